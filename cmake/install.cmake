@@ -1,0 +1,3 @@
+if(TARGET forge-stat)
+  install(TARGETS forge-stat)
+endif()

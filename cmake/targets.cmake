@@ -1,0 +1,9 @@
+# One layer of the source tree: forge_stat_layer(NAME SOURCES files... [USES layers...]).
+function(forge_stat_layer name)
+  cmake_parse_arguments(LAYER "" "" "SOURCES;USES" ${ARGN})
+  add_library(forge_stat_${name} STATIC ${LAYER_SOURCES})
+  target_include_directories(forge_stat_${name} PUBLIC
+    ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  list(TRANSFORM LAYER_USES PREPEND forge_stat_)
+  target_link_libraries(forge_stat_${name} PUBLIC ${LAYER_USES})
+endfunction()

@@ -1,0 +1,5 @@
+foreach(layer base kernel events result count check analysis report cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()

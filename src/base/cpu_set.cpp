@@ -1,0 +1,60 @@
+#include "base/cpu_set.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace forge_stat::impl {
+
+CpuSet::CpuSet(std::vector<int> cpus) : cpus_(std::move(cpus)) {
+  std::sort(cpus_.begin(), cpus_.end());
+  cpus_.erase(std::unique(cpus_.begin(), cpus_.end()), cpus_.end());
+}
+
+std::optional<CpuSet> CpuSet::parse(std::string_view text) {
+  if (trim(text).empty()) return CpuSet();
+  std::vector<bool> listed;
+  for (const std::string_view range : split(text, ',')) {
+    const auto ends = split(range, '-');
+    const auto first = parse_unsigned(trim(ends.front()));
+    const auto last = parse_unsigned(trim(ends.back()));
+    if (ends.size() > 2 || !first || !last || *first > *last || *last > kMaxCpu) {
+      return std::nullopt;
+    }
+    listed.resize(std::max<std::size_t>(listed.size(), *last + 1));
+    std::fill_n(listed.begin() + static_cast<long>(*first), *last - *first + 1, true);
+  }
+  CpuSet set;
+  for (std::size_t cpu = 0; cpu < listed.size(); ++cpu) {
+    if (listed[cpu]) set.cpus_.push_back(static_cast<int>(cpu));
+  }
+  return set;
+}
+
+std::optional<CpuSet> CpuSet::read(const std::string& path) {
+  const auto text = read_file(path);
+  return text ? parse(*text) : std::nullopt;
+}
+
+bool CpuSet::contains(int cpu) const { return std::binary_search(begin(), end(), cpu); }
+
+CpuSet CpuSet::intersect(const CpuSet& other) const {
+  CpuSet both;
+  std::set_intersection(begin(), end(), other.begin(), other.end(), std::back_inserter(both.cpus_));
+  return both;
+}
+
+std::string CpuSet::to_string() const {
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < size(); first = ++last) {
+    while (last + 1 < size() && cpus_[last + 1] == cpus_[last] + 1) ++last;
+    ranges.push_back(first == last ? fmt::format("{}", cpus_[first])
+                                   : fmt::format("{}-{}", cpus_[first], cpus_[last]));
+  }
+  return join(ranges, ",");
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,79 @@
+#include "base/file.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <memory>
+
+#include "base/fd.hpp"
+#include "base/text.hpp"
+
+namespace forge_stat::impl {
+
+std::optional<std::string> read_file(const std::string& path) {
+  const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd) return std::nullopt;
+  std::string text;
+  std::array<char, 4096> block;
+  while (text.size() <= kMaxTextFileBytes) {
+    const ssize_t got = ::read(fd.get(), block.data(), block.size());
+    if (got == 0) return text;
+    if (got > 0) {
+      text.append(block.data(), got);
+    } else if (errno != EINTR) {
+      return std::nullopt;
+    }
+  }
+  errno = EFBIG;
+  return std::nullopt;
+}
+
+std::optional<std::string> read_trimmed(const std::string& path) {
+  const auto text = read_file(path);
+  if (!text) return std::nullopt;
+  return std::string(trim(*text));
+}
+
+std::optional<std::int64_t> read_integer(const std::string& path) {
+  const auto text = read_trimmed(path);
+  if (!text) return std::nullopt;
+  const auto value = parse_signed(*text);
+  if (!value) errno = EINVAL;
+  return value;
+}
+
+std::optional<std::vector<std::string>> list_folder(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) return std::nullopt;
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+int write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno == EAGAIN) {  // The command may have made a shared stderr non-blocking.
+      pollfd writable{fd, POLLOUT, 0};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+}  // namespace forge_stat::impl

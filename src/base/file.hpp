@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace forge_stat::impl {
+
+inline constexpr std::size_t kMaxTextFileBytes = std::size_t{64} << 20;
+
+// These read the small text files of sysfs, tracefs and procfs. On failure they return nothing and
+// leave the cause in errno: EFBIG past kMaxTextFileBytes.
+std::optional<std::string> read_file(const std::string& path);
+std::optional<std::string> read_trimmed(const std::string& path);
+std::optional<std::int64_t> read_integer(const std::string& path);
+
+// The names in a folder, sorted, without "." and "..".
+std::optional<std::vector<std::string>> list_folder(const std::string& path);
+
+bool file_exists(const std::string& path);
+
+// Returns 0, or the errno that stopped it.
+int write_all(int fd, std::string_view bytes);
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace forge_stat::impl {
+
+// Where the kernel's file systems are. Tests point these at fixture folders.
+struct Roots {
+  std::string sysfs = "/sys";
+  std::string procfs = "/proc";
+  std::string tracefs;  // Empty: find it, and mount it if need be.
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,118 @@
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::string_view kWhiteSpace = " \t\n\r\v\f";
+
+template <typename Number, typename... Base>
+std::optional<Number> parse_whole(std::string_view text, Base... base) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base...);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+// Insertions, deletions, substitutions and swaps of neighbours each cost one.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> two_back(to.size() + 1);
+  std::vector<std::size_t> one_back(to.size() + 1);
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    two_back.swap(one_back);
+    one_back.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      const std::size_t change = from[i - 1] == to[j - 1] ? 0 : 1;
+      row[j] = std::min({one_back[j] + 1, row[j - 1] + 1, one_back[j - 1] + change});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        row[j] = std::min(row[j], two_back[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(kWhiteSpace);
+  if (first == std::string_view::npos) return text.substr(text.size());
+  return text.substr(first, text.find_last_not_of(kWhiteSpace) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (;;) {
+    const std::size_t end = text.find(separator);
+    pieces.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::vector<std::string_view> words(std::string_view text) {
+  std::vector<std::string_view> found;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(found.back().size()))) {
+    found.push_back(text.substr(0, text.find_first_of(kWhiteSpace)));
+  }
+  return found;
+}
+
+std::string join(std::span<const std::string> pieces, std::string_view separator) {
+  std::string joined;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) joined += separator;
+    joined += piece;
+  }
+  return joined;
+}
+
+std::string lower(std::string_view text) {
+  std::string lowered(text);
+  for (char& c : lowered) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lowered;
+}
+
+std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
+  if (base != 0) return parse_whole<std::uint64_t>(text, base);
+  const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  return parse_whole<std::uint64_t>(text.substr(hexadecimal ? 2 : 0), hexadecimal ? 16 : 10);
+}
+
+std::optional<std::int64_t> parse_signed(std::string_view text) {
+  return parse_whole<std::int64_t>(text, 10);
+}
+
+std::optional<double> parse_double(std::string_view text) {
+  const auto value = parse_whole<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<std::string> nearest_name(std::string_view typed,
+                                        std::span<const std::string> candidates) {
+  const std::string wanted = lower(typed);
+  std::size_t to_beat = std::clamp<std::size_t>(wanted.size() / 3, 1, 5) + 1;
+  std::optional<std::string> nearest;
+  for (const std::string& candidate : candidates) {
+    const auto [shorter, longer] = std::minmax({wanted.size(), candidate.size()});
+    if (longer - shorter >= to_beat) continue;
+    const std::size_t distance = edit_distance(wanted, lower(candidate));
+    if (distance < to_beat) {
+      to_beat = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace forge_stat::impl {
+
+std::string_view trim(std::string_view text);
+
+// Keeps empty pieces: "a,,b" gives three.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// The runs of characters between white space.
+std::vector<std::string_view> words(std::string_view text);
+
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+
+// ASCII only, whatever the locale.
+std::string lower(std::string_view text);
+
+// These take the whole text or nothing. Base 0 is decimal, or hexadecimal after "0x".
+std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
+std::optional<std::int64_t> parse_signed(std::string_view text);
+std::optional<double> parse_double(std::string_view text);
+
+// The candidate that `typed` is most likely a misspelling of, if any is close.
+std::optional<std::string> nearest_name(std::string_view typed,
+                                        std::span<const std::string> candidates);
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/cpu_set.hpp"
+#include "base/role.hpp"
+
+namespace forge_stat::impl {
+
+// Events that we measure ourselves. They have no attr, so they can never end up as a group_fd.
+enum class Tool : std::uint8_t { duration_time, user_time, system_time, max_rss };
+
+enum class PmuKind : std::uint8_t {
+  software,     // Software events and tracepoints: always scheduled, in any number.
+  other,        // Follows a task on any CPU, but has rules of its own: breakpoints, msr.
+  core,         // The CPU's counters, where all cores are alike.
+  hybrid_core,  // The counters of one type of core, on `cpus` only.
+  uncore,       // Counts a package or a device, never a task; opened on `cpus`.
+};
+
+// How one PMU is asked for an event.
+struct Encoding {
+  // Holds what the name and its modifiers say. The opener adds disabled, inherit, enable_on_exec
+  // and read_format, and moves pinned and exclusive to the group's leader.
+  perf_event_attr attr{};
+  PmuKind kind = PmuKind::software;
+  std::string pmu;  // The sysfs name. Always set for hybrid_core and uncore.
+  CpuSet cpus;      // Set for hybrid_core and uncore only.
+};
+
+// One row of the result. Exactly one of `tool`, `encodings` and `unavailable` is set.
+struct Event {
+  std::string name;  // As typed, or the name= term, or what a glob matched.
+
+  std::optional<Tool> tool;
+  std::vector<Encoding> encodings;  // Several on hybrid CPUs and for uncore PMUs of one family.
+  std::string unavailable;          // Why a well-formed name has no encoding here, and the remedy.
+  bool refused = false;             // `unavailable` is for lack of permission.
+
+  Role role = Role::other;
+  std::string unit;    // Of count × scale: "ns" for tool clocks, "bytes", "Joules". Clocks: "ns".
+  double scale = 1.0;  // From sysfs.
+  bool snapshot = false;  // The sysfs alias is a level, not a running total.
+
+  std::string filter;  // For tracepoints.
+  std::string cgroup;  // Count only this cgroup's tasks.
+
+  bool levels_chosen = false;  // u, k or h was asked for, so no fallback may change them.
+  bool guest_chosen = false;   // Likewise G or H.
+  bool most_precise = false;   // P: precise_ip is 3, to be lowered until the kernel accepts it.
+  bool kernel_only = false;    // Fires only in kernel mode, so a user-only count is always 0.
+};
+
+// A group as typed. An event outside any brackets is a group of one.
+struct EventGroup {
+  std::vector<Event> members;
+};
+
+// The name with the modifier u added, as the syntax wants it: cycles:u, cycles:pu, msr/tsc/u.
+std::string user_only_name(const std::string& name);
+
+}  // namespace forge_stat::impl

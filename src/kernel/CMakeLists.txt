@@ -1,0 +1,1 @@
+forge_stat_layer(kernel SOURCES linux_kernel.cpp USES base)

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "base/cpu_set.hpp"
+
+namespace forge_stat::impl {
+
+// The arguments of perf_event_open that say where to count.
+struct Site {
+  pid_t pid = 0;  // 0 is the calling thread, -1 every task, and with `cgroup` a folder descriptor.
+  int cpu = -1;   // -1 is any CPU.
+  bool cgroup = false;
+};
+
+enum class Control : std::uint8_t { enable, disable, reset };
+
+// The one seam between us and perf_event. It holds no policy. Every call returns -errno on failure.
+class Kernel {
+ public:
+  Kernel() = default;
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  // Returns a close-on-exec descriptor. `group_fd` is -1 for a leader.
+  virtual int open(const perf_event_attr& attr, const Site& site, int group_fd) noexcept = 0;
+
+  // Acts on this event alone: PERF_IOC_FLAG_GROUP is never passed.
+  virtual int control(int fd, Control request) noexcept = 0;
+  virtual int set_filter(int fd, const char* filter) noexcept = 0;
+
+  // Returns the number of bytes read.
+  virtual ssize_t read(int fd, std::span<std::uint64_t> buffer) noexcept = 0;
+
+  // Maps the event's control page and the ring after it, if `bytes` leaves room for one.
+  virtual int map(int fd, std::size_t bytes, void** address) noexcept = 0;
+  virtual void unmap(void* address, std::size_t bytes) noexcept = 0;
+
+  virtual void close(int fd) noexcept = 0;
+
+  // Like close(), for descriptors whose last close is slow: the kernel may release them later.
+  virtual void close_in_background(std::span<const int> fds) noexcept {
+    for (const int fd : fds) close(fd);
+  }
+
+  // The CPUs that the calling thread may run on.
+  virtual CpuSet affinity() = 0;
+  virtual int set_affinity(const CpuSet& cpus) = 0;
+};
+
+// The running kernel. It has no state, so any thread may use it.
+Kernel& linux_kernel();
+
+// Owns an event descriptor, or holds the errno of the open that failed.
+class EventFd {
+ public:
+  EventFd() = default;
+  EventFd(Kernel& kernel, const perf_event_attr& attr, const Site& site, int group_fd = -1)
+      : kernel_(&kernel), fd_(kernel.open(attr, site, group_fd)) {}
+  EventFd(EventFd&& other) noexcept : kernel_(other.kernel_), fd_(other.release()) {}
+  EventFd& operator=(EventFd&& other) noexcept {
+    std::swap(kernel_, other.kernel_);
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  EventFd(const EventFd&) = delete;
+  EventFd& operator=(const EventFd&) = delete;
+  ~EventFd() { reset(); }
+
+  explicit operator bool() const { return fd_ >= 0; }
+  [[nodiscard]] int get() const { return fd_ >= 0 ? fd_ : -1; }
+  [[nodiscard]] int error() const { return fd_ >= 0 ? 0 : -fd_; }
+  int release() { return std::exchange(fd_, -1); }
+  void reset() {
+    if (fd_ >= 0) kernel_->close(release());
+  }
+
+ private:
+  Kernel* kernel_ = nullptr;
+  int fd_ = -1;
+};
+
+}  // namespace forge_stat::impl

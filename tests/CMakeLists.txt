@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+
+# Test code is not worth optimising, and compiles twice as fast without.
+add_compile_options(-O0 -g0)
+
+# forge_stat_test(NAME LABEL label SOURCES files... USES layers...) makes the program NAME_test.
+# Labels: "unit" also runs under the sanitizers, "kernel" needs the real perf_event_open, and
+# "guest" runs only in the emulated machine.
+function(forge_stat_test name)
+  cmake_parse_arguments(TEST "" "LABEL" "SOURCES;USES" ${ARGN})
+  add_executable(${name}_test ${TEST_SOURCES})
+  list(TRANSFORM TEST_USES PREPEND forge_stat_)
+  target_link_libraries(${name}_test PRIVATE ${TEST_USES} forge_stat_test_support
+                        GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name}_test PRIVATE FORGE_STAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  if(NOT TEST_LABEL STREQUAL guest AND NOT CMAKE_CROSSCOMPILING)
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                         PROPERTIES LABELS ${TEST_LABEL} TIMEOUT 120)
+  endif()
+  if(NOT TARGET ${TEST_LABEL}_tests)
+    add_custom_target(${TEST_LABEL}_tests)
+  endif()
+  add_dependencies(${TEST_LABEL}_tests ${name}_test)
+endfunction()
+include(GoogleTest)
+
+foreach(folder support fake workload base events contract count report cli command guest fuzz)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
