@@ -1,3 +1,3 @@
-add_library(forge_stat_test_support STATIC temp_folder.cpp)
+add_library(forge_stat_test_support STATIC run_program.cpp temp_folder.cpp)
 target_include_directories(forge_stat_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(forge_stat_test_support PUBLIC forge_stat_base)
