@@ -2,6 +2,7 @@ option(FORGE_STAT_WERROR "Treat compiler warnings as errors" OFF)
 option(FORGE_STAT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FORGE_STAT_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(FORGE_STAT_BENCHMARKS "Build the benchmarks" OFF)
+option(FORGE_STAT_PCH "Use precompiled headers" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

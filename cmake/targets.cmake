@@ -1,3 +1,5 @@
+include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
+
 # One layer of the source tree: forge_stat_layer(NAME SOURCES files... [USES layers...]).
 function(forge_stat_layer name)
   cmake_parse_arguments(LAYER "" "" "SOURCES;USES" ${ARGN})
@@ -6,4 +8,5 @@ function(forge_stat_layer name)
     ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   list(TRANSFORM LAYER_USES PREPEND forge_stat_)
   target_link_libraries(forge_stat_${name} PUBLIC ${LAYER_USES})
+  forge_stat_precompile(forge_stat_${name} layer)
 endfunction()

@@ -13,6 +13,7 @@ function(forge_stat_test name)
   target_link_libraries(${name}_test PRIVATE ${TEST_USES} forge_stat_test_support
                         GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name}_test PRIVATE FORGE_STAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  forge_stat_precompile(${name}_test test <gtest/gtest.h>)
   if(NOT TEST_LABEL STREQUAL guest AND NOT CMAKE_CROSSCOMPILING)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                          PROPERTIES LABELS ${TEST_LABEL} TIMEOUT 120)

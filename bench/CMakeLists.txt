@@ -1,0 +1,4 @@
+add_executable(floor_launcher floor_launcher.c)
+
+add_executable(interleave interleave.cpp)
+target_link_libraries(interleave PRIVATE forge_stat_base)
