@@ -10,6 +10,9 @@
 
 namespace forge_stat::impl {
 
+// The most events that one text may stand for, once its globs are expanded.
+inline constexpr std::size_t kMaxEvents = 8192;
+
 struct ResolveOptions {
   std::string cpu_type;     // On hybrid CPUs, use only this core PMU: "atom" or "cpu_atom".
   bool all_user = false;    // For events that have no u, k or h of their own.

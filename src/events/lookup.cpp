@@ -1,0 +1,162 @@
+#include "events/lookup.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "events/breakpoint.hpp"
+#include "events/diagnostic.hpp"
+#include "events/generic.hpp"
+#include "events/glob.hpp"
+#include "events/pfm.hpp"
+#include "events/suggestions.hpp"
+#include "events/terms.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+bool has_tracepoint_form(std::string_view name) {
+  return std::count(name.begin(), name.end(), ':') == 1 && !name.starts_with(':') &&
+         !name.ends_with(':');
+}
+
+// Spaces may stand between terms, but a row's name must stay on one line.
+std::string one_line(std::string_view text) {
+  std::string line(text);
+  std::replace_if(line.begin(), line.end(), [](char c) { return c >= '\t' && c <= '\r'; }, ' ');
+  return line;
+}
+
+Meaning single(const EventSpec& spec, Event event, std::string_view letters,
+               const Modifiers& others = {}) {
+  event.name = one_line(chosen_name(spec.terms).value_or(spec.text));
+  Meaning meaning{{}, others};
+  meaning.is_tracepoint =
+      !event.encodings.empty() && event.encodings[0].attr.type == PERF_TYPE_TRACEPOINT;
+  meaning.events.push_back(std::move(event));
+  meaning.modifiers.add(letters);
+  return meaning;
+}
+
+// In L2_LINES_IN:S the last part is a unit mask, and libpfm4's :e (edge) changes what is counted.
+bool suffix_belongs_to_pfm(const PfmEvent& event, std::string_view suffix) {
+  return suffix == "e" ||
+         (lower(event.full_name) + ':').find(':' + lower(suffix) + ':') != std::string::npos;
+}
+
+}  // namespace
+
+Meaning Lookup::find(const EventSpec& spec) {
+  if (auto event = built_in(spec.name)) {
+    check_plain_terms(spec.terms);
+    return single(spec, std::move(*event), spec.modifiers);
+  }
+  if (spec.name.find(':') == std::string_view::npos) {
+    auto event = spec.has_terms ? pmu_.from_pmu(spec.name, spec.terms) : std::nullopt;
+    if (!event) event = pmu_.from_alias(spec.name, spec.terms);
+    if (event) return single(spec, std::move(*event), spec.modifiers);
+  }
+  TracepointMatches matches;
+  if (has_tracepoint_form(spec.name)) {
+    if (auto meaning = tracepoints(spec, spec.name, matches)) return std::move(*meaning);
+  }
+  reject_bad_modifiers(spec);
+  if (auto meaning = vendor(spec, false)) return std::move(*meaning);
+  if (!matches.problem.empty() && pfm_encode(spec.name).problem.empty()) {
+    check_plain_terms(spec.terms);
+    Meaning meaning = single(spec, {}, spec.modifiers);
+    meaning.events[0].unavailable = matches.problem;
+    meaning.events[0].refused = matches.refused;
+    meaning.is_tracepoint = true;
+    return meaning;
+  }
+  // What looked like modifiers may be a tracepoint's name, as in probe:keep.
+  if (!spec.has_terms && spec.text != spec.name && has_tracepoint_form(spec.text)) {
+    if (auto meaning = tracepoints(spec, spec.text, matches)) return std::move(*meaning);
+  }
+  reject_unknown(spec);
+}
+
+Meaning Lookup::find_in_pfm(const EventSpec& spec) {
+  if (auto meaning = vendor(spec, true)) return std::move(*meaning);
+  const std::string problem = pfm_encode(spec.name).problem;
+  throw BadText(spec.name, "unknown libpfm4 event " + brief(spec.name),
+                suggest(spec.name, pfm_names_like(spec.name),
+                        problem.empty() ? pfm_load_problem() : problem));
+}
+
+std::optional<Event> Lookup::built_in(std::string_view name) {
+  if (const auto tool = find_tool(name)) {
+    Event event;
+    event.tool = tool;
+    event.unit = tool == Tool::max_rss ? "bytes" : "ns";
+    return event;
+  }
+  if (name.starts_with(kBreakpointPrefix)) return pmu_.from_attr(breakpoint_attr(name));
+  if (const auto attr = find_generic(name)) return pmu_.from_attr(*attr);
+  return std::nullopt;
+}
+
+// `name` is the start of the spec's text. Each match is named as if it had been typed there.
+std::optional<Meaning> Lookup::tracepoints(const EventSpec& spec, std::string_view name,
+                                           TracepointMatches& matches) {
+  const auto parts = split(name, ':');
+  matches = tracefs_.match(parts[0], parts[1]);
+  if (matches.found.empty()) return std::nullopt;
+  check_plain_terms(spec.terms);
+  const auto chosen = chosen_name(spec.terms);
+  Meaning meaning;
+  meaning.is_tracepoint = true;
+  if (name != spec.text) meaning.modifiers.add(spec.modifiers);
+  for (const Tracepoint& tracepoint : matches.found) {
+    Event event = pmu_.from_attr(make_attr(PERF_TYPE_TRACEPOINT, tracepoint.id));
+    event.name =
+        chosen ? std::string(*chosen) : tracepoint.name + one_line(spec.text.substr(name.size()));
+    event.kernel_only = tracepoint.kernel_only;
+    meaning.events.push_back(std::move(event));
+  }
+  return meaning;
+}
+
+std::optional<Meaning> Lookup::vendor(const EventSpec& spec, bool prefer_pfm_syntax) {
+  if (!spec.has_terms && !spec.modifiers.empty()) {
+    const auto whole = pfm_encode(spec.text).event;
+    if (whole && (prefer_pfm_syntax || suffix_belongs_to_pfm(*whole, spec.modifiers))) {
+      return single(spec, pmu_.from_vendor_attr(whole->attr), {}, whole->modifiers);
+    }
+  }
+  const auto event = pfm_encode(spec.name).event;
+  if (!event) return std::nullopt;
+  check_plain_terms(spec.terms);
+  return single(spec, pmu_.from_vendor_attr(event->attr), spec.modifiers, event->modifiers);
+}
+
+// In cycles:x and sched:sched_switch:x the name is right, and the fault is in what follows it.
+void Lookup::reject_bad_modifiers(const EventSpec& spec) {
+  const auto parts = split(spec.name, ':');
+  if (parts.size() < 2 || parts[1].empty()) return;
+  std::size_t name_size = 0;
+  if (find_tool(parts[0]) || find_generic(parts[0])) {
+    name_size = parts[0].size();
+  } else if (pmu_.from_alias(parts[0], {})) {
+    if (pfm_encode(spec.name).event) return;  // An alias and a vendor's event may share a name.
+    name_size = parts[0].size();
+  } else if (parts.size() > 2 && !pfm_encode(spec.name).event &&
+             !tracefs_.match(parts[0], parts[1]).found.empty()) {
+    name_size = parts[0].size() + 1 + parts[1].size();
+  }
+  if (name_size > 0) Modifiers().add(spec.text.substr(name_size + 1));
+}
+
+void Lookup::reject_unknown(const EventSpec& spec) {
+  if (spec.has_terms && spec.name.find(':') == std::string_view::npos) {
+    throw BadText(spec.name, "unknown PMU " + brief(spec.name), pmu_hint(spec.name, pmu_.pmus()));
+  }
+  if (has_tracepoint_form(spec.name) && is_glob(spec.name)) {
+    throw BadText(spec.name, "no tracepoint matches " + brief(spec.name));
+  }
+  throw BadText(spec.name, "unknown event " + brief(spec.name),
+                event_hint(spec.name, pmu_.pmus(), tracefs_));
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,177 @@
+#include "events/pfm.hpp"
+
+#include <dlfcn.h>
+#include <perfmon/pfmlib.h>
+
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "events/generic.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// libpfm4's pfm_perf_encode_arg_t. Its header is avoided because it brings a second, older
+// definition of the kernel's perf_event interface.
+struct EncodeRequest {
+  perf_event_attr* attr = nullptr;
+  char** full_name = nullptr;
+  std::size_t size = sizeof(EncodeRequest);
+  int index = 0;
+  int cpu = 0;
+  int flags = 0;
+  int padding = 0;
+};
+
+// libpfm4 keeps global state, so it is loaded once for the process, kept, and used under a lock.
+struct Library {
+  Library() {
+    void* handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+    decltype(&pfm_initialize) initialize = nullptr;
+    const auto bind = [&]<typename Function>(Function& function, const char* name) {
+      function = reinterpret_cast<Function>(dlsym(handle, name));
+      return function != nullptr;
+    };
+    const bool loaded = handle != nullptr && bind(initialize, "pfm_initialize") &&
+                        bind(encode, "pfm_get_os_event_encoding") &&
+                        bind(describe, "pfm_strerror") && bind(find, "pfm_find_event") &&
+                        bind(pmu_info, "pfm_get_pmu_info") && bind(next, "pfm_get_event_next") &&
+                        bind(event_info, "pfm_get_event_info") &&
+                        bind(attribute_info, "pfm_get_event_attr_info");
+    if (!loaded) {
+      problem = "vendors' event names need libpfm.so.4: install libpfm4";
+    } else if (initialize() != PFM_SUCCESS) {
+      problem = "libpfm4 could not start, so vendors' event names are unknown";
+    }
+  }
+
+  mutable std::mutex mutex;
+  const char* problem = nullptr;
+  decltype(&pfm_get_os_event_encoding) encode = nullptr;
+  decltype(&pfm_strerror) describe = nullptr;
+  decltype(&pfm_find_event) find = nullptr;
+  decltype(&pfm_get_pmu_info) pmu_info = nullptr;
+  decltype(&pfm_get_event_next) next = nullptr;
+  decltype(&pfm_get_event_info) event_info = nullptr;
+  decltype(&pfm_get_event_attr_info) attribute_info = nullptr;
+};
+
+const Library& library() {
+  static const Library loaded;
+  return loaded;
+}
+
+// Where the event's own name starts, after any "pmu::".
+std::size_t event_start(std::string_view name) {
+  const std::size_t at = name.find("::");
+  return at == std::string_view::npos ? 0 : at + 2;
+}
+
+// libpfm4 always fills in the exclude bits. They count as chosen only if the name speaks of them.
+Modifiers modifiers_in(std::string_view name, const perf_event_attr& attr) {
+  Modifiers modifiers;
+  std::string rest = lower(name.substr(event_start(name)));
+  for (char& c : rest) {
+    if (c == '.') c = ':';
+  }
+  for (const std::string_view part : split(rest, ':')) {
+    const std::string_view key = part.substr(0, part.find('='));
+    if (key == "u" || key == "k" || key == "h") {
+      modifiers.user = attr.exclude_user == 0;
+      modifiers.kernel = attr.exclude_kernel == 0;
+      modifiers.hypervisor = attr.exclude_hv == 0;
+    } else if (key == "mg" || key == "mh") {
+      modifiers.guest = attr.exclude_guest == 0;
+      modifiers.host = attr.exclude_host == 0;
+    }
+  }
+  modifiers.precise = attr.precise_ip;
+  modifiers.pinned = attr.pinned != 0;
+  modifiers.exclusive = attr.exclusive != 0;
+  return modifiers;
+}
+
+std::optional<pfm_event_info_t> event_at(const Library& pfm, int index) {
+  pfm_event_info_t info{};
+  info.size = sizeof info;
+  if (index < 0 || pfm.event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS) return std::nullopt;
+  return info;
+}
+
+std::vector<std::string> with_unit_masks(const Library& pfm, std::string_view name,
+                                         const pfm_event_info_t& event) {
+  std::vector<std::string> names;
+  for (int index = 0; index < event.nattrs; ++index) {
+    pfm_event_attr_info_t info{};
+    info.size = sizeof info;
+    if (pfm.attribute_info(event.idx, index, PFM_OS_NONE, &info) == PFM_SUCCESS &&
+        info.type == PFM_ATTR_UMASK) {
+      names.push_back(fmt::format("{}:{}", name, info.name));
+    }
+  }
+  return names;
+}
+
+// `prefix` is "pmu::", or empty for the PMUs of this machine.
+std::vector<std::string> event_names(const Library& pfm, std::string_view prefix) {
+  std::vector<std::string> names;
+  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
+    pfm_pmu_info_t pmu{};
+    pmu.size = sizeof pmu;
+    if (pfm.pmu_info(static_cast<pfm_pmu_t>(id), &pmu) != PFM_SUCCESS) continue;
+    const bool wanted = prefix.empty() ? pmu.is_present != 0 && pmu.type != PFM_PMU_TYPE_OS_GENERIC
+                                       : lower(prefix) == lower(pmu.name) + "::";
+    for (int index = pmu.first_event; wanted && index >= 0; index = pfm.next(index)) {
+      if (const auto event = event_at(pfm, index)) {
+        names.push_back(fmt::format("{}{}", prefix, event->name));
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+PfmAnswer pfm_encode(std::string_view name) {
+  const Library& pfm = library();
+  if (pfm.problem != nullptr) return {};
+  const std::scoped_lock lock(pfm.mutex);
+  perf_event_attr attr = make_attr(0, 0);
+  char* full_name = nullptr;
+  EncodeRequest request{&attr, &full_name};
+  const int status = pfm.encode(std::string(name).c_str(), PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
+                                PFM_OS_PERF_EVENT_EXT, &request);
+  const std::unique_ptr<char, void (*)(void*)> owner(full_name, std::free);
+  if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL) return {};
+  if (status != PFM_SUCCESS) return {std::nullopt, pfm.describe(status)};
+
+  PfmEvent event{make_attr(attr.type, attr.config), modifiers_in(name, attr),
+                 full_name != nullptr ? full_name : ""};
+  event.attr.config1 = attr.config1;
+  event.attr.config2 = attr.config2;
+  return {std::move(event)};
+}
+
+std::string pfm_load_problem() {
+  const char* problem = library().problem;
+  return problem != nullptr ? problem : "";
+}
+
+std::vector<std::string> pfm_names_like(std::string_view typed) {
+  const Library& pfm = library();
+  if (pfm.problem != nullptr) return {};
+  const std::scoped_lock lock(pfm.mutex);
+  const std::size_t start = event_start(typed);
+  const std::string name(typed.substr(0, typed.find_first_of(":.", start)));
+  if (const auto event = event_at(pfm, pfm.find(name.c_str()))) {
+    return with_unit_masks(pfm, name, *event);
+  }
+  std::vector<std::string> names = event_names(pfm, typed.substr(0, start));
+  for (std::string& other : names) other += typed.substr(name.size());
+  return names;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/modifiers.hpp"
+
+// Vendors' event names, through libpfm4. It is loaded by the first call, from any thread.
+namespace forge_stat::impl {
+
+struct PfmEvent {
+  perf_event_attr attr{};  // The type and config words only.
+  Modifiers modifiers;     // Those given in libpfm4's own syntax.
+  std::string full_name;   // With every unit mask and attribute spelled out.
+};
+
+struct PfmAnswer {
+  std::optional<PfmEvent> event;
+  std::string problem;  // Set when libpfm4 knows the event but rejects what follows it.
+};
+
+PfmAnswer pfm_encode(std::string_view name);
+
+// Why libpfm4 cannot be used. Empty when it can.
+std::string pfm_load_problem();
+
+// The names that `typed` may be a misspelling of: its event with each unit mask when libpfm4 knows
+// that event, and otherwise the events of the PMU that it names, or of this machine's PMUs.
+std::vector<std::string> pfm_names_like(std::string_view typed);
+
+}  // namespace forge_stat::impl

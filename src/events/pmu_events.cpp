@@ -1,0 +1,160 @@
+#include "events/pmu_events.hpp"
+
+#include <algorithm>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "events/diagnostic.hpp"
+#include "events/generic.hpp"
+#include "events/glob.hpp"
+#include "events/terms.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+Event unavailable(std::string reason) {
+  Event event;
+  event.unavailable = std::move(reason);
+  return event;
+}
+
+Event offline(const Pmu& pmu) {
+  return unavailable(fmt::format("no CPU of PMU {} is online", quote(pmu.name)));
+}
+
+bool same_quantity(const Event& event, const PmuEvent& other) {
+  return event.encodings.front().kind == other.encoding.kind && event.unit == other.alias.unit &&
+         event.scale == other.alias.scale && event.snapshot == other.alias.snapshot;
+}
+
+}  // namespace
+
+PmuEvents::PmuEvents(const Roots& roots, std::string_view cpu_type) : pmus_(roots) {
+  if (cpu_type.empty()) return;
+  std::vector<std::string> types;
+  for (const Pmu* core : pmus_.cores()) {
+    types.push_back(core->name.substr(core->name.starts_with("cpu_") ? 4 : 0));
+    if (cpu_type == core->name || cpu_type == types.back()) only_core_ = core;
+  }
+  if (only_core_ != nullptr) return;
+  throw Error(fmt::format("unknown CPU type {}: this machine has {}", brief(cpu_type),
+                          types.empty() ? "no core PMU" : printable(join(types, ", "))));
+}
+
+std::vector<const Pmu*> PmuEvents::chosen_cores() {
+  return only_core_ != nullptr ? std::vector{only_core_} : pmus_.cores();
+}
+
+Event PmuEvents::from_attr(const perf_event_attr& attr) {
+  const bool on_core = is_generic_hardware(attr) || attr.type == PERF_TYPE_RAW;
+  if (on_core && pmus_.is_hybrid()) return spread(attr, chosen_cores());
+  Event event;
+  event.encodings.push_back({attr, on_core ? PmuKind::core : PmuKind::software});
+  if (attr.type == PERF_TYPE_BREAKPOINT) event.encodings[0].kind = PmuKind::other;
+  return described(std::move(event));
+}
+
+// On Intel's hybrid CPUs the raw type is cpu_core's own, and its codes mean something else on
+// cpu_atom.
+Event PmuEvents::from_vendor_attr(const perf_event_attr& attr) {
+  if (attr.type < PERF_TYPE_RAW) return from_attr(attr);
+  const Pmu* pmu = pmus_.with_type(attr.type);
+  if (pmu != nullptr) return spread(attr, {&pmu, 1});
+  if (attr.type == PERF_TYPE_RAW) return from_attr(attr);
+  return unavailable(fmt::format("this machine has no PMU of type {}", attr.type));
+}
+
+std::optional<Event> PmuEvents::from_pmu(std::string_view pmu, std::span<const TermSpec> terms) {
+  std::vector<const Pmu*> targets = pmu == "cpu" ? chosen_cores() : pmus_.matching(pmu);
+  if (targets.empty()) {
+    const bool names_a_core = pmu == "cpu" || pmu == "cpu_core" || pmu == "cpu_atom";
+    if (!names_a_core || !pmus_.cores().empty()) return std::nullopt;
+    return unavailable("this machine exposes no PMU for its CPU cores");
+  }
+  if (is_glob(pmu) && only_core_ != nullptr) {
+    std::erase_if(targets, [&](const Pmu* one) { return one->is_core() && one != only_core_; });
+    if (targets.empty()) return std::nullopt;
+  }
+  // Those that lack the event are left out. If all do, the first explains why.
+  const Pmu* first = targets.front();
+  std::erase_if(targets, [&](const Pmu* one) { return !knows_terms(*one, terms); });
+  if (targets.empty()) targets.push_back(first);
+  return encode(pmu, targets, terms);
+}
+
+std::optional<Event> PmuEvents::from_alias(std::string_view alias,
+                                           std::span<const TermSpec> terms) {
+  std::vector<const Pmu*> targets = chosen_cores();
+  std::erase_if(targets, [&](const Pmu* core) { return !core->alias(alias); });
+  if (targets.empty()) {
+    std::vector<std::string> spellings;
+    for (const Pmu& pmu : pmus_.all()) {
+      if (pmu.is_core() || !pmu.alias(alias)) continue;
+      targets.push_back(&pmu);
+      const std::string spelling = printable(fmt::format("{}/{}/", pmu.family(), alias));
+      if (std::count(spellings.begin(), spellings.end(), spelling) == 0) {
+        spellings.push_back(spelling);
+      }
+    }
+    if (targets.empty()) return std::nullopt;
+    if (spellings.size() > 1) {
+      throw BadText(alias, fmt::format("unrelated PMUs have an event {}", brief(alias)),
+                    "write " + join(spellings, " or "));
+    }
+  }
+  std::vector<TermSpec> all{{alias}};
+  all.insert(all.end(), terms.begin(), terms.end());
+  return encode(alias, targets, all);
+}
+
+Event PmuEvents::spread(const perf_event_attr& attr, std::span<const Pmu* const> targets) {
+  Event event;
+  for (const Pmu* pmu : targets) {
+    if (!pmu->is_offline()) event.encodings.push_back(encoding_on(*pmu, attr));
+  }
+  return event.encodings.empty() ? offline(*targets.front()) : described(std::move(event));
+}
+
+Event PmuEvents::encode(std::string_view place, std::span<const Pmu* const> targets,
+                        std::span<const TermSpec> terms) {
+  Event event;
+  for (const Pmu* pmu : targets) {
+    PmuEvent one = encode_terms(*pmu, terms);
+    if (pmu->is_offline()) continue;
+    if (!event.encodings.empty() && !same_quantity(event, one)) {
+      throw BadText(place,
+                    fmt::format("the counts of {} and {} cannot be added up",
+                                quote(event.encodings.front().pmu), quote(pmu->name)),
+                    "name each PMU in an event of its own");
+    }
+    event.encodings.push_back(std::move(one.encoding));
+    event.unit = one.alias.unit;
+    event.scale = one.alias.scale;
+    event.snapshot = one.alias.snapshot;
+  }
+  return event.encodings.empty() ? offline(*targets.front()) : described(std::move(event));
+}
+
+// Fills in what follows from the encodings, so that it does not depend on the spelling.
+Event PmuEvents::described(Event event) {
+  event.role = role_of(event.encodings.front());
+  for (const Encoding& encoding : std::span(event.encodings).subspan(1)) {
+    if (role_of(encoding) != event.role) event.role = Role::other;
+  }
+  if (event.role == Role::clock) event.unit = "ns";
+  const perf_event_attr& attr = event.encodings.front().attr;
+  event.kernel_only = is_kernel_only_software(attr) || attr.type == PERF_TYPE_TRACEPOINT;
+  return event;
+}
+
+Role PmuEvents::role_of(const Encoding& encoding) {
+  const bool on_core = encoding.kind == PmuKind::core || encoding.kind == PmuKind::hybrid_core;
+  if (!on_core || is_generic_hardware(encoding.attr)) return generic_role(encoding.attr);
+  for (const Pmu* core : pmus_.cores()) {
+    if (encoding.pmu.empty() || encoding.pmu == core->name) return role_on(*core, encoding.attr);
+  }
+  return Role::other;
+}
+
+}  // namespace forge_stat::impl

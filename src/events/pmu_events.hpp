@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/pmu.hpp"
+#include "events/syntax.hpp"
+
+namespace forge_stat::impl {
+
+// Decides which PMUs count an event, and builds it with an encoding for each. The events have no
+// name or modifiers yet.
+class PmuEvents {
+ public:
+  // Throws Error unless `cpu_type` is empty or names a core PMU.
+  PmuEvents(const Roots& roots, std::string_view cpu_type);
+
+  Pmus& pmus() { return pmus_; }
+
+  // The core PMUs that an event with no PMU of its own goes to.
+  std::vector<const Pmu*> chosen_cores();
+
+  // A generic or raw event, a breakpoint or a tracepoint.
+  Event from_attr(const perf_event_attr& attr);
+
+  // An event in one PMU's own code, as libpfm4 gives them.
+  Event from_vendor_attr(const perf_event_attr& attr);
+
+  // These give nothing when there is no such PMU or alias, and throw BadText for bad terms.
+  std::optional<Event> from_pmu(std::string_view pmu, std::span<const TermSpec> terms);
+  std::optional<Event> from_alias(std::string_view alias, std::span<const TermSpec> terms);
+
+ private:
+  Event spread(const perf_event_attr& attr, std::span<const Pmu* const> targets);
+  Event encode(std::string_view place, std::span<const Pmu* const> targets,
+               std::span<const TermSpec> terms);
+  Event described(Event event);
+  Role role_of(const Encoding& encoding);
+
+  Pmus pmus_;
+  const Pmu* only_core_ = nullptr;
+};
+
+}  // namespace forge_stat::impl

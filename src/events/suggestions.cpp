@@ -1,0 +1,56 @@
+#include "events/suggestions.hpp"
+
+#include <algorithm>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "events/diagnostic.hpp"
+#include "events/generic.hpp"
+#include "events/pfm.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+void append(std::vector<std::string>& names, const std::vector<std::string>& more) {
+  names.insert(names.end(), more.begin(), more.end());
+}
+
+// For a tracepoint typed without its system, or with the wrong one.
+std::string same_event_elsewhere(std::string_view typed, const std::vector<std::string>& all) {
+  const std::string ending = fmt::format(":{}", typed.substr(typed.find(':') + 1));
+  for (const std::string& name : all) {
+    if (name.ends_with(ending)) return fmt::format("did you mean {}?", quote(name));
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string event_hint(std::string_view typed, Pmus& pmus, Tracefs& tracefs) {
+  std::vector<std::string> names = generic_names();
+  for (const Pmu& pmu : pmus.all()) append(names, pmu.alias_names());
+  append(names, pfm_names_like(typed));
+  std::string hint = suggest(typed, names);
+  const std::string rejection = pfm_encode(typed).problem;
+  if (hint.empty() && !rejection.empty()) hint = "libpfm4 says: " + rejection;
+  // Tracepoints come last, since listing them is slow and may mount tracefs.
+  if (hint.empty() && typed.find("::") == std::string_view::npos) {
+    names = tracefs.names();
+    hint = suggest(typed, names, same_event_elsewhere(typed, names));
+  }
+  return hint.empty() ? pfm_load_problem() : hint;
+}
+
+std::string pmu_hint(std::string_view typed, Pmus& pmus) {
+  std::vector<std::string> names;
+  for (const Pmu& pmu : pmus.all()) {
+    if (std::count(names.begin(), names.end(), pmu.family()) == 0) names.emplace_back(pmu.family());
+  }
+  const std::string all = names.empty() ? "" : "this machine has " + printable(join(names, ", "));
+  for (const Pmu& pmu : pmus.all()) names.push_back(pmu.name);
+  append(names, generic_names());
+  return suggest(typed, names, all);
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "events/pmu.hpp"
+#include "events/tracefs.hpp"
+
+// What to say under a name that nothing knows. May be empty.
+namespace forge_stat::impl {
+
+std::string event_hint(std::string_view typed, Pmus& pmus, Tracefs& tracefs);
+std::string pmu_hint(std::string_view typed, Pmus& pmus);
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,251 @@
+#include "events/terms.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "events/diagnostic.hpp"
+#include "events/generic.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// Accepted from any event, and without effect on a count.
+constexpr std::array<std::string_view, 4> kPlainTerms{"name", "period", "freq", "metric-id"};
+
+// perf has these; ignoring them would count something other than what was asked for.
+constexpr std::array<std::string_view, 13> kRefusedTerms{
+    "percore",        "inherit", "no-inherit",  "time",      "call-graph",   "stack-size",
+    "max-stack",      "nr",      "branch_type", "overwrite", "no-overwrite", "aux-output",
+    "aux-sample-size"};
+
+constexpr std::array<std::string_view, 4> kWholeWords{"config", "config1", "config2", "config3"};
+
+struct KnownAlias {
+  std::string_view name;
+  Role role;
+};
+constexpr std::array<KnownAlias, 15> kKnownAliases{{
+    {"cpu-cycles", Role::cycles},
+    {"instructions", Role::instructions},
+    {"branch-instructions", Role::branches},
+    {"branch-misses", Role::branch_misses},
+    {"cache-references", Role::cache_references},
+    {"cache-misses", Role::cache_misses},
+    {"stalled-cycles-frontend", Role::stalled_frontend},
+    {"stalled-cycles-backend", Role::stalled_backend},
+    {"cpu_cycles", Role::cycles},
+    {"inst_retired", Role::instructions},
+    {"br_retired", Role::branches},
+    {"br_mis_pred_retired", Role::branch_misses},
+    {"br_mis_pred", Role::branch_misses},
+    {"stall_frontend", Role::stalled_frontend},
+    {"stall_backend", Role::stalled_backend},
+}};
+
+bool among(std::span<const std::string_view> names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+std::uint64_t number(const TermSpec& term) {
+  if (!term.value) return 1;
+  const auto value = parse_unsigned(*term.value, 0);
+  if (!value) {
+    throw BadText(*term.value, fmt::format("the value of {} is not a number", brief(term.key)),
+                  "use decimal or 0x hexadecimal, up to 64 bits");
+  }
+  return *value;
+}
+
+void check_plain(const TermSpec& term) {
+  if (term.value.value_or("").empty()) {
+    throw BadText(term.key, fmt::format("term {} needs a value", brief(term.key)));
+  }
+  if (term.key == "period" || term.key == "freq") number(term);
+}
+
+BadText unknown_term(const TermSpec& term, const Pmu* pmu) {
+  if (among(kRefusedTerms, term.key)) {
+    return {term.key, fmt::format("term {} is not supported", brief(term.key))};
+  }
+  std::vector<std::string> names(kPlainTerms.begin(), kPlainTerms.end());
+  if (pmu == nullptr) {
+    return {term.key, fmt::format("term {} does not apply to this event", brief(term.key)),
+            suggest(term.key, names, "it takes name, period, freq and metric-id")};
+  }
+  names.insert(names.end(), kWholeWords.begin(), kWholeWords.end());
+  names.insert(names.end(), pmu->format_names().begin(), pmu->format_names().end());
+  const std::string all = "its terms are " + printable(join(names, ", "));
+  names.insert(names.end(), pmu->alias_names().begin(), pmu->alias_names().end());
+  if (pmu->is_core()) names.emplace_back("cycles");
+  return {term.key,
+          fmt::format("PMU {} has no term or event {}", quote(pmu->name), brief(term.key)),
+          suggest(term.key, names, all)};
+}
+
+// Where a term's value goes, for config=, config1= and the like too.
+std::optional<PmuFormat> field_of(const Pmu& pmu, std::string_view key) {
+  for (unsigned word = 0; word < kWholeWords.size(); ++word) {
+    if (key == kWholeWords[word]) return PmuFormat{word, ~std::uint64_t{0}};
+  }
+  return pmu.format(key);
+}
+
+void store(const TermSpec& term, PmuFormat field, perf_event_attr& attr) {
+  std::uint64_t value = number(term);
+  const std::uint64_t most = ~std::uint64_t{0} >> (64 - std::popcount(field.bits));
+  if (value > most) {
+    throw BadText(term.value.value_or(term.key),
+                  fmt::format("the value of {} is too large", brief(term.key)),
+                  fmt::format("the maximum is {0} ({0:#x})", most));
+  }
+  const std::array words{&attr.config, &attr.config1, &attr.config2};
+  if (field.word >= words.size()) {
+    if (value == 0) return;
+    throw BadText(term.key, fmt::format("term {} sets config{}, which is not supported",
+                                        brief(term.key), field.word));
+  }
+  auto& word = *words[field.word];
+  word &= ~field.bits;
+  for (std::uint64_t bits = field.bits; bits != 0; bits &= bits - 1, value >>= 1) {
+    word |= (value & 1) << std::countr_zero(bits);
+  }
+}
+
+// The event that a term names, if it names one: "cycles", or "event=cycles".
+std::optional<std::string_view> event_name(const TermSpec& term) {
+  if (!term.value || *term.value == "1") return term.key;
+  if (term.key == "event") return term.value;
+  return std::nullopt;
+}
+
+// What the rest of the terms are laid over: an alias, a generic name or a raw code.
+struct Base {
+  perf_event_attr attr;
+  PmuAlias alias;
+};
+
+std::optional<Base> base_of(const Pmu& pmu, const TermSpec& term) {
+  const auto name = event_name(term);
+  if (!name || among(kPlainTerms, *name) || field_of(pmu, *name)) return std::nullopt;
+  if (auto alias = pmu.alias(*name)) return Base{make_attr(pmu.type, 0), std::move(*alias)};
+  if (const auto code = raw_code(*name)) return Base{make_attr(pmu.type, *code)};
+  const auto generic = find_generic(*name);
+  if (!generic) return std::nullopt;
+  const bool fits = is_generic_hardware(*generic) ? pmu.is_core() : generic->type == pmu.type;
+  return fits ? std::optional(Base{*generic}) : std::nullopt;
+}
+
+// `place` is where the alias was typed, and `typed` may supply the values that it leaves as "?".
+void store_alias(const Pmu& pmu, std::string_view place, std::span<const TermSpec> typed,
+                 Base& base) {
+  for (const std::string_view piece : split(base.alias.terms, ',')) {
+    const auto halves = split(piece, '=');
+    TermSpec term{trim(halves.front())};
+    if (halves.size() > 1) term.value = trim(halves.back());
+    if (term.key.empty() || among(kPlainTerms, term.key)) continue;
+    if (term.value == "?") {
+      const auto supplies = [&](const TermSpec& other) { return other.key == term.key; };
+      if (std::any_of(typed.begin(), typed.end(), supplies)) continue;
+      throw BadText(place, fmt::format("{} needs a value for {}", brief(place), brief(term.key)),
+                    printable(fmt::format("write {}/{},{}=N/", pmu.name, place, term.key)));
+    }
+    try {
+      const auto field = field_of(pmu, term.key);
+      if (!field) throw unknown_term(term, &pmu);
+      store(term, *field, base.attr);
+    } catch (const BadText& bad) {
+      throw BadText(place, fmt::format("sysfs defines {} as {}, but {}", brief(place),
+                                       brief(base.alias.terms), bad.what()));
+    }
+  }
+}
+
+void store_fields(const Pmu& pmu, std::vector<TermSpec> terms, perf_event_attr& attr) {
+  // Whole words go first, so that config= does not wipe a field typed before it.
+  std::stable_partition(terms.begin(), terms.end(),
+                        [](const TermSpec& term) { return among(kWholeWords, term.key); });
+  for (const TermSpec& term : terms) {
+    const auto field = field_of(pmu, term.key);
+    if (!field) throw unknown_term(term, &pmu);
+    if (is_generic_hardware(attr) && field->word == 0) {
+      throw BadText(term.key, fmt::format("term {} cannot change a generic event", brief(term.key)),
+                    "name the event by its code or by an alias of the PMU");
+    }
+    store(term, *field, attr);
+  }
+}
+
+}  // namespace
+
+std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms) {
+  std::optional<std::string_view> name;
+  for (const TermSpec& term : terms) {
+    if (term.key == "name") name = term.value;
+  }
+  return name;
+}
+
+bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
+  return std::all_of(terms.begin(), terms.end(), [&](const TermSpec& term) {
+    return among(kPlainTerms, term.key) || field_of(pmu, term.key) || base_of(pmu, term);
+  });
+}
+
+PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
+  std::optional<Base> base;
+  std::vector<TermSpec> fields;
+  for (const TermSpec& term : terms) {
+    if (among(kPlainTerms, term.key) && !pmu.format(term.key)) {
+      check_plain(term);
+    } else if (auto named = base_of(pmu, term)) {
+      if (base) {
+        throw BadText(term.key, "these terms name two events", "give each its own pmu/event/");
+      }
+      store_alias(pmu, event_name(term).value_or(term.key), terms, *named);
+      base = std::move(named);
+    } else {
+      fields.push_back(term);
+    }
+  }
+  if (!base) base = Base{make_attr(pmu.type, 0)};
+  store_fields(pmu, std::move(fields), base->attr);
+  return {encoding_on(pmu, base->attr), std::move(base->alias)};
+}
+
+void check_plain_terms(std::span<const TermSpec> terms) {
+  for (const TermSpec& term : terms) {
+    if (!among(kPlainTerms, term.key)) throw unknown_term(term, nullptr);
+    check_plain(term);
+  }
+}
+
+Encoding encoding_on(const Pmu& pmu, perf_event_attr attr) {
+  if (!is_generic_hardware(attr)) {
+    attr.type = pmu.type;
+  } else if (pmu.kind == PmuKind::hybrid_core) {
+    attr.config |= std::uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
+  }
+  return {attr, pmu.kind, pmu.name, pmu.cpus};
+}
+
+Role role_on(const Pmu& pmu, const perf_event_attr& attr) {
+  if (attr.config1 != 0 || attr.config2 != 0) return Role::other;
+  for (const KnownAlias& known : kKnownAliases) {
+    try {
+      auto alias = pmu.alias(known.name);
+      if (!alias) continue;
+      Base base{make_attr(pmu.type, 0), std::move(*alias)};
+      store_alias(pmu, known.name, {}, base);
+      if (base.attr.config == attr.config) return known.role;
+    } catch (const Error&) {
+      continue;  // A broken alias matters only to those who name it.
+    }
+  }
+  return Role::other;
+}
+
+}  // namespace forge_stat::impl

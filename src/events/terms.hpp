@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "events/pmu.hpp"
+#include "events/syntax.hpp"
+
+// Gives meaning to what stands between the slashes. Everything here throws BadText.
+namespace forge_stat::impl {
+
+struct PmuEvent {
+  Encoding encoding;
+  PmuAlias alias;  // Has no name when the terms name no alias.
+};
+
+// The value of the name= term.
+std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms);
+
+// Whether the PMU has heard of every term, whatever their values.
+bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms);
+
+PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms);
+
+// For an event that is named before the slashes, as in cycles/name=x/: only the terms that leave
+// its encoding alone are allowed.
+void check_plain_terms(std::span<const TermSpec> terms);
+
+// How the PMU is asked for `attr`, which may be a generic hardware, cache or raw event.
+Encoding encoding_on(const Pmu& pmu, perf_event_attr attr);
+
+// What a core PMU's own code measures, found by comparing it with the PMU's well-known aliases.
+Role role_on(const Pmu& pmu, const perf_event_attr& attr);
+
+}  // namespace forge_stat::impl
