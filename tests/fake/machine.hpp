@@ -88,6 +88,8 @@ struct Machine {
   // How long the calling thread runs as it starts one of its own events. Only its own events see
   // this time, so that it does not disturb a test's arithmetic.
   std::uint64_t start_ns = kMicrosecond;
+  // How long events run within the exec of a setuid program before they are cut off.
+  std::uint64_t setuid_exec_ns = 12 * kMicrosecond;
   std::uint64_t max_samples_per_second = 100'000;
 
   Defect defect = Defect::none;

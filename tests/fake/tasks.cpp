@@ -77,7 +77,6 @@ void FakeKernel::fork(pid_t parent, pid_t child) {
 
 void FakeKernel::exec(pid_t pid, bool setuid) {
   pid = living(pid);
-  if (setuid && !has(Defect::counts_through_setuid)) detach(pid);
   for (Event* event : events_on(pid)) {
     event->stalled = false;
     if (!std::exchange(event->awaits_exec, false)) continue;
@@ -86,6 +85,13 @@ void FakeKernel::exec(pid_t pid, bool setuid) {
     const auto parent = tasks_.find(std::exchange(tasks_[pid].clone_of, -1));
     if (parent != tasks_.end()) ++parent->second.execs_by_clones;
   }
+  if (!setuid || has(Defect::counts_through_setuid)) return;
+  // The events have already started, so they show a little time and not none.
+  const Work none;
+  const std::uint64_t ns = machine_.setuid_exec_ns;
+  run_slice(
+      {.task = pid, .cpu = current_cpu_, .to = ns, .length = ns, .work = &none, .task_only = true});
+  detach(pid);
 }
 
 void FakeKernel::exit(pid_t pid) {

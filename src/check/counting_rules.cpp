@@ -1,0 +1,165 @@
+// When events on the calling thread count, and when they silently do not.
+
+#include "base/clock.hpp"
+#include "base/format.hpp"
+#include "check/trial.hpp"
+
+namespace forge_stat::impl::check {
+namespace {
+
+Verdict follow_leader(Kernel& kernel, Stage& stage) {
+  Events events(kernel);
+  const int leader = events.open(disabled(task_clock()));
+  const int member = events.open(faults(), leader);
+  stage.fault(kBatch);
+  events.control(leader, Control::enable);
+  stage.fault(kBatch);
+  events.control(leader, Control::disable);
+  stage.fault(kBatch);
+  const std::uint64_t count = events.read(member).count();
+  return require(is_batches(count, 1), fmt::format("about {} of {} faults", kBatch, 3 * kBatch),
+                 fmt::format("{} faults", count));
+}
+
+Verdict group_read(Kernel& kernel, Stage& stage) {
+  Events events(kernel);
+  const int leader = events.open(disabled(read_as_group(faults())));
+  const int clock = events.open(task_clock(), leader);
+  const int dummy = events.open(user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), leader);
+  events.control(leader, Control::enable);
+  stage.fault(kBatch);
+  events.control(leader, Control::disable);
+  const Reading group = events.read_group(leader);
+  const Reading alone = events.read(clock);
+  return require(
+      group.counts.size() == 3 && is_batches(group.count(), 1) &&
+          group.counts[1] == alone.count() && group.counts[2] == events.read(dummy).count() &&
+          group.running_ns == group.enabled_ns && group.enabled_ns > 0,
+      fmt::format("about {}, {}, 0, running throughout", kBatch, alone.count()), group.to_string());
+}
+
+Verdict starts_at_once(Kernel& kernel, Stage& /*stage*/) {
+  Events events(kernel);
+  const int leader = events.open(disabled(pinned(faults())));
+  events.control(leader, Control::enable);
+  const Reading reading = events.read(leader);
+  if (reading.enabled_ns == 0) return observe(false, "some running time", "a clock too coarse");
+  return require(reading.running_ns > 0, "some running time", reading.to_string());
+}
+
+Verdict disabled_member(Kernel& kernel, Stage& stage) {
+  Events events(kernel);
+  const int leader = events.open(disabled(read_as_group(task_clock())));
+  events.open(disabled(faults()), leader);
+  events.control(leader, Control::enable);
+  stage.fault(kBatch);
+  events.control(leader, Control::disable);
+  const Reading group = events.read_group(leader);
+  return require(group.counts.back() == 0 && group.running_ns == group.enabled_ns,
+                 "a member at 0, running throughout", group.to_string());
+}
+
+// Any context switch starts the member, and some kernels start it at once.
+Verdict late_enable(Kernel& kernel, Stage& stage) {
+  Events events(kernel);
+  const int leader = events.open(disabled(read_as_group(faults())));
+  const int member = events.open(disabled(task_clock()), leader);
+  events.control(leader, Control::enable);
+  events.control(member, Control::enable);
+  stage.fault(1);
+  const Reading group = events.read_group(leader);
+  return observe(group.counts.back() == 0, "a member at 0, running throughout", group.to_string());
+}
+
+Verdict reset_keeps_times(Kernel& kernel, Stage& stage) {
+  Events events(kernel);
+  const int event = events.open(faults());
+  stage.fault(kBatch);
+  events.control(event, Control::disable);
+  Reading expected = events.read(event);
+  expected.counts = {0};
+  events.control(event, Control::reset);
+  const std::string seen = events.read(event).to_string();
+  return require(seen == expected.to_string(), expected.to_string(), seen);
+}
+
+Verdict leader_closed(Kernel& kernel, Stage& stage) {
+  Events events(kernel);
+  const int leader = events.open(disabled(faults()));
+  const int member = events.open(read_as_group(faults()), leader);
+  events.open(faults(), leader);
+  events.close(leader);
+  stage.sleep();
+  stage.fault(kBatch);
+  const Reading orphan = events.read_group(member);
+  return require(orphan.counts.size() == 1 && is_batches(orphan.count(), 1),
+                 fmt::format("one count, of about {}", kBatch), orphan.to_string());
+}
+
+Verdict bound_to_cpu(Kernel& kernel, Stage& stage) {
+  const CpuSet cpus = kernel.affinity();
+  if (cpus.size() < 2) skip("this needs two CPUs");
+  move_to(kernel, cpus.front());
+  Events events(kernel);
+  const int event = events.open(faults(), -1, {.cpu = cpus.front()});
+  stage.fault(kBatch);
+  move_to(kernel, *(cpus.begin() + 1));
+  stage.fault(kBatch);
+  const Reading reading = events.read(event);
+  return require(is_batches(reading.count(), 1) && reading.running_ns < reading.enabled_ns,
+                 fmt::format("about {} of {} faults, running part of the time", kBatch, 2 * kBatch),
+                 reading.to_string());
+}
+
+Verdict user_only_zero(Kernel& kernel, Stage& stage) {
+  Events events(kernel);
+  const int event = events.open(user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
+  for (int i = 0; i < 3; ++i) stage.sleep();
+  const Reading reading = events.read(event);
+  return require(reading.count() == 0 && reading.running_ns > 0, "0 after three sleeps, running",
+                 reading.to_string());
+}
+
+// This tracepoint counts nanoseconds, so a period of 1 is throttled at its first hit. Older kernels
+// stop the sampler alone.
+Verdict throttled_member(Kernel& kernel, Stage& stage) {
+  const auto id = stage.tracepoint_id("sched/sched_stat_runtime");
+  if (!id) skip("tracefs does not show sched:sched_stat_runtime");
+  perf_event_attr sampler = with_kernel(user_event(PERF_TYPE_TRACEPOINT, *id));
+  sampler.sample_period = 1;
+  Events events(kernel);
+  const int leader = events.open(disabled(faults()));
+  events.open(sampler, leader);
+  events.control(leader, Control::enable);
+  constexpr unsigned batches = 4;
+  for (unsigned i = 0; i < batches; ++i) {
+    stage.burn(kMillisecond);
+    stage.fault(kBatch);
+  }
+  const Reading reading = events.read(leader);
+  return observe(reading.count() < std::uint64_t{batches} * kBatch,
+                 fmt::format("fewer than {} faults", batches * kBatch), reading.to_string());
+}
+
+constexpr Rule kRules[] = {
+    {"members-follow-leader", "Members count only while their leader is enabled", follow_leader},
+    {"group-read", "A group read gives every count, in the order of opening", group_read},
+    {"starts-at-once", "An event on the calling thread runs as soon as it is enabled",
+     starts_at_once},
+    {"disabled-member", "A disabled member reads 0 in a group that shows as running",
+     disabled_member},
+    {"late-enable", "A member of another PMU does not start if enabled after its leader",
+     late_enable},
+    {"reset-keeps-times", "A reset clears the count but not the times", reset_keeps_times},
+    {"leader-closed", "Members start, each alone, when their leader is closed", leader_closed},
+    {"bound-to-cpu", "A task's event on one CPU is enabled, but not running, on others",
+     bound_to_cpu},
+    {"user-only-zero", "Context switches read 0 when the kernel is excluded", user_only_zero},
+    {"throttled-member", "A throttled sampler stops its whole group", throttled_member},
+};
+
+}  // namespace
+
+std::span<const Rule> counting_rules() { return kRules; }
+
+}  // namespace forge_stat::impl::check

@@ -1,0 +1,79 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "check/linux_child.hpp"
+#include "check/stage.hpp"
+
+namespace forge_stat::impl::check {
+namespace {
+
+std::optional<std::int64_t> pmu_number(std::string_view pmu, std::string_view file) {
+  return read_integer(fmt::format("/sys/bus/event_source/devices/{}/{}", pmu, file));
+}
+
+class LinuxStage final : public Stage {
+ public:
+  ~LinuxStage() override {
+    if (old_limit_) setrlimit(RLIMIT_NOFILE, &*old_limit_);
+  }
+
+  void fault(unsigned pages) override {
+    if (!touch_pages(pages)) throw system_error("cannot map memory", errno);
+  }
+  void burn(std::uint64_t ns) override { spin(ns); }
+  void sleep() override { sleep_ns(kMillisecond); }
+  std::unique_ptr<Child> start_child() override { return start_linux_child(); }
+
+  int foreign_descriptor() override {
+    foreign_.reset(open("/proc/self/stat", O_RDONLY | O_CLOEXEC));
+    if (!foreign_) throw system_error("cannot open /proc/self/stat", errno);
+    return foreign_.get();
+  }
+
+  void allow_descriptors(std::size_t count) override {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+    if (!old_limit_) old_limit_ = limit;
+    limit.rlim_cur += std::min<rlim_t>(count, limit.rlim_max - limit.rlim_cur);
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+
+  std::optional<std::uint32_t> pmu_type(std::string_view name) override {
+    const auto type = pmu_number(name, "type");
+    if (!type) return std::nullopt;
+    return static_cast<std::uint32_t>(*type);
+  }
+
+  std::optional<std::uint64_t> tracepoint_id(std::string_view name) override {
+    for (const char* root : {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"}) {
+      if (const auto id = read_integer(fmt::format("{}/events/{}/id", root, name))) return *id;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<bool> user_reads_allowed() override {
+    for (const auto& setting : {read_integer("/proc/sys/kernel/perf_user_access"),
+                                pmu_number("cpu", "rdpmc"), pmu_number("cpu_core", "rdpmc")}) {
+      if (setting) return *setting != 0;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Fd foreign_;
+  std::optional<rlimit> old_limit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_linux_stage() { return std::make_unique<LinuxStage>(); }
+
+}  // namespace forge_stat::impl::check

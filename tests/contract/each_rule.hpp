@@ -1,0 +1,25 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <string>
+
+#include "check/rules.hpp"
+
+namespace forge_stat::impl::check {
+
+inline void PrintTo(const Rule& rule, std::ostream* out) { *out << rule.id; }
+
+inline std::string test_name(const testing::TestParamInfo<Rule>& info) {
+  std::string name(info.param.id);
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+inline std::string describe(const Verdict& verdict) {
+  return std::string(to_string(verdict.outcome)) + ": expected " + verdict.expected + "; saw " +
+         verdict.seen;
+}
+
+}  // namespace forge_stat::impl::check
