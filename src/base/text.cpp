@@ -60,10 +60,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<std::string_view> words(std::string_view text) {
   std::vector<std::string_view> found;
-  for (text = trim(text); !text.empty(); text = trim(text.substr(found.back().size()))) {
-    found.push_back(text.substr(0, text.find_first_of(kWhiteSpace)));
-  }
+  for (std::string_view word; !(word = take_word(text)).empty();) found.push_back(word);
   return found;
+}
+
+std::string_view take_word(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kWhiteSpace), text.size()));
+  const std::string_view word = text.substr(0, text.find_first_of(kWhiteSpace));
+  text.remove_prefix(word.size());
+  return word;
 }
 
 std::string join(std::span<const std::string> pieces, std::string_view separator) {

@@ -17,6 +17,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // The runs of characters between white space.
 std::vector<std::string_view> words(std::string_view text);
 
+// Takes the first of them off the front of `text`. Empty when there is none.
+std::string_view take_word(std::string_view& text);
+
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 
 // ASCII only, whatever the locale.

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 
@@ -86,5 +87,37 @@ class EventFd {
   Kernel* kernel_ = nullptr;
   int fd_ = -1;
 };
+
+// Owns the mapping of an event. The address is null if it could not be made.
+class EventMapping {
+ public:
+  EventMapping() = default;
+  EventMapping(Kernel& kernel, int fd, std::size_t bytes) {
+    void* address = nullptr;
+    if (kernel.map(fd, bytes, &address) == 0) pages_ = {address, Unmap{&kernel, bytes}};
+  }
+
+  [[nodiscard]] void* address() const { return pages_.get(); }
+
+ private:
+  struct Unmap {
+    Kernel* kernel;
+    std::size_t bytes;
+    void operator()(void* address) const { kernel->unmap(address, bytes); }
+  };
+  std::unique_ptr<void, Unmap> pages_{nullptr, Unmap{nullptr, 0}};
+};
+
+// A disabled event that counts nothing, is always scheduled, and needs no privilege.
+inline perf_event_attr dummy_attr() {
+  perf_event_attr attr{};
+  attr.size = sizeof(attr);
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_DUMMY;
+  attr.disabled = 1;
+  attr.exclude_kernel = 1;
+  attr.exclude_hv = 1;
+  return attr;
+}
 
 }  // namespace forge_stat::impl

@@ -1,0 +1,70 @@
+#include "kernel/process_state.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+#include <cerrno>
+
+#include "base/error.hpp"
+
+namespace forge_stat::impl {
+
+ProcessState::ProcessState() {
+  // If a standard descriptor is closed, no file of ours may take its number and be written to.
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) standard_stand_ins_[fd].reset(::open("/", O_PATH | O_CLOEXEC));
+  }
+
+  getrlimit(RLIMIT_NOFILE, &descriptors_);
+  const rlimit raised{descriptors_.rlim_max, descriptors_.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &raised);
+
+  // SIGPIPE and SIGXFSZ are here so that a failed write is an error that we can report.
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ}) {
+    sigaddset(&handled, signal);
+  }
+  signals_.reset(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals_) throw system_error("cannot watch for signals", errno);
+  sigprocmask(SIG_BLOCK, &handled, &mask_);
+
+  // With SIGCHLD ignored there would be no exit status and no times to wait for.
+  struct sigaction by_default{};
+  by_default.sa_handler = SIG_DFL;
+  sigaction(SIGCHLD, &by_default, &on_child_);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+ProcessState::~ProcessState() {
+  while (take_interruption()) {
+  }
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+  restore();
+}
+
+void ProcessState::restore() const noexcept {
+  setrlimit(RLIMIT_NOFILE, &descriptors_);
+  sigaction(SIGCHLD, &on_child_, nullptr);
+  sigprocmask(SIG_SETMASK, &mask_, nullptr);
+}
+
+std::optional<Interruption> ProcessState::take_interruption() {
+  signalfd_siginfo info{};
+  while (::read(signals_.get(), &info, sizeof(info)) == sizeof(info)) {
+    const Interruption next{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+    if (next.signal == SIGCHLD || next.signal == SIGPIPE || next.signal == SIGXFSZ) continue;
+    // Scripts stop a background run with `kill -INT`, although the shell made it ignore SIGINT.
+    const bool sent_to_stop_us = next.signal == SIGINT && !next.from_terminal;
+    if (sent_to_stop_us || !ignores(next.signal)) return next;
+  }
+  return std::nullopt;
+}
+
+bool ProcessState::ignores(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+}  // namespace forge_stat::impl

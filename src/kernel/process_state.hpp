@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <array>
+#include <csignal>
+#include <optional>
+
+#include "base/fd.hpp"
+
+namespace forge_stat::impl {
+
+struct Interruption {
+  int signal = 0;
+  bool from_terminal = false;  // Then the whole foreground process group has had it.
+};
+
+// Makes this process fit to supervise a command, and remembers how it was before so that the
+// command can start that way: signals arrive on a descriptor, orphans are adopted so that their
+// time is not lost, and the descriptor limit is as high as it may be.
+class ProcessState {
+ public:
+  ProcessState();
+  ProcessState(const ProcessState&) = delete;
+  ProcessState& operator=(const ProcessState&) = delete;
+  ~ProcessState();
+
+  // Safe between fork and exec.
+  void restore() const noexcept;
+
+  // Readable when a child has changed state or someone wants us to stop.
+  [[nodiscard]] int signal_fd() const { return signals_.get(); }
+
+  // The next pending request to stop. Other signals are discarded on the way.
+  std::optional<Interruption> take_interruption();
+
+  // A shell starts its background jobs this way, and the command inherits it.
+  [[nodiscard]] static bool ignores(int signal);
+
+ private:
+  std::array<Fd, 3> standard_stand_ins_;
+  sigset_t mask_{};
+  struct sigaction on_child_{};
+  rlimit descriptors_{};
+  Fd signals_;
+};
+
+}  // namespace forge_stat::impl

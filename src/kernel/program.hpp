@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "forge_stat/error.hpp"
+
+namespace forge_stat::impl {
+
+// The command could not be started. code() is ENOENT when there is no such program.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& program, int code);
+};
+
+// A command whose program has been found, so that the search is not part of what is measured.
+struct Program {
+  std::string path;
+  std::vector<std::string> arguments;
+
+  // Searches PATH as execvp would. Throws LaunchError.
+  static Program find(std::vector<std::string> arguments);
+
+  // Whether it is setuid, setgid or unreadable in a way that makes the kernel stop counting at
+  // exec.
+  [[nodiscard]] bool stops_counting() const;
+};
+
+}  // namespace forge_stat::impl

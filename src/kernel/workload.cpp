@@ -1,0 +1,197 @@
+#include "kernel/workload.hpp"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::uint64_t kGraceNs = 2 * kSecond;
+
+bool has_children() {
+  siginfo_t info{};
+  return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+Usage usage_of_threads(const Procfs& procfs, pid_t pid) {
+  Usage usage{.max_rss = procfs.status(pid, "VmHWM").value_or(0) * 1024};
+  std::vector<pid_t> threads;
+  procfs.list_threads(pid, threads);
+  for (const pid_t tid : threads) {
+    usage.switches += procfs.status(tid, "voluntary_ctxt_switches").value_or(0) +
+                      procfs.status(tid, "nonvoluntary_ctxt_switches").value_or(0);
+  }
+  return usage;
+}
+
+// Parents are read before their children. A child reaped in between is then missed until the next
+// reading, rather than counted twice for good.
+Usage usage_of_trees(const Procfs& procfs, std::vector<pid_t> pending, bool thorough) {
+  Usage total;
+  while (!pending.empty()) {
+    const pid_t pid = pending.back();
+    pending.pop_back();
+    const auto stat = procfs.process(pid);
+    if (!stat) continue;
+    total += {stat->user_ns + stat->reaped_user_ns, stat->system_ns + stat->reaped_system_ns};
+    if (thorough) total += usage_of_threads(procfs, pid);
+    procfs.list_children(pid, pending);
+  }
+  return total;
+}
+
+}  // namespace
+
+// Shared with the child, which can then report without waking us.
+struct Workload::Handoff {
+  rusage before_exec{};
+  std::atomic<std::uint64_t> exec_ns{0};  // Stored last: it publishes before_exec.
+  std::atomic<int> exec_error{0};
+};
+
+void Workload::Unmap::operator()(Handoff* handoff) const { munmap(handoff, sizeof(Handoff)); }
+
+Workload::Workload(const Program& program, const ProcessState& state) : program_(program) {
+  if (has_children()) Procfs("/proc").list_children(getpid(), strangers_);
+
+  void* page =
+      mmap(nullptr, sizeof(Handoff), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw system_error("cannot prepare the command", errno);
+  handoff_.reset(new (page) Handoff);
+
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw system_error("cannot prepare the command", errno);
+  }
+  gate_.reset(ends[0]);
+  const Fd child_gate(ends[1]);
+
+  std::vector<char*> argv;
+  argv.reserve(program.arguments.size() + 1);
+  for (const std::string& word : program.arguments) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+
+  // Not vfork: the command's max_rss would start from our whole size, not just our private pages.
+  pid_ = fork();
+  if (pid_ < 0) throw system_error("cannot start the command", errno);
+  if (pid_ == 0) run_child(state, child_gate.get(), argv.data());
+}
+
+void Workload::run_child(const ProcessState& state, int gate, char* const* argv) const {
+  ::close(gate_.get());
+  handoff_->exec_error = 0;  // Takes the page fault now, before the clocks start.
+  char go = 0;
+  if (TEMP_FAILURE_RETRY(::read(gate, &go, 1)) != 1) _exit(0);
+  state.restore();
+  getrusage(RUSAGE_SELF, &handoff_->before_exec);
+  handoff_->exec_ns = monotonic_ns();
+  execvp(program_.path.c_str(), argv);  // Unlike execv, it runs scripts that lack a #! line.
+  handoff_->exec_error = errno;
+  _exit(127);
+}
+
+Workload::~Workload() {
+  if (status_) return;
+  if (released_) {
+    terminate();
+  } else {
+    kill(pid_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  }
+}
+
+void Workload::release() {
+  released_ = true;
+  send(gate_.get(), "!", 1, MSG_NOSIGNAL);
+}
+
+void Workload::wait_for_exec() {
+  char nothing = 0;
+  TEMP_FAILURE_RETRY(::read(gate_.get(), &nothing, 1));
+}
+
+std::optional<std::uint64_t> Workload::exec_ns() const {
+  const std::uint64_t moment = handoff_->exec_ns;
+  return moment != 0 ? std::optional(moment) : std::nullopt;
+}
+
+bool Workload::ended() const {
+  siginfo_t info{};
+  return status_ || waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
+
+void Workload::collect(pid_t pid, int wait_status, const rusage& usage) {
+  if (std::erase(strangers_, pid) == 0) reaped_ += Usage::from(usage);
+  if (pid == pid_ && !status_) {
+    status_ = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+  }
+}
+
+void Workload::reap() {
+  int wait_status = 0;
+  rusage usage{};
+  for (pid_t pid = 0; (pid = wait4(-1, &wait_status, WNOHANG, &usage)) > 0;) {
+    collect(pid, wait_status, usage);
+  }
+}
+
+std::optional<int> Workload::status() const {
+  if (status_ && handoff_->exec_error != 0) throw LaunchError(program_.path, handoff_->exec_error);
+  return status_;
+}
+
+int Workload::wait() {
+  int wait_status = 0;
+  rusage usage{};
+  if (!status_ && TEMP_FAILURE_RETRY(wait4(pid_, &wait_status, 0, &usage)) == pid_) {
+    collect(pid_, wait_status, usage);
+  }
+  if (!status_) throw system_error("cannot wait for the command", errno);
+  return *status();
+}
+
+void Workload::forward(const Interruption& interruption) const {
+  if (status_) return;
+  const bool has_it =
+      interruption.from_terminal && interruption.signal != SIGHUP && getpgid(pid_) == getpgrp();
+  if (has_it) return;
+  kill(pid_, ProcessState::ignores(interruption.signal) ? SIGTERM : interruption.signal);
+}
+
+void Workload::terminate() {
+  if (status_) return;
+  kill(pid_, SIGTERM);
+  kill(pid_, SIGCONT);
+  const std::uint64_t deadline = monotonic_ns() + kGraceNs;
+  while (!ended() && monotonic_ns() < deadline) sleep_ns(kMillisecond / 4);
+  if (!ended() && kill(pid_, SIGKILL) == 0) {
+    siginfo_t info{};
+    TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &info, WEXITED | WNOWAIT));
+  }
+  reap();
+}
+
+Usage Workload::usage(bool thorough) const {
+  if (!exec_ns()) return {};
+  Usage total = reaped_;
+  if (has_children()) {
+    const Procfs procfs("/proc");
+    std::vector<pid_t> children;
+    procfs.list_children(getpid(), children);
+    for (const pid_t stranger : strangers_) std::erase(children, stranger);
+    total += usage_of_trees(procfs, std::move(children), thorough);
+  }
+  return total.since(Usage::from(handoff_->before_exec));
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "kernel/process_state.hpp"
+#include "kernel/procfs.hpp"
+#include "kernel/program.hpp"
+#include "kernel/usage.hpp"
+
+namespace forge_stat::impl {
+
+// One run of a command: a child that waits, just short of exec, while events are opened on it.
+// If it is never released it exits without running anything.
+class Workload {
+ public:
+  Workload(const Program& program, const ProcessState& state);
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+  ~Workload();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  void release();
+
+  // Blocks until the exec has happened or failed. The wake-up may cost the command a switch.
+  void wait_for_exec();
+
+  // The moment just before exec, once the child has got that far.
+  [[nodiscard]] std::optional<std::uint64_t> exec_ns() const;
+
+  // Whether the command has ended. Until reap(), /proc still describes it.
+  [[nodiscard]] bool ended() const;
+
+  // Collects whatever has ended, adopted orphans included. Never blocks.
+  void reap();
+
+  // The exit status as a shell gives it, once reaped. Throws LaunchError if the exec failed.
+  [[nodiscard]] std::optional<int> status() const;
+
+  // Blocks until the command has ended, and returns its status.
+  int wait();
+
+  // Passes on a request to stop, unless the command has had it already.
+  void forward(const Interruption& interruption) const;
+
+  // SIGTERM, then SIGKILL if that has not ended it within two seconds.
+  void terminate();
+
+  // Everything used since the exec by the command and all its descendants, dead or alive. The time
+  // of live ones comes in ticks, and their switches and memory only if `thorough`.
+  [[nodiscard]] Usage usage(bool thorough = false) const;
+
+ private:
+  struct Handoff;
+  struct Unmap {
+    void operator()(Handoff* handoff) const;
+  };
+
+  [[noreturn]] void run_child(const ProcessState& state, int gate, char* const* argv) const;
+  void collect(pid_t pid, int wait_status, const rusage& usage);
+
+  const Program& program_;
+  std::unique_ptr<Handoff, Unmap> handoff_;
+  std::vector<pid_t> strangers_;  // Our children from before: leftovers of earlier runs and hooks.
+  Fd gate_;
+  pid_t pid_ = -1;
+  bool released_ = false;
+  std::optional<int> status_;
+  Usage reaped_;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,1 @@
+forge_stat_layer(result SOURCES result.cpp USES base)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "forge_stat/status.hpp"
+
+namespace forge_stat::impl {
+
+// value × numerator / denominator, rounded, with no overflow on the way.
+constexpr std::uint64_t scale_count(std::uint64_t value, std::uint64_t numerator,
+                                    std::uint64_t denominator) {
+  if (numerator == denominator) return value;
+  constexpr std::uint64_t kLargest = std::numeric_limits<std::uint64_t>::max();
+  const auto scaled = (static_cast<__uint128_t>(value) * numerator + denominator / 2) / denominator;
+  return scaled > kLargest ? kLargest : static_cast<std::uint64_t>(scaled);
+}
+
+// What one event measured over one window.
+struct Count {
+  Status status = Status::counted;
+  std::uint64_t value = 0;  // Scaled up to the enabled time. Meaningless unless counted.
+  std::uint64_t raw = 0;
+  std::uint64_t enabled_ns = 0;
+  std::uint64_t running_ns = 0;
+  const char* reason = "";  // Why it is not counted.
+
+  [[nodiscard]] bool counted() const { return status == Status::counted; }
+  [[nodiscard]] bool ran_throughout() const { return running_ns >= enabled_ns; }
+  [[nodiscard]] double running_share() const {
+    return ran_throughout() ? 1.0
+                            : static_cast<double>(running_ns) / static_cast<double>(enabled_ns);
+  }
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/role.hpp"
+#include "result/count.hpp"
+
+namespace forge_stat::impl {
+
+// What the rows of one event are told apart by.
+enum class Aggregation : std::uint8_t { all, cpu, thread, core, cache, cluster, die, socket, node };
+
+// A CPU, a core, a thread...: whatever the aggregation sums over. Empty under Aggregation::all.
+struct Place {
+  std::string id;  // "S0-D0-C1", "CPU3", "comm-tid".
+  std::size_t cpus = 0;
+};
+
+// A figure computed from counts: the column after '#'.
+struct Metric {
+  std::optional<double> value;  // Nothing when a count is missing, or the formula divides by zero.
+  std::string unit;             // "insn per cycle", or the metric's name.
+  int decimals = 3;
+  bool percent = false;
+  bool approximate = false;  // Its counts were not scheduled together.
+  bool requested = false;    // Asked for by name, rather than implied by the events.
+};
+
+struct Row {
+  std::size_t event = 0;  // Position among the events as typed.
+  std::string name;
+  std::string unit;
+  double scale = 1.0;
+  Role role = Role::other;
+  bool tool = false;
+  std::string cgroup;
+  Place place;
+
+  // Rows with the same basis count the same privilege levels on the same types of core.
+  std::string basis;
+  bool some_cores_only = false;  // A task's count on some types of core, which is never scaled.
+  std::optional<std::size_t> kernel_group;
+
+  Count count;  // Over repeats, the mean.
+  std::string reason;
+
+  std::vector<std::optional<std::uint64_t>> runs;  // One value per repeat.
+  std::vector<Metric> metrics;
+
+  // The mean of the runs that were counted, times the scale. Exact up to 2^64.
+  [[nodiscard]] long double amount() const;
+
+  // The standard error of that mean, as a percentage of it.
+  [[nodiscard]] double noise_percent() const;
+
+  [[nodiscard]] bool multiplexed() const {
+    return count.counted() && !count.ran_throughout() && !some_cores_only;
+  }
+};
+
+// The counts of one window: an interval, a run, or the mean of several runs.
+struct Table {
+  std::vector<Row> rows;
+  std::uint64_t elapsed_ns = 0;
+};
+
+struct CpuTimes {
+  std::uint64_t user_ns = 0;
+  std::uint64_t system_ns = 0;
+};
+
+// Something that the reader of the counts should know.
+struct Note {
+  std::string text;
+  bool flaw = false;  // --strict fails on it.
+
+  bool operator==(const Note&) const = default;
+};
+
+struct MachineInfo {
+  std::string kernel;
+  std::string cpu;
+  std::size_t cpus = 0;
+};
+
+struct Result {
+  std::vector<std::string> command;
+  std::string subject;  // Ends "Performance counter stats for".
+  Table table;
+  std::vector<std::uint64_t> run_elapsed_ns;
+  std::optional<CpuTimes> command_times;
+  std::vector<Note> notes;
+  int exit_status = 0;
+};
+
+struct Spread {
+  long double mean = 0;
+  double standard_error = 0;
+
+  [[nodiscard]] double percent() const {
+    return mean > 0 ? 100 * standard_error / static_cast<double>(mean) : 0;
+  }
+};
+Spread spread_of(std::span<const std::uint64_t> values);
+
+// "'a', 'b' and 3 more", without repeats: quoted, so that scripts looking for a row skip a note.
+std::string name_list(std::span<const std::string> names);
+
+// Appends those of `more` that `notes` lacks.
+void add_notes(std::vector<Note>& notes, std::span<const Note> more);
+
+// One note for each reason that rows have no value, and one for those that were multiplexed.
+std::vector<Note> notes_on_rows(std::span<const Row> rows);
+
+}  // namespace forge_stat::impl
