@@ -82,7 +82,8 @@ Modifiers modifiers_in(std::string_view name, const perf_event_attr& attr) {
     if (key == "u" || key == "k" || key == "h") {
       modifiers.user = attr.exclude_user == 0;
       modifiers.kernel = attr.exclude_kernel == 0;
-      modifiers.hypervisor = attr.exclude_hv == 0;
+      // libpfm4 leaves exclude_hv clear on CPUs that have no such level.
+      modifiers.hypervisor |= key == "h" && attr.exclude_hv == 0;
     } else if (key == "mg" || key == "mh") {
       modifiers.guest = attr.exclude_guest == 0;
       modifiers.host = attr.exclude_host == 0;
@@ -169,9 +170,9 @@ std::vector<std::string> pfm_names_like(std::string_view typed) {
   if (const auto event = event_at(pfm, pfm.find(name.c_str()))) {
     return with_unit_masks(pfm, name, *event);
   }
-  std::vector<std::string> names = event_names(pfm, typed.substr(0, start));
-  for (std::string& other : names) other += typed.substr(name.size());
-  return names;
+  const auto nearest = nearest_name(name, event_names(pfm, typed.substr(0, start)));
+  if (!nearest) return {};
+  return {*nearest + std::string(typed.substr(name.size()))};
 }
 
 }  // namespace forge_stat::impl

@@ -29,7 +29,7 @@ PfmAnswer pfm_encode(std::string_view name);
 std::string pfm_load_problem();
 
 // The names that `typed` may be a misspelling of: its event with each unit mask when libpfm4 knows
-// that event, and otherwise the events of the PMU that it names, or of this machine's PMUs.
+// that event, and otherwise the nearest event of the PMU that it names, or of this machine's PMUs.
 std::vector<std::string> pfm_names_like(std::string_view typed);
 
 }  // namespace forge_stat::impl

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/roots.hpp"
+#include "support/temp_folder.hpp"
+
+// Each writes a machine's sysfs, procfs and tracefs into `folder` and returns their roots. All have
+// CPUs 0-3, the software, tracepoint, breakpoint and msr (type 10) PMUs, and these tracepoints:
+//   sched:sched_switch 300, sched:sched_wakeup 301, sched:sched_waking 302,
+//   syscalls:sys_enter_getpid 400, syscalls:sys_enter_getppid 401, probe_app:up 500 (a uprobe).
+namespace forge_stat::impl {
+
+// A virtual machine with no core PMU.
+Roots no_pmu_machine(const TempFolder& folder);
+
+// One core PMU, "cpu" (type 4), which has stalled-cycles-frontend but not -backend.
+Roots x86_machine(const TempFolder& folder);
+
+// cpu_core (type 4) on CPUs 0-1 and cpu_atom (type 8) on CPUs 2-3.
+Roots hybrid_machine(const TempFolder& folder);
+
+// x86_machine with CPUs 0-1 and 2-3 in two sockets. uncore_imc_0 and _1 (types 20 and 21),
+// uncore_imc_free_running_0 (22) and power (23) count on CPUs 0 and 2.
+Roots two_socket_machine(const TempFolder& folder);
+
+// One core PMU with a `cpus` file, armv8_pmuv3_0 (type 8).
+Roots arm_machine(const TempFolder& folder);
+
+}  // namespace forge_stat::impl

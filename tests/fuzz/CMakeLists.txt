@@ -1,0 +1,5 @@
+if(FORGE_STAT_FUZZERS)
+  add_executable(event_fuzzer event_fuzzer.cpp)
+  target_link_libraries(event_fuzzer PRIVATE forge_stat_events forge_stat_test_machines)
+  target_link_options(event_fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
