@@ -14,7 +14,13 @@ function(forge_stat_test name)
                         GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name}_test PRIVATE FORGE_STAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   forge_stat_precompile(${name}_test test <gtest/gtest.h>)
-  if(NOT TEST_LABEL STREQUAL guest AND NOT CMAKE_CROSSCOMPILING)
+  if(TEST_LABEL STREQUAL guest OR CMAKE_CROSSCOMPILING)
+    # scripts/test runs these.
+  elseif(FORGE_STAT_SANITIZE)
+    # A sanitized program is slow to start, so it runs all its tests at once.
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES LABELS ${TEST_LABEL} TIMEOUT 300)
+  else()
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                          PROPERTIES LABELS ${TEST_LABEL} TIMEOUT 120)
   endif()
