@@ -158,11 +158,9 @@ const std::vector<Pmu>& Pmus::all() {
 std::vector<const Pmu*> Pmus::cores() {
   std::vector<const Pmu*> found;
   for (const Pmu& pmu : all()) {
-    if (pmu.is_core()) found.push_back(&pmu);
+    // Intel's cpu_core has the type of raw events. It is the main one, so it goes first.
+    if (pmu.is_core()) found.insert(pmu.type == PERF_TYPE_RAW ? found.begin() : found.end(), &pmu);
   }
-  // Intel's cpu_core has the type of raw events. It is the main one, so it goes first.
-  std::stable_partition(found.begin(), found.end(),
-                        [](const Pmu* pmu) { return pmu->type == PERF_TYPE_RAW; });
   return found;
 }
 

@@ -164,10 +164,7 @@ void store_alias(const Pmu& pmu, std::string_view place, std::span<const TermSpe
   }
 }
 
-void store_fields(const Pmu& pmu, std::vector<TermSpec> terms, perf_event_attr& attr) {
-  // Whole words go first, so that config= does not wipe a field typed before it.
-  std::stable_partition(terms.begin(), terms.end(),
-                        [](const TermSpec& term) { return among(kWholeWords, term.key); });
+void store_fields(const Pmu& pmu, std::span<const TermSpec> terms, perf_event_attr& attr) {
   for (const TermSpec& term : terms) {
     const auto field = field_of(pmu, term.key);
     if (!field) throw unknown_term(term, &pmu);
@@ -197,6 +194,7 @@ bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
 
 PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
   std::optional<Base> base;
+  std::vector<TermSpec> whole_words;
   std::vector<TermSpec> fields;
   for (const TermSpec& term : terms) {
     if (among(kPlainTerms, term.key) && !pmu.format(term.key)) {
@@ -208,11 +206,13 @@ PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
       store_alias(pmu, event_name(term).value_or(term.key), terms, *named);
       base = std::move(named);
     } else {
-      fields.push_back(term);
+      (among(kWholeWords, term.key) ? whole_words : fields).push_back(term);
     }
   }
   if (!base) base = Base{make_attr(pmu.type, 0)};
-  store_fields(pmu, std::move(fields), base->attr);
+  // Whole words go first, so that config= does not wipe a field typed before it.
+  store_fields(pmu, whole_words, base->attr);
+  store_fields(pmu, fields, base->attr);
   return {encoding_on(pmu, base->attr), std::move(base->alias)};
 }
 
