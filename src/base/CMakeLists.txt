@@ -1,2 +1,2 @@
-forge_stat_layer(base SOURCES cpu_set.cpp error.cpp escape.cpp file.cpp format.cpp text.cpp)
+forge_stat_layer(base SOURCES atomic_file.cpp cpu_set.cpp error.cpp escape.cpp file.cpp format.cpp text.cpp)
 target_include_directories(forge_stat_base SYSTEM PUBLIC ${FORGE_STAT_FMT_INCLUDE})

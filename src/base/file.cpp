@@ -61,6 +61,12 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path) {
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
+bool is_inherited(int fd, int access) {
+  // Everything that we open ourselves is close-on-exec.
+  const int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
+  return fcntl(fd, F_GETFD) == 0 && (mode == access || mode == O_RDWR);
+}
+
 int write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(fd, bytes.data(), bytes.size());

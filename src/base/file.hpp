@@ -22,6 +22,9 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path);
 
 bool file_exists(const std::string& path);
 
+// Whether our parent left this descriptor open for `access`, O_RDONLY or O_WRONLY.
+bool is_inherited(int fd, int access);
+
 // Returns 0, or the errno that stopped it.
 int write_all(int fd, std::string_view bytes);
 

@@ -20,22 +20,23 @@ ProcessState::ProcessState() {
   const rlimit raised{descriptors_.rlim_max, descriptors_.rlim_max};
   setrlimit(RLIMIT_NOFILE, &raised);
 
-  // SIGPIPE and SIGXFSZ are here so that a failed write is an error that we can report.
-  sigset_t handled;
-  sigemptyset(&handled);
-  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ}) {
-    sigaddset(&handled, signal);
-  }
-  signals_.reset(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals_) throw system_error("cannot watch for signals", errno);
-  sigprocmask(SIG_BLOCK, &handled, &mask_);
-
   // With SIGCHLD ignored there would be no exit status and no times to wait for.
   struct sigaction by_default{};
   by_default.sa_handler = SIG_DFL;
   sigaction(SIGCHLD, &by_default, &on_child_);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+  // SIGPIPE and SIGXFSZ are here so that a failed write is an error that we can report.
+  sigemptyset(&handled_);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ}) {
+    sigaddset(&handled_, signal);
+  }
+  signals_.reset(signalfd(-1, &handled_, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals_) throw system_error("cannot watch for signals", errno);
+  sigprocmask(SIG_BLOCK, nullptr, &mask_);
 }
+
+void ProcessState::hold_signals() { sigprocmask(SIG_BLOCK, &handled_, nullptr); }
 
 ProcessState::~ProcessState() {
   while (take_interruption()) {

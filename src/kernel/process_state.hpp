@@ -25,6 +25,9 @@ class ProcessState {
   ProcessState& operator=(const ProcessState&) = delete;
   ~ProcessState();
 
+  // From here on, signals wait to be taken. Until then they end the process as usual.
+  void hold_signals();
+
   // Safe between fork and exec.
   void restore() const noexcept;
 
@@ -39,6 +42,7 @@ class ProcessState {
 
  private:
   std::array<Fd, 3> standard_stand_ins_;
+  sigset_t handled_{};
   sigset_t mask_{};
   struct sigaction on_child_{};
   rlimit descriptors_{};

@@ -123,6 +123,12 @@ std::optional<std::uint64_t> Procfs::status(pid_t tid, std::string_view key,
   return parse_unsigned(take_word(text));
 }
 
+std::optional<std::uint64_t> Procfs::switches(pid_t tid) const {
+  const auto voluntary = status(tid, "voluntary_ctxt_switches");
+  const auto forced = status(tid, "nonvoluntary_ctxt_switches");
+  return voluntary && forced ? std::optional(*voluntary + *forced) : std::nullopt;
+}
+
 std::optional<uid_t> Procfs::owner(pid_t pid) const {
   struct stat about{};
   if (fstatat(root_.get(), Path("{}/stat", pid).c_str(), &about, 0) != 0) return std::nullopt;

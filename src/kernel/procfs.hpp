@@ -40,6 +40,9 @@ class Procfs {
   [[nodiscard]] std::optional<std::uint64_t> status(pid_t tid, std::string_view key,
                                                     std::size_t column = 0) const;
 
+  // How often one thread has left a CPU, willingly or not.
+  [[nodiscard]] std::optional<std::uint64_t> switches(pid_t tid) const;
+
   // Who owns a task's files: its effective user, or root when it may not be inspected.
   [[nodiscard]] std::optional<uid_t> owner(pid_t pid) const;
 

@@ -26,10 +26,7 @@ Usage usage_of_threads(const Procfs& procfs, pid_t pid) {
   Usage usage{.max_rss = procfs.status(pid, "VmHWM").value_or(0) * 1024};
   std::vector<pid_t> threads;
   procfs.list_threads(pid, threads);
-  for (const pid_t tid : threads) {
-    usage.switches += procfs.status(tid, "voluntary_ctxt_switches").value_or(0) +
-                      procfs.status(tid, "nonvoluntary_ctxt_switches").value_or(0);
-  }
+  for (const pid_t tid : threads) usage.switches += procfs.switches(tid).value_or(0);
   return usage;
 }
 
@@ -60,7 +57,7 @@ struct Workload::Handoff {
 
 void Workload::Unmap::operator()(Handoff* handoff) const { munmap(handoff, sizeof(Handoff)); }
 
-Workload::Workload(const Program& program, const ProcessState& state) : program_(program) {
+Workload::Workload(const Executable& program, const ProcessState& state) : program_(program) {
   if (has_children()) Procfs("/proc").list_children(getpid(), strangers_);
 
   void* page =
@@ -124,40 +121,36 @@ std::optional<std::uint64_t> Workload::exec_ns() const {
   return moment != 0 ? std::optional(moment) : std::nullopt;
 }
 
-bool Workload::ended() const {
-  siginfo_t info{};
-  return status_ || waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-         info.si_pid != 0;
+bool Workload::ended() {
+  while (!status_) {
+    siginfo_t info{};
+    if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == pid_) break;
+    if (info.si_pid == 0) return false;
+    collect(info.si_pid);
+  }
+  return true;
 }
 
-void Workload::collect(pid_t pid, int wait_status, const rusage& usage) {
+bool Workload::collect(pid_t pid) {
+  int wait_status = 0;
+  rusage usage{};
+  pid = wait4(pid, &wait_status, WNOHANG, &usage);
+  if (pid <= 0) return false;
   if (std::erase(strangers_, pid) == 0) reaped_ += Usage::from(usage);
   if (pid == pid_ && !status_) {
     status_ = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
   }
+  return true;
 }
 
 void Workload::reap() {
-  int wait_status = 0;
-  rusage usage{};
-  for (pid_t pid = 0; (pid = wait4(-1, &wait_status, WNOHANG, &usage)) > 0;) {
-    collect(pid, wait_status, usage);
+  while (collect(-1)) {
   }
 }
 
 std::optional<int> Workload::status() const {
   if (status_ && handoff_->exec_error != 0) throw LaunchError(program_.path, handoff_->exec_error);
   return status_;
-}
-
-int Workload::wait() {
-  int wait_status = 0;
-  rusage usage{};
-  if (!status_ && TEMP_FAILURE_RETRY(wait4(pid_, &wait_status, 0, &usage)) == pid_) {
-    collect(pid_, wait_status, usage);
-  }
-  if (!status_) throw system_error("cannot wait for the command", errno);
-  return *status();
 }
 
 void Workload::forward(const Interruption& interruption) const {

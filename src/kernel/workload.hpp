@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "kernel/executable.hpp"
 #include "kernel/process_state.hpp"
 #include "kernel/procfs.hpp"
-#include "kernel/program.hpp"
 #include "kernel/usage.hpp"
 
 namespace forge_stat::impl {
@@ -19,7 +19,7 @@ namespace forge_stat::impl {
 // If it is never released it exits without running anything.
 class Workload {
  public:
-  Workload(const Program& program, const ProcessState& state);
+  Workload(const Executable& program, const ProcessState& state);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
   ~Workload();
@@ -34,17 +34,15 @@ class Workload {
   // The moment just before exec, once the child has got that far.
   [[nodiscard]] std::optional<std::uint64_t> exec_ns() const;
 
-  // Whether the command has ended. Until reap(), /proc still describes it.
-  [[nodiscard]] bool ended() const;
+  // Whether the command has ended. Until reap(), /proc still describes it. Adopted orphans that
+  // have ended are collected on the way.
+  bool ended();
 
-  // Collects whatever has ended, adopted orphans included. Never blocks.
+  // Collects the command, once it has ended.
   void reap();
 
   // The exit status as a shell gives it, once reaped. Throws LaunchError if the exec failed.
   [[nodiscard]] std::optional<int> status() const;
-
-  // Blocks until the command has ended, and returns its status.
-  int wait();
 
   // Passes on a request to stop, unless the command has had it already.
   void forward(const Interruption& interruption) const;
@@ -63,9 +61,9 @@ class Workload {
   };
 
   [[noreturn]] void run_child(const ProcessState& state, int gate, char* const* argv) const;
-  void collect(pid_t pid, int wait_status, const rusage& usage);
+  bool collect(pid_t pid);
 
-  const Program& program_;
+  const Executable& program_;
   std::unique_ptr<Handoff, Unmap> handoff_;
   std::vector<pid_t> strangers_;  // Our children from before: leftovers of earlier runs and hooks.
   Fd gate_;

@@ -37,11 +37,14 @@ struct Row {
   double scale = 1.0;
   Role role = Role::other;
   bool tool = false;
+  bool whole_machine = false;  // From an uncore PMU, whatever the target.
   std::string cgroup;
   Place place;
 
-  // Rows with the same basis count the same privilege levels on the same types of core.
-  std::string basis;
+  // Only rows that agree on these two make a meaningful ratio.
+  std::string levels;     // The privilege levels counted, as modifier letters.
+  std::string core_type;  // Empty for all the cores.
+
   bool some_cores_only = false;  // A task's count on some types of core, which is never scaled.
   std::optional<std::size_t> kernel_group;
 

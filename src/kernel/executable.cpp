@@ -1,4 +1,4 @@
-#include "kernel/program.hpp"
+#include "kernel/executable.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -45,6 +45,11 @@ bool changes_identity(const std::string& path) {
          !read_file(path).value_or("").starts_with("#!");
 }
 
+Executable found_at(const std::string& path, std::vector<std::string> arguments) {
+  const bool guarded = !may(path, R_OK) || changes_identity(path);
+  return {path, std::move(arguments), guarded && read_integer("/proc/sys/fs/suid_dumpable") != 1};
+}
+
 }  // namespace
 
 LaunchError::LaunchError(const std::string& program, int code)
@@ -54,26 +59,21 @@ LaunchError::LaunchError(const std::string& program, int code)
                                                                                : errno_text(code)),
           code) {}
 
-Program Program::find(std::vector<std::string> arguments) {
+Executable Executable::find(std::vector<std::string> arguments) {
   const std::string name = arguments.front();
   if (name.empty() || name.find('/') != std::string::npos) {
     if (const int obstacle = obstacle_to_running(name)) throw LaunchError(name, obstacle);
-    return {name, std::move(arguments)};
+    return found_at(name, std::move(arguments));
   }
   int cause = ENOENT;
   const char* search_path = std::getenv("PATH");
   for (const auto folder : split(search_path != nullptr ? search_path : "/bin:/usr/bin", ':')) {
-    std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+    const std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
     const int obstacle = obstacle_to_running(path);
-    if (obstacle == 0) return {std::move(path), std::move(arguments)};
+    if (obstacle == 0) return found_at(path, std::move(arguments));
     if (obstacle == EACCES && file_exists(path)) cause = EACCES;
   }
   throw LaunchError(name, cause);
-}
-
-bool Program::stops_counting() const {
-  if (may(path, R_OK) && !changes_identity(path)) return false;
-  return read_integer("/proc/sys/fs/suid_dumpable") != 1;
 }
 
 }  // namespace forge_stat::impl

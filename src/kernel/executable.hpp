@@ -14,16 +14,15 @@ class LaunchError : public Error {
 };
 
 // A command whose program has been found, so that the search is not part of what is measured.
-struct Program {
+struct Executable {
   std::string path;
   std::vector<std::string> arguments;
 
-  // Searches PATH as execvp would. Throws LaunchError.
-  static Program find(std::vector<std::string> arguments);
+  // It is setuid, setgid or unreadable in a way that makes the kernel stop counting at its exec.
+  bool stops_counting = false;
 
-  // Whether it is setuid, setgid or unreadable in a way that makes the kernel stop counting at
-  // exec.
-  [[nodiscard]] bool stops_counting() const;
+  // Searches PATH as execvp would. Throws LaunchError.
+  static Executable find(std::vector<std::string> arguments);
 };
 
 }  // namespace forge_stat::impl

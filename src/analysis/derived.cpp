@@ -1,0 +1,106 @@
+#include "analysis/derived.hpp"
+
+#include <array>
+#include <map>
+#include <string_view>
+
+namespace forge_stat::impl {
+namespace {
+
+struct Ratio {
+  Role of;
+  Role to;
+  const char* unit;
+  bool percent = true;
+};
+
+constexpr std::array kRatios{
+    Ratio{Role::instructions, Role::cycles, "insn per cycle", false},
+    Ratio{Role::stalled_frontend, Role::cycles, "frontend cycles idle"},
+    Ratio{Role::stalled_backend, Role::cycles, "backend cycles idle"},
+    Ratio{Role::branch_misses, Role::branches, "of all branches"},
+    Ratio{Role::cache_misses, Role::cache_references, "of all cache refs"},
+    Ratio{Role::l1d_load_misses, Role::l1d_loads, "of all L1-dcache accesses"},
+    Ratio{Role::l1i_load_misses, Role::l1i_loads, "of all L1-icache accesses"},
+    Ratio{Role::llc_load_misses, Role::llc_loads, "of all LL-cache accesses"},
+    Ratio{Role::dtlb_load_misses, Role::dtlb_loads, "of all dTLB cache accesses"},
+    Ratio{Role::itlb_load_misses, Role::itlb_loads, "of all iTLB cache accesses"},
+};
+
+// The counted rows with a role, of one place and cgroup.
+using Neighbours = std::vector<const Row*>;
+
+// A clock runs in every mode, so it suits any levels. A row of the same kernel group is best.
+const Row* partner_of(const Row& row, Role role, const Neighbours& neighbours) {
+  const Row* partner = nullptr;
+  for (const Row* other : neighbours) {
+    const bool comparable =
+        other->core_type == row.core_type && (role == Role::clock || other->levels == row.levels);
+    if (other->role != role || !comparable) continue;
+    if (partner == nullptr ||
+        (other->kernel_group == row.kernel_group && partner->kernel_group != row.kernel_group)) {
+      partner = other;
+    }
+  }
+  return partner != nullptr && partner->amount() > 0 ? partner : nullptr;
+}
+
+Metric quotient(const Row& row, const Row& partner, double factor, std::string unit) {
+  return {.value = static_cast<double>(row.amount() / partner.amount()) * factor,
+          .unit = std::move(unit),
+          .approximate = !scheduled_together(row, partner)};
+}
+
+Metric per_second(const Row& row, const Row& clock) {
+  Metric rate = quotient(row, clock, 1e9, "/sec");
+  for (const char* unit : {"K/sec", "M/sec", "G/sec"}) {
+    if (*rate.value < 1000) break;
+    *rate.value /= 1000;
+    rate.unit = unit;
+  }
+  return rate;
+}
+
+std::optional<Metric> derive(const Row& row, const Neighbours& neighbours,
+                             std::uint64_t elapsed_ns) {
+  if (row.role == Role::clock) {
+    if (elapsed_ns == 0) return std::nullopt;
+    return Metric{static_cast<double>(row.amount() / elapsed_ns), "CPUs utilized"};
+  }
+  for (const Ratio& ratio : kRatios) {
+    if (ratio.of != row.role) continue;
+    const Row* partner = partner_of(row, ratio.to, neighbours);
+    if (partner == nullptr) return std::nullopt;
+    Metric metric = quotient(row, *partner, ratio.percent ? 100 : 1, ratio.unit);
+    metric.decimals = 2;
+    metric.percent = ratio.percent;
+    return metric;
+  }
+  const Row* clock = partner_of(row, Role::clock, neighbours);
+  if (clock == nullptr || !row.unit.empty()) return std::nullopt;
+  return row.role == Role::cycles ? quotient(row, *clock, 1, "GHz") : per_second(row, *clock);
+}
+
+}  // namespace
+
+bool scheduled_together(const Row& a, const Row& b) {
+  return (a.kernel_group && a.kernel_group == b.kernel_group) ||
+         (a.count.ran_throughout() && b.count.ran_throughout());
+}
+
+void add_derived_columns(Table& table) {
+  std::map<std::pair<std::string_view, std::string_view>, Neighbours> neighbours;
+  for (const Row& row : table.rows) {
+    if (row.count.counted() && row.role != Role::other) {
+      neighbours[{row.place.id, row.cgroup}].push_back(&row);
+    }
+  }
+  for (Row& row : table.rows) {
+    if (!row.count.counted() || row.tool || !row.metrics.empty()) continue;
+    if (auto metric = derive(row, neighbours[{row.place.id, row.cgroup}], table.elapsed_ns)) {
+      row.metrics.push_back(std::move(*metric));
+    }
+  }
+}
+
+}  // namespace forge_stat::impl

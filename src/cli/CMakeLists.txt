@@ -1,0 +1,13 @@
+forge_stat_layer(cli
+  SOURCES control_channel.cpp dispatch.cpp event_selection.cpp flags.cpp output.cpp run.cpp
+          stat_command.cpp stat_flags.cpp stat_options.cpp
+  USES count analysis report)
+target_compile_definitions(forge_stat_cli PRIVATE FORGE_STAT_VERSION="${PROJECT_VERSION}")
+
+add_executable(forge-stat main.cpp)
+target_link_libraries(forge-stat PRIVATE forge_stat_cli)
+if(NOT FORGE_STAT_SANITIZE)
+  # Loading libstdc++ would take longer than everything else that a short run does.
+  target_link_options(forge-stat PRIVATE -static-libstdc++ -static-libgcc
+                      -Wl,--gc-sections,--as-needed,--exclude-libs,ALL)
+endif()

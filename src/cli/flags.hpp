@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "forge_stat/error.hpp"
+
+namespace forge_stat::impl {
+
+// One use of a flag on the command line.
+struct FlagUse {
+  std::string spelling;  // "--repeat" or "-r".
+  std::string_view value;
+  bool on = true;  // False for the opposite form: --no-scale, or --inherit for --no-inherit.
+
+  // Throws Error unless the value is a whole number in this range.
+  [[nodiscard]] std::int64_t number(std::int64_t least, std::int64_t most) const;
+  [[nodiscard]] Error invalid(std::string_view wanted) const;
+};
+
+struct Flag {
+  std::string_view name;
+  char letter = 0;
+  std::string_view value;  // Its name in the help. Empty for a switch; "[NAME]" if optional.
+  std::string_view help;   // Empty for a flag that is only there to be refused.
+  std::function<void(const FlagUse&)> apply;
+
+  // perf's flags may be shortened. Ours may not, so that a new one never breaks a script.
+  bool from_perf = true;
+};
+
+struct FlagSection {
+  std::string_view title;
+  std::vector<Flag> flags;
+};
+
+// Applies the flags in order, by perf's grammar, and returns the words after them. Flags end at
+// "--" or at the first word that is not one. Throws Error.
+std::span<const std::string> parse_flags(std::span<const std::string> words,
+                                         std::span<const FlagSection> sections);
+
+std::string describe_flags(std::span<const FlagSection> sections);
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,6 @@
+#include "cli/dispatch.hpp"
+
+int main(int argc, char** argv) {
+  using namespace forge_stat::impl;
+  return dispatch({argv + (argc > 0 ? 1 : 0), argv + argc}, {linux_kernel(), Roots()});
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "base/fd.hpp"
+#include "cli/stat_options.hpp"
+#include "report/report.hpp"
+
+namespace forge_stat::impl {
+
+// "forge-stat: MESSAGE" on stderr.
+void tell_user(std::string_view message);
+
+// Throws Error if it cannot be written.
+void print_to_stdout(std::string_view text);
+
+// Where results and notes go, and in which format. A failed write is remembered rather than thrown,
+// so that the command is not disturbed.
+class Output {
+ public:
+  // Throws Error if the file cannot be opened.
+  explicit Output(const StatOptions& options);
+
+  void interval(const Table& table, std::uint64_t time_ns);
+  void total(const Result& result);
+  void notes(std::span<const Note> notes);
+
+  // A line for a person, kept out of any stream that a script reads results from.
+  void aside(std::string_view line) const;
+
+  [[nodiscard]] bool failed() const { return error_ != 0; }
+
+  // Throws Error if anything was not written.
+  void close();
+
+ private:
+  void open_destination();
+  void write(std::string_view text);
+
+  const OutputOptions& options_;
+  std::unique_ptr<Report> report_;
+  Fd file_;
+  int fd_ = STDERR_FILENO;  // -1 under --quiet.
+  int error_ = 0;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,229 @@
+#include <algorithm>
+#include <climits>
+
+#include "base/clock.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "cli/stat_options.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using Apply = std::function<void(const FlagUse&)>;
+using Kind = EventArgument::Kind;
+
+constexpr bool kOurs = false;
+
+Apply set(bool& option) {
+  return [&option](const FlagUse& use) { option = use.on; };
+}
+
+Apply set(std::optional<std::string>& option) {
+  return [&option](const FlagUse& use) { option = use.value; };
+}
+
+Apply set_number(std::uint64_t& option, std::int64_t least, std::uint64_t unit = 1) {
+  return [&option, least, unit](const FlagUse& use) { option = use.number(least, INT_MAX) * unit; };
+}
+
+Apply add_ids(std::vector<pid_t>& ids) {
+  return [&ids](const FlagUse& use) {
+    for (const std::string_view word : split(use.value, ',')) {
+      const auto id = parse_unsigned(trim(word));
+      if (!id || *id == 0 || *id > INT_MAX) throw use.invalid("ids separated by commas");
+      ids.push_back(static_cast<pid_t>(*id));
+    }
+  };
+}
+
+Apply add_argument(EventOptions& events, Kind kind) {
+  return [&events, kind](const FlagUse& use) {
+    events.arguments.push_back({kind, std::string(use.value)});
+  };
+}
+
+void add_filter(EventOptions& events, const FlagUse& use) {
+  const auto last =
+      std::find_if(events.arguments.rbegin(), events.arguments.rend(),
+                   [](const auto& argument) { return argument.kind != Kind::cgroups; });
+  if (last == events.arguments.rend() || last->kind != Kind::events) {
+    throw Error("--filter must follow the -e that names its tracepoint");
+  }
+  if (trim(use.value).empty()) throw use.invalid("an expression");
+  last->filter = last->filter.empty() ? std::string(use.value)
+                                      : fmt::format("({}) && ({})", last->filter, use.value);
+}
+
+FlagSection event_flags(EventOptions& events) {
+  return {
+      "Events",
+      {{"event", 'e', "EVENTS", "count these; {a,b} or <a,b> is a group",
+        add_argument(events, Kind::events)},
+       {"filter", 0, "FILTER", "filter the tracepoints of the event just named",
+        [&](const FlagUse& use) { add_filter(events, use); }},
+       {"pfm-events", 0, "EVENTS", "count these libpfm4 events",
+        add_argument(events, Kind::pfm_events)},
+       {"detailed", 'd', "", "add cache events; -dd and -ddd add more",
+        [&](const FlagUse& use) { events.detail = use.on ? std::min(events.detail + 1, 3) : 0; }},
+       {"null", 'n', "", "count no events, only time", set(events.none)},
+       {"all-user", 0, "", "count in user mode only", set(events.resolve.all_user)},
+       {"all-kernel", 0, "", "count in kernel mode only", set(events.resolve.all_kernel)},
+       {"cputype", 0, "TYPE", "on a hybrid CPU, count on this type of core only",
+        [&](const FlagUse& use) { events.resolve.cpu_type = use.value; }}}};
+}
+
+FlagSection target_flags(TargetOptions& target, EventOptions& events) {
+  const auto set_cpus = [&](const FlagUse& use) {
+    target.cpus = CpuSet::parse(use.value).value_or(CpuSet());
+    if (target.cpus.empty()) throw use.invalid("a list of CPUs such as 0-3,8");
+  };
+  return {"Targets, in place of the command",
+          {{"all-cpus", 'a', "", "every CPU", set(target.all_cpus)},
+           {"cpu", 'C', "CPUS", "these CPUs: 0-3,8", set_cpus},
+           {"pid", 'p', "PIDS", "these processes", add_ids(target.pids)},
+           {"tid", 't', "TIDS", "these threads", add_ids(target.tids)},
+           {"cgroup", 'G', "NAMES", "a cgroup for each event named so far",
+            add_argument(events, Kind::cgroups)},
+           {"for-each-cgroup", 0, "NAMES", "every event in each of these cgroups",
+            set(events.each_cgroup)},
+           {"no-inherit", 'i', "", "leave out the threads and processes that it starts",
+            set(target.no_inherit)}}};
+}
+
+FlagSection window_flags(WindowOptions& window, OutputOptions& output) {
+  const auto set_delay = [&](const FlagUse& use) {
+    const std::int64_t ms = use.number(-1, INT_MAX);
+    window.start_disabled = ms < 0;
+    window.delay = std::max<std::int64_t>(ms, 0) * kMillisecond;
+  };
+  return {
+      "Windows",
+      {{"interval-print", 'I', "MS", "print the counts of every MS milliseconds",
+        set_number(window.interval, 0, kMillisecond)},
+       {"interval-count", 0, "N", "stop after N intervals", set_number(window.interval_count, 0)},
+       {"interval-clear", 0, "", "clear the screen before each", set(output.interval_clear)},
+       {"summary", 0, "", "print the total after the intervals", set(output.summary)},
+       {"no-csv-summary", 0, "", "do not label that total in CSV", set(output.no_csv_summary)},
+       {"timeout", 0, "MS", "stop after MS milliseconds",
+        set_number(window.timeout, 0, kMillisecond)},
+       {"delay", 'D', "MS", "start after MS milliseconds; -1 waits for --control", set_delay},
+       {"control", 0, "SPEC", "take enable and disable from fd:N[,ACK] or fifo:PATH[,ACK]",
+        set(window.control)}}};
+}
+
+Apply aggregate(SheetOptions& sheet, Aggregation by) {
+  return [&sheet, by](const FlagUse& use) {
+    if (!use.on) {
+      if (sheet.aggregation == by) sheet.aggregation = Aggregation::all;
+      return;
+    }
+    if (sheet.aggregation != Aggregation::all && sheet.aggregation != by) {
+      throw Error(use.spelling + " cannot be combined with another of -A and --per-*");
+    }
+    sheet.aggregation = by;
+    if (use.value.empty()) return;
+    const auto level = parse_unsigned(use.value.substr(1));
+    if (!lower(use.value).starts_with('l') || !level || *level < 1 || *level > 9) {
+      throw use.invalid("a cache level such as L2");
+    }
+    sheet.cache_level = static_cast<int>(*level);
+  };
+}
+
+FlagSection row_flags(SheetOptions& sheet) {
+  return {"Rows",
+          {{"no-aggr", 'A', "", "one for each CPU and PMU", aggregate(sheet, Aggregation::cpu)},
+           {"no-merge", 0, "", "one for each PMU; -A when counting CPUs",
+            [&](const FlagUse& use) { sheet.merge_pmus = !use.on; }},
+           {"per-thread", 0, "", "one for each thread", aggregate(sheet, Aggregation::thread)},
+           {"per-core", 0, "", "one for each core", aggregate(sheet, Aggregation::core)},
+           {"per-cache", 0, "[LEVEL]", "one for each cache", aggregate(sheet, Aggregation::cache)},
+           {"per-cluster", 0, "", "one for each cluster", aggregate(sheet, Aggregation::cluster)},
+           {"per-die", 0, "", "one for each die", aggregate(sheet, Aggregation::die)},
+           {"per-socket", 0, "", "one for each socket", aggregate(sheet, Aggregation::socket)},
+           {"per-node", 0, "", "one for each NUMA node", aggregate(sheet, Aggregation::node)},
+           {"scale", 0, "", "scale multiplexed counts (the default); --no-scale does not",
+            set(sheet.scale)}}};
+}
+
+FlagSection repeat_flags(RepeatOptions& repeat, OutputOptions& output) {
+  return {"Repeats",
+          {{"repeat", 'r', "N", "print the mean of N runs; 0 runs until interrupted",
+            set_number(repeat.runs, 0)},
+           {"table", 0, "", "list the elapsed time of each run", set(output.run_table)},
+           {"pre", 0, "COMMAND", "run this in a shell before each run", set(repeat.pre)},
+           {"post", 0, "COMMAND", "run this in a shell after each run", set(repeat.post)},
+           {"sync", 'S', "", "call sync() before each run", set(repeat.sync)}}};
+}
+
+FlagSection output_flags(OutputOptions& output) {
+  const auto set_separator = [&](const FlagUse& use) {
+    if (use.value.empty()) throw use.invalid("at least one character");
+    output.separator = use.value == "\\t" ? "\t" : use.value;
+  };
+  return {
+      "Output",
+      {{"field-separator", 'x', "SEP", "print CSV", set_separator},
+       {"json-output", 'j', "", "print a JSON object for each row", set(output.json)},
+       {"output", 'o', "FILE", "print to FILE rather than stderr", set(output.file)},
+       {"append", 0, "", "add to FILE", set(output.append)},
+       {"log-fd", 0, "FD", "print to this descriptor",
+        [&](const FlagUse& use) { output.log_fd = static_cast<int>(use.number(0, INT_MAX)); }},
+       {"export-json", 0, "FILE", "also save the whole result as one document",
+        set(output.export_json), kOurs},
+       {"big-num", 'B', "", "group digits as the locale does (the default)",
+        set(output.big_numbers)},
+       {"quiet", 0, "", "print nothing but errors on stderr", set(output.quiet)},
+       {"verbose", 'v', "", "also print the plan, raw readings and notes", set(output.verbose)}}};
+}
+
+FlagSection general_flags(StatOptions& options) {
+  return {"General",
+          {{"explain", 0, "", "print how the events would be counted, and run nothing",
+            set(options.explain), kOurs},
+           {"strict", 0, "", "fail on any unsupported, uncounted, split or multiplexed event",
+            set(options.strict), kOurs},
+           {"help", 'h', "", "print this", set(options.help), kOurs},
+           {"version", 0, "", "print the version", set(options.version), kOurs}}};
+}
+
+Flag refused(std::string_view name, char letter, std::string_view advice) {
+  return {name, letter, "[VALUE]", "", [name, letter, advice](const FlagUse&) {
+            throw Error(fmt::format("perf's option --{}{} is not supported: {}", name,
+                                    letter != 0 ? fmt::format(" (-{})", letter) : "", advice));
+          }};
+}
+
+FlagSection refused_flags() {
+  constexpr std::string_view kOwnFormulas = "name the events with -e, or write a formula with -M";
+  constexpr std::string_view kNoBpf = "counting does not use BPF";
+  constexpr std::string_view kOwnGroups = "each metric's events always form a group";
+  return {"",
+          {refused("transaction", 'T', kOwnFormulas), refused("topdown", 0, kOwnFormulas),
+           refused("td-level", 0, kOwnFormulas), refused("smi-cost", 0, kOwnFormulas),
+           refused("iostat", 0, kOwnFormulas), refused("record-tpebs", 0, kOwnFormulas),
+           refused("bpf-prog", 'b', kNoBpf), refused("bpf-counters", 0, kNoBpf),
+           refused("bpf-attr-map", 0, kNoBpf), refused("metric-no-group", 0, kOwnGroups),
+           refused("metric-no-merge", 0, kOwnGroups),
+           refused("metric-no-threshold", 0, "metrics have no thresholds"),
+           refused("hybrid-merge", 0, "the types of core are merged unless --no-merge is given"),
+           refused("percore-show-thread", 0, "use --per-core or -A"),
+           refused("group", 'g', "put the events in braces: -e '{a,b}'")}};
+}
+
+}  // namespace
+
+std::vector<FlagSection> stat_flags(StatOptions& options) {
+  std::vector<FlagSection> sections;
+  sections.push_back(event_flags(options.events));
+  sections.push_back(target_flags(options.target, options.events));
+  sections.push_back(window_flags(options.window, options.output));
+  sections.push_back(row_flags(options.sheet));
+  sections.push_back(repeat_flags(options.repeat, options.output));
+  sections.push_back(output_flags(options.output));
+  sections.push_back(general_flags(options));
+  sections.push_back(refused_flags());
+  return sections;
+}
+
+}  // namespace forge_stat::impl

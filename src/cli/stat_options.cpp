@@ -1,0 +1,123 @@
+#include "cli/stat_options.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace forge_stat::impl {
+namespace {
+
+void forbid(bool contradiction, const char* message) {
+  if (contradiction) throw Error(message);
+}
+
+bool attaches(const StatOptions& options) {
+  return !options.target.pids.empty() || !options.target.tids.empty();
+}
+
+// As in perf, naming tasks overrides -a and -C, and naming nothing at all means -a.
+bool counts_cpus(const StatOptions& options) {
+  return !attaches(options) && (options.target.all_cpus || !options.target.cpus.empty() ||
+                                options.events.names_cgroups() || options.command.empty());
+}
+
+void check_events(const EventOptions& events) {
+  const auto& arguments = events.arguments;
+  forbid(events.resolve.all_user && events.resolve.all_kernel,
+         "--all-user and --all-kernel exclude each other");
+  forbid(events.none && (!arguments.empty() || events.detail > 0),
+         "--null counts no events, so it excludes -e and -d");
+  forbid(events.each_cgroup && std::any_of(arguments.begin(), arguments.end(),
+                                           [](const EventArgument& argument) {
+                                             return argument.kind == EventArgument::Kind::cgroups;
+                                           }),
+         "-G and --for-each-cgroup exclude each other");
+}
+
+void check_target(const StatOptions& options) {
+  const Aggregation aggregation = options.sheet.aggregation;
+  forbid(!options.target.pids.empty() && !options.target.tids.empty(),
+         "-p and -t exclude each other");
+  forbid(
+      options.events.names_cgroups() && (attaches(options) || aggregation == Aggregation::thread),
+      "cgroups are counted on CPUs, so they exclude -p, -t and --per-thread");
+  if (aggregation == Aggregation::thread) {
+    forbid(!attaches(options) && (!counts_cpus(options) || !options.target.cpus.empty()),
+           "--per-thread needs -p, -t or -a");
+  } else {
+    forbid(aggregation != Aggregation::all && !counts_cpus(options),
+           "-A and --per-* divide the counts by CPU, so they need -a or -C");
+  }
+}
+
+void check_windows(const StatOptions& options) {
+  const WindowOptions& window = options.window;
+  forbid(window.interval_count > 0 && window.interval == 0, "--interval-count needs -I");
+  forbid(window.start_disabled && !window.control,
+         "-D -1 needs --control: nothing else could start the counting");
+  forbid(options.repeat.runs != 1 && options.command.empty(), "-r needs a command to repeat");
+  forbid(options.output.run_table && options.repeat.runs == 1, "--table needs -r");
+}
+
+void check_output(const OutputOptions& output) {
+  forbid(output.separator && output.json, "-x and -j exclude each other");
+  forbid(output.file && output.log_fd, "-o and --log-fd exclude each other");
+  forbid(output.file && output.file != "-" && output.file == output.export_json,
+         "-o and --export-json name the same file");
+}
+
+}  // namespace
+
+bool EventOptions::names_cgroups() const {
+  return each_cgroup || std::any_of(arguments.begin(), arguments.end(), [](const auto& argument) {
+           return argument.kind == EventArgument::Kind::cgroups;
+         });
+}
+
+StatOptions parse_stat_options(std::span<const std::string> words) {
+  forbid(words.empty(), "nothing to count: give a command, or see --help");
+  StatOptions options;
+  const auto command = parse_flags(words, stat_flags(options));
+  options.command.assign(command.begin(), command.end());
+  if (options.help || options.version) return options;
+  // A plan is asked for with the command left out more often than for all CPUs.
+  if (options.explain && command.empty()) options.command = {"true"};
+
+  SheetOptions& sheet = options.sheet;
+  if (!sheet.merge_pmus && sheet.aggregation == Aggregation::all && counts_cpus(options)) {
+    sheet.aggregation = Aggregation::cpu;
+  }
+  if (sheet.aggregation == Aggregation::cpu) sheet.merge_pmus = false;
+  check_events(options.events);
+  check_target(options);
+  check_windows(options);
+  check_output(options.output);
+  return options;
+}
+
+Target choose_target(const StatOptions& options, const Roots& roots) {
+  const bool per_thread = options.sheet.aggregation == Aggregation::thread;
+  // Nothing says which thread started another, so threads are counted without their offspring.
+  Target target{.inherit = !options.target.no_inherit && !per_thread && options.target.tids.empty(),
+                .per_spot = options.sheet.aggregation != Aggregation::all,
+                .whole_run = options.window.starts_at_once() && !options.window.control};
+  if (!options.target.tids.empty()) {
+    target.kind = Target::Kind::threads;
+    target.ids = options.target.tids;
+  } else if (!options.target.pids.empty()) {
+    target.kind = Target::Kind::processes;
+    target.ids = options.target.pids;
+  } else if (per_thread) {
+    target.kind = Target::Kind::processes;
+    target.lenient = true;
+    Procfs(roots.procfs).list_processes(target.ids);
+    std::erase(target.ids, getpid());
+  } else if (counts_cpus(options)) {
+    target.kind = Target::Kind::cpus;
+    target.cpus = options.target.cpus;
+  }
+  validate(target, roots);
+  return target;
+}
+
+}  // namespace forge_stat::impl

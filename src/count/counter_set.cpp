@@ -1,0 +1,42 @@
+#include "count/counter_set.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+
+namespace forge_stat::impl {
+
+// Members that outlive their leader become groups of their own, and start counting.
+OpenGroup::~OpenGroup() {
+  while (!fds.empty()) fds.pop_back();
+}
+
+// Only leaders are ever toggled. Witnesses come before the groups that they vouch for, so this
+// order keeps a witness's window inside theirs.
+void CounterSet::enable() noexcept {
+  for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+    if (!std::exchange(group->starts_on_exec, false)) {
+      kernel->control(group->leader(), Control::enable);
+    }
+  }
+}
+
+void CounterSet::disable() noexcept {
+  for (const OpenGroup& group : groups) kernel->control(group.leader(), Control::disable);
+}
+
+ssize_t CounterSet::read_when_settled(Kernel& kernel, const OpenGroup& group,
+                                      std::span<std::uint64_t> words) noexcept {
+  constexpr std::uint64_t kPatienceNs = kSecond;
+  const std::uint64_t deadline = monotonic_ns() + kPatienceNs;
+  ssize_t got = -ECHILD;
+  // Sleeping lets the child finish, if it was waiting for this CPU.
+  for (std::uint64_t pause = 10 * kMicrosecond; got == -ECHILD && monotonic_ns() < deadline;
+       pause = std::min(2 * pause, kMillisecond / 2)) {
+    sleep_ns(pause);
+    got = kernel.read(group.leader(), words);
+  }
+  return got;
+}
+
+}  // namespace forge_stat::impl

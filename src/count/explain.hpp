@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "count/plan.hpp"
+
+namespace forge_stat::impl {
+
+// The plan for a person to read: kernel groups, their leaders, tool events and fallbacks.
+std::string explain(const Plan& plan);
+
+}  // namespace forge_stat::impl

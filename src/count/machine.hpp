@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/roots.hpp"
+#include "kernel/kernel.hpp"
+
+namespace forge_stat::impl {
+
+// What counting runs against: the real kernel and file systems, or a fake and fixture folders.
+struct Machine {
+  Kernel& kernel;
+  Roots roots;
+};
+
+}  // namespace forge_stat::impl

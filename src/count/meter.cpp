@@ -1,0 +1,104 @@
+#include "count/meter.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/clock.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+bool needs_clock(const PlannedEvent& planned) {
+  return planned.source == Source::rusage ||
+         (planned.source == Source::tool && planned.event.tool != Tool::duration_time);
+}
+
+bool needs_more_than_times(const PlannedEvent& planned) {
+  return planned.source == Source::rusage || planned.event.tool == Tool::max_rss;
+}
+
+}  // namespace
+
+Meter::Meter(const Machine& machine, const Plan& plan, const Target& target,
+             const Workload* command, bool on_exec)
+    : plan_(plan),
+      target_(target),
+      command_(command),
+      counters_(open_counters(machine, plan, target, on_exec)),
+      clock_of_event_(plan.events.size()),
+      awaits_exec_(on_exec && command != nullptr) {
+  add_clocks(machine);
+}
+
+void Meter::add_clocks(const Machine& machine) {
+  const std::vector<Spot>& spots = counters_.spots;
+  const bool thorough =
+      std::any_of(plan_.events.begin(), plan_.events.end(), needs_more_than_times);
+  std::map<std::string, std::size_t> clock_of_cgroup;
+  if (command_ != nullptr) {
+    clocks_.emplace_back(command_usage(*command_, thorough), spots.size());
+    if (target_.inherit) clock_of_cgroup[""] = 0;
+  }
+  for (std::size_t event = 0; event < plan_.events.size(); ++event) {
+    if (!needs_clock(plan_.events[event])) continue;
+    const std::string& cgroup = plan_.events[event].event.cgroup;
+    const auto [clock, added] = clock_of_cgroup.try_emplace(cgroup, clocks_.size());
+    clock_of_event_[event] = clock->second;
+    if (!added) continue;
+    clocks_.emplace_back(cgroup.empty() ? target_usage(machine.roots, target_, spots, thorough)
+                                        : cgroup_usage(machine.roots, cgroup),
+                         spots.size());
+  }
+}
+
+void Meter::start() noexcept {
+  if (std::exchange(running_, true)) return;
+  for (ToolClock& clock : clocks_) clock.start();
+  opened_at_ = monotonic_ns();
+  counters_.enable();
+}
+
+void Meter::stop() noexcept {
+  if (!std::exchange(running_, false)) return;
+  counters_.disable();
+  const std::uint64_t opened = opened_at();
+  banked_ns_ += monotonic_ns() - opened;
+  for (ToolClock& clock : clocks_) clock.stop();
+  awaits_exec_ = false;
+}
+
+std::uint64_t Meter::opened_at() noexcept {
+  return awaits_exec_ ? command_->exec_ns().value_or(opened_at_) : opened_at_;
+}
+
+Snapshot Meter::blank_snapshot() const {
+  return {std::vector<std::uint64_t>(counters_.reading_size()),
+          std::vector<Usage>(clocks_.size() * counters_.spots.size())};
+}
+
+void Meter::read(Snapshot& into) noexcept {
+  counters_.read(into.reading);
+  into.window_ns = banked_ns_;
+  if (running_) {
+    const std::uint64_t opened = opened_at();
+    into.window_ns += monotonic_ns() - opened;
+  }
+  auto next = into.usage.begin();
+  for (ToolClock& clock : clocks_) {
+    clock.update();
+    next = std::copy(clock.totals().begin(), clock.totals().end(), next);
+  }
+}
+
+bool Meter::needs_polling() const {
+  return std::any_of(clocks_.begin(), clocks_.end(),
+                     [](const ToolClock& clock) { return clock.needs_polling(); });
+}
+
+void Meter::poll() noexcept {
+  for (ToolClock& clock : clocks_) {
+    if (clock.needs_polling()) clock.update();
+  }
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <cerrno>
+#include <span>
+
+#include "base/error.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "count/plan.hpp"
+#include "count/prober.hpp"
+#include "count/trial.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using Member = KernelGroup::Member;
+
+// The kernel accepts any group of software events up to about twice this size.
+constexpr std::size_t kSurelyAccepted = 1000;
+
+bool has_own_lane(PmuKind kind) { return kind == PmuKind::hybrid_core || kind == PmuKind::uncore; }
+
+void join_lane(std::vector<KernelGroup>& lanes, const Member& member, const Encoding& pmu,
+               const std::string& cgroup) {
+  auto lane = std::find_if(lanes.begin(), lanes.end(), [&](const KernelGroup& other) {
+    return other.cgroup == cgroup &&
+           (has_own_lane(pmu.kind) ? other.pmu == pmu.pmu : !has_own_lane(other.kind));
+  });
+  if (lane == lanes.end()) lane = lanes.insert(lane, {.cgroup = cgroup});
+  lane->members.push_back(member);
+  if (pmu.kind > lane->kind) {
+    lane->kind = pmu.kind;
+    lane->pmu = pmu.pmu;
+    lane->cpus = pmu.cpus;
+  }
+}
+
+// Sorts the kernel members of one typed group into lanes: sets that one kernel group could hold.
+std::vector<KernelGroup> lanes_of(const Plan& plan, std::span<const Member> members) {
+  std::vector<const Encoding*> core_types;
+  for (const Member& member : members) {
+    const Encoding& encoding = plan.encoding(member);
+    const auto same_pmu = [&](const Encoding* other) { return other->pmu == encoding.pmu; };
+    if (encoding.kind == PmuKind::hybrid_core &&
+        std::none_of(core_types.begin(), core_types.end(), same_pmu)) {
+      core_types.push_back(&encoding);
+    }
+  }
+  // A software event counts only while its group runs. On a hybrid CPU it therefore joins the lane
+  // of every type of core, or else none of them.
+  const bool covers_all_cores = !core_types.empty() && core_types.size() == plan.core_types;
+
+  std::vector<KernelGroup> lanes;
+  for (const Member& member : members) {
+    const Encoding& encoding = plan.encoding(member);
+    const std::string& cgroup = plan.events[member.event].event.cgroup;
+    if (covers_all_cores && !has_own_lane(encoding.kind)) {
+      for (const Encoding* core : core_types) join_lane(lanes, member, *core, cgroup);
+    } else {
+      join_lane(lanes, member, encoding, cgroup);
+    }
+  }
+  for (KernelGroup& lane : lanes) {
+    for (const Member& member : lane.members) {
+      lane.pinned = lane.pinned || plan.encoding(member).attr.pinned != 0;
+      lane.exclusive = lane.exclusive || plan.encoding(member).attr.exclusive != 0;
+    }
+  }
+  return lanes;
+}
+
+class Grouper {
+ public:
+  Grouper(Kernel& kernel, Plan& plan) : kernel_(kernel), plan_(plan) {}
+
+  void form_groups() {
+    std::vector<KernelGroup> lanes;
+    for (std::size_t first = 0, end = 0; first < plan_.events.size(); first = end) {
+      std::vector<Member> members;
+      for (; end < plan_.events.size() && typed_group(end) == typed_group(first); ++end) {
+        for (std::size_t i = 0; i < plan_.events[end].event.encodings.size(); ++i) {
+          members.push_back({end, i});
+        }
+      }
+      const std::vector<KernelGroup> own = lanes_of(plan_, members);
+      report_lanes(own);
+      lanes.insert(lanes.end(), own.begin(), own.end());
+    }
+
+    // The other groups have to fit beside the pinned ones, so those hold their counters meanwhile.
+    for (const KernelGroup& lane : lanes) {
+      if (lane.pinned) fit(lane);
+    }
+    std::vector<Trial> pinned;
+    for (const KernelGroup& group : plan_.groups) {
+      if (group.uses_counters()) pinned.emplace_back(kernel_, plan_, group).runs();
+    }
+    for (const KernelGroup& lane : lanes) {
+      if (!lane.pinned) fit(lane);
+    }
+    std::stable_sort(plan_.groups.begin(), plan_.groups.end(), [](const auto& a, const auto& b) {
+      return a.members.front().event < b.members.front().event;
+    });
+  }
+
+ private:
+  struct Cut {
+    std::size_t size;
+    std::string why;
+  };
+
+  [[nodiscard]] std::size_t typed_group(std::size_t event) const {
+    return plan_.events[event].typed_group;
+  }
+
+  // Lanes for the instances of one PMU, or for the types of core, are no split.
+  void report_lanes(std::span<const KernelGroup> lanes) {
+    const auto holds = [](const KernelGroup& lane, std::size_t event) {
+      return std::any_of(lane.members.begin(), lane.members.end(),
+                         [&](const Member& member) { return member.event == event; });
+    };
+    for (const KernelGroup& lane : lanes) {
+      const KernelGroup& first = lanes.front();
+      if (holds(first, lane.members.front().event)) continue;
+      report_split(lane.members.front(), lane.cgroup == first.cgroup
+                                             ? "one kernel group cannot span these PMUs"
+                                             : "one kernel group cannot span cgroups");
+    }
+  }
+
+  void report_split(const Member& member, const std::string& why) {
+    const std::size_t group = typed_group(member.event);
+    std::size_t position = 1;
+    while (position <= member.event && typed_group(member.event - position) == group) ++position;
+    const Note note{fmt::format("group split at its member {}, {}: {}", position,
+                                quote(plan_.events[member.event].event.name), why),
+                    true};
+    add_notes(plan_.notes, {&note, 1});
+  }
+
+  // Cuts a lane into as few kernel groups as will open and run.
+  void fit(KernelGroup lane) {
+    for (;;) {
+      const Cut cut = first_cut(lane);
+      plan_.groups.push_back(lane);
+      if (cut.size == lane.members.size()) return;
+      plan_.groups.back().members.resize(cut.size);
+      report_split(lane.members[cut.size], cut.why);
+      lane.members.erase(lane.members.begin(), lane.members.begin() + static_cast<long>(cut.size));
+    }
+  }
+
+  Cut first_cut(KernelGroup lane) {
+    const std::size_t whole = lane.members.size();
+    if (whole == 1 || (lane.kind == PmuKind::software && whole <= kSurelyAccepted)) return {whole};
+    const Cut opens = accepted_part(lane);
+    if (!lane.uses_counters()) return opens;
+    for (std::size_t size = opens.size; size > 0; --size) {
+      lane.members.resize(size);
+      if (Trial(kernel_, plan_, lane).runs() == false) continue;
+      if (size == opens.size) break;
+      return {size, "the PMU has too few free counters to ever run the group whole"};
+    }
+    return opens;
+  }
+
+  Cut accepted_part(const KernelGroup& lane) {
+    const Trial trial(kernel_, plan_, lane);
+    const int error = trial.error();
+    if (error == EMFILE || error == ENFILE) {
+      throw too_few_descriptors(error, plan_.warm.size() + plan_.events.size());
+    }
+    // A breakpoint that finds no register would find none in another group either.
+    const bool out_of_breakpoints = error == ENOSPC && lane.kind == PmuKind::other;
+    if (error == 0 || trial.accepted() == 0 || out_of_breakpoints) return {lane.members.size()};
+    if (error == E2BIG) return {trial.accepted(), "the kernel allows no larger group"};
+    return {trial.accepted(),
+            fmt::format("the kernel accepts it alone but not in the group ({}), as when the PMU "
+                        "has too few counters",
+                        errno_name(error))};
+  }
+
+  Kernel& kernel_;
+  Plan& plan_;
+};
+
+void require_something_to_count(const Plan& plan) {
+  const PlannedEvent* refused = nullptr;
+  for (const PlannedEvent& planned : plan.events) {
+    if (planned.source == Source::kernel || planned.source == Source::tool) return;
+    if (refused == nullptr && planned.source == Source::none && planned.refused) refused = &planned;
+  }
+  if (refused == nullptr) return;
+  throw Error(fmt::format("cannot count {}: {}", quote(refused->event.name), refused->reason),
+              EACCES);
+}
+
+}  // namespace
+
+Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
+               std::size_t core_types) {
+  Plan plan{.warm = WarmEvents(machine.kernel), .core_types = core_types};
+  for (std::size_t group = 0; group < typed.size(); ++group) {
+    for (Event& event : typed[group].members) plan.events.push_back({std::move(event), group});
+  }
+  Prober(machine, target, plan).probe_all();
+  require_something_to_count(plan);
+  Grouper(machine.kernel, plan).form_groups();
+  return plan;
+}
+
+}  // namespace forge_stat::impl

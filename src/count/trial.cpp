@@ -1,0 +1,48 @@
+#include "count/trial.hpp"
+
+#include <algorithm>
+
+namespace forge_stat::impl {
+
+Trial::Trial(Kernel& kernel, const Plan& plan, const KernelGroup& group) : kernel_(&kernel) {
+  const Site site = group.kind == PmuKind::uncore ? Site{-1, group.cpus.front()} : Site{};
+  if (group.kind == PmuKind::hybrid_core) cores_ = group.cpus;
+  for (const KernelGroup::Member& member : group.members) {
+    perf_event_attr attr = plan.attr(group, member, fds_.empty());
+    attr.pinned = fds_.empty();
+    attr.exclusive = 0;
+    EventFd fd(kernel, attr, site, fds_.empty() ? -1 : fds_.front().get());
+    error_ = fd.error();
+    if (!fd) break;
+    fds_.push_back(std::move(fd));
+  }
+}
+
+std::optional<bool> Trial::runs() {
+  if (fds_.empty()) return std::nullopt;
+  CpuSet home;
+  if (!cores_.empty()) {
+    home = kernel_->affinity();
+    if (kernel_->set_affinity(cores_) != 0) return std::nullopt;
+  }
+  std::vector<std::uint64_t> words(3 + fds_.size());
+  const int leader = fds_.front().get();
+  const ssize_t got =
+      kernel_->control(leader, Control::enable) == 0 ? kernel_->read(leader, words) : -1;
+  if (!home.empty()) kernel_->set_affinity(home);
+  if (got < 0) return std::nullopt;
+  // A pinned group that does not fit reads as the end of a file.
+  return got > 0 && (words[2] > 0 || words[1] == 0);
+}
+
+bool will_multiplex(Kernel& kernel, const Plan& plan) {
+  std::vector<Trial> together;
+  for (const KernelGroup& group : plan.groups) {
+    // Groups of different cgroups never compete, so nothing is foreseen for them.
+    if (!group.uses_counters() || !group.cgroup.empty()) continue;
+    if (together.emplace_back(kernel, plan, group).runs() == false) return true;
+  }
+  return false;
+}
+
+}  // namespace forge_stat::impl

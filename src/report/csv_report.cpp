@@ -1,0 +1,81 @@
+#include <utility>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "report/cells.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using Fields = std::vector<std::string>;
+
+class CsvReport final : public Report {
+ public:
+  explicit CsvReport(Layout layout) : layout_(std::move(layout)) {}
+
+  std::string interval(const Table& table, std::uint64_t time_ns) override {
+    return rows(table, seconds_cell(time_ns));
+  }
+
+  std::string total(const Result& result) override {
+    return rows(result.table, layout_.intervals && layout_.label_summary ? "summary" : "");
+  }
+
+ private:
+  [[nodiscard]] Fields leading_fields(const Place& place, const std::string& time) const {
+    Fields fields;
+    if (!time.empty()) fields.push_back(time);
+    if (layout_.aggregation == Aggregation::thread) {
+      fields.push_back(csv_field(place.id, layout_.separator));
+    } else if (layout_.aggregation != Aggregation::all) {
+      fields.push_back(place.id);
+    }
+    if (has_cpus_column(layout_.aggregation)) fields.push_back(fmt::format("{}", place.cpus));
+    return fields;
+  }
+
+  [[nodiscard]] Fields count_fields(const Row& row) const {
+    Fields fields{value_cell(row, 2), printable(unit_cell(row)), printable(row.name)};
+    if (layout_.cgroups) fields.push_back(csv_field(row.cgroup, layout_.separator));
+    if (layout_.variance) fields.push_back(fmt::format("{:.2f}%", row.noise_percent()));
+    fields.push_back(fmt::format("{}", row.count.running_ns));
+    fields.push_back(running_percent_cell(row.count));
+    return fields;
+  }
+
+  static std::string metric_value(const Metric& metric) {
+    return metric.value ? fmt::format("{:.{}f}", *metric.value, metric.decimals) : "";
+  }
+
+  [[nodiscard]] std::string line(const Fields& fields) const {
+    return join(fields, layout_.separator) + '\n';
+  }
+
+  [[nodiscard]] std::string rows(const Table& table, const std::string& time) const {
+    const Metric none;
+    std::string text;
+    for (const Row& row : table.rows) {
+      Fields count = count_fields(row);
+      // A row's further metrics get lines of their own, with the count's fields left empty.
+      for (const Metric& metric : row.metrics.empty() ? std::span(&none, 1) : row.metrics) {
+        Fields fields = leading_fields(row.place, time);
+        for (std::string& field : count) fields.push_back(std::exchange(field, ""));
+        fields.push_back(metric_value(metric));
+        fields.push_back(metric_unit_cell(metric));
+        text += line(fields);
+      }
+    }
+    return text;
+  }
+
+  Layout layout_;
+};
+
+}  // namespace
+
+std::unique_ptr<Report> csv_report(Layout layout) {
+  return std::make_unique<CsvReport>(std::move(layout));
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <array>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "report/cells.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::size_t kMetricWidth = 38;
+constexpr std::size_t kIntervalsPerHeader = 25;
+
+std::size_t place_width(Aggregation aggregation) {
+  constexpr std::array<std::size_t, 9> kWidths{0, 6, 24, 18, 22, 20, 12, 6, 6};
+  return kWidths[static_cast<std::size_t>(aggregation)];
+}
+
+std::string without_trailing_spaces(std::string line) {
+  line.erase(line.find_last_not_of(' ') + 1);
+  return line + '\n';
+}
+
+class TextReport final : public Report {
+ public:
+  explicit TextReport(Layout layout) : layout_(std::move(layout)) {}
+
+  std::string interval(const Table& table, std::uint64_t time_ns) override {
+    std::string text = layout_.clear_screen ? "\033[H\033[2J" : "";
+    if (intervals_++ % kIntervalsPerHeader == 0 || layout_.clear_screen) {
+      const std::string_view noun =
+          layout_.aggregation == Aggregation::thread ? "comm-pid" : place_noun(layout_.aggregation);
+      text += fmt::format("#{:>15} {}{:>18} unit events\n", "time", place(noun, "cpus"), "counts");
+    }
+    return text + rows(table, fmt::format("{:>16} ", seconds_cell(time_ns)), false);
+  }
+
+  std::string total(const Result& result) override {
+    const std::size_t runs = result.run_elapsed_ns.size();
+    std::string text = fmt::format("\n Performance counter stats for {}{}:\n\n", result.subject,
+                                   runs > 1 ? fmt::format(" ({} runs)", runs) : "");
+    text += rows(result.table, "", runs > 1);
+    if (!result.table.rows.empty()) text += '\n';
+    return text + (runs > 1 ? footer_of_repeats(result) : footer(result)) + '\n';
+  }
+
+ private:
+  [[nodiscard]] std::string number(std::string plain) const {
+    return punctuate(std::move(plain), layout_.punctuation);
+  }
+
+  // perf groups the digits of counts only.
+  [[nodiscard]] std::string fraction(std::string plain) const {
+    return punctuate(std::move(plain), {.decimal_point = layout_.punctuation.decimal_point});
+  }
+
+  [[nodiscard]] std::string fraction(double value, int decimals) const {
+    return fraction(fmt::format("{:.{}f}", value, decimals));
+  }
+
+  [[nodiscard]] std::string noise(double percent) const {
+    return fmt::format("  ( +-{:>6}% )", fraction(percent, 2));
+  }
+
+  [[nodiscard]] std::string place(std::string_view id, std::string_view cpus) const {
+    const std::size_t width = place_width(layout_.aggregation);
+    if (layout_.aggregation == Aggregation::all) return "";
+    if (layout_.aggregation == Aggregation::thread) {
+      return fmt::format("{:>{}} ", printable(id), width);
+    }
+    if (!has_cpus_column(layout_.aggregation)) return fmt::format("{:<{}} ", id, width);
+    return fmt::format("{:<{}} {:>4} ", id, width, cpus);
+  }
+
+  [[nodiscard]] std::string metric_column(const Metric& metric) const {
+    const std::string value = metric.value ? fraction(*metric.value, metric.decimals) : "n/a";
+    return fmt::format(" # {:>8}{} {}", value, metric.percent && metric.value ? "%" : "",
+                       metric_unit_cell(metric));
+  }
+
+  [[nodiscard]] std::string rows(const Table& table, std::string_view time, bool repeated) const {
+    std::size_t unit_width = 4;
+    for (const Row& row : table.rows) unit_width = std::max(unit_width, unit_cell(row).size());
+    std::string text;
+    for (const Row& row : table.rows) {
+      const std::string start =
+          fmt::format("{}{}", time, place(row.place.id, fmt::format("{}", row.place.cpus)));
+      std::string count = fmt::format("{:>18} {:<{}} {:<32}", number(value_cell(row, 2)),
+                                      printable(unit_cell(row)), unit_width, printable(row.name));
+      if (layout_.cgroups) count += fmt::format(" {:<16}", printable(row.cgroup));
+      std::string line =
+          fmt::format("{}{}{:<{}}", start, count,
+                      row.metrics.empty() ? "" : metric_column(row.metrics.front()), kMetricWidth);
+      if (repeated && row.count.counted() && row.noise_percent() > 0) {
+        line += noise(row.noise_percent());
+      }
+      if (!row.count.ran_throughout()) {
+        line += fmt::format("  ({}%)", fraction(running_percent_cell(row.count)));
+      }
+      text += without_trailing_spaces(std::move(line));
+      for (std::size_t more = 1; more < row.metrics.size(); ++more) {
+        text +=
+            fmt::format("{}{:{}}{}\n", start, "", count.size(), metric_column(row.metrics[more]));
+      }
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string footer(const Result& result) const {
+    const auto line = [&](std::uint64_t ns, const char* what) {
+      return fmt::format("{:>18} seconds {}\n", fraction(seconds_cell(ns)), what);
+    };
+    std::string text = line(result.table.elapsed_ns, "time elapsed");
+    if (const auto& times = result.command_times) {
+      text += "\n" + line(times->user_ns, "user") + line(times->system_ns, "sys");
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string footer_of_repeats(const Result& result) const {
+    const Spread spread = spread_of(result.run_elapsed_ns);
+    const double mean = static_cast<double>(spread.mean) / 1e9;
+    const double error = spread.standard_error / 1e9;
+    // Enough decimals to give the error three significant digits.
+    int decimals = 2;
+    for (double shifted = error; shifted < 1 && decimals < 9; shifted *= 10) ++decimals;
+
+    std::string text;
+    if (layout_.run_table) {
+      text = fmt::format("{:>18} Table of individual measurements:\n", '#');
+      for (const std::uint64_t ns : result.run_elapsed_ns) {
+        const double run = static_cast<double>(ns) / 1e9;
+        const double off = run > mean ? run - mean : mean - run;
+        const auto bar = 1 + static_cast<std::size_t>(std::min(20 * off / mean, 60.0));
+        text += fmt::format("{:>18} ({}{}) {:#<{}}\n", fraction(run, decimals),
+                            run < mean ? '-' : '+', fraction(off, decimals), "", bar);
+      }
+      text += fmt::format("\n{:>18} Final result:\n", '#');
+    }
+    return text + fmt::format("{:>18} +- {} seconds time elapsed{}\n", fraction(mean, decimals),
+                              fraction(error, decimals), noise(spread.percent()));
+  }
+
+  Layout layout_;
+  std::size_t intervals_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Report> text_report(Layout layout) {
+  return std::make_unique<TextReport>(std::move(layout));
+}
+
+}  // namespace forge_stat::impl
