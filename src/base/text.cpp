@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 namespace forge_stat::impl {
@@ -10,11 +12,11 @@ namespace {
 
 constexpr std::string_view kWhiteSpace = " \t\n\r\v\f";
 
-template <typename Number, typename... Base>
-std::optional<Number> parse_whole(std::string_view text, Base... base) {
+template <typename Number>
+std::optional<Number> parse_whole(std::string_view text, int base) {
   Number value{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base...);
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }
@@ -98,9 +100,15 @@ std::optional<std::int64_t> parse_signed(std::string_view text) {
   return parse_whole<std::int64_t>(text, 10);
 }
 
+// Not from_chars: its floating-point form would make every run load libm.
 std::optional<double> parse_double(std::string_view text) {
-  const auto value = parse_whole<double>(text);
-  return value && std::isfinite(*value) ? value : std::nullopt;
+  if (text.empty() || text.find_first_not_of("0123456789.eE+-") != text.npos) return std::nullopt;
+  const std::string terminated(text);
+  char* stop = nullptr;
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  const double value = strtod_l(terminated.c_str(), &stop, plain);
+  freelocale(plain);
+  return *stop == '\0' && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 std::optional<std::string> nearest_name(std::string_view typed,

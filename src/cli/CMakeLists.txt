@@ -9,5 +9,5 @@ target_link_libraries(forge-stat PRIVATE forge_stat_cli)
 if(NOT FORGE_STAT_SANITIZE)
   # Loading libstdc++ would take longer than everything else that a short run does.
   target_link_options(forge-stat PRIVATE -static-libstdc++ -static-libgcc
-                      -Wl,--gc-sections,--as-needed,--exclude-libs,ALL)
+                      -Wl,--gc-sections,--as-needed,--exclude-libs,ALL,-z,now)
 endif()

@@ -32,6 +32,15 @@ int forward_interruptions(ProcessState& process, const Workload* workload) {
   return signal;
 }
 
+std::unique_ptr<Workload> launch(const RunContext& context) {
+  if (!context.program) return nullptr;
+  const std::vector<PlannedEvent>& events = context.plan.events;
+  const bool measures_memory = std::any_of(events.begin(), events.end(), [](const auto& planned) {
+    return planned.event.tool == Tool::max_rss;
+  });
+  return std::make_unique<Workload>(*context.program, context.process, measures_memory);
+}
+
 Target with_command(Target target, const Workload* workload) {
   if (target.kind == Target::Kind::command) target.ids = {workload->pid()};
   return target;
@@ -42,8 +51,7 @@ class Run {
   explicit Run(const RunContext& context)
       : context_(context),
         window_(context.options.window),
-        workload_(context.program ? std::make_unique<Workload>(*context.program, context.process)
-                                  : nullptr),
+        workload_(launch(context)),
         target_(with_command(context.target, workload_.get())),
         counts_command_(target_.kind == Target::Kind::command),
         meter_(context.machine, context.plan, target_, counts_command_ ? workload_.get() : nullptr,

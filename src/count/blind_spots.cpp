@@ -20,7 +20,7 @@ bool follows_tasks(const Row& row) { return row.kernel_group && !row.whole_machi
 void mark_cut_short(Table& table) {
   for (Row& row : table.rows) {
     if (!follows_tasks(row)) continue;
-    row.count = {.status = Status::not_counted};
+    row.count = {.status = Status::not_counted, .enabled_ns = row.count.enabled_ns};
     row.reason = kCutShort;
   }
 }

@@ -1,7 +1,9 @@
 #include "kernel/workload.hpp"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -11,11 +13,13 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "kernel/raw_syscall.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
 constexpr std::uint64_t kGraceNs = 2 * kSecond;
+constexpr std::size_t kChildStackBytes = 65536;
 
 bool has_children() {
   siginfo_t info{};
@@ -48,52 +52,62 @@ Usage usage_of_trees(const Procfs& procfs, std::vector<pid_t> pending, bool thor
 
 }  // namespace
 
-// Shared with the child, which can then report without waking us.
-struct Workload::Handoff {
+// Shared with the child, which can then report without waking us. It ends the child's stack.
+struct alignas(16) Workload::Handoff {
+  const ProcessState* state = nullptr;
+  const char* path = nullptr;
+  const char** shell_and_argv = nullptr;
+  std::array<int, 2> gate{};
+
   rusage before_exec{};
   std::atomic<std::uint64_t> exec_ns{0};  // Stored last: it publishes before_exec.
   std::atomic<int> exec_error{0};
 };
 
-void Workload::Unmap::operator()(Handoff* handoff) const { munmap(handoff, sizeof(Handoff)); }
-
-Workload::Workload(const Executable& program, const ProcessState& state) : program_(program) {
-  if (has_children()) Procfs("/proc").list_children(getpid(), strangers_);
-
-  void* page =
-      mmap(nullptr, sizeof(Handoff), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) throw system_error("cannot prepare the command", errno);
-  handoff_.reset(new (page) Handoff);
-
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw system_error("cannot prepare the command", errno);
-  }
-  gate_.reset(ends[0]);
-  const Fd child_gate(ends[1]);
-
-  std::vector<char*> argv;
-  argv.reserve(program.arguments.size() + 1);
-  for (const std::string& word : program.arguments) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
-
-  // Not vfork: the command's max_rss would start from our whole size, not just our private pages.
-  pid_ = fork();
-  if (pid_ < 0) throw system_error("cannot start the command", errno);
-  if (pid_ == 0) run_child(state, child_gate.get(), argv.data());
+void Workload::Unmap::operator()(Handoff* handoff) const {
+  munmap(reinterpret_cast<char*>(handoff + 1) - kChildStackBytes, kChildStackBytes);
 }
 
-void Workload::run_child(const ProcessState& state, int gate, char* const* argv) const {
-  ::close(gate_.get());
-  handoff_->exec_error = 0;  // Takes the page fault now, before the clocks start.
+Workload::Workload(const Executable& program, const ProcessState& state, bool keep_small)
+    : program_(program), shell_and_argv_{"/bin/sh"} {
+  if (has_children()) Procfs("/proc").list_children(getpid(), strangers_);
+  for (const std::string& word : program.arguments) shell_and_argv_.push_back(word.c_str());
+  shell_and_argv_.push_back(nullptr);
+
+  const bool shares_memory = kRawSyscallsLeaveErrno && !keep_small;
+  void* stack = mmap(nullptr, kChildStackBytes, PROT_READ | PROT_WRITE,
+                     (shares_memory ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS, -1, 0);
+  if (stack == MAP_FAILED) throw system_error("cannot prepare the command", errno);
+  handoff_.reset(new (static_cast<char*>(stack) + kChildStackBytes - sizeof(Handoff))
+                     Handoff{&state, program.path.c_str(), shell_and_argv_.data()});
+
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, handoff_->gate.data()) != 0) {
+    throw system_error("cannot prepare the command", errno);
+  }
+  gate_.reset(handoff_->gate[0]);
+  const Fd child_gate(handoff_->gate[1]);
+  pid_ = clone(run_child, handoff_.get(), SIGCHLD | (shares_memory ? CLONE_VM : 0), handoff_.get());
+  if (pid_ < 0) throw system_error("cannot start the command", errno);
+}
+
+// This may run beside us in our own memory, errno included. So it allocates nothing, and whatever
+// can fail is a raw system call.
+int Workload::run_child(void* handoff) {
+  Handoff& shared = *static_cast<Handoff*>(handoff);
+  ::close(shared.gate[0]);
   char go = 0;
-  if (TEMP_FAILURE_RETRY(::read(gate, &go, 1)) != 1) _exit(0);
-  state.restore();
-  getrusage(RUSAGE_SELF, &handoff_->before_exec);
-  handoff_->exec_ns = monotonic_ns();
-  execvp(program_.path.c_str(), argv);  // Unlike execv, it runs scripts that lack a #! line.
-  handoff_->exec_error = errno;
-  _exit(127);
+  if (raw_syscall(SYS_read, long{shared.gate[1]}, &go, sizeof(go)) != 1) return 0;
+  shared.state->restore();
+  getrusage(RUSAGE_SELF, &shared.before_exec);
+  shared.exec_ns = monotonic_ns();
+  const char** words = shared.shell_and_argv;
+  long failure = raw_syscall(SYS_execve, shared.path, words + 1, environ);
+  if (failure == -ENOEXEC) {  // A script with no #! line, which execvp too would give to the shell.
+    words[1] = shared.path;
+    failure = raw_syscall(SYS_execve, words[0], words, environ);
+  }
+  shared.exec_error = static_cast<int>(-failure);
+  return 127;
 }
 
 Workload::~Workload() {

@@ -19,7 +19,10 @@ namespace forge_stat::impl {
 // If it is never released it exits without running anything.
 class Workload {
  public:
-  Workload(const Executable& program, const ProcessState& state);
+  // Until its exec the child normally shares our memory, which is much the faster way, and leaves
+  // it no copy to tear down on its own time. But its max_rss then starts from our whole size:
+  // `keep_small` gives it a copy of just our private pages.
+  Workload(const Executable& program, const ProcessState& state, bool keep_small = false);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
   ~Workload();
@@ -60,10 +63,11 @@ class Workload {
     void operator()(Handoff* handoff) const;
   };
 
-  [[noreturn]] void run_child(const ProcessState& state, int gate, char* const* argv) const;
+  static int run_child(void* handoff);
   bool collect(pid_t pid);
 
   const Executable& program_;
+  std::vector<const char*> shell_and_argv_;
   std::unique_ptr<Handoff, Unmap> handoff_;
   std::vector<pid_t> strangers_;  // Our children from before: leftovers of earlier runs and hooks.
   Fd gate_;
