@@ -59,6 +59,7 @@ class Opener {
     set_.parts.resize(plan_.events.size());
     set_.failures.resize(plan_.events.size());
     spots_wanted_ = spots.size();
+    open_cgroups();
     std::size_t off_limits = 0;
     for (const Spot& spot : spots) {
       const int error = open_spot_whole(spot);
@@ -138,8 +139,9 @@ class Opener {
       const bool leads = group.fds.empty();
       EventFd fd =
           open_event(plan_.attr(planned, member, leads), site, leads ? -1 : group.leader());
+      // ENODEV: the CPU has gone offline, or the task has forked since the leader was opened.
       const bool site_failed = fd.error() == ESRCH || is_refusal(fd.error()) ||
-                               (fd.error() == ENODEV && attaches_ && !leads);
+                               (fd.error() == ENODEV && (site.cpu >= 0 || (attaches_ && !leads)));
       if (site_failed) return fd.error();
       const std::string& filter = plan_.events[member.event].event.filter;
       int error = fd.error();
@@ -155,9 +157,23 @@ class Opener {
       set_.parts[member.event].push_back(part);
       group.fds.push_back(std::move(fd));
     }
+    if (planned.kind == PmuKind::hybrid_core && site.cpu < 0) fail_if_unanchored(planned);
     if (group.fds.empty()) return 0;
     keep(std::move(group), as_group, site);
     return as_group && attaches_ && target_.inherit ? check_whole(set_.groups.back()) : 0;
+  }
+
+  // Only a hardware member keeps a group to its type of core. Without one, the others would count
+  // everywhere, on top of their copies in the other types' groups.
+  void fail_if_unanchored(const KernelGroup& group) {
+    for (const KernelGroup::Member& member : group.members) {
+      const bool anchors = plan_.encoding(member).kind == PmuKind::hybrid_core;
+      if (anchors && set_.failures[member.event].empty()) return;
+    }
+    for (const KernelGroup::Member& member : group.members) {
+      std::string& failure = set_.failures[member.event];
+      if (failure.empty()) failure = "on a hybrid CPU it needs its group's hardware events to open";
+    }
   }
 
   // Nothing has been enabled, so a child that is merely exiting only costs another attempt.
@@ -181,9 +197,7 @@ class Opener {
     attr.inherit = site.cpu < 0 && target_.inherit;
     attr.enable_on_exec = site.cpu < 0 && on_exec_ && group_fd < 0;
     EventFd fd(machine_.kernel, attr, site, group_fd);
-    if (fd.error() == EMFILE || fd.error() == ENFILE) {
-      throw too_few_descriptors(fd.error(), descriptors_needed());
-    }
+    require_descriptor(fd.error());
     return fd;
   }
 
@@ -194,25 +208,31 @@ class Opener {
     set_.groups.push_back(std::move(group));
   }
 
-  Site site_of(const Spot& spot, const std::string& cgroup) {
-    if (cgroup.empty()) return {spot.tid, spot.cpu};
-    Fd& folder = cgroups_[cgroup];
-    if (!folder) {
-      folder.reset(::open(cgroup_folder(machine_.roots, cgroup).c_str(), O_RDONLY | O_CLOEXEC));
-      if (!folder) throw system_error("cannot open the cgroup " + quote(cgroup), errno);
+  // Before any counter, because finding a cgroup takes a descriptor too.
+  void open_cgroups() {
+    std::map<std::string, std::string> paths;
+    for (const KernelGroup& group : plan_.groups) {
+      if (group.cgroup.empty() || paths.contains(group.cgroup)) continue;
+      paths[group.cgroup] = cgroup_folder(machine_.roots, group.cgroup);
     }
-    return {folder.get(), spot.cpu, true};
+    for (const auto& [cgroup, path] : paths) {
+      Fd folder(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+      if (const int error = folder ? 0 : errno) {
+        require_descriptor(error);
+        throw system_error("cannot open the cgroup " + quote(cgroup), error);
+      }
+      cgroups_[cgroup] = std::move(folder);
+    }
   }
 
-  [[nodiscard]] std::size_t descriptors_needed() const {
-    std::size_t needed = plan_.warm.size() + cgroups_.size() + 2 * target_.ids.size();
-    for (const KernelGroup& group : plan_.groups) {
-      const bool per_cpu =
-          group.kind == PmuKind::uncore || (target_.counts_cpus() && !group.cpus.empty());
-      const std::size_t witnesses = group.pinned || group.exclusive ? 1 : 0;
-      needed += (group.members.size() + witnesses) * (per_cpu ? group.cpus.size() : spots_wanted_);
-    }
-    return needed;
+  [[nodiscard]] Site site_of(const Spot& spot, const std::string& cgroup) const {
+    if (cgroup.empty()) return {spot.tid, spot.cpu};
+    return {cgroups_.at(cgroup).get(), spot.cpu, true};
+  }
+
+  void require_descriptor(int error) const {
+    if (error != EMFILE && error != ENFILE) return;
+    throw too_few_descriptors(error, descriptors_needed(plan_, target_, spots_wanted_));
   }
 
   [[nodiscard]] Error cannot_count(const Spot& spot, int error) const {

@@ -4,11 +4,30 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
 
 namespace forge_stat::impl {
+namespace {
+
+bool is_grouped(const Plan& plan, std::size_t event) {
+  const auto beside = [&](std::size_t other) {
+    return other < plan.events.size() &&
+           plan.events[other].typed_group == plan.events[event].typed_group;
+  };
+  return beside(event - 1) || beside(event + 1);
+}
+
+std::size_t copies_of(const Encoding& encoding, const Target& target, std::size_t spots,
+                      std::size_t lanes) {
+  if (encoding.kind == PmuKind::uncore) return encoding.cpus.size();
+  if (encoding.kind != PmuKind::hybrid_core) return target.counts_cpus() ? spots : spots * lanes;
+  return target.counts_cpus() ? encoding.cpus.intersect(target.cpus).size() : spots;
+}
+
+}  // namespace
 
 WarmEvents::~WarmEvents() {
   std::vector<int> slow;
@@ -57,6 +76,23 @@ std::vector<Note> Plan::notes_on_events() const {
                     .reason = planned.reason});
   }
   return notes_on_rows(rows);
+}
+
+std::size_t descriptors_needed(const Plan& plan, const Target& target, std::size_t spots) {
+  std::size_t counters = 0;
+  std::set<std::string_view> cgroups;
+  std::set<std::string_view> witnessed;
+  for (std::size_t index = 0; index < plan.events.size(); ++index) {
+    const Event& event = plan.events[index].event;
+    cgroups.insert(event.cgroup);
+    for (const Encoding& encoding : event.encodings) {
+      counters += copies_of(encoding, target, spots, is_grouped(plan, index) ? plan.core_types : 1);
+      if (encoding.attr.pinned || encoding.attr.exclusive) witnessed.insert(event.cgroup);
+    }
+  }
+  // An event may be kept warm, a cgroup has its folder and its times, and a task has its watches.
+  return counters + witnessed.size() * spots + plan.events.size() +
+         2 * (cgroups.size() + target.ids.size());
 }
 
 Error too_few_descriptors(int error, std::size_t wanted) {

@@ -78,6 +78,7 @@ struct Plan {
   std::vector<KernelGroup> groups;
   std::vector<Note> notes;
   std::size_t core_types = 1;
+  std::size_t spots = 1;  // How many threads or CPUs the target had when this was made.
 
   [[nodiscard]] const Encoding& encoding(const KernelGroup::Member& member) const {
     return events[member.event].event.encodings[member.encoding];
@@ -98,6 +99,10 @@ struct Plan {
 // Throws Error for a bad filter, and when lack of permission leaves nothing to count.
 Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
                std::size_t core_types);
+
+// At most how many descriptors it takes to count the plan's events on `spots` threads or CPUs.
+// The events need not have been probed or grouped yet.
+std::size_t descriptors_needed(const Plan& plan, const Target& target, std::size_t spots);
 
 // The error for running out of descriptors when `wanted` more than the usual few are needed.
 Error too_few_descriptors(int error, std::size_t wanted);

@@ -19,6 +19,11 @@ constexpr std::size_t kSurelyAccepted = 1000;
 
 bool has_own_lane(PmuKind kind) { return kind == PmuKind::hybrid_core || kind == PmuKind::uncore; }
 
+bool holds(const KernelGroup& group, std::size_t event) {
+  return std::any_of(group.members.begin(), group.members.end(),
+                     [&](const Member& member) { return member.event == event; });
+}
+
 void join_lane(std::vector<KernelGroup>& lanes, const Member& member, const Encoding& pmu,
                const std::string& cgroup) {
   auto lane = std::find_if(lanes.begin(), lanes.end(), [&](const KernelGroup& other) {
@@ -34,8 +39,18 @@ void join_lane(std::vector<KernelGroup>& lanes, const Member& member, const Enco
   }
 }
 
+bool covers_target(std::span<const Encoding* const> core_types, const Plan& plan,
+                   const Target& target) {
+  if (core_types.empty()) return false;
+  if (!target.counts_cpus()) return core_types.size() == plan.core_types;
+  std::size_t covered = 0;
+  for (const Encoding* core : core_types) covered += core->cpus.intersect(target.cpus).size();
+  return covered == target.cpus.size();
+}
+
 // Sorts the kernel members of one typed group into lanes: sets that one kernel group could hold.
-std::vector<KernelGroup> lanes_of(const Plan& plan, std::span<const Member> members) {
+std::vector<KernelGroup> lanes_of(const Plan& plan, const Target& target,
+                                  std::span<const Member> members) {
   std::vector<const Encoding*> core_types;
   for (const Member& member : members) {
     const Encoding& encoding = plan.encoding(member);
@@ -47,7 +62,7 @@ std::vector<KernelGroup> lanes_of(const Plan& plan, std::span<const Member> memb
   }
   // A software event counts only while its group runs. On a hybrid CPU it therefore joins the lane
   // of every type of core, or else none of them.
-  const bool covers_all_cores = !core_types.empty() && core_types.size() == plan.core_types;
+  const bool covers_all_cores = covers_target(core_types, plan, target);
 
   std::vector<KernelGroup> lanes;
   for (const Member& member : members) {
@@ -70,7 +85,8 @@ std::vector<KernelGroup> lanes_of(const Plan& plan, std::span<const Member> memb
 
 class Grouper {
  public:
-  Grouper(Kernel& kernel, Plan& plan) : kernel_(kernel), plan_(plan) {}
+  Grouper(Kernel& kernel, const Target& target, Plan& plan)
+      : kernel_(kernel), target_(target), plan_(plan) {}
 
   void form_groups() {
     std::vector<KernelGroup> lanes;
@@ -81,7 +97,7 @@ class Grouper {
           members.push_back({end, i});
         }
       }
-      const std::vector<KernelGroup> own = lanes_of(plan_, members);
+      const std::vector<KernelGroup> own = lanes_of(plan_, target_, members);
       report_lanes(own);
       lanes.insert(lanes.end(), own.begin(), own.end());
     }
@@ -97,6 +113,7 @@ class Grouper {
     for (const KernelGroup& lane : lanes) {
       if (!lane.pinned) fit(lane);
     }
+    free_from_counters();
     std::stable_sort(plan_.groups.begin(), plan_.groups.end(), [](const auto& a, const auto& b) {
       return a.members.front().event < b.members.front().event;
     });
@@ -112,12 +129,33 @@ class Grouper {
     return plan_.events[event].typed_group;
   }
 
+  [[nodiscard]] bool needs_no_counter(const Member& member) const {
+    return plan_.encoding(member).kind <= PmuKind::other;
+  }
+
+  // A split can leave a group with no hardware member. Nothing keeps that to one type of core, so
+  // its events leave the other types' groups, or they would be counted twice.
+  void free_from_counters() {
+    for (KernelGroup& group : plan_.groups) {
+      if (!group.uses_counters() ||
+          !std::all_of(group.members.begin(), group.members.end(),
+                       [&](const Member& member) { return needs_no_counter(member); })) {
+        continue;
+      }
+      group.kind = PmuKind::other;
+      group.pmu.clear();
+      group.cpus = {};
+      for (KernelGroup& other : plan_.groups) {
+        if (other.kind != PmuKind::hybrid_core) continue;
+        std::erase_if(other.members,
+                      [&](const Member& member) { return holds(group, member.event); });
+      }
+    }
+    std::erase_if(plan_.groups, [](const KernelGroup& group) { return group.members.empty(); });
+  }
+
   // Lanes for the instances of one PMU, or for the types of core, are no split.
   void report_lanes(std::span<const KernelGroup> lanes) {
-    const auto holds = [](const KernelGroup& lane, std::size_t event) {
-      return std::any_of(lane.members.begin(), lane.members.end(),
-                         [&](const Member& member) { return member.event == event; });
-    };
     for (const KernelGroup& lane : lanes) {
       const KernelGroup& first = lanes.front();
       if (holds(first, lane.members.front().event)) continue;
@@ -154,20 +192,24 @@ class Grouper {
     if (whole == 1 || (lane.kind == PmuKind::software && whole <= kSurelyAccepted)) return {whole};
     const Cut opens = accepted_part(lane);
     if (!lane.uses_counters()) return opens;
+    const char* const why = "the PMU has too few free counters to ever run the group whole";
+    const bool holds_back_others =
+        std::any_of(lane.members.begin(), lane.members.end(),
+                    [&](const Member& member) { return needs_no_counter(member); });
     for (std::size_t size = opens.size; size > 0; --size) {
       lane.members.resize(size);
       if (Trial(kernel_, plan_, lane).runs() == false) continue;
-      if (size == opens.size) break;
-      return {size, "the PMU has too few free counters to ever run the group whole"};
+      return size == opens.size ? opens : Cut{size, why};
     }
-    return opens;
+    // Not even the leader runs.
+    return holds_back_others ? Cut{1, why} : opens;
   }
 
   Cut accepted_part(const KernelGroup& lane) {
     const Trial trial(kernel_, plan_, lane);
     const int error = trial.error();
     if (error == EMFILE || error == ENFILE) {
-      throw too_few_descriptors(error, plan_.warm.size() + plan_.events.size());
+      throw too_few_descriptors(error, descriptors_needed(plan_, target_, plan_.spots));
     }
     // A breakpoint that finds no register would find none in another group either.
     const bool out_of_breakpoints = error == ENOSPC && lane.kind == PmuKind::other;
@@ -180,6 +222,7 @@ class Grouper {
   }
 
   Kernel& kernel_;
+  const Target& target_;
   Plan& plan_;
 };
 
@@ -199,12 +242,15 @@ void require_something_to_count(const Plan& plan) {
 Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
                std::size_t core_types) {
   Plan plan{.warm = WarmEvents(machine.kernel), .core_types = core_types};
+  plan.spots = target.kind == Target::Kind::processes
+                   ? threads_of(target, Procfs(machine.roots.procfs)).size()
+                   : std::max<std::size_t>(1, target.ids.size() + target.cpus.size());
   for (std::size_t group = 0; group < typed.size(); ++group) {
     for (Event& event : typed[group].members) plan.events.push_back({std::move(event), group});
   }
   Prober(machine, target, plan).probe_all();
   require_something_to_count(plan);
-  Grouper(machine.kernel, plan).form_groups();
+  Grouper(machine.kernel, target, plan).form_groups();
   return plan;
 }
 

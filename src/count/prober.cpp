@@ -114,8 +114,7 @@ Prober::Outcome Prober::open_with_fallbacks(const Event& event, Encoding& encodi
   EventFd fd;
   while (!(fd = EventFd(machine_.kernel, idle(encoding.attr), site_for(encoding), group_fd))) {
     if (fd.error() == EMFILE || fd.error() == ENFILE) {
-      const std::size_t spots = std::max<std::size_t>(1, target_.cpus.size() + target_.ids.size());
-      throw too_few_descriptors(fd.error(), plan_.events.size() * (1 + spots));
+      throw too_few_descriptors(fd.error(), descriptors_needed(plan_, target_, plan_.spots));
     }
     const auto fallback = choose_fallback(fd.error(), event, encoding.attr);
     if (!fallback) return {fd.error(), outcome.user_only};

@@ -51,24 +51,25 @@ void Sheet::add_lines(std::size_t event, const SpotsOfPlace& place, const SheetO
     // An uncore PMU, or that of one type of core, does not exist on the other CPUs.
     if (tally.source == Source::kernel && tally.parts.empty()) continue;
     const auto shown = by_pmu ? encodings.subspan(i, 1) : encodings;
-    const bool some_cores = !shown.empty() && shown.front().kind == PmuKind::hybrid_core &&
-                            shown.size() < plan.core_types;
-    Row row{
-        .event = event,
-        .name = by_pmu ? fmt::format("{} [{}]", planned.event.name, encodings[i].pmu)
-                       : planned.event.name,
-        .unit = planned.event.unit,
-        .scale = planned.event.scale,
-        .role = planned.event.role,
-        .tool = planned.event.tool.has_value(),
-        .whole_machine = !shown.empty() && shown.front().kind == PmuKind::uncore,
-        .cgroup = planned.event.cgroup,
-        .place = {place.place.id,
-                  tally.parts.empty() ? place.spots.size() : spots_among(tally.parts)},
-        .levels = levels_of(shown),
-        .core_type = some_cores && options.aggregation != Aggregation::cpu ? shown.front().pmu : "",
-        .some_cores_only = tally.some_cores_only,
-        .reason = failure.empty() ? planned.reason : failure};
+    const bool some_cores =
+        !shown.empty() && shown.front().kind == PmuKind::hybrid_core &&
+        (meter_.target().counts_cpus() ? spots_among(tally.parts) < place.spots.size()
+                                       : shown.size() < plan.core_types);
+    Row row{.event = event,
+            .name = by_pmu ? fmt::format("{} [{}]", planned.event.name, encodings[i].pmu)
+                           : planned.event.name,
+            .unit = planned.event.unit,
+            .scale = planned.event.scale,
+            .role = planned.event.role,
+            .tool = planned.event.tool.has_value(),
+            .whole_machine = !shown.empty() && shown.front().kind == PmuKind::uncore,
+            .cgroup = planned.event.cgroup,
+            .place = {place.place.id,
+                      tally.parts.empty() ? place.spots.size() : spots_among(tally.parts)},
+            .levels = levels_of(shown),
+            .core_type = some_cores ? shown.front().pmu : "",
+            .some_cores_only = tally.some_cores_only,
+            .reason = failure.empty() ? planned.reason : failure};
     if (tally.source == Source::kernel) row.kernel_group = tally.parts.front().group;
     const bool at_exit = meter_.target().inherit && tally.source != Source::none &&
                          (tally.source == Source::rusage || tally.tool == Tool::max_rss);

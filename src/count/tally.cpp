@@ -34,7 +34,11 @@ Gain gain_of(const Part& part, bool level, const Snapshot& before, const Snapsho
   const std::uint64_t due =
       part.witness == Part::kNoWitness ? 0 : gain(part.witness + record::kEnabled);
   const std::uint64_t skew = result.enabled == 0 ? 0 : kMillisecond + due / 100;
-  if (outcome(after) == 0 || result.enabled + skew < due) {
+  // The witness is read first, so a slow reading shortens the next interval, but never the total.
+  const bool lags =
+      result.enabled + skew < due && after.reading[part.record + record::kEnabled] <
+                                         after.reading[part.witness + record::kEnabled];
+  if (outcome(after) == 0 || lags) {
     return {.enabled = due, .fault = kDidNotFit};
   }
   return result;

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace forge_stat::impl {
+namespace {
+
+// A trial cannot be exclusive: other programs' events would then decide it.
+bool takes_turns_for_being_exclusive(const Plan& plan, const KernelGroup& group) {
+  return group.exclusive &&
+         std::any_of(plan.groups.begin(), plan.groups.end(), [&](const KernelGroup& other) {
+           return &other != &group && other.kind == group.kind &&
+                  (group.kind == PmuKind::core || other.pmu == group.pmu);
+         });
+}
+
+}  // namespace
 
 Trial::Trial(Kernel& kernel, const Plan& plan, const KernelGroup& group) : kernel_(&kernel) {
   const Site site = group.kind == PmuKind::uncore ? Site{-1, group.cpus.front()} : Site{};
@@ -40,6 +52,7 @@ bool will_multiplex(Kernel& kernel, const Plan& plan) {
   for (const KernelGroup& group : plan.groups) {
     // Groups of different cgroups never compete, so nothing is foreseen for them.
     if (!group.uses_counters() || !group.cgroup.empty()) continue;
+    if (takes_turns_for_being_exclusive(plan, group)) return true;
     if (together.emplace_back(kernel, plan, group).runs() == false) return true;
   }
   return false;

@@ -133,4 +133,43 @@ Roots arm_machine(const TempFolder& folder) {
   return no_pmu_machine(folder);
 }
 
+Roots large_machine(const TempFolder& folder) {
+  Roots roots = x86_machine(folder);
+  write_files(folder, "sys/devices/system/cpu",
+              {{"online", "0-4,6-31"}, {"possible", "0-31"}, {"present", "0-31"}});
+  for (int cpu = 0; cpu < 32; ++cpu) {
+    if (cpu == 5) continue;
+    const auto sharers = [&](int size) {
+      return fmt::format("{}-{}", cpu / size * size, cpu / size * size + size - 1);
+    };
+    write_files(folder, fmt::format("sys/devices/system/cpu/cpu{}", cpu),
+                {{"topology/physical_package_id", fmt::format("{}", cpu / 16)},
+                 {"topology/die_id", fmt::format("{}", cpu / 8 % 2)},
+                 {"topology/cluster_id", fmt::format("{}", cpu / 4)},
+                 {"topology/core_id", fmt::format("{}", cpu / 2 % 8)},
+                 {"cache/index2/level", "2"},
+                 {"cache/index2/shared_cpu_list", sharers(4)},
+                 {"cache/index3/level", "3"},
+                 {"cache/index3/shared_cpu_list", sharers(8)},
+                 {fmt::format("node{}/cpulist", cpu / 8), sharers(8)}});
+  }
+  return roots;
+}
+
+void write_task(const TempFolder& folder, const TaskFixture& task) {
+  std::string stat = fmt::format("{} ({}) S 1 1 1 0 -1 0 0 0 0 0 {} {} 0 0 20 0 1 0 7", task.tid,
+                                 task.comm, task.user_ticks, task.system_ticks);
+  for (int field = 23; field <= 52; ++field) stat += " 0";
+  const std::string status = fmt::format(
+      "Name:\twork\nTgid:\t{}\nvoluntary_ctxt_switches:\t{}\nnonvoluntary_ctxt_switches:\t0",
+      task.pid, task.switches);
+  const auto write = [&](const std::string& under) {
+    write_files(folder, under,
+                {{"stat", stat}, {"status", status}, {"comm", task.comm}, {"children", ""}});
+  };
+  write(fmt::format("proc/{}", task.tid));
+  write(fmt::format("proc/{0}/task/{0}", task.tid));
+  write(fmt::format("proc/{}/task/{}", task.pid, task.tid));
+}
+
 }  // namespace forge_stat::impl

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "base/roots.hpp"
 #include "support/temp_folder.hpp"
 
@@ -24,5 +26,21 @@ Roots two_socket_machine(const TempFolder& folder);
 
 // One core PMU with a `cpus` file, armv8_pmuv3_0 (type 8).
 Roots arm_machine(const TempFolder& folder);
+
+// x86_machine with CPUs 0-31, of which 5 is offline. Consecutive CPUs share a core (2), a cluster
+// and its L2 cache (4), a die, its L3 cache and a node (8), and a socket (16).
+Roots large_machine(const TempFolder& folder);
+
+struct TaskFixture {
+  int pid = 0;
+  int tid = pid;
+  std::string comm = "work";
+  int user_ticks = 0;
+  int system_ticks = 0;
+  int switches = 0;
+};
+
+// Adds a thread to a machine's procfs, or updates it.
+void write_task(const TempFolder& folder, const TaskFixture& task);
 
 }  // namespace forge_stat::impl

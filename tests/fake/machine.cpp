@@ -1,5 +1,6 @@
 #include "fake/machine.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace forge_stat::impl::fake {
@@ -33,6 +34,23 @@ Machine hybrid_machine() {
   const Pmu small{
       .type = kSmallCoreType, .cpus = CpuSet({2, 3}), .counters = 6, .cycle_counter = true};
   return {.pmus = {big, small, msr_pmu()}};
+}
+
+Machine two_socket_machine() {
+  Machine machine = x86_machine();
+  for (std::uint32_t i = 0; i < 4; ++i) {
+    machine.pmus.push_back(uncore_pmu(kUncoreType + i, CpuSet({0, 2})));
+  }
+  return machine;
+}
+
+Machine large_machine() {
+  std::vector<int> cpus(32);
+  std::iota(cpus.begin(), cpus.end(), 0);
+  Machine machine = x86_machine();
+  machine.cpus = CpuSet(std::move(cpus));
+  machine.offline = CpuSet(std::vector{5});
+  return machine;
 }
 
 }  // namespace forge_stat::impl::fake

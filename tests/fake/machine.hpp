@@ -95,17 +95,21 @@ struct Machine {
   Defect defect = Defect::none;
 };
 
+// These agree with the sysfs of the machines in events/machines.hpp.
 inline constexpr std::uint32_t kArmType = 8;
 inline constexpr std::uint32_t kBigCoreType = PERF_TYPE_RAW;
-inline constexpr std::uint32_t kSmallCoreType = 10;
-inline constexpr std::uint32_t kMsrType = 11;
-inline constexpr std::uint32_t kUncoreType = 12;
+inline constexpr std::uint32_t kSmallCoreType = 8;
+inline constexpr std::uint32_t kMsrType = 10;
+inline constexpr std::uint32_t kUncoreType = 20;
 
 // Each of these has CPUs 0-3.
 Machine machine_without_pmu();          // Only an msr PMU.
 Machine x86_machine(int counters = 4);  // Those counters, a cycle counter, and an msr PMU.
 Machine arm_machine();                  // 6 counters and a cycle counter; no cache events.
 Machine hybrid_machine();               // 8 counters on CPUs 0-1 and 6 on CPUs 2-3.
+Machine two_socket_machine();           // x86, and four uncore PMUs on CPUs 0 and 2.
+
+Machine large_machine();  // x86 with CPUs 0-31, of which 5 is offline.
 
 Pmu msr_pmu(std::uint32_t type = kMsrType);
 Pmu uncore_pmu(std::uint32_t type, CpuSet cpumask, int counters = 4);

@@ -1,0 +1,2 @@
+forge_stat_test(count LABEL unit SOURCES groups_test.cpp targets_test.cpp
+                USES count fake_kernel test_machines)

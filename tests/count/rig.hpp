@@ -1,0 +1,152 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "count/sheet.hpp"
+#include "events/machines.hpp"
+#include "events/resolver.hpp"
+#include "fake/fake_kernel.hpp"
+
+namespace forge_stat::impl {
+
+inline constexpr pid_t kTask = 100;
+inline constexpr std::uint64_t kMs = kMillisecond;
+
+// The whole counting engine on a fake kernel. Unless a test changes it, the target is a command,
+// kTask, that has not yet called exec.
+struct Rig {
+  explicit Rig(fake::Machine hardware = fake::x86_machine(),
+               Roots (*write_files)(const TempFolder&) = x86_machine)
+      : kernel(std::move(hardware)), machine{kernel, write_files(folder)} {
+    add_task({kTask});
+  }
+
+  void add_task(const TaskFixture& task) {
+    kernel.spawn(task.tid);
+    write_task(folder, task);
+  }
+
+  // Every online CPU, if none is given.
+  void count_cpus(std::vector<int> cpus = {}) {
+    target = {.kind = Target::Kind::cpus, .cpus = CpuSet(std::move(cpus))};
+    validate(target, machine.roots);
+  }
+
+  // Given cgroups, the events are repeated for each.
+  void prepare(std::string_view events) {
+    meter.reset();
+    plan.reset();
+    Resolver resolver(machine.roots, resolve_options);
+    std::vector<EventGroup> typed;
+    for (const std::string& cgroup : cgroups) {
+      for (EventGroup& group : resolver.resolve(events, filter)) {
+        for (Event& event : group.members) event.cgroup = cgroup;
+        typed.push_back(std::move(group));
+      }
+    }
+    plan.emplace(make_plan(machine, std::move(typed), target, resolver.core_types()));
+  }
+
+  void open() { meter.emplace(machine, *plan, target, nullptr, is_command()); }
+
+  void start(std::string_view events) {
+    prepare(events);
+    open();
+    meter->start();
+    if (is_command()) kernel.exec(kTask);
+  }
+
+  // The message of the Error that starting throws.
+  std::string refusal(std::string_view events) {
+    try {
+      start(events);
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return "no error";
+  }
+
+  Snapshot snapshot() {
+    Snapshot now = meter->blank_snapshot();
+    meter->read(now);
+    return now;
+  }
+
+  Table total(const SheetOptions& options = {}) {
+    return Sheet(*meter, options, machine.roots).total(snapshot());
+  }
+
+  // The plan's kernel groups, as positions among the typed events: "0 1 | 2".
+  [[nodiscard]] std::string groups() const {
+    std::vector<std::string> all;
+    for (const KernelGroup& group : plan->groups) {
+      std::vector<std::string> members;
+      for (const auto& member : group.members) members.push_back(std::to_string(member.event));
+      all.push_back(join(members, " "));
+    }
+    return join(all, " | ");
+  }
+
+  // A line for each note of the plan and the counters. A flaw begins with "!".
+  [[nodiscard]] std::string notes() const {
+    std::vector<Note> all = plan->notes;
+    if (meter) add_notes(all, meter->counters().notes);
+    std::string text;
+    for (const Note& note : all) text += (note.flaw ? "!" : "") + note.text + "\n";
+    return text;
+  }
+
+  [[nodiscard]] bool is_command() const { return target.kind == Target::Kind::command; }
+
+  TempFolder folder;
+  FakeKernel kernel;
+  Machine machine;
+  Target target{.ids = {kTask}};
+  ResolveOptions resolve_options;
+  std::string filter;
+  std::vector<std::string> cgroups{""};
+  std::optional<Plan> plan;
+  std::optional<Meter> meter;
+};
+
+// "7", "7@50%" if it ran for half the time, "uncounted" or "unsupported".
+inline std::string shown(const Count& count) {
+  if (count.status == Status::not_supported) return "unsupported";
+  if (count.status == Status::not_counted) return "uncounted";
+  if (count.ran_throughout()) return std::to_string(count.value);
+  return fmt::format("{}@{:.0f}%", count.value, 100 * count.running_share());
+}
+
+// Each row's count, after its place and number of CPUs if it has one: "S0/2=7 S1/2=0".
+inline std::string shown(const Table& table) {
+  std::vector<std::string> cells;
+  for (const Row& row : table.rows) {
+    const Place& place = row.place;
+    cells.push_back((place.id.empty() ? "" : fmt::format("{}/{}=", place.id, place.cpus)) +
+                    shown(row.count));
+  }
+  return join(cells, " ");
+}
+
+inline std::string repeated(const std::string& text, std::size_t times,
+                            std::string_view separator = ",") {
+  return join(std::vector(times, text), separator);
+}
+
+inline std::string group_of(std::size_t size, const std::string& event = "instructions") {
+  return "{" + repeated(event, size) + "}";
+}
+
+inline testing::AssertionResult has(std::string_view text, std::string_view part) {
+  if (text.find(part) != std::string_view::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "no \"" << part << "\" in: " << text;
+}
+
+}  // namespace forge_stat::impl
