@@ -31,7 +31,7 @@ function(forge_stat_test name)
 endfunction()
 include(GoogleTest)
 
-foreach(folder support fake workload base events contract count report cli command guest fuzz)
+foreach(folder support fake workload base events contract count metrics report cli command compat guest fuzz)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -14,6 +14,8 @@ struct Ratio {
   bool percent = true;
 };
 
+constexpr const char* kRate = "/sec";
+
 constexpr std::array kRatios{
     Ratio{Role::instructions, Role::cycles, "insn per cycle", false},
     Ratio{Role::stalled_frontend, Role::cycles, "frontend cycles idle"},
@@ -27,45 +29,49 @@ constexpr std::array kRatios{
     Ratio{Role::itlb_load_misses, Role::itlb_loads, "of all iTLB cache accesses"},
 };
 
-// The counted rows with a role, of one place and cgroup.
+// The rows with a role, of one place and cgroup.
 using Neighbours = std::vector<const Row*>;
 
 // A clock runs in every mode, so it suits any levels. A row of the same kernel group is best.
 const Row* partner_of(const Row& row, Role role, const Neighbours& neighbours) {
+  const auto merit = [&](const Row& other) {
+    return std::pair(other.count.counted(), other.kernel_group == row.kernel_group);
+  };
   const Row* partner = nullptr;
   for (const Row* other : neighbours) {
     const bool comparable =
         other->core_type == row.core_type && (role == Role::clock || other->levels == row.levels);
     if (other->role != role || !comparable) continue;
-    if (partner == nullptr ||
-        (other->kernel_group == row.kernel_group && partner->kernel_group != row.kernel_group)) {
-      partner = other;
-    }
+    if (partner == nullptr || merit(*other) > merit(*partner)) partner = other;
   }
-  return partner != nullptr && partner->amount() > 0 ? partner : nullptr;
+  return partner;
 }
 
 Metric quotient(const Row& row, const Row& partner, double factor, std::string unit) {
+  if (!row.count.counted() || !partner.count.counted() || partner.amount() == 0) {
+    return {.unit = std::move(unit)};
+  }
   return {.value = static_cast<double>(row.amount() / partner.amount()) * factor,
           .unit = std::move(unit),
           .approximate = !scheduled_together(row, partner)};
 }
 
-Metric per_second(const Row& row, const Row& clock) {
-  Metric rate = quotient(row, clock, 1e9, "/sec");
+void shorten_rate(Metric& rate) {
   for (const char* unit : {"K/sec", "M/sec", "G/sec"}) {
     if (*rate.value < 1000) break;
     *rate.value /= 1000;
     rate.unit = unit;
   }
-  return rate;
 }
 
 std::optional<Metric> derive(const Row& row, const Neighbours& neighbours,
                              std::uint64_t elapsed_ns) {
   if (row.role == Role::clock) {
-    if (elapsed_ns == 0) return std::nullopt;
-    return Metric{static_cast<double>(row.amount() / elapsed_ns), "CPUs utilized"};
+    Metric busy{.unit = "CPUs utilized"};
+    if (row.count.counted() && elapsed_ns > 0) {
+      busy.value = static_cast<double>(row.amount() / elapsed_ns);
+    }
+    return busy;
   }
   for (const Ratio& ratio : kRatios) {
     if (ratio.of != row.role) continue;
@@ -78,7 +84,22 @@ std::optional<Metric> derive(const Row& row, const Neighbours& neighbours,
   }
   const Row* clock = partner_of(row, Role::clock, neighbours);
   if (clock == nullptr || !row.unit.empty()) return std::nullopt;
-  return row.role == Role::cycles ? quotient(row, *clock, 1, "GHz") : per_second(row, *clock);
+  return row.role == Role::cycles ? quotient(row, *clock, 1, "GHz")
+                                  : quotient(row, *clock, 1e9, kRate);
+}
+
+template <typename Use>
+void for_each_derived(Table& table, Use use) {
+  std::map<std::pair<std::string_view, std::string_view>, Neighbours> neighbours;
+  for (const Row& row : table.rows) {
+    if (row.role != Role::other) neighbours[{row.place.id, row.cgroup}].push_back(&row);
+  }
+  for (Row& row : table.rows) {
+    if (row.tool || !row.metrics.empty()) continue;
+    if (auto metric = derive(row, neighbours[{row.place.id, row.cgroup}], table.elapsed_ns)) {
+      use(row, std::move(*metric));
+    }
+  }
 }
 
 }  // namespace
@@ -89,18 +110,18 @@ bool scheduled_together(const Row& a, const Row& b) {
 }
 
 void add_derived_columns(Table& table) {
-  std::map<std::pair<std::string_view, std::string_view>, Neighbours> neighbours;
-  for (const Row& row : table.rows) {
-    if (row.count.counted() && row.role != Role::other) {
-      neighbours[{row.place.id, row.cgroup}].push_back(&row);
-    }
-  }
-  for (Row& row : table.rows) {
-    if (!row.count.counted() || row.tool || !row.metrics.empty()) continue;
-    if (auto metric = derive(row, neighbours[{row.place.id, row.cgroup}], table.elapsed_ns)) {
-      row.metrics.push_back(std::move(*metric));
-    }
-  }
+  for_each_derived(table, [](Row& row, Metric metric) {
+    if (!metric.value) return;
+    if (metric.unit == kRate) shorten_rate(metric);
+    row.metrics.push_back(std::move(metric));
+  });
+}
+
+void add_steady_derived_columns(Table& table) {
+  for_each_derived(table, [](Row& row, Metric metric) {
+    if (metric.unit == kRate) metric.unit = row.name + kRate;
+    row.metrics.push_back(std::move(metric));
+  });
 }
 
 }  // namespace forge_stat::impl

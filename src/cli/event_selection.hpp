@@ -2,12 +2,14 @@
 
 #include <vector>
 
+#include "analysis/metrics.hpp"
 #include "cli/stat_options.hpp"
 
 namespace forge_stat::impl {
 
 struct EventSelection {
   std::vector<EventGroup> groups;
+  std::vector<BoundMetric> metrics;
   std::size_t core_types = 1;
 };
 

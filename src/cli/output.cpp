@@ -21,6 +21,7 @@ std::unique_ptr<Report> choose_report(const StatOptions& options) {
                 .cgroups = options.events.names_cgroups(),
                 .variance = options.repeat.runs != 1,
                 .intervals = options.window.interval > 0,
+                .metric_only = output.metric_only,
                 .clear_screen = output.interval_clear,
                 .run_table = output.run_table,
                 .separator = output.separator.value_or(""),

@@ -22,6 +22,7 @@ namespace forge_stat::impl {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage: forge-stat [stat] [options] [--] command...
+       forge-stat list [pattern...]
 
 Counts events while a command runs, like perf stat. Tool events (user_time, system_time,
 duration_time, max_rss) may stand anywhere in a group:
@@ -113,6 +114,7 @@ class Stat {
 
  private:
   Plan plan(EventSelection selection) {
+    metrics_ = std::move(selection.metrics);
     Plan made = make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
     if ((options_.strict || options_.explain) && will_multiplex(machine_.kernel, made)) {
       made.notes.push_back(
@@ -135,7 +137,7 @@ class Stat {
 
   void repeat(Output& output) {
     const auto on_interval = [&](Table& table, std::uint64_t time_ns) {
-      add_metrics(table);
+      compute_metrics(table);
       output.interval(table, time_ns);
     };
     const RunContext context{machine_, options_, plan_,  target_,    program_,
@@ -181,15 +183,23 @@ class Stat {
     result_.command_times = outcome.command_times;
   }
 
-  void add_metrics(Table& table) const { add_derived_columns(table); }
+  void compute_metrics(Table& table) const {
+    add_metrics(table, metrics_);
+    if (!options_.output.metric_only) {
+      add_derived_columns(table);
+    } else if (metrics_.empty()) {
+      add_steady_derived_columns(table);
+    }
+  }
 
   void conclude() {
     result_.table = repeats_.mean();
     result_.run_elapsed_ns = repeats_.elapsed_ns();
-    add_metrics(result_.table);
+    compute_metrics(result_.table);
     std::vector<Note> notes = notes_on_rows(result_.table.rows);
     add_notes(notes, plan_.notes);
     add_notes(notes, result_.notes);
+    add_notes(notes, notes_on_metrics(result_.table));
     if (!options_.sheet.scale && std::any_of(result_.table.rows.begin(), result_.table.rows.end(),
                                              [](const Row& row) { return row.multiplexed(); })) {
       notes.push_back({"with --no-scale, multiplexed counts cover only the time that they ran"});
@@ -211,6 +221,7 @@ class Stat {
   const Machine& machine_;
   ProcessState process_;  // First, so that the descriptor limit is raised before any is opened.
   const Target target_;
+  std::vector<BoundMetric> metrics_;
   const Plan plan_;
   std::optional<Executable> program_;
   std::optional<ControlChannel> control_;

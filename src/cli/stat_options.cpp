@@ -21,12 +21,20 @@ bool counts_cpus(const StatOptions& options) {
                                 options.events.names_cgroups() || options.command.empty());
 }
 
+void check_command(std::span<const std::string> words, std::span<const std::string> command) {
+  if (command.empty() || (command.front() != "record" && command.front() != "report")) return;
+  if (words.size() > command.size() && words[words.size() - command.size() - 1] == "--") return;
+  throw Error("perf's `stat " + command.front() +
+              "` is not supported: save counts with --export-json. To run a program of that name, "
+              "put -- before it");
+}
+
 void check_events(const EventOptions& events) {
   const auto& arguments = events.arguments;
   forbid(events.resolve.all_user && events.resolve.all_kernel,
          "--all-user and --all-kernel exclude each other");
   forbid(events.none && (!arguments.empty() || events.detail > 0),
-         "--null counts no events, so it excludes -e and -d");
+         "--null counts no events, so it excludes -e, -M and -d");
   forbid(events.each_cgroup && std::any_of(arguments.begin(), arguments.end(),
                                            [](const EventArgument& argument) {
                                              return argument.kind == EventArgument::Kind::cgroups;
@@ -80,6 +88,7 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   const auto command = parse_flags(words, stat_flags(options));
   options.command.assign(command.begin(), command.end());
   if (options.help || options.version) return options;
+  check_command(words, command);
   // A plan is asked for with the command left out more often than for all CPUs.
   if (options.explain && command.empty()) options.command = {"true"};
 

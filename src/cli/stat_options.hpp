@@ -13,9 +13,9 @@
 
 namespace forge_stat::impl {
 
-// -e, --pfm-events and -G, whose order matters.
+// -e, --pfm-events, -M and -G, whose order matters.
 struct EventArgument {
-  enum class Kind : std::uint8_t { events, pfm_events, cgroups };
+  enum class Kind : std::uint8_t { events, pfm_events, metrics, cgroups };
   Kind kind = Kind::events;
   std::string text;
   std::string filter;
@@ -72,6 +72,7 @@ struct OutputOptions {
   bool no_csv_summary = false;
   bool interval_clear = false;
   bool run_table = false;
+  bool metric_only = false;
 };
 
 struct StatOptions {

@@ -1,3 +1,4 @@
 forge_stat_layer(report
-  SOURCES cells.cpp csv_report.cpp export_json.cpp json_report.cpp text_report.cpp
+  SOURCES cells.cpp csv_report.cpp export_json.cpp json_report.cpp metric_grid.cpp
+          text_report.cpp
   USES result)

@@ -4,6 +4,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "report/cells.hpp"
+#include "report/metric_grid.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -52,7 +53,31 @@ class CsvReport final : public Report {
     return join(fields, layout_.separator) + '\n';
   }
 
-  [[nodiscard]] std::string rows(const Table& table, const std::string& time) const {
+  // The heading comes once, and again only if it changes.
+  std::string grid(const Table& table, const std::string& time) {
+    const MetricGrid grid(table);
+    Fields heading;
+    if (!time.empty()) heading.emplace_back("time");
+    if (layout_.aggregation != Aggregation::all)
+      heading.emplace_back(place_noun(layout_.aggregation));
+    if (has_cpus_column(layout_.aggregation)) heading.emplace_back("cpus");
+    if (layout_.cgroups) heading.emplace_back("cgroup");
+    for (const std::string& name : grid.headings)
+      heading.push_back(csv_field(name, layout_.separator));
+    std::string text = std::exchange(heading_, heading) != heading ? line(heading) : "";
+    for (const MetricGrid::Line& metrics : grid.lines) {
+      Fields fields = leading_fields(metrics.first->place, time);
+      if (layout_.cgroups) fields.push_back(csv_field(metrics.first->cgroup, layout_.separator));
+      for (const Metric* metric : metrics.cells) {
+        fields.push_back(metric != nullptr ? metric_value(*metric) : "");
+      }
+      text += line(fields);
+    }
+    return text;
+  }
+
+  std::string rows(const Table& table, const std::string& time) {
+    if (layout_.metric_only) return grid(table, time);
     const Metric none;
     std::string text;
     for (const Row& row : table.rows) {
@@ -70,6 +95,7 @@ class CsvReport final : public Report {
   }
 
   Layout layout_;
+  Fields heading_;
 };
 
 }  // namespace

@@ -62,10 +62,24 @@ std::string count_object(const Row& row) {
       short_array(each(row.runs, [&](const auto& run) { return scaled(row, run); })));
 }
 
+std::vector<std::string> metric_objects(const Table& table) {
+  std::vector<std::string> objects;
+  for (const Row& row : table.rows) {
+    for (const Metric& metric : row.metrics) {
+      if (!metric.requested) continue;
+      objects.push_back(fmt::format(R"({{"name": {}, {}"value": {}, "approximate": {}}})",
+                                    json_string(metric.unit), where(row),
+                                    metric.value ? fmt::format("{}", *metric.value) : "null",
+                                    metric.approximate));
+    }
+  }
+  return objects;
+}
+
 }  // namespace
 
 std::string export_json(const Result& result, const MachineInfo& machine) {
-  const std::vector<std::string> members{
+  std::vector<std::string> members{
       fmt::format(R"("schema": {})", kSchema),
       R"("command": )" + short_array(each(result.command, json_string)),
       fmt::format(R"("exit_status": {})", result.exit_status),
@@ -76,6 +90,9 @@ std::string export_json(const Result& result, const MachineInfo& machine) {
           long_array(each(result.notes, [](const Note& note) { return json_string(note.text); })),
       R"("counts": )" + long_array(each(result.table.rows, count_object)),
   };
+  if (const auto metrics = metric_objects(result.table); !metrics.empty()) {
+    members.push_back(R"("metrics": )" + long_array(metrics));
+  }
   return "{\n  " + join(members, ",\n  ") + "\n}\n";
 }
 

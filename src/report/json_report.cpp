@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "report/cells.hpp"
+#include "report/metric_grid.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -15,10 +18,15 @@ std::string counter_value(const Row& row) {
   return fmt::format("{:.{}f}", static_cast<double>(row.amount()), kDecimals);
 }
 
+std::string metric_value(const Metric& metric) {
+  return fmt::format(R"("{:.{}f}")", metric.value.value_or(0),
+                     std::max(kDecimals, metric.decimals));
+}
+
 // Readers expect a number on every line. perf's 0 with an empty unit means that there is no metric.
 std::string metric_members(const Metric& metric) {
-  return fmt::format(R"("metric-value" : "{:.{}f}", "metric-unit" : {})", metric.value.value_or(0),
-                     kDecimals, json_string(metric.value ? metric_unit_cell(metric) : ""));
+  return fmt::format(R"("metric-value" : {}, "metric-unit" : {})", metric_value(metric),
+                     json_string(metric.value ? metric_unit_cell(metric) : ""));
 }
 
 class JsonReport final : public Report {
@@ -43,17 +51,36 @@ class JsonReport final : public Report {
     return text;
   }
 
+  [[nodiscard]] std::string cgroup_member(const Row& row) const {
+    return layout_.cgroups ? fmt::format(R"("cgroup" : {}, )", json_string(row.cgroup)) : "";
+  }
+
   [[nodiscard]] std::string count_members(const Row& row) const {
     std::string text =
         fmt::format(R"("counter-value" : "{}", "unit" : {}, "event" : {}, )", counter_value(row),
                     json_string(unit_cell(row)), json_string(row.name));
-    if (layout_.cgroups) text += fmt::format(R"("cgroup" : {}, )", json_string(row.cgroup));
+    text += cgroup_member(row);
     if (layout_.variance) text += fmt::format(R"("variance" : {:.2f}, )", row.noise_percent());
     return text + fmt::format(R"("event-runtime" : {}, "pcnt-running" : {}, )",
                               row.count.running_ns, running_percent_cell(row.count));
   }
 
+  [[nodiscard]] std::string grid(const Table& table, const std::string& time) const {
+    const MetricGrid grid(table);
+    std::string text;
+    for (const MetricGrid::Line& line : grid.lines) {
+      text += "{" + time + place_members(line.first->place) + cgroup_member(*line.first);
+      for (std::size_t i = 0; i < line.cells.size(); ++i) {
+        text += fmt::format("{}{} : {}", i > 0 ? ", " : "", json_string(grid.headings[i]),
+                            line.cells[i] != nullptr ? metric_value(*line.cells[i]) : "null");
+      }
+      text += line.cells.empty() ? "\"metric-value\" : \"none\"}\n" : "}\n";
+    }
+    return text;
+  }
+
   [[nodiscard]] std::string rows(const Table& table, const std::string& time) const {
+    if (layout_.metric_only) return grid(table, time);
     std::string text;
     for (const Row& row : table.rows) {
       const std::string start = time + place_members(row.place);

@@ -24,6 +24,7 @@ struct Layout {
   bool cgroups = false;
   bool variance = false;
   bool intervals = false;
+  bool metric_only = false;
 
   bool clear_screen = false;  // Text: before each interval.
   bool run_table = false;     // Text: each run's elapsed time.

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "report/cells.hpp"
+#include "report/metric_grid.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -27,19 +29,22 @@ class TextReport final : public Report {
 
   std::string interval(const Table& table, std::uint64_t time_ns) override {
     std::string text = layout_.clear_screen ? "\033[H\033[2J" : "";
-    if (intervals_++ % kIntervalsPerHeader == 0 || layout_.clear_screen) {
-      const std::string_view noun =
-          layout_.aggregation == Aggregation::thread ? "comm-pid" : place_noun(layout_.aggregation);
-      text += fmt::format("#{:>15} {}{:>18} unit events\n", "time", place(noun, "cpus"), "counts");
+    const std::string time = fmt::format("{:>16} ", seconds_cell(time_ns));
+    const std::string time_heading = fmt::format("#{:>15} ", "time");
+    const bool headed = intervals_++ % kIntervalsPerHeader == 0 || layout_.clear_screen;
+    if (layout_.metric_only) return text + grid(table, time_heading, time, headed);
+    if (headed) {
+      text += fmt::format("{}{}{:>18} unit events\n", time_heading, place_heading(), "counts");
     }
-    return text + rows(table, fmt::format("{:>16} ", seconds_cell(time_ns)), false);
+    return text + rows(table, time, false);
   }
 
   std::string total(const Result& result) override {
     const std::size_t runs = result.run_elapsed_ns.size();
     std::string text = fmt::format("\n Performance counter stats for {}{}:\n\n", result.subject,
                                    runs > 1 ? fmt::format(" ({} runs)", runs) : "");
-    text += rows(result.table, "", runs > 1);
+    text +=
+        layout_.metric_only ? grid(result.table, "", "", true) : rows(result.table, "", runs > 1);
     if (!result.table.rows.empty()) text += '\n';
     return text + (runs > 1 ? footer_of_repeats(result) : footer(result)) + '\n';
   }
@@ -72,10 +77,49 @@ class TextReport final : public Report {
     return fmt::format("{:<{}} {:>4} ", id, width, cpus);
   }
 
+  [[nodiscard]] std::string place(const Row& row) const {
+    return place(row.place.id, fmt::format("{}", row.place.cpus));
+  }
+
+  [[nodiscard]] std::string place_heading() const {
+    const Aggregation by = layout_.aggregation;
+    return place(by == Aggregation::thread ? "comm-pid" : place_noun(by), "cpus");
+  }
+
+  [[nodiscard]] std::string cgroup(std::string_view name) const {
+    return layout_.cgroups ? fmt::format(" {:<16}", printable(name)) : "";
+  }
+
+  [[nodiscard]] std::string metric_value(const Metric* metric, std::size_t width) const {
+    if (metric == nullptr || !metric->value) return fmt::format("{:>{}}", "n/a", width);
+    return fmt::format("{:>{}}{}", fraction(*metric->value, metric->decimals), width,
+                       metric->percent ? "%" : "");
+  }
+
   [[nodiscard]] std::string metric_column(const Metric& metric) const {
-    const std::string value = metric.value ? fraction(*metric.value, metric.decimals) : "n/a";
-    return fmt::format(" # {:>8}{} {}", value, metric.percent && metric.value ? "%" : "",
-                       metric_unit_cell(metric));
+    return fmt::format(" # {} {}", metric_value(&metric, 8), metric_unit_cell(metric));
+  }
+
+  std::string grid(const Table& table, std::string_view time_heading, std::string_view time,
+                   bool headed) {
+    const MetricGrid grid(table);
+    const auto cell = [&](std::size_t column, const std::string& content) {
+      return fmt::format("{:>{}}", content,
+                         std::max<std::size_t>(grid.headings[column].size() + 2, 18));
+    };
+    std::string text;
+    if (std::exchange(headings_, grid.headings) != grid.headings || headed) {
+      text = fmt::format("{}{}{}", time_heading, place_heading(), cgroup("cgroup"));
+      for (std::size_t i = 0; i < headings_.size(); ++i) text += cell(i, printable(headings_[i]));
+      text += '\n';
+    }
+    for (const MetricGrid::Line& line : grid.lines) {
+      text += fmt::format("{}{}{}", time, place(*line.first), cgroup(line.first->cgroup));
+      for (std::size_t i = 0; i < line.cells.size(); ++i)
+        text += cell(i, " " + metric_value(line.cells[i], 1));
+      text += '\n';
+    }
+    return text;
   }
 
   [[nodiscard]] std::string rows(const Table& table, std::string_view time, bool repeated) const {
@@ -83,11 +127,10 @@ class TextReport final : public Report {
     for (const Row& row : table.rows) unit_width = std::max(unit_width, unit_cell(row).size());
     std::string text;
     for (const Row& row : table.rows) {
-      const std::string start =
-          fmt::format("{}{}", time, place(row.place.id, fmt::format("{}", row.place.cpus)));
+      const std::string start = fmt::format("{}{}", time, place(row));
       std::string count = fmt::format("{:>18} {:<{}} {:<32}", number(value_cell(row, 2)),
                                       printable(unit_cell(row)), unit_width, printable(row.name));
-      if (layout_.cgroups) count += fmt::format(" {:<16}", printable(row.cgroup));
+      count += cgroup(row.cgroup);
       std::string line =
           fmt::format("{}{}{:<{}}", start, count,
                       row.metrics.empty() ? "" : metric_column(row.metrics.front()), kMetricWidth);
@@ -143,6 +186,7 @@ class TextReport final : public Report {
 
   Layout layout_;
   std::size_t intervals_ = 0;
+  std::vector<std::string> headings_;
 };
 
 }  // namespace

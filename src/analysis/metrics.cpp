@@ -1,0 +1,105 @@
+#include "analysis/metrics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string_view>
+
+#include "analysis/derived.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// The rows of each event in each place: several when its PMUs are shown apart.
+using RowIndex = std::map<std::pair<std::size_t, std::string_view>, std::vector<Row*>>;
+
+// Enough that a small value is never shown as 0.
+int decimals_for(double value, int least) {
+  constexpr int kMost = 30;
+  int decimals = least;
+  for (value = std::abs(value); value > 0 && value < 0.1 && decimals < kMost; value *= 10) {
+    ++decimals;
+  }
+  return decimals;
+}
+
+// Empty if the place lacks one of them. Types of core are not mixed where they are shown apart.
+std::vector<const Row*> rows_of(std::span<const std::size_t> events, const Row& anchor,
+                                const RowIndex& index) {
+  std::vector<const Row*> rows;
+  for (const std::size_t event : events) {
+    const auto found = index.find({event, anchor.place.id});
+    if (found == index.end()) return {};
+    for (const Row* row : found->second) {
+      if (found->second.size() == 1 || anchor.core_type.empty() || row->core_type.empty() ||
+          row->core_type == anchor.core_type) {
+        rows.push_back(row);
+      }
+    }
+  }
+  return rows;
+}
+
+Metric evaluate(const BoundMetric& bound, const Row& anchor, const RowIndex& index) {
+  const MetricDefinition& definition = bound.definition;
+  Metric metric{.unit = definition.name, .percent = definition.percent, .requested = true};
+  std::vector<double> values;
+  bool together = true;
+  for (const std::vector<std::size_t>& events : bound.operands) {
+    const std::vector<const Row*> rows = rows_of(events, anchor, index);
+    if (rows.empty()) return metric;
+    long double sum = 0;
+    for (const Row* row : rows) {
+      if (!row->count.counted()) return metric;
+      together = together && scheduled_together(anchor, *row);
+      sum += row->amount();
+    }
+    values.push_back(static_cast<double>(sum));
+  }
+  metric.value = definition.formula.evaluate(values);
+  metric.approximate = metric.value && !together;
+  metric.decimals = decimals_for(metric.value.value_or(0), definition.percent ? 2 : 3);
+  return metric;
+}
+
+}  // namespace
+
+void add_metrics(Table& table, std::span<const BoundMetric> metrics) {
+  if (metrics.empty()) return;
+  RowIndex index;
+  for (Row& row : table.rows) index[{row.event, row.place.id}].push_back(&row);
+  for (const BoundMetric& bound : metrics) {
+    const std::size_t first = bound.operands.front().front();
+    for (auto place = index.lower_bound({first, ""});
+         place != index.end() && place->first.first == first; ++place) {
+      for (Row* row : place->second) {
+        if (row != place->second.front() && row->core_type.empty()) continue;
+        row->metrics.push_back(evaluate(bound, *row, index));
+      }
+    }
+  }
+}
+
+std::vector<Note> notes_on_metrics(const Table& table) {
+  std::vector<std::string> missing;
+  std::vector<std::string> approximate;
+  for (const Row& row : table.rows) {
+    for (const Metric& metric : row.metrics) {
+      if (metric.requested && !metric.value) missing.push_back(metric.unit);
+      if (metric.approximate) approximate.push_back(metric.unit);
+    }
+  }
+  std::vector<Note> notes;
+  if (!missing.empty()) {
+    notes.push_back({name_list(missing) +
+                     " without a value: one of the events has none, or the formula divides by 0"});
+  }
+  if (!approximate.empty()) {
+    notes.push_back(
+        {name_list(approximate) +
+         " marked approx: the counts were not scheduled together, in one kernel group"});
+  }
+  return notes;
+}
+
+}  // namespace forge_stat::impl
