@@ -1,5 +1,3 @@
-foreach(layer base kernel events result count check analysis report cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+foreach(layer base kernel events result count check analysis report cli shim)
+  add_subdirectory(${layer})
 endforeach()

@@ -124,7 +124,7 @@ Verdict launcher_reuse(Kernel& kernel, Stage& stage) {
                  fmt::format("{} runs counted", counted));
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kChildRules[] = {
     {"enable-on-exec", "A group that starts at exec leaves out earlier work", enable_on_exec},
     {"member-on-exec", "enable_on_exec on a member alone starts nothing", member_on_exec},
     {"shielded-exec", "Counting stops silently at a setuid or unreadable program", shielded_exec},
@@ -141,6 +141,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> child_rules() { return kRules; }
+std::span<const Rule> child_rules() { return kChildRules; }
 
 }  // namespace forge_stat::impl::check

@@ -141,7 +141,7 @@ Verdict throttled_member(Kernel& kernel, Stage& stage) {
                  fmt::format("fewer than {} faults", batches * kBatch), reading.to_string());
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kCountingRules[] = {
     {"members-follow-leader", "Members count only while their leader is enabled", follow_leader},
     {"group-read", "A group read gives every count, in the order of opening", group_read},
     {"starts-at-once", "An event on the calling thread runs as soon as it is enabled",
@@ -160,6 +160,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> counting_rules() { return kRules; }
+std::span<const Rule> counting_rules() { return kCountingRules; }
 
 }  // namespace forge_stat::impl::check

@@ -165,7 +165,7 @@ Verdict user_reads(Kernel& kernel, Stage& stage) {
   return require(page.index == 0, "index 0, as reads are forbidden", seen);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kHardwareRules[] = {
     {"oversized-group", "A group cannot have more events than there are counters", oversized_group,
      true},
     {"full-group", "The largest group that opens under a disabled leader also runs", full_group,
@@ -180,6 +180,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> hardware_rules() { return kRules; }
+std::span<const Rule> hardware_rules() { return kHardwareRules; }
 
 }  // namespace forge_stat::impl::check

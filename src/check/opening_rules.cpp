@@ -145,7 +145,7 @@ Verdict map_inherited(Kernel& kernel, Stage& /*stage*/) {
   return require_errno(EINVAL, result);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kOpeningRules[] = {
     {"foreign-leader", "A descriptor that is no event cannot lead a group", foreign_leader},
     {"member-as-leader", "A member cannot lead a group", member_as_leader},
     {"member-other-cpu", "A member must have its leader's CPU", other_cpu},
@@ -164,6 +164,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> opening_rules() { return kRules; }
+std::span<const Rule> opening_rules() { return kOpeningRules; }
 
 }  // namespace forge_stat::impl::check

@@ -21,7 +21,7 @@
 namespace forge_stat::impl {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: forge-stat [stat] [options] [--] command...
+constexpr std::string_view kStatUsage = R"(Usage: forge-stat [stat] [options] [--] command...
        forge-stat list [pattern...]
 
 Counts events while a command runs, like perf stat. Tool events (user_time, system_time,
@@ -235,7 +235,8 @@ class Stat {
 int stat_command(std::span<const std::string> words, const Machine& machine) {
   StatOptions options = parse_stat_options(words);
   if (options.help) {
-    print_to_stdout(fmt::format("{}{}{}", kUsage, describe_flags(stat_flags(options)), kEpilogue));
+    print_to_stdout(
+        fmt::format("{}{}{}", kStatUsage, describe_flags(stat_flags(options)), kEpilogue));
     return 0;
   }
   if (options.version) {
