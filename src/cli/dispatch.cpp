@@ -1,9 +1,11 @@
 #include "cli/dispatch.hpp"
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 
 #include "cli/exit_status.hpp"
+#include "cli/list_command.hpp"
 #include "cli/output.hpp"
 #include "cli/stat_command.hpp"
 #include "kernel/executable.hpp"
@@ -11,8 +13,21 @@
 namespace forge_stat::impl {
 namespace {
 
+struct Subcommand {
+  std::string_view name;
+  int (*run)(std::span<const std::string> words, const Machine& machine);
+};
+
+// Each also has a usage line in stat's help, which is where shell completion finds them.
+constexpr std::array kSubcommands{
+    Subcommand{"stat", stat_command},
+    Subcommand{"list", list_command},
+};
+
 int run_subcommand(std::span<const std::string> words, const Machine& machine) {
-  if (!words.empty() && words.front() == "stat") words = words.subspan(1);
+  for (const auto& [name, run] : kSubcommands) {
+    if (!words.empty() && words.front() == name) return run(words.subspan(1), machine);
+  }
   return stat_command(words, machine);
 }
 

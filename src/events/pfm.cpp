@@ -116,16 +116,26 @@ std::vector<std::string> with_unit_masks(const Library& pfm, std::string_view na
   return names;
 }
 
+std::optional<pfm_pmu_info_t> pmu_at(const Library& pfm, int id) {
+  pfm_pmu_info_t pmu{};
+  pmu.size = sizeof pmu;
+  if (pfm.pmu_info(static_cast<pfm_pmu_t>(id), &pmu) != PFM_SUCCESS) return std::nullopt;
+  return pmu;
+}
+
+bool is_present(const pfm_pmu_info_t& pmu) {
+  return pmu.is_present != 0 && pmu.type != PFM_PMU_TYPE_OS_GENERIC;
+}
+
 // `prefix` is "pmu::", or empty for the PMUs of this machine.
 std::vector<std::string> event_names(const Library& pfm, std::string_view prefix) {
   std::vector<std::string> names;
   for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
-    pfm_pmu_info_t pmu{};
-    pmu.size = sizeof pmu;
-    if (pfm.pmu_info(static_cast<pfm_pmu_t>(id), &pmu) != PFM_SUCCESS) continue;
-    const bool wanted = prefix.empty() ? pmu.is_present != 0 && pmu.type != PFM_PMU_TYPE_OS_GENERIC
-                                       : lower(prefix) == lower(pmu.name) + "::";
-    for (int index = pmu.first_event; wanted && index >= 0; index = pfm.next(index)) {
+    const auto pmu = pmu_at(pfm, id);
+    if (!pmu) continue;
+    const bool wanted =
+        prefix.empty() ? is_present(*pmu) : lower(prefix) == lower(pmu->name) + "::";
+    for (int index = pmu->first_event; wanted && index >= 0; index = pfm.next(index)) {
       if (const auto event = event_at(pfm, index)) {
         names.push_back(fmt::format("{}{}", prefix, event->name));
       }
@@ -159,6 +169,26 @@ PfmAnswer pfm_encode(std::string_view name) {
 std::string pfm_load_problem() {
   const char* problem = library().problem;
   return problem != nullptr ? problem : "";
+}
+
+std::vector<std::string> pfm_present_names() {
+  const Library& pfm = library();
+  if (pfm.problem != nullptr) return {};
+  const std::scoped_lock lock(pfm.mutex);
+  std::vector<std::string> names;
+  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
+    const auto pmu = pmu_at(pfm, id);
+    if (!pmu || !is_present(*pmu)) continue;
+    for (int index = pmu->first_event; index >= 0; index = pfm.next(index)) {
+      const auto event = event_at(pfm, index);
+      if (!event) continue;
+      const std::string name = fmt::format("{}::{}", pmu->name, event->name);
+      const std::vector<std::string> masked = with_unit_masks(pfm, name, *event);
+      if (masked.empty()) names.push_back(name);
+      names.insert(names.end(), masked.begin(), masked.end());
+    }
+  }
+  return names;
 }
 
 std::vector<std::string> pfm_names_like(std::string_view typed) {

@@ -28,6 +28,9 @@ PfmAnswer pfm_encode(std::string_view name);
 // Why libpfm4 cannot be used. Empty when it can.
 std::string pfm_load_problem();
 
+// Every event of this machine's PMUs as "pmu::EVENT", or as "pmu::EVENT:MASK" for each unit mask.
+std::vector<std::string> pfm_present_names();
+
 // The names that `typed` may be a misspelling of: its event with each unit mask when libpfm4 knows
 // that event, and otherwise the nearest event of the PMU that it names, or of this machine's PMUs.
 std::vector<std::string> pfm_names_like(std::string_view typed);

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/catalog.hpp"
 #include "events/machines.hpp"
 #include "events/tracefs.hpp"
 
@@ -384,6 +385,37 @@ TEST_F(Events, AnErrorPointsAtThePlaceAndSuggestsAName) {
       {"sched:enable", "unknown event"},
       {"sched:z*", "no tracepoint matches"},
   });
+}
+
+std::string listed(const Catalog& catalog) {
+  std::string text;
+  for (const CatalogEntry& entry : catalog.entries) {
+    text += entry.name + (entry.alias.empty() ? " " : "=" + entry.alias + " ");
+  }
+  return text + catalog.problem;
+}
+
+TEST_F(Events, TheCatalogNamesEachAliasOnceForAFamilyAndEachTracepoint) {
+  roots = two_socket_machine(folder);
+  EXPECT_EQ(listed(pmu_catalog(roots)),
+            "cpu/cpu-cycles/ cpu/instructions/ cpu/mem-loads/ cpu/stalled-cycles-frontend/ "
+            "msr/smi/ msr/tsc/ power/energy-pkg/ imc/cas_count_read/ imc/clockticks/ "
+            "imc/queue_depth/ imc/rank_reads/ imc_free_running/clockticks/ ");
+  EXPECT_EQ(listed(tracepoint_catalog(roots)),
+            "probe_app:up sched:sched_switch sched:sched_wakeup sched:sched_waking "
+            "syscalls:sys_enter_getpid syscalls:sys_enter_getppid ");
+  Resolver resolver(roots);
+  for (const CatalogEntry& entry : pmu_catalog(roots).entries) {
+    if (entry.about.find('?') != std::string::npos) continue;
+    EXPECT_FALSE(resolver.resolve(entry.name).at(0).members.at(0).encodings.empty()) << entry.name;
+  }
+}
+
+TEST_F(Events, TheCatalogPairsGenericNamesWithTheirAliases) {
+  EXPECT_TRUE(listed(generic_catalog(GenericKind::hardware))
+                  .starts_with("cycles=cpu-cycles instructions cache-references "));
+  EXPECT_EQ(generic_catalog(GenericKind::hardware).entries.size(), PERF_COUNT_HW_MAX);
+  EXPECT_EQ(generic_catalog(GenericKind::cache).entries.size(), 32U);
 }
 
 TEST_F(Events, LimitsAreStatedAndLongTextIsWindowed) {

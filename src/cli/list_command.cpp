@@ -1,0 +1,215 @@
+#include "cli/list_command.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/metric_catalog.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "cli/flags.hpp"
+#include "cli/output.hpp"
+#include "count/prober.hpp"
+#include "events/catalog.hpp"
+#include "events/glob.hpp"
+#include "events/resolver.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: forge-stat list [options] [pattern...]
+
+Lists the events that this machine can count, and the built-in metrics. A pattern is part of a name
+or a glob, in any case, or a kind: tool, sw, hw, cache, pmu, tracepoint, pfm, raw, event (all of
+those) or metric.
+)";
+
+// Keeps the events that a run would count, by trying them as a run does.
+Catalog countable(const Machine& machine, GenericKind kind) {
+  const Catalog offered = generic_catalog(kind);
+  Resolver resolver(machine.roots);
+  Plan plan{.warm = WarmEvents(machine.kernel)};
+  for (const CatalogEntry& entry : offered.entries) {
+    plan.events.push_back({.event = resolver.resolve(entry.name).front().members.front()});
+    plan.events.back().typed_group = plan.events.size();
+  }
+  const Target command;
+  Prober(machine, command, plan).probe_all();
+
+  Catalog kept;
+  for (std::size_t index = 0; index < plan.events.size(); ++index) {
+    const PlannedEvent& planned = plan.events[index];
+    if (planned.source != Source::none) {
+      kept.entries.push_back(offered.entries[index]);
+      if (planned.event.name != offered.entries[index].name) {
+        kept.entries.back().about = "counted as " + planned.event.name;
+      }
+    } else if (kept.problem.empty()) {
+      kept.problem = planned.reason;
+    }
+  }
+  // Every CPU lacks a few of the generic events, which needs no remark.
+  if (kind != GenericKind::software && !kept.entries.empty()) kept.problem.clear();
+  return kept;
+}
+
+Catalog tools(const Machine& /*machine*/) { return generic_catalog(GenericKind::tool); }
+Catalog software(const Machine& machine) { return countable(machine, GenericKind::software); }
+Catalog hardware(const Machine& machine) { return countable(machine, GenericKind::hardware); }
+Catalog caches(const Machine& machine) { return countable(machine, GenericKind::cache); }
+Catalog aliases(const Machine& machine) { return pmu_catalog(machine.roots); }
+
+// These are never opened: the kernel takes 50 ms to release each.
+Catalog tracepoints(const Machine& machine) { return tracepoint_catalog(machine.roots); }
+
+Catalog vendors(const Machine& machine) {
+  Catalog generic = hardware(machine);
+  return generic.entries.empty() ? std::move(generic) : vendor_catalog();
+}
+
+Catalog forms(const Machine& /*machine*/) {
+  return {{{"rHEX", "", "a raw code of the CPU's PMU: r1a8"},
+           {"PMU/TERM=VALUE,.../", "", "the fields of a PMU's format: cpu/event=0xa8,umask=1/"},
+           {"mem:ADDR[/LEN][:rwx]", "", "a breakpoint: mem:0x1000/8:w"}}};
+}
+
+Catalog metrics(const Machine& /*machine*/) {
+  Catalog catalog;
+  for (const NamedFormula& metric : builtin_metrics()) {
+    catalog.entries.push_back(
+        {std::string(metric.name), "", fmt::format("{}: {}", metric.about, metric.formula)});
+  }
+  return catalog;
+}
+
+struct Section {
+  std::string_view title;
+  std::string_view kind_words;
+  Catalog (*read)(const Machine&);
+  bool has_names = true;
+};
+
+constexpr std::array<Section, 9> kSections{{
+    {"Tool events", "event events tool", tools},
+    {"Software events", "event events sw software", software},
+    {"Hardware events", "event events hw hardware", hardware},
+    {"Cache events", "event events cache hwcache", caches},
+    {"PMU events", "event events pmu", aliases},
+    {"Tracepoints", "event events tracepoint tracepoints", tracepoints},
+    {"libpfm4 events", "event events pfm", vendors},
+    {"Events by number", "event events raw", forms, false},
+    {"Metrics, for -M", "metric metrics metricgroup metricgroups", metrics},
+}};
+
+bool is_called(const Section& section, std::string_view word) {
+  const auto known = words(section.kind_words);
+  return std::find(known.begin(), known.end(), word) != known.end();
+}
+
+// What the patterns ask for. With none, that is everything.
+class Selection {
+ public:
+  explicit Selection(std::span<const std::string> patterns) {
+    for (const std::string& typed : patterns) {
+      const std::string pattern = lower(typed);
+      const bool is_kind = std::any_of(kSections.begin(), kSections.end(),
+                                       [&](const Section& one) { return is_called(one, pattern); });
+      (is_kind ? kinds_ : names_).push_back(pattern);
+    }
+  }
+
+  [[nodiscard]] bool takes_all_of(const Section& section) const {
+    return (kinds_.empty() && names_.empty()) ||
+           std::any_of(kinds_.begin(), kinds_.end(),
+                       [&](const std::string& kind) { return is_called(section, kind); });
+  }
+
+  [[nodiscard]] bool searches() const { return !names_.empty(); }
+
+  [[nodiscard]] bool matches(std::string_view name) const {
+    const std::string folded = lower(name);
+    return !name.empty() && std::any_of(names_.begin(), names_.end(), [&](const auto& pattern) {
+      return is_glob(pattern) ? glob_matches(pattern, folded) : folded.find(pattern) != folded.npos;
+    });
+  }
+
+ private:
+  std::vector<std::string> kinds_;
+  std::vector<std::string> names_;
+};
+
+std::string bare_names(const Catalog& catalog) {
+  std::string text;
+  for (const CatalogEntry& entry : catalog.entries) {
+    text += printable(entry.name) + "\n";
+    if (!entry.alias.empty()) text += entry.alias + "\n";
+  }
+  return text;
+}
+
+std::string described(const Section& section, const Catalog& catalog) {
+  std::string text = fmt::format("{}:\n", section.title);
+  for (const CatalogEntry& entry : catalog.entries) {
+    const std::string names =
+        printable(entry.alias.empty() ? entry.name : entry.name + " OR " + entry.alias);
+    text += entry.about.empty() ? fmt::format("  {}\n", names)
+                                : fmt::format("  {:<34} {}\n", names, printable(entry.about));
+  }
+  if (!catalog.problem.empty()) {
+    text += fmt::format("  # {}: {}\n", catalog.entries.empty() ? "none" : "one or more left out",
+                        catalog.problem);
+  } else if (catalog.entries.empty()) {
+    text += "  # none\n";
+  }
+  return text;
+}
+
+void list(std::span<const std::string> patterns, bool names_only, const Machine& machine) {
+  const Selection selection(patterns);
+  std::vector<std::string> blocks;
+  std::string unsearched;
+  for (const Section& section : kSections) {
+    const bool whole = selection.takes_all_of(section);
+    if ((!whole && !selection.searches()) || (names_only && !section.has_names)) continue;
+    Catalog catalog = section.read(machine);
+    if (catalog.entries.empty() && !catalog.problem.empty()) {
+      unsearched += fmt::format("\n  {}: {}", section.title, catalog.problem);
+    }
+    std::erase_if(catalog.entries, [&](const CatalogEntry& entry) {
+      return !whole && !selection.matches(entry.name) && !selection.matches(entry.alias);
+    });
+    if (catalog.entries.empty() && (names_only || !whole)) continue;
+    blocks.push_back(names_only ? bare_names(catalog) : described(section, catalog));
+  }
+  if (blocks.empty()) {
+    tell_user(fmt::format("nothing that this machine can count matches {}{}",
+                          quote(join(patterns, " ")), unsearched));
+  }
+  print_to_stdout(join(blocks, names_only ? "" : "\n"));
+}
+
+}  // namespace
+
+int list_command(std::span<const std::string> words, const Machine& machine) {
+  bool names_only = false;
+  bool help = false;
+  const std::array<FlagSection, 1> flags{
+      {{"Options",
+        {{"names", 0, "", "print only the names and aliases, one a line",
+          [&](const FlagUse&) { names_only = true; }, false},
+         {"help", 'h', "", "print this", [&](const FlagUse&) { help = true; }, false}}}}};
+  // No name starts with a dash, so flags may follow the patterns too.
+  std::vector<std::string> patterns;
+  while (!(words = parse_flags(words, flags)).empty()) {
+    patterns.push_back(words.front());
+    words = words.subspan(1);
+  }
+  if (help) {
+    print_to_stdout(fmt::format("{}{}", kUsage, describe_flags(flags)));
+  } else {
+    list(patterns, names_only, machine);
+  }
+  return 0;
+}
+
+}  // namespace forge_stat::impl
