@@ -65,7 +65,7 @@ std::vector<std::string> ControlChannel::receive() {
     unfinished_.clear();
   };
   for (const char c : std::string_view(buffer.data(), got > 0 ? got : 0)) {
-    if (c == '\n' || c == '\0') {
+    if (c == '\n' || c == '\r' || c == '\0') {
       finish();
     } else if (unfinished_.size() < kLongestCommand) {
       unfinished_ += c;

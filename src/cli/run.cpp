@@ -1,8 +1,11 @@
 #include "cli/run.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
@@ -41,6 +44,22 @@ std::unique_ptr<Workload> launch(const RunContext& context) {
   return std::make_unique<Workload>(*context.program, context.process, measures_memory);
 }
 
+// Reading /proc takes descriptors, and a file that cannot be opened looks like a task that is gone.
+void require_spare_descriptors(int any_open) {
+  std::array<Fd, 4> spares;
+  for (Fd& spare : spares) {
+    spare.reset(fcntl(any_open, F_DUPFD_CLOEXEC, 0));
+    if (!spare) throw too_few_descriptors(EMFILE, sysconf(_SC_OPEN_MAX));
+  }
+}
+
+// Unlike the wall clock, this does not take a wait for the CPU to be work.
+std::uint64_t own_cpu_ns() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return used.tv_sec * kSecond + used.tv_nsec;
+}
+
 Target with_command(Target target, const Workload* workload) {
   if (target.kind == Target::Kind::command) target.ids = {workload->pid()};
   return target;
@@ -61,10 +80,8 @@ class Run {
         latest_(previous_) {
     outcome_.notes = meter_.counters().notes;
     if (context.options.strict) reject_flaws_in_advance();
-    if (target_.counts_cpus() || target_.lenient) return;
-    if (!counts_command_) tasks_.emplace(target_.ids, target_.kind == Target::Kind::threads);
-    if (context.plan.groups.empty() || target_.ids.size() > kMostExecWatches) return;
-    for (const pid_t id : target_.ids) execs_.emplace_back(context.machine.kernel, id);
+    if (!target_.counts_cpus() && !target_.lenient) watch_tasks();
+    require_spare_descriptors(context.process.signal_fd());
   }
 
   RunOutcome go() {
@@ -78,6 +95,12 @@ class Run {
   }
 
  private:
+  void watch_tasks() {
+    if (!counts_command_) tasks_.emplace(target_.ids, target_.kind == Target::Kind::threads);
+    if (context_.plan.groups.empty() || target_.ids.size() > kMostExecWatches) return;
+    for (const pid_t id : target_.ids) execs_.emplace_back(context_.machine.kernel, id);
+  }
+
   void reject_flaws_in_advance() const {
     for (std::size_t event = 0; event < context_.plan.events.size(); ++event) {
       const std::string& failure = meter_.counters().failures[event];
@@ -165,10 +188,9 @@ class Run {
       schedule_.ticked(monotonic_ns());
     }
     if (now >= schedule_.poll_at) {
-      const std::uint64_t before = monotonic_ns();
+      const std::uint64_t before = own_cpu_ns();
       meter_.poll();
-      const std::uint64_t after = monotonic_ns();
-      schedule_.polled(after, after - before);
+      schedule_.polled(monotonic_ns(), own_cpu_ns() - before);
       if (!meter_.needs_polling() && !tasks_->needs_polling()) schedule_.poll_at = Schedule::kNever;
     }
   }
@@ -206,6 +228,10 @@ class Run {
     if (counts_command_ && latest_.window_ns > 0) {
       outcome_.command_times = {latest_.usage[0].user_ns, latest_.usage[0].system_ns};
       if (target_.inherit) cross_check(outcome_.table, *outcome_.command_times, outcome_.notes);
+    }
+    if (target_.kind == Target::Kind::processes && target_.inherit && !latest_.usage.empty()) {
+      note_lost_times(outcome_.table, {latest_.usage[0].user_ns, latest_.usage[0].system_ns},
+                      outcome_.notes);
     }
     if (target_.kind == Target::Kind::processes && !target_.lenient &&
         context_.options.sheet.aggregation == Aggregation::thread) {
@@ -245,10 +271,17 @@ class Run {
 
 }  // namespace
 
-RunOutcome run_once(const RunContext& context) { return Run(context).go(); }
+RunOutcome run_once(const RunContext& context) {
+  // Attaching reads /proc before it opens any event.
+  if (context.target.kind == Target::Kind::processes) {
+    require_spare_descriptors(context.process.signal_fd());
+  }
+  return Run(context).go();
+}
 
 RunOutcome run_hook(const std::string& command, ProcessState& process) {
   const Executable shell{"/bin/sh", {"sh", "-c", command}};
+  const NoAdoption leftovers_are_not_ours;
   Workload hook(shell, process);
   hook.release();
   RunOutcome outcome;

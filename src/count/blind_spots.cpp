@@ -15,6 +15,16 @@ bool far_exceeds(std::uint64_t one, std::uint64_t other) {
 
 bool follows_tasks(const Row& row) { return row.kernel_group && !row.whole_machine; }
 
+std::optional<std::uint64_t> time_counted(const Table& table) {
+  std::optional<std::uint64_t> counted_ns;
+  for (const Row& row : table.rows) {
+    if (follows_tasks(row) && row.count.counted()) {
+      counted_ns = std::max(counted_ns.value_or(0), row.count.enabled_ns);
+    }
+  }
+  return counted_ns;
+}
+
 }  // namespace
 
 void mark_cut_short(Table& table) {
@@ -26,19 +36,17 @@ void mark_cut_short(Table& table) {
 }
 
 void cross_check(Table& table, const CpuTimes& times, std::vector<Note>& notes) {
-  std::optional<std::uint64_t> counted_ns;
-  for (const Row& row : table.rows) {
-    if (follows_tasks(row) && row.count.counted()) {
-      counted_ns = std::max(counted_ns.value_or(0), row.count.enabled_ns);
-    }
-  }
-  if (!counted_ns) return;
-  if (far_exceeds(times.user_ns, *counted_ns)) mark_cut_short(table);
-  if (far_exceeds(*counted_ns, times.user_ns + times.system_ns)) {
-    notes.push_back(
-        {"the user and system times are far below the time that the tasks were on a CPU: a process "
-         "that ignores SIGCHLD loses its children's times, or a hypervisor took the CPU away"});
-  }
+  const auto counted_ns = time_counted(table);
+  if (counted_ns && far_exceeds(times.user_ns, *counted_ns)) mark_cut_short(table);
+  note_lost_times(table, times, notes);
+}
+
+void note_lost_times(const Table& table, const CpuTimes& times, std::vector<Note>& notes) {
+  if (!far_exceeds(time_counted(table).value_or(0), times.user_ns + times.system_ns)) return;
+  notes.push_back(
+      {"the user and system times are far below the time that the tasks were on a CPU: they miss "
+       "children whose parent ignores SIGCHLD, orphans of an attached process, and time that a "
+       "hypervisor took"});
 }
 
 void note_new_threads(const Meter& meter, const Roots& roots, std::vector<Note>& notes) {

@@ -20,6 +20,9 @@ void mark_cut_short(Table& table);
 // them. The two sources are independent, so a wide gap shows that one of them lost a process.
 void cross_check(Table& table, const CpuTimes& times, std::vector<Note>& notes);
 
+// The half of that check which finds times that are too low.
+void note_lost_times(const Table& table, const CpuTimes& times, std::vector<Note>& notes);
+
 // Threads that started after we attached have no rows of their own.
 void note_new_threads(const Meter& meter, const Roots& roots, std::vector<Note>& notes);
 

@@ -68,4 +68,8 @@ bool ProcessState::ignores(int signal) {
   return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
+NoAdoption::NoAdoption() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
+
+NoAdoption::~NoAdoption() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
 }  // namespace forge_stat::impl

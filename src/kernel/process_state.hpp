@@ -49,4 +49,14 @@ class ProcessState {
   Fd signals_;
 };
 
+// While this lives, orphans pass us by. What they start later can then never be adopted, and so be
+// taken for a descendant of the command.
+class NoAdoption {
+ public:
+  NoAdoption();
+  NoAdoption(const NoAdoption&) = delete;
+  NoAdoption& operator=(const NoAdoption&) = delete;
+  ~NoAdoption();
+};
+
 }  // namespace forge_stat::impl

@@ -26,6 +26,15 @@ bool has_children() {
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
+std::vector<pid_t> own_descendants() {
+  std::vector<pid_t> found;
+  if (!has_children()) return found;
+  const Procfs procfs("/proc");
+  procfs.list_children(getpid(), found);
+  for (std::size_t i = 0; i < found.size(); ++i) procfs.list_children(found[i], found);
+  return found;
+}
+
 Usage usage_of_threads(const Procfs& procfs, pid_t pid) {
   Usage usage{.max_rss = procfs.status(pid, "VmHWM").value_or(0) * 1024};
   std::vector<pid_t> threads;
@@ -70,7 +79,7 @@ void Workload::Unmap::operator()(Handoff* handoff) const {
 
 Workload::Workload(const Executable& program, const ProcessState& state, bool keep_small)
     : program_(program), shell_and_argv_{"/bin/sh"} {
-  if (has_children()) Procfs("/proc").list_children(getpid(), strangers_);
+  strangers_ = own_descendants();
   for (const std::string& word : program.arguments) shell_and_argv_.push_back(word.c_str());
   shell_and_argv_.push_back(nullptr);
 
@@ -82,7 +91,8 @@ Workload::Workload(const Executable& program, const ProcessState& state, bool ke
                      Handoff{&state, program.path.c_str(), shell_and_argv_.data()});
 
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, handoff_->gate.data()) != 0) {
-    throw system_error("cannot prepare the command", errno);
+    throw system_error("cannot prepare the command", errno,
+                       errno == EMFILE ? "raise the limit with `ulimit -n COUNT`" : "");
   }
   gate_.reset(handoff_->gate[0]);
   const Fd child_gate(handoff_->gate[1]);

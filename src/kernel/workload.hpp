@@ -69,7 +69,7 @@ class Workload {
   const Executable& program_;
   std::vector<const char*> shell_and_argv_;
   std::unique_ptr<Handoff, Unmap> handoff_;
-  std::vector<pid_t> strangers_;  // Our children from before: leftovers of earlier runs and hooks.
+  std::vector<pid_t> strangers_;  // Our descendants from before: leftovers of earlier runs.
   Fd gate_;
   pid_t pid_ = -1;
   bool released_ = false;
