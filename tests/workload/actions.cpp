@@ -159,6 +159,11 @@ void print_usage() {
       std::to_string(to_ns(own.ru_stime) + to_ns(children.ru_stime)));
 }
 
+void print_thread_usage() {
+  const rusage own = usage_of(RUSAGE_THREAD);
+  say(std::to_string(to_ns(own.ru_utime)) + ' ' + std::to_string(to_ns(own.ru_stime)));
+}
+
 void send_control(int control_fd, int ack_fd, std::string_view word) {
   constexpr std::string_view kAck{"ack\n", sizeof "ack\n"};  // With its terminator.
   check(write_line(control_fd, word), "control");

@@ -27,6 +27,7 @@ void await_line();
 void set_name(std::string_view name);
 void print_tid();
 void print_usage();
+void print_thread_usage();
 void send_control(int control_fd, int ack_fd, std::string_view word);
 void raise_signal(int number);
 

@@ -34,6 +34,7 @@ constexpr std::string_view kUsage = R"(usage: workload STEP...
   pin CPU       move this thread to that CPU
   tid           print this thread's id
   usage         print the user and the system nanoseconds of this process and its reaped children
+  thread-usage  the same for this thread alone
   control CTL_FD ACK_FD WORD    send a --control command, and wait for its ack
   threads N [ STEP... ]         run the steps in each of N threads, in the background
   children N [ STEP... ]        the same in forked children
@@ -196,6 +197,7 @@ class Parser {
     if (name == "await") return calling(await_line);
     if (name == "tid") return calling(print_tid);
     if (name == "usage") return calling(print_usage);
+    if (name == "thread-usage") return calling(print_thread_usage);
     if (name == "exit") return calling(_exit, small_number());
     if (name == "raise") return calling(raise_signal, to_signal(word()));
     if (name == "control") {
