@@ -36,6 +36,7 @@ class Opener {
       open_everywhere(spots_of(target_));
       return std::move(set_);
     }
+    require_spare_descriptors();
     const Procfs procfs(machine_.roots.procfs);
     const std::uint64_t deadline = monotonic_ns() + kReattachBudgetNs;
     std::vector<Spot> listed = threads_of(target_, procfs);
@@ -73,6 +74,7 @@ class Opener {
           {fmt::format("{} threads may not be inspected: they have no rows", off_limits), true});
     }
     if (!target_.counts_cpus()) open_uncore_beside_tasks();
+    require_spare_descriptors();
   }
 
   // A fork between two of our opens leaves the child with part of a group: then begin again.
@@ -230,6 +232,17 @@ class Opener {
     return {cgroups_.at(cgroup).get(), spot.cpu, true};
   }
 
+  // With no descriptor left for reading /proc, a live task would look as if it were gone.
+  void require_spare_descriptors() const {
+    constexpr std::size_t kForReading = 6;
+    constexpr std::size_t kMostWatched = 16;
+    std::vector<Fd> spare(kForReading + 2 * std::min(target_.ids.size(), kMostWatched));
+    for (Fd& fd : spare) {
+      fd.reset(::open("/", O_PATH | O_CLOEXEC));
+      if (!fd) require_descriptor(errno);
+    }
+  }
+
   void require_descriptor(int error) const {
     if (error != EMFILE && error != ENFILE) return;
     throw too_few_descriptors(error, descriptors_needed(plan_, target_, spots_wanted_));
@@ -253,7 +266,7 @@ class Opener {
   const bool attaches_;
   Diagnosis diagnosis_;
   std::map<std::string, Fd> cgroups_;
-  std::size_t spots_wanted_ = 0;
+  std::size_t spots_wanted_ = plan_.spots;
   // An event that is not inherited stops the kernel from swapping a task's events with its child's,
   // which is what makes the next member fail with ENODEV.
   EventFd guard_;

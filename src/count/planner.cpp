@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cerrno>
+#include <map>
 #include <span>
 
 #include "base/error.hpp"
@@ -114,9 +115,7 @@ class Grouper {
       if (!lane.pinned) fit(lane);
     }
     free_from_counters();
-    std::stable_sort(plan_.groups.begin(), plan_.groups.end(), [](const auto& a, const auto& b) {
-      return a.members.front().event < b.members.front().event;
-    });
+    order_as_typed();
   }
 
  private:
@@ -127,6 +126,16 @@ class Grouper {
 
   [[nodiscard]] std::size_t typed_group(std::size_t event) const {
     return plan_.events[event].typed_group;
+  }
+
+  // Not std::stable_sort: Clang finds a deprecated call in GCC 12's.
+  void order_as_typed() {
+    std::multimap<std::size_t, KernelGroup> ordered;
+    for (KernelGroup& group : std::exchange(plan_.groups, {})) {
+      const std::size_t first = group.members.front().event;
+      ordered.emplace(first, std::move(group));
+    }
+    for (auto& entry : ordered) plan_.groups.push_back(std::move(entry.second));
   }
 
   [[nodiscard]] bool needs_no_counter(const Member& member) const {
@@ -190,7 +199,7 @@ class Grouper {
   Cut first_cut(KernelGroup lane) {
     const std::size_t whole = lane.members.size();
     if (whole == 1 || (lane.kind == PmuKind::software && whole <= kSurelyAccepted)) return {whole};
-    const Cut opens = accepted_part(lane);
+    Cut opens = accepted_part(lane);
     if (!lane.uses_counters()) return opens;
     const char* const why = "the PMU has too few free counters to ever run the group whole";
     const bool holds_back_others =

@@ -1,5 +1,8 @@
 // Hybrid and uncore PMUs, CPUs, attaching, cgroups and windows.
 
+#include <fcntl.h>
+#include <sys/resource.h>
+
 #include <cerrno>
 
 #include "count/rig.hpp"
@@ -245,8 +248,8 @@ TEST_F(Attach, AThreadThatAppearsAtAnyMomentIsCountedOnce) {
   for (const auto& [tid, moment] : {std::pair{kTask, 0}, {kTask, 1}, {kTask, 2}, {101, 0}}) {
     const pid_t late = threads.back() + 1;
     threads.push_back(late);
-    before_open(tid, [&, moment = moment](int earlier) {
-      if (earlier == moment) start_thread(late);
+    before_open(tid, [&, at = moment](int earlier) {
+      if (earlier == at) start_thread(late);
     });
     start("faults,{cycles,instructions}");
     for (const pid_t each : threads) kernel.run(each, 0, kMs, work(100));
@@ -305,6 +308,18 @@ TEST_F(Attach, ThreadIdsStandForTheirProcessOnce) {
   target.ids = {101, kTask};
   validate(target, machine.roots);
   EXPECT_EQ(target.ids, std::vector{kTask});
+}
+
+TEST_F(Attach, HavingNoDescriptorForProcIsNotTakenForAMissingTask) {
+  prepare("cs,user_time");
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const auto lowest_free = static_cast<rlim_t>(Fd(::open("/", O_PATH | O_CLOEXEC)).get());
+  const rlimit tight{lowest_free + 3, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &tight), 0);
+  EXPECT_THROW(open(), Error);
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+  EXPECT_NO_THROW(open());
 }
 
 void add_cgroups(Rig& rig, std::vector<std::string> names) {
