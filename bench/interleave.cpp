@@ -1,12 +1,15 @@
 // Times commands in turn, so that a change in the machine's speed falls on all of them alike.
-// Prints a line for each: its median wall time in nanoseconds, and its name.
+// Prints a line for each: its median and its worst wall time in nanoseconds, how many processes it
+// left behind, and its name.
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
@@ -31,6 +34,7 @@ struct Contestant {
   std::string path;
   std::vector<char*> argv;
   std::vector<std::uint64_t> times;
+  std::size_t orphans = 0;
 };
 
 // Done beforehand, so that a program late on PATH is not charged for the search.
@@ -79,6 +83,13 @@ std::uint64_t time_once(const Contestant& contestant) {
   return elapsed;
 }
 
+// Waits for them, so that their work is not charged to the next contestant.
+std::size_t reap_orphans() {
+  std::size_t count = 0;
+  while (waitpid(-1, nullptr, __WALL) > 0) ++count;
+  return count;
+}
+
 std::uint64_t median(std::vector<std::uint64_t> times) {
   std::sort(times.begin(), times.end());
   return std::midpoint(times[(times.size() - 1) / 2], times[times.size() / 2]);
@@ -90,6 +101,8 @@ void race(std::span<char*> words) {
   const auto pause_ms = parse_unsigned(words[1]);
   if (!runs || *runs == 0 || !pause_ms) throw Error(kUsage);
   std::vector<Contestant> contestants = parse_contestants(words.subspan(2));
+  // Orphans become our children, where reap_orphans() finds them.
+  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_error("prctl", errno);
 
   // Shuffled, so that none always inherits the caches that one particular other has left.
   std::vector<Contestant*> order;
@@ -100,10 +113,14 @@ void race(std::span<char*> words) {
     for (Contestant* contestant : order) {
       if (*pause_ms > 0) sleep_ns(*pause_ms * kMillisecond);
       const std::uint64_t elapsed = time_once(*contestant);
+      contestant->orphans += reap_orphans();
       if (round > 0) contestant->times.push_back(elapsed);  // The first round is a warm-up.
     }
   }
-  for (const Contestant& each : contestants) fmt::print("{} {}\n", median(each.times), each.name);
+  for (const Contestant& each : contestants) {
+    fmt::print("{} {} {} {}\n", median(each.times),
+               *std::max_element(each.times.begin(), each.times.end()), each.orphans, each.name);
+  }
 }
 
 }  // namespace
