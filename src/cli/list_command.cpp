@@ -37,6 +37,7 @@ Catalog countable(const Machine& machine, GenericKind kind) {
   Prober(machine, command, plan).probe_all();
 
   Catalog kept;
+  std::vector<std::string> left_out;
   for (std::size_t index = 0; index < plan.events.size(); ++index) {
     const PlannedEvent& planned = plan.events[index];
     if (planned.source != Source::none) {
@@ -44,12 +45,14 @@ Catalog countable(const Machine& machine, GenericKind kind) {
       if (planned.event.name != offered.entries[index].name) {
         kept.entries.back().about = "counted as " + planned.event.name;
       }
-    } else if (kept.problem.empty()) {
-      kept.problem = planned.reason;
+    } else {
+      if (left_out.empty()) kept.problem = planned.reason;
+      left_out.push_back(offered.entries[index].name);
     }
   }
+  if (kept.entries.empty() || left_out.empty()) return kept;
   // Every CPU lacks a few of the generic events, which needs no remark.
-  if (kind != GenericKind::software && !kept.entries.empty()) kept.problem.clear();
+  kept.problem = kind == GenericKind::software ? name_list(left_out) + ": " + kept.problem : "";
   return kept;
 }
 
@@ -156,8 +159,8 @@ std::string described(const Section& section, const Catalog& catalog) {
                                 : fmt::format("  {:<34} {}\n", names, printable(entry.about));
   }
   if (!catalog.problem.empty()) {
-    text += fmt::format("  # {}: {}\n", catalog.entries.empty() ? "none" : "one or more left out",
-                        catalog.problem);
+    text +=
+        fmt::format("  # {}: {}\n", catalog.entries.empty() ? "none" : "left out", catalog.problem);
   } else if (catalog.entries.empty()) {
     text += "  # none\n";
   }
