@@ -44,7 +44,9 @@ script() {
 # Installs, then moves the whole prefix to $prefix.
 install_and_move() {
   prefix="$work/moved prefix"
-  cmake --install "$build" --prefix "$work/first" >/dev/null && mv "$work/first" "$prefix" || exit
+  # Naming the only component keeps the manifest of a real installation from being overwritten.
+  cmake --install "$build" --component Unspecified --prefix "$work/first" >/dev/null || exit
+  mv "$work/first" "$prefix" || exit
 }
 
 need_perf_6_12() {
