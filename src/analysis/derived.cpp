@@ -105,7 +105,9 @@ void for_each_derived(Table& table, Use use) {
 }  // namespace
 
 bool scheduled_together(const Row& a, const Row& b) {
-  return (a.kernel_group && a.kernel_group == b.kernel_group) ||
+  // On a hybrid CPU the number names the group on one type of core; the times speak for the others.
+  return (a.kernel_group && a.kernel_group == b.kernel_group &&
+          a.count.running_ns == b.count.running_ns) ||
          (a.count.ran_throughout() && b.count.ran_throughout());
 }
 

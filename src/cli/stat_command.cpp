@@ -89,7 +89,7 @@ class Stat {
   }
 
   int run() {
-    if (!options_.command.empty()) program_ = Executable::find(options_.command);
+    if (!options_.repeat.pre) find_program();
     if (options_.strict) reject_known_flaws();
     if (options_.window.control) control_.emplace(*options_.window.control);
     std::optional<AtomicFile> exported;
@@ -125,6 +125,10 @@ class Stat {
     return made;
   }
 
+  void find_program() {
+    if (!options_.command.empty()) program_ = Executable::find(options_.command);
+  }
+
   void reject_known_flaws() const {
     std::vector<Note> notes = plan_.notes_on_events();
     add_notes(notes, plan_.notes);
@@ -145,6 +149,7 @@ class Stat {
     const RepeatOptions& repeat = options_.repeat;
     for (std::uint64_t done = 0; repeat.runs == 0 || done < repeat.runs; ++done) {
       if (!passes_hook("--pre", repeat.pre)) return;
+      if (repeat.pre) find_program();  // The hook may have built it.
       if (repeat.sync) sync();
       if (const auto interruption = process_.take_interruption()) {
         result_.exit_status = kBySignal + interruption->signal;

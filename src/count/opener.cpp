@@ -141,6 +141,9 @@ class Opener {
       const bool leads = group.fds.empty();
       EventFd fd =
           open_event(plan_.attr(planned, member, leads), site, leads ? -1 : group.leader());
+      // A task that has swapped its events with a new thread's no longer owns the leader. Begin
+      // again under the guard: only then is this error the event's own.
+      if (fd.error() == EINVAL && attaches_ && !leads && !guard_) return ENODEV;
       // ENODEV: the CPU has gone offline, or the task has forked since the leader was opened.
       const bool site_failed = fd.error() == ESRCH || is_refusal(fd.error()) ||
                                (fd.error() == ENODEV && (site.cpu >= 0 || (attaches_ && !leads)));

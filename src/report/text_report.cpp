@@ -97,7 +97,9 @@ class TextReport final : public Report {
   }
 
   [[nodiscard]] std::string metric_column(const Metric& metric) const {
-    return fmt::format(" # {} {}", metric_value(&metric, 8), metric_unit_cell(metric));
+    // perf keeps a column for the percent sign after every ratio of two decimals.
+    const std::size_t width = metric.value && metric.decimals == 2 ? 7 : 8;
+    return fmt::format(" # {:<8} {}", metric_value(&metric, width), metric_unit_cell(metric));
   }
 
   std::string grid(const Table& table, std::string_view time_heading, std::string_view time,
@@ -174,7 +176,8 @@ class TextReport final : public Report {
       for (const std::uint64_t ns : result.run_elapsed_ns) {
         const double run = static_cast<double>(ns) / 1e9;
         const double off = run > mean ? run - mean : mean - run;
-        const auto bar = 1 + static_cast<std::size_t>(std::min(20 * off / mean, 60.0));
+        const auto bar =
+            1 + static_cast<std::size_t>(off > 0 ? std::min(20 * off / mean, 60.0) : 0);
         text += fmt::format("{:>18} ({}{}) {:#<{}}\n", fraction(run, decimals),
                             run < mean ? '-' : '+', fraction(off, decimals), "", bar);
       }

@@ -246,6 +246,27 @@ TEST_F(Counting, TableListsEachRunAndNullCountsNothing) {
   EXPECT_EQ(runs, 3);
 }
 
+TEST_F(Counting, AHookMayBuildTheProgram) {
+  const std::string program = folder / "built";
+  const std::string build = fmt::format("echo 'echo ran' > {0} && chmod +x {0}", program);
+  const Finished finished = run_program(stat_program(Words{"-n", "--pre", build, program}));
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  EXPECT_EQ(finished.out, "ran\n");
+}
+
+TEST_F(Counting, TablesRunsThatEndedBeforeCountingBegan) {
+  const Finished finished = run_stat("-r 2 -D 60000 --table -e faults", "say ran");
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  EXPECT_TRUE(mentions(finished.err, kNotCounted));
+}
+
+TEST_F(Counting, EvaluatesAFormulaOverExactCounts) {
+  const Oracle oracle = Oracle::of();
+  const Finished finished = run_stat(
+      fmt::format("-x, --metric-only -M m=(\"{}\"-200)/8", oracle.event), oracle.times(1000));
+  EXPECT_EQ(finished.err, "m\n100.000\n");
+}
+
 TEST_F(Counting, TheFirstFailureEndsTheRepeats) {
   Program program = stat_program(
       {"-r", "5", "-e", "faults", "sh", "-c", "echo run; test -e seen && exit 7; : >seen"});
