@@ -1,3 +1,3 @@
-foreach(layer base kernel events result count check analysis report cli shim)
+foreach(layer base kernel events result count api check analysis report cli shim)
   add_subdirectory(${layer})
 endforeach()

@@ -140,10 +140,6 @@ void repeat_metrics(std::vector<BoundMetric>& metrics, std::size_t stride, std::
   }
 }
 
-bool is_hybrid(const Event* event) {
-  return !event->encodings.empty() && event->encodings.front().kind == PmuKind::hybrid_core;
-}
-
 }  // namespace
 
 EventSelection select_events(const EventOptions& options, const Target& target,
@@ -181,9 +177,8 @@ EventSelection select_events(const EventOptions& options, const Target& target,
     repeat_metrics(metrics, stride, events_in(groups).size());
   }
 
-  const std::vector<Event*> events = events_in(groups);
-  const bool hybrid = std::any_of(events.begin(), events.end(), is_hybrid);
-  return {std::move(groups), std::move(metrics), hybrid ? resolver.core_types() : 1};
+  const std::size_t core_types = resolver.core_types_among(groups);
+  return {std::move(groups), std::move(metrics), core_types};
 }
 
 }  // namespace forge_stat::impl

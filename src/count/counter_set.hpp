@@ -65,14 +65,14 @@ struct CounterSet {
   }
 
   void read(std::span<std::uint64_t> reading) const noexcept {
-    for (const OpenGroup& group : groups) {
-      const auto words = reading.subspan(group.record + 1, group.words);
-      ssize_t got = kernel->read(group.leader(), words);
-      if (got == -ECHILD) [[unlikely]] {
-        got = read_when_settled(*kernel, group, words);
-      }
-      reading[group.record + record::kReadResult] = got;
-    }
+    for (const OpenGroup& group : groups) read(group, reading);
+  }
+
+  void read(const OpenGroup& group, std::span<std::uint64_t> reading) const noexcept {
+    const auto words = reading.subspan(group.record + 1, group.words);
+    const ssize_t got = kernel->read(group.leader(), words);
+    reading[group.record + record::kReadResult] =
+        got == -ECHILD ? read_when_settled(*kernel, group, words) : got;
   }
 
   // A group read fails while a child that inherited the group is half-way through fork or exit.

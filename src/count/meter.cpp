@@ -28,6 +28,7 @@ Meter::Meter(const Machine& machine, const Plan& plan, const Target& target,
       clock_of_event_(plan.events.size()),
       awaits_exec_(on_exec && command != nullptr) {
   add_clocks(machine);
+  if (target.user_space_reads) free_running_ = FreeRunning::try_on(counters_, plan);
 }
 
 void Meter::add_clocks(const Machine& machine) {
@@ -55,12 +56,12 @@ void Meter::start() noexcept {
   if (std::exchange(running_, true)) return;
   for (ToolClock& clock : clocks_) clock.start();
   opened_at_ = monotonic_ns();
-  counters_.enable();
+  free_running_ ? free_running_->start() : counters_.enable();
 }
 
 void Meter::stop() noexcept {
   if (!std::exchange(running_, false)) return;
-  counters_.disable();
+  free_running_ ? free_running_->stop() : counters_.disable();
   const std::uint64_t opened = opened_at();
   banked_ns_ += monotonic_ns() - opened;
   for (ToolClock& clock : clocks_) clock.stop();
@@ -77,7 +78,7 @@ Snapshot Meter::blank_snapshot() const {
 }
 
 void Meter::read(Snapshot& into) noexcept {
-  counters_.read(into.reading);
+  free_running_ ? free_running_->read(into.reading, running_) : counters_.read(into.reading);
   into.window_ns = banked_ns_;
   if (running_) {
     const std::uint64_t opened = opened_at();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "count/counter_set.hpp"
+#include "count/free_running.hpp"
 #include "count/tool_clock.hpp"
 
 namespace forge_stat::impl {
@@ -39,6 +40,7 @@ class Meter {
   [[nodiscard]] bool needs_polling() const;
   void poll() noexcept;
 
+  [[nodiscard]] bool reads_in_user_space() const { return free_running_ != nullptr; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const CounterSet& counters() const { return counters_; }
@@ -56,6 +58,7 @@ class Meter {
   const Target& target_;
   const Workload* command_;
   CounterSet counters_;
+  std::unique_ptr<FreeRunning> free_running_;
   std::vector<ToolClock> clocks_;  // For a command, the first has its whole tree.
   std::vector<std::size_t> clock_of_event_;
 

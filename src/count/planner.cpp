@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
+#include "count/free_running.hpp"
 #include "count/plan.hpp"
 #include "count/prober.hpp"
 #include "count/trial.hpp"
@@ -260,6 +261,7 @@ Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Targ
   Prober(machine, target, plan).probe_all();
   require_something_to_count(plan);
   Grouper(machine.kernel, target, plan).form_groups();
+  if (target.user_space_reads) request_user_reads(plan, machine.roots);
   return plan;
 }
 

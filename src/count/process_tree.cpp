@@ -10,7 +10,7 @@ ProcessTree::ProcessTree(const std::string& procfs, std::span<const pid_t> roots
   before_.reserve(kExpectedSize);
   children_.reserve(kExpectedSize);
   for (const pid_t pid : roots) {
-    if (const auto stat = procfs_.process(pid)) known_.push_back({pid, *stat});
+    if (const auto stat = stat_of(pid)) known_.push_back({pid, *stat});
   }
   add_descendants(true);
 }
@@ -21,6 +21,21 @@ const ProcessTree::Process* ProcessTree::find(const std::vector<Process>& proces
   return found == processes.end() ? nullptr : &*found;
 }
 
+// Our own times can be had without /proc's rounding.
+std::optional<TaskStat> ProcessTree::stat_of(pid_t pid) const {
+  auto stat = procfs_.process(pid);
+  if (!stat || pid != getpid()) return stat;
+  const auto take = [](int whose, std::uint64_t& user_ns, std::uint64_t& system_ns) {
+    rusage usage{};
+    getrusage(whose, &usage);
+    user_ns = Usage::from(usage).user_ns;
+    system_ns = Usage::from(usage).system_ns;
+  };
+  take(RUSAGE_SELF, stat->user_ns, stat->system_ns);
+  take(RUSAGE_CHILDREN, stat->reaped_user_ns, stat->reaped_system_ns);
+  return stat;
+}
+
 void ProcessTree::add_descendants(bool first_time) {
   for (std::size_t parent = 0; parent < known_.size(); ++parent) {
     children_.clear();
@@ -28,7 +43,7 @@ void ProcessTree::add_descendants(bool first_time) {
     const bool counted = known_[parent].counted && !first_time;
     for (const pid_t child : children_) {
       if (find(known_, child) != nullptr) continue;
-      if (const auto stat = procfs_.process(child)) known_.push_back({child, *stat, counted});
+      if (const auto stat = stat_of(child)) known_.push_back({child, *stat, counted});
     }
   }
 }
@@ -50,7 +65,7 @@ Usage ProcessTree::read() {
   before_.swap(known_);
   known_.clear();
   for (const Process& process : before_) {
-    const auto stat = procfs_.process(process.pid);
+    const auto stat = stat_of(process.pid);
     if (stat && stat->started == process.stat.started) {
       known_.push_back({process.pid, *stat, process.counted});
     }

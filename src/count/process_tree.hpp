@@ -35,6 +35,7 @@ class ProcessTree {
   };
 
   static const Process* find(const std::vector<Process>& processes, pid_t pid);
+  [[nodiscard]] std::optional<TaskStat> stat_of(pid_t pid) const;
   void add_descendants(bool first_time);
   void account_for(const Process& gone);
 

@@ -23,6 +23,8 @@ struct Target {
   bool whole_run = true;  // The window is the command's whole life.
   bool lenient = false;   // Leave out processes that are gone or off limits, rather than fail.
 
+  bool user_space_reads = false;  // For the calling thread: use them if the kernel allows.
+
   [[nodiscard]] bool counts_cpus() const { return kind == Kind::cpus; }
 };
 

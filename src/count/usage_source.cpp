@@ -56,18 +56,6 @@ class CommandUsage final : public UsageSource {
   bool thorough_;
 };
 
-class CallingThreadUsage final : public UsageSource {
- public:
-  void read(std::span<Usage> totals) override {
-    // getrusage knows the run time only as of the last tick. Reading this clock updates it.
-    timespec unused{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
-    totals[0] = Usage::from(usage);
-  }
-};
-
 class ThreadUsage final : public UsageSource {
  public:
   ThreadUsage(const Roots& roots, std::span<const Spot> spots, bool with_switches)
@@ -90,6 +78,27 @@ class ThreadUsage final : public UsageSource {
   Procfs procfs_;
   std::span<const Spot> spots_;
   bool with_switches_;
+};
+
+// getrusage is precise, but answers only for the caller. From another thread it takes /proc.
+class CallingThreadUsage final : public UsageSource {
+ public:
+  CallingThreadUsage(const Roots& roots, bool with_switches)
+      : from_outside_(roots, {&spot_, 1}, with_switches) {}
+
+  void read(std::span<Usage> totals) override {
+    if (gettid() != spot_.tid) return from_outside_.read(totals);
+    // getrusage knows the run time only as of the last tick. Reading this clock updates it.
+    timespec unused{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    totals[0] = Usage::from(usage);
+  }
+
+ private:
+  const Spot spot_{.tid = gettid()};
+  ThreadUsage from_outside_;
 };
 
 class ProcessUsage final : public UsageSource {
@@ -183,7 +192,9 @@ std::unique_ptr<UsageSource> cgroup_usage(const Roots& roots, const std::string&
 std::unique_ptr<UsageSource> target_usage(const Roots& roots, const Target& target,
                                           std::span<const Spot> spots, bool with_switches) {
   if (target.counts_cpus()) return std::make_unique<CpuUsage>(roots, spots);
-  if (target.kind == Target::Kind::calling_thread) return std::make_unique<CallingThreadUsage>();
+  if (target.kind == Target::Kind::calling_thread) {
+    return std::make_unique<CallingThreadUsage>(roots, with_switches);
+  }
   if (target.inherit) return std::make_unique<ProcessUsage>(roots, target.ids);
   return std::make_unique<ThreadUsage>(roots, spots, with_switches);
 }

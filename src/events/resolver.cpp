@@ -97,6 +97,17 @@ std::vector<EventGroup> Resolver::detailed(int level) {
   return level > 0 ? resolve(detailed_events(level)) : std::vector<EventGroup>();
 }
 
+std::size_t Resolver::core_types_among(const std::vector<EventGroup>& groups) {
+  for (const EventGroup& group : groups) {
+    for (const Event& event : group.members) {
+      if (!event.encodings.empty() && event.encodings.front().kind == PmuKind::hybrid_core) {
+        return core_types();
+      }
+    }
+  }
+  return 1;
+}
+
 std::size_t Resolver::core_types() {
   Pmus& pmus = sources_->lookup.pmu_events().pmus();
   if (!pmus.is_hybrid()) return 1;

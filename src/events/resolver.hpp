@@ -41,6 +41,9 @@ class Resolver {
   // How many types of core this machine has: more than 1 on hybrid CPUs.
   std::size_t core_types();
 
+  // The same, but 1 without looking if none of the events depends on the type of core.
+  std::size_t core_types_among(const std::vector<EventGroup>& groups);
+
  private:
   struct Sources;
   std::unique_ptr<Sources> sources_;

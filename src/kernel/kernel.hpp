@@ -99,6 +99,9 @@ class EventMapping {
 
   [[nodiscard]] void* address() const { return pages_.get(); }
 
+  // For a forked child, which does not inherit the mapping.
+  void forget() { static_cast<void>(pages_.release()); }
+
  private:
   struct Unmap {
     Kernel* kernel;

@@ -1,0 +1,1 @@
+forge_stat_layer(api SOURCES counters.cpp results.cpp USES count)

@@ -1,0 +1,275 @@
+#include "forge_stat/counters.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <numeric>
+
+#include "api/texts.hpp"
+#include "base/escape.hpp"
+#include "count/tally.hpp"
+#include "events/resolver.hpp"
+#include "kernel/raw_syscall.hpp"
+
+namespace forge_stat {
+namespace {
+
+constexpr const char* kTargetGone = "the target was gone before its times could be read";
+
+// A point that counts are taken from.
+struct Origin {
+  impl::Snapshot snapshot;
+  std::uint64_t regions = 0;
+};
+
+impl::Plan plan_for(const impl::Machine& machine, std::string_view events,
+                    const impl::Target& target, std::vector<std::string>& typed_names) {
+  impl::Resolver resolver(machine.roots);
+  std::vector<impl::EventGroup> groups = resolver.resolve(events);
+  for (const impl::EventGroup& group : groups) {
+    for (const impl::Event& event : group.members) typed_names.push_back(event.name);
+  }
+  const std::size_t core_types = resolver.core_types_among(groups);
+  return make_plan(machine, std::move(groups), target, core_types);
+}
+
+}  // namespace
+
+struct Counters::State {
+  State(const impl::Machine& machine, std::string_view events, impl::Target counted)
+      : target(std::move(counted)),
+        plan(plan_for(machine, events, target, typed_names)),
+        meter(machine, plan, target),
+        now(meter.blank_snapshot()),
+        start{now},
+        mark{now},
+        overheads(plan.events.size()),
+        least_overheads(plan.events.size()) {
+    std::vector<std::size_t> spots(meter.counters().spots.size());
+    std::iota(spots.begin(), spots.end(), 0);
+    for (std::size_t event = 0; event < plan.events.size(); ++event) {
+      tallies.push_back(impl::Tally::of(meter, event, spots));
+    }
+    for (const impl::Note& note : plan.notes) notes.push_back(note.text);
+    for (const impl::Note& note : meter.counters().notes) notes.push_back(note.text);
+    describe_events();
+    if (&machine.kernel == &impl::linux_kernel()) find_shortcut();
+  }
+
+  void describe_events() {
+    auto texts = std::make_shared<Results::Texts>();
+    for (std::size_t event = 0; event < plan.events.size(); ++event) {
+      const impl::PlannedEvent& planned = plan.events[event];
+      const std::string& failure = meter.counters().failures[event];
+      texts->events.push_back({typed_names[event], planned.event.name, planned.event.unit,
+                               failure.empty() ? planned.reason : failure});
+    }
+    for (std::size_t event = 0; event < plan.events.size(); ++event) {
+      const Results::Texts::Event& text = texts->events[event];
+      totals.counts_.push_back({.name = text.name,
+                                .reason = text.reason,
+                                .unit = text.unit,
+                                .scale = plan.events[event].event.scale});
+    }
+    totals.texts_ = std::move(texts);
+    region = totals;
+  }
+
+  // All the events are in one plain kernel group on one spot, so a read needs no tallying.
+  void find_shortcut() {
+    const std::vector<impl::OpenGroup>& groups = meter.counters().groups;
+    const bool plain = std::all_of(tallies.begin(), tallies.end(), [](const impl::Tally& tally) {
+      return tally.source == impl::Source::kernel && !tally.level && !tally.some_cores_only;
+    });
+    if (!plain || groups.size() != 1 || meter.reads_in_user_space()) return;
+    shortcut = {groups[0].leader(), groups[0].words * sizeof(std::uint64_t),
+                tallies[0].parts[0].value};
+  }
+
+  void refresh() noexcept {
+    meter.read(now);
+    fresh = depth == 0;
+    if (depth > 0) check_target();
+  }
+
+  void move(Origin& origin) noexcept {
+    if (!fresh) refresh();
+    origin.snapshot = now;  // The sizes are equal, so this allocates nothing.
+    origin.regions = regions;
+  }
+
+  // Once a task is reaped /proc forgets it, and nobody was polling.
+  void check_target() noexcept {
+    if (!meter.needs_polling()) return;
+    target_gone = target_gone || (kill(target.ids.front(), 0) != 0 && errno == ESRCH);
+  }
+
+  const Results& fill(Results& results, const Origin& origin) noexcept {
+    if (!fresh) refresh();
+    for (std::size_t event = 0; event < tallies.size(); ++event) {
+      impl::Count found = tallies[event].count(origin.snapshot, now);
+      if (target_gone && found.counted() && !tallies[event].usages.empty()) {
+        found = {.status = Status::not_counted, .reason = kTargetGone};
+      }
+      Count& count = results.counts_[event];
+      count.status = found.status;
+      count.raw = found.raw;
+      count.enabled_ns = found.enabled_ns;
+      count.running_ns = found.running_ns;
+      count.overhead = std::min(found.value, overheads[event] * (regions - origin.regions));
+      count.value = found.counted() ? std::optional(found.value - count.overhead) : std::nullopt;
+      if (found.status != Status::not_supported) count.reason = found.reason;
+    }
+    shortcut_ready = false;
+    return results;
+  }
+
+  const Results& read_in_full() noexcept {
+    fill(totals, start);
+    shortcut_ready = shortcut.fd >= 0 && !calibrated && totals.counts_[0].value.has_value();
+    return totals;
+  }
+
+  std::vector<std::string> typed_names;
+  const impl::Target target;
+  const impl::Plan plan;
+  impl::Meter meter;
+  std::vector<impl::Tally> tallies;
+  std::vector<std::string> notes;
+
+  impl::Snapshot now;
+  Origin start;
+  Origin mark;
+  bool fresh = true;  // Nothing has been counted since `now` was read.
+  bool target_gone = false;
+  std::uint64_t depth = 0;
+  std::uint64_t regions = 0;
+
+  bool calibrated = false;
+  std::vector<std::uint64_t> overheads;
+  std::vector<std::optional<std::uint64_t>> least_overheads;
+
+  struct {
+    int fd = -1;
+    std::size_t bytes = 0;
+    std::size_t first_value = 0;
+  } shortcut;
+  bool shortcut_ready = false;  // `totals` are all counted, so that only their numbers can change.
+
+  Results totals;
+  Results region;
+};
+
+Counters::Counters(std::string_view events, const Target& target, const Options& options)
+    : Counters({impl::linux_kernel(), impl::Roots()}, events, target, options) {}
+
+Counters::Counters(const impl::Machine& machine, std::string_view events, const Target& target,
+                   const Options& options) {
+  using Kind = impl::Target::Kind;
+  impl::Target counted{.kind = Kind::cpus, .whole_run = false};
+  switch (target.kind_) {
+    case Target::Kind::calling_thread:
+      counted = {.kind = Kind::calling_thread, .ids = {0}, .inherit = false};
+      counted.user_space_reads = options.user_space_reads;
+      break;
+    case Target::Kind::this_process:
+      counted = {.kind = Kind::processes, .ids = {getpid()}};
+      break;
+    case Target::Kind::process:
+      counted = {.kind = Kind::processes, .ids = {target.id_}};
+      break;
+    case Target::Kind::thread:
+      counted = {.kind = Kind::threads, .ids = {target.id_}, .inherit = false};
+      break;
+    case Target::Kind::cpus:
+      counted.cpus = impl::CpuSet::parse(target.cpus_).value_or(impl::CpuSet());
+      if (counted.cpus.empty()) {
+        throw Error(impl::quote(target.cpus_) + " is not a list of CPUs such as 0-3,8");
+      }
+      break;
+    case Target::Kind::all_cpus:
+      break;
+  }
+  validate(counted, machine.roots);
+  state_ = std::make_unique<State>(machine, events, std::move(counted));
+}
+
+Counters::Counters(Counters&& other) noexcept = default;
+Counters& Counters::operator=(Counters&& other) noexcept = default;
+Counters::~Counters() = default;
+
+// Never inlined, even across files: calibration relies on every region taking the same path.
+[[gnu::noinline]] void Counters::start() noexcept {
+  State& state = *state_;
+  if (state.depth++ > 0) return;
+  ++state.regions;
+  state.fresh = false;
+  state.meter.start();
+}
+
+[[gnu::noinline]] void Counters::stop() noexcept {
+  State& state = *state_;
+  if (state.depth == 0 || --state.depth > 0) return;
+  state.meter.stop();
+  state.check_target();
+}
+
+const Results& Counters::read() noexcept {
+  State& state = *state_;
+  if (!state.shortcut_ready || state.fresh) return state.read_in_full();
+
+  // The system call is made from here because each return after it is mispredicted.
+  std::uint64_t* now = state.now.reading.data();
+  const std::uint64_t* start = state.start.snapshot.reading.data();
+  const long got =
+      impl::raw_syscall(SYS_read, long{state.shortcut.fd}, now + 1, state.shortcut.bytes);
+  const std::uint64_t enabled = now[impl::record::kEnabled] - start[impl::record::kEnabled];
+  const std::uint64_t running = now[impl::record::kRunning] - start[impl::record::kRunning];
+  if (got <= 0 || enabled != running) return state.read_in_full();
+  std::size_t at = state.shortcut.first_value;
+  for (Count& count : state.totals.counts_) {
+    count.raw = now[at] - start[at];
+    *count.value = count.raw;
+    count.enabled_ns = enabled;
+    count.running_ns = running;
+    ++at;
+  }
+  return state.totals;
+}
+
+void Counters::reset() noexcept {
+  state_->move(state_->start);
+  state_->shortcut_ready = false;
+}
+
+void Counters::set_mark() noexcept { state_->move(state_->mark); }
+
+const Results& Counters::since_mark() noexcept {
+  return state_->fill(state_->region, state_->mark);
+}
+
+// The least is the cost without interruptions, and taking off more could hide real work.
+void Counters::learn_overhead(const Results& empty_region, bool first) noexcept {
+  State& state = *state_;
+  state.calibrated = true;
+  for (std::size_t event = 0; event < empty_region.size(); ++event) {
+    const Count& count = empty_region.counts_[event];
+    std::optional<std::uint64_t>& least = state.least_overheads[event];
+    if (first) least.reset();
+    if (count.value) least = std::min(least.value_or(UINT64_MAX), *count.value + count.overhead);
+    state.overheads[event] = least.value_or(0);
+  }
+}
+
+Handle Counters::handle(std::string_view name) const {
+  const Results& totals = state_->totals;
+  return static_cast<Handle>(&totals[name] - totals.begin());
+}
+
+const std::vector<std::string>& Counters::notes() const noexcept { return state_->notes; }
+
+bool Counters::reads_in_user_space() const noexcept { return state_->meter.reads_in_user_space(); }
+
+}  // namespace forge_stat

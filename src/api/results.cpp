@@ -1,0 +1,56 @@
+#include "forge_stat/results.hpp"
+
+#include <algorithm>
+
+#include "api/texts.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "forge_stat/error.hpp"
+
+namespace forge_stat {
+namespace {
+
+std::string value_text(const Count& count) {
+  if (!count.value)
+    return count.status == Status::not_counted ? "<not counted>" : "<not supported>";
+  if (count.scale == 1) return fmt::format("{}", *count.value);
+  return fmt::format("{:.6g}", static_cast<double>(*count.value) * count.scale);
+}
+
+std::string remarks_on(const Count& count) {
+  if (!count.value) return fmt::format("  ({})", count.reason);
+  std::string text;
+  if (count.running_ns < count.enabled_ns) {
+    text = fmt::format("  (ran {:.2f}% of the time)", std::min(100 * count.running_share(), 99.99));
+  }
+  if (count.overhead > 0) text += fmt::format("  (less an overhead of {})", count.overhead);
+  return text;
+}
+
+}  // namespace
+
+const Count* Results::find(std::string_view name) const noexcept {
+  for (std::size_t event = 0; event < counts_.size(); ++event) {
+    if (counts_[event].name == name || texts_->events[event].typed_name == name) {
+      return &counts_[event];
+    }
+  }
+  return nullptr;
+}
+
+const Count& Results::operator[](std::string_view name) const {
+  const Count* count = find(name);
+  if (count == nullptr) throw Error("no event named " + impl::quote(name) + " is being counted");
+  return *count;
+}
+
+std::string Results::to_string() const {
+  std::string text;
+  for (const Count& count : counts_) {
+    text += fmt::format("{:>18} {:<4} {}{}\n", value_text(count), impl::printable(count.unit),
+                        impl::printable(count.name), remarks_on(count));
+  }
+  return text;
+}
+
+}  // namespace forge_stat

@@ -1,0 +1,145 @@
+#include "count/free_running.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/file.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+bool is_on_cores(PmuKind kind) { return kind == PmuKind::core || kind == PmuKind::hybrid_core; }
+
+// A pinned group's failure shows only in what a system call returns.
+bool suits_user_reads(const Plan& plan) {
+  for (const KernelGroup& group : plan.groups) {
+    if (group.pinned || group.exclusive) return false;
+    for (const KernelGroup::Member& member : group.members) {
+      if (!is_on_cores(plan.encoding(member).kind)) return false;
+    }
+  }
+  return ThisCpu::kHasUserReads && !plan.groups.empty();
+}
+
+[[gnu::always_inline]] inline bool read_pages(std::span<EventPage* const> pages,
+                                              std::uint64_t* record, std::uint64_t* values) {
+  UserReading reading;
+  if (!read_page<true>(*pages[0], reading)) return false;
+  record[record::kReadResult] = 1;
+  record[record::kEnabled] = reading.enabled_ns;
+  record[record::kRunning] = reading.running_ns;
+  *values = reading.value;
+  for (EventPage* page : pages.subspan(1)) {
+    if (!read_page<false>(*page, reading)) return false;
+    *++values = reading.value;
+  }
+  return true;
+}
+
+}  // namespace
+
+void request_user_reads(Plan& plan, const Roots& roots) {
+  // Only arm64 has this switch, and there the request is a bit of config1.
+  constexpr std::uint64_t kArmUserAccess = 1 << 1;
+  if (!suits_user_reads(plan)) return;
+  if (read_integer(roots.procfs + "/sys/kernel/perf_user_access") != 1) return;
+  for (PlannedEvent& planned : plan.events) {
+    for (Encoding& encoding : planned.event.encodings) encoding.attr.config1 |= kArmUserAccess;
+  }
+}
+
+std::unique_ptr<FreeRunning> FreeRunning::try_on(CounterSet& counters, const Plan& plan) {
+  if (!suits_user_reads(plan)) return nullptr;
+  auto attempt = std::make_unique<FreeRunning>(counters);
+  if (!attempt->map_pages()) return nullptr;
+  counters.enable();
+  const bool readable =
+      std::any_of(attempt->groups_.begin(), attempt->groups_.end(), [](const Group& group) {
+        UserReading unused;
+        return read_page<true>(*group.pages[0], unused);
+      });
+  if (readable) return attempt;
+  counters.disable();
+  return nullptr;
+}
+
+FreeRunning::FreeRunning(const CounterSet& counters)
+    : counters_(counters),
+      at_start_(counters.reading_size()),
+      latest_(at_start_),
+      banked_(at_start_) {}
+
+FreeRunning::~FreeRunning() {
+  if (owner_ == nullptr) return;
+  // In a forked child, something else may have been mapped at those addresses.
+  if (*owner_ == nullptr) {
+    for (EventMapping& mapping : mappings_) mapping.forget();
+  }
+  munmap(static_cast<void*>(owner_), getpagesize());
+}
+
+bool FreeRunning::map_pages() {
+  void* page =
+      mmap(nullptr, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return false;
+  owner_ = static_cast<const void**>(page);
+  *owner_ = __builtin_thread_pointer();
+  if (madvise(page, getpagesize(), MADV_WIPEONFORK) != 0) return false;
+
+  for (const OpenGroup& open : counters_.groups) {
+    const bool as_group = open.words > record::kRunning;
+    Group& group = groups_.emplace_back(
+        Group{&open, open.record + (as_group ? record::kGroupValues : record::kLoneValue)});
+    for (const EventFd& fd : open.fds) {
+      void* address = mappings_.emplace_back(*counters_.kernel, fd.get(), getpagesize()).address();
+      if (address == nullptr) return false;
+      group.pages.push_back(static_cast<EventPage*>(address));
+    }
+    banked_[open.record + record::kReadResult] = 1;
+  }
+  return true;
+}
+
+bool FreeRunning::on_own_thread() const noexcept { return *owner_ == __builtin_thread_pointer(); }
+
+// One copy of this serves both edges, so that the same instructions lie between any two samples.
+[[gnu::noinline]] void FreeRunning::sample(std::uint64_t* reading) const noexcept {
+  for (const Group& group : groups_) {
+    if (on_own_thread() && read_pages(group.pages, reading + group.open->record,
+                                      reading + group.first_value)) [[likely]] {
+      continue;
+    }
+    counters_.read(*group.open, {reading, latest_.size()});
+  }
+}
+
+void FreeRunning::add_gains(std::uint64_t* sums) const noexcept {
+  for (const Group& group : groups_) {
+    const std::size_t result = group.open->record + record::kReadResult;
+    // A time worked out from the page can be a few nanoseconds ahead of the kernel's own.
+    for (std::size_t word = result + 1; word <= result + group.open->words; ++word) {
+      sums[word] +=
+          std::max<std::int64_t>(static_cast<std::int64_t>(latest_[word] - at_start_[word]), 0);
+    }
+    for (const std::uint64_t outcome : {at_start_[result], latest_[result]}) {
+      if (static_cast<std::int64_t>(outcome) <= 0) sums[result] = outcome;
+    }
+  }
+}
+
+void FreeRunning::start() noexcept { sample(at_start_.data()); }
+
+void FreeRunning::stop() noexcept {
+  sample(latest_.data());
+  add_gains(banked_.data());
+}
+
+void FreeRunning::read(std::span<std::uint64_t> reading, bool running) noexcept {
+  if (running) sample(latest_.data());
+  std::copy(banked_.begin(), banked_.end(), reading.begin());
+  if (running) add_gains(reading.data());
+}
+
+}  // namespace forge_stat::impl
