@@ -4,35 +4,15 @@
 #include <gtest/gtest.h>
 #include <sys/mount.h>
 
-#include <cstdlib>
-#include <fstream>
-#include <string>
-#include <vector>
-
-#include "base/file.hpp"
-#include "base/format.hpp"
-#include "base/text.hpp"
-#include "support/run_program.hpp"
-#include "support/temp_folder.hpp"
+#include "command/driver.hpp"
+#include "guest/guest.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-using Words = std::vector<std::string>;
-
 // 0.4 s of the guest's time, which is a hundred turns of the multiplexer.
 constexpr std::uint64_t kLongLoop = 200'000'000;
 constexpr double kEstimateTolerance = 0.03;
-constexpr int kOwnFailure = 125;
-
-struct Row {
-  std::string value;
-  std::string event;
-  double percent_running = 0;
-
-  // Throws, and so fails the test, if the value is not a number.
-  [[nodiscard]] double count() const { return parse_double(value).value(); }
-};
 
 Words loop(std::uint64_t instructions) {
   return {sibling_program("workload"), "loop", fmt::format("{:012}", instructions)};
@@ -45,57 +25,16 @@ std::string instruction_group(std::size_t members) {
 }
 
 Finished run(const Words& options, const Words& command, std::optional<User> user = {}) {
-  Words argv{sibling_program("forge-stat")};
-  argv.insert(argv.end(), options.begin(), options.end());
-  argv.emplace_back("--");
-  argv.insert(argv.end(), command.begin(), command.end());
-  return run_program({.argv = argv, .user = user});
+  return run_program(stat_program(options + Words{"--"} + command, user));
 }
 
-std::vector<Row> count(const std::string& events, const Words& command,
-                       std::optional<User> user = {}) {
-  const Finished finished = run({"-x,", "-e", events}, command, user);
-  EXPECT_EQ(finished.status, 0) << finished.err;
-  std::vector<Row> rows;
-  for (const std::string_view line : split(trim(finished.err), '\n')) {
-    const auto fields = split(line, ',');
-    if (fields.size() != 7) {
-      ADD_FAILURE() << "not a row: " << line;
-      continue;
-    }
-    rows.push_back(
-        {std::string(fields[0]), std::string(fields[2]), parse_double(fields[4]).value()});
-  }
-  return rows;
+CsvRows count_of(const std::string& events, const Words& command, std::optional<User> user = {}) {
+  return rows_of(run({"-x,", "-e", events}, command, user));
 }
 
-testing::AssertionResult mentions(const std::string& text, std::string_view phrase) {
-  if (text.find(phrase) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "no '" << phrase << "' in:\n" << text;
-}
-
-void expect_long_loop(const Row& row) {
+void expect_long_loop(const CsvRow& row) {
   EXPECT_NEAR(row.count(), kLongLoop, kLongLoop * kEstimateTolerance) << row.event;
 }
-
-void expect_refused(const Finished& finished, std::string_view cause) {
-  EXPECT_EQ(finished.status, kOwnFailure);
-  EXPECT_EQ(finished.out, "") << "the command ran";
-  EXPECT_TRUE(mentions(finished.err, cause));
-}
-
-void set_paranoid_level(int level) {
-  const std::string path = "/proc/sys/kernel/perf_event_paranoid";
-  std::ofstream(path) << level;
-  ASSERT_EQ(read_integer(path), level);
-}
-
-class Guest : public testing::Test {
-  void SetUp() override {
-    ASSERT_NE(std::getenv("FORGE_STAT_GUEST"), nullptr)
-        << "These tests change sysctls and mounts. Run them with `scripts/test guest`.";
-  }
-};
 
 using Pmu = Guest;
 using Privilege = Guest;
@@ -104,7 +43,7 @@ using NoPmu = Guest;
 TEST_F(Pmu, CountsAGroupLedByAToolEventAroundGzip) {
   const TempFolder folder;
   folder.write("file", read_file("/bin/busybox").value().substr(0, 400'000));
-  const auto rows = count("<user_time,cycles,instructions>", {"gzip", "-k", folder / "file"});
+  const auto rows = count_of("<user_time,cycles,instructions>", {"gzip", "-k", folder / "file"});
 
   EXPECT_TRUE(file_exists(folder / "file.gz"));
   ASSERT_EQ(rows.size(), 3U);
@@ -113,27 +52,46 @@ TEST_F(Pmu, CountsAGroupLedByAToolEventAroundGzip) {
   const double cycles = rows[1].count();
   EXPECT_GT(rows[2].count(), 4'000'000);
   EXPECT_NEAR(cycles / rows[2].count(), 2, 0.01);
-  EXPECT_EQ(rows[1].percent_running, 100);
+  EXPECT_EQ(rows[1].percent, "100.00");
   // A cycle lasts a nanosecond, and gzip is nearly always in user mode.
   EXPECT_NEAR(rows[0].count() / cycles, 1, 0.25);
 }
 
 TEST_F(Pmu, ReadsExactlyNMoreForALoopLongerByN) {
   for (const char* events : {"instructions:u", "<user_time,cycles:u,instructions:u>"}) {
-    const double base = count(events, loop(0)).at(split(events, ',').size() - 1).count();
+    const double base = count_of(events, loop(0)).at(split(events, ',').size() - 1).count();
     for (const std::uint64_t extra : {1, 1000, 12'345'677}) {
-      const auto rows = count(events, loop(extra));
+      const auto rows = count_of(events, loop(extra));
       ASSERT_FALSE(rows.empty());
       EXPECT_EQ(rows.back().count() - base, static_cast<double>(extra)) << events;
     }
   }
 }
 
+TEST_F(Pmu, ListsOnlyTheHardwareEventsThatOpen) {
+  Words names = lines_of(run_program(stat_program(Words{"list", "--names", "hw"})).out);
+  std::sort(names.begin(), names.end());
+  EXPECT_EQ(names, (Words{"cpu-cycles", "cycles", "instructions"}));
+}
+
+TEST_F(Pmu, ComputesInstructionsPerCycle) {
+  EXPECT_EQ(run({"-x,", "--all-user", "--metric-only", "-M", "IPC,CPI"}, loop(kLongLoop)).err,
+            "IPC,CPI\n0.500,2.000\n");
+}
+
+TEST_F(Privilege, GivesEveryThreadOfTheMachineARow) {
+  const CsvRows rows =
+      rows_of(run({"-x,", "-a", "--per-thread", "-e", "task-clock"}, say_ran()), 1);
+  ASSERT_GT(rows.size(), 10U);
+  EXPECT_EQ(rows[0].before, Words{"init-1"});
+  EXPECT_EQ(rows[1].before, Words{"kthreadd-2"});
+}
+
 TEST_F(Pmu, KeepsAGroupThatFillsTheCountersWhole) {
   const std::string events = "{cycles:u," + instruction_group(6).substr(1);
-  const auto rows = count(events, loop(1'000'000));
+  const auto rows = count_of(events, loop(1'000'000));
   ASSERT_EQ(rows.size(), 7U);
-  for (const Row& row : rows) EXPECT_EQ(row.percent_running, 100);
+  for (const CsvRow& row : rows) EXPECT_EQ(row.percent, "100.00");
   EXPECT_EQ(run({"--strict", "-e", events}, say_ran()).status, 0);
 }
 
@@ -141,9 +99,9 @@ TEST_F(Pmu, KeepsAGroupThatFillsTheCountersWhole) {
 TEST_F(Pmu, EstimatesEveryMemberOfAGroupThatIsTooLarge) {
   for (const std::size_t members : {7, 12}) {
     SCOPED_TRACE(members);
-    const auto rows = count(instruction_group(members), loop(kLongLoop));
+    const auto rows = count_of(instruction_group(members), loop(kLongLoop));
     EXPECT_EQ(rows.size(), members);
-    for (const Row& row : rows) expect_long_loop(row);
+    for (const CsvRow& row : rows) expect_long_loop(row);
   }
 }
 
@@ -160,17 +118,17 @@ TEST_F(Pmu, ReportsASplitAndRefusesItWhenStrict) {
 
 TEST_F(Pmu, ScalesThreeGroupsThatTakeTurns) {
   const std::string events = join(Words(3, instruction_group(4)), ",");
-  const auto rows = count(events, loop(kLongLoop));
+  const auto rows = count_of(events, loop(kLongLoop));
   EXPECT_EQ(rows.size(), 12U);
-  for (const Row& row : rows) {
+  for (const CsvRow& row : rows) {
     expect_long_loop(row);
-    EXPECT_NEAR(row.percent_running, 100.0 / 3, 5);
+    EXPECT_NEAR(std::stod(row.percent), 100.0 / 3, 5);
   }
   EXPECT_EQ(run({"--strict", "-e", events}, loop(kLongLoop / 10)).status, kOwnFailure);
 }
 
 TEST_F(Pmu, DoesNotCountAPinnedGroupThatDoesNotFit) {
-  const auto rows = count(join(Words(2, instruction_group(4) + ":D"), ","), loop(kLongLoop));
+  const auto rows = count_of(join(Words(2, instruction_group(4) + ":D"), ","), loop(kLongLoop));
   ASSERT_EQ(rows.size(), 8U);
   for (std::size_t member = 0; member < 4; ++member) {
     expect_long_loop(rows[member]);
@@ -180,15 +138,15 @@ TEST_F(Pmu, DoesNotCountAPinnedGroupThatDoesNotFit) {
 
 TEST_F(Pmu, CountsTheSameUnderLibpfmSysfsAndRawNames) {
   const auto rows =
-      count("{instructions:u,arm_ac57::INST_RETIRED:u,inst_retired:u,r8:u}", loop(kLongLoop));
+      count_of("{instructions:u,arm_ac57::INST_RETIRED:u,inst_retired:u,r8:u}", loop(kLongLoop));
   ASSERT_EQ(rows.size(), 4U);
   expect_long_loop(rows[0]);
-  for (const Row& row : rows) EXPECT_EQ(row.value, rows[0].value) << row.event;
+  for (const CsvRow& row : rows) EXPECT_EQ(row.value, rows[0].value) << row.event;
 }
 
 TEST_F(Privilege, CountsUserModeOnlyAndSaysSoAtParanoidLevel2) {
-  set_paranoid_level(2);
-  const auto rows = count("{cycles,instructions}", loop(kLongLoop), kNobody);
+  set_sysctl("perf_event_paranoid", 2);
+  const auto rows = count_of("{cycles,instructions}", loop(kLongLoop), kNobody);
   ASSERT_EQ(rows.size(), 2U);
   EXPECT_EQ(rows[0].event, "cycles:u");
   EXPECT_EQ(rows[1].event, "instructions:u");
@@ -196,20 +154,20 @@ TEST_F(Privilege, CountsUserModeOnlyAndSaysSoAtParanoidLevel2) {
 }
 
 TEST_F(Privilege, NamesTheSysctlThatRefusesEverythingAtLevel3) {
-  set_paranoid_level(3);
+  set_sysctl("perf_event_paranoid", 3);
   expect_refused(run({"-e", "instructions,task-clock"}, say_ran(), kNobody), "perf_event_paranoid");
 }
 
 TEST_F(Privilege, MountsTracefsWhenItIsMissing) {
   ASSERT_EQ(umount("/sys/kernel/tracing"), 0);
   const auto rows =
-      count("syscalls:sys_enter_getppid", {sibling_program("workload"), "getppid", "321"});
+      count_of("syscalls:sys_enter_getppid", {sibling_program("workload"), "getppid", "321"});
   ASSERT_EQ(rows.size(), 1U);
   EXPECT_EQ(rows[0].value, "321");
 }
 
 TEST_F(NoPmu, MarksOnlyTheHardwareRowsAsNotSupported) {
-  const auto rows = count("<user_time,cycles,task-clock,instructions>", loop(kLongLoop));
+  const auto rows = count_of("<user_time,cycles,task-clock,instructions>", loop(kLongLoop));
   ASSERT_EQ(rows.size(), 4U);
   EXPECT_NEAR(rows[0].count(), 2.0 * kLongLoop, 0.2 * kLongLoop);
   EXPECT_EQ(rows[1].value, "<not supported>");
