@@ -1,8 +1,22 @@
+option(FORGE_STAT_COMMAND "Build the forge-stat command" ${PROJECT_IS_TOP_LEVEL})
+option(FORGE_STAT_INSTALL "Install what is built" ${PROJECT_IS_TOP_LEVEL})
+option(FORGE_STAT_EXAMPLES "Build the examples" OFF)
 option(FORGE_STAT_WERROR "Treat compiler warnings as errors" OFF)
 option(FORGE_STAT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FORGE_STAT_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(FORGE_STAT_BENCHMARKS "Build the benchmarks" OFF)
 option(FORGE_STAT_PCH "Use precompiled headers" OFF)
+
+# Inside another project, BUILD_TESTING is about that project's tests.
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ${FORGE_STAT_COMMAND})
+  set(FORGE_STAT_TESTS ${BUILD_TESTING})
+else()
+  option(FORGE_STAT_TESTS "Build forge-stat's tests" OFF)
+endif()
+if(FORGE_STAT_TESTS AND NOT (FORGE_STAT_COMMAND AND FORGE_STAT_INSTALL))
+  message(FATAL_ERROR "forge-stat's tests need FORGE_STAT_COMMAND and FORGE_STAT_INSTALL")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -1,3 +1,17 @@
-foreach(layer base kernel events result count api check analysis report cli shim)
+# Users get one archive, made of the objects that these layers have compiled anyway.
+add_library(forge_stat STATIC)
+add_library(forge_stat::forge_stat ALIAS forge_stat)
+foreach(layer base kernel events result count api)
   add_subdirectory(${layer})
+  target_sources(forge_stat PRIVATE $<TARGET_OBJECTS:forge_stat_${layer}>)
 endforeach()
+set_target_properties(forge_stat PROPERTIES LINKER_LANGUAGE CXX)
+target_compile_features(forge_stat INTERFACE cxx_std_20)
+target_include_directories(forge_stat INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(forge_stat PRIVATE ${CMAKE_DL_LIBS})
+
+if(FORGE_STAT_COMMAND)
+  foreach(layer check analysis report cli shim)
+    add_subdirectory(${layer})
+  endforeach()
+endif()

@@ -6,5 +6,3 @@ file(RELATIVE_PATH installed_bin
      ${CMAKE_INSTALL_FULL_LIBEXECDIR}/forge-stat ${CMAKE_INSTALL_FULL_BINDIR})
 target_compile_definitions(forge_stat_shim PRIVATE
   FORGE_STAT_VERSION="${PROJECT_VERSION}" FORGE_STAT_INSTALLED_BIN="${installed_bin}")
-
-install(TARGETS forge_stat_shim DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/forge-stat)

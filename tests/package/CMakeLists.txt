@@ -1,0 +1,11 @@
+# A user's program is built here with plain flags, so it could not link a sanitized library.
+if(CMAKE_CROSSCOMPILING OR FORGE_STAT_SANITIZE)
+  return()
+endif()
+
+foreach(name examples linking subdirectory sources)
+  add_test(NAME package.${name}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(package.${name} PROPERTIES LABELS kernel TIMEOUT 600 SKIP_RETURN_CODE 77
+    ENVIRONMENT "CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+endforeach()
