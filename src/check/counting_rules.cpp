@@ -59,15 +59,23 @@ Verdict disabled_member(Kernel& kernel, Stage& stage) {
                  "a member at 0, running throughout", group.to_string());
 }
 
-// Any context switch starts the member, and some kernels start it at once.
-Verdict late_enable(Kernel& kernel, Stage& stage) {
+Reading enable_member_late(Kernel& kernel, Stage& stage) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   const int member = events.open(disabled(task_clock()), leader);
   events.control(leader, Control::enable);
   events.control(member, Control::enable);
   stage.fault(1);
-  const Reading group = events.read_group(leader);
+  return events.read_group(leader);
+}
+
+// Some kernels start the member at once. Any context switch does too, hence the further attempts.
+Verdict late_enable(Kernel& kernel, Stage& stage) {
+  Reading group = enable_member_late(kernel, stage);
+  for (int attempt = 0; attempt < 4 && group.counts.back() != 0; ++attempt) {
+    group = enable_member_late(kernel, stage);
+  }
+  if (group.count() == 0) return require(false, "a leader that still counts", group.to_string());
   return observe(group.counts.back() == 0, "a member at 0, running throughout", group.to_string());
 }
 
@@ -128,17 +136,20 @@ Verdict throttled_member(Kernel& kernel, Stage& stage) {
   perf_event_attr sampler = with_kernel(user_event(PERF_TYPE_TRACEPOINT, *id));
   sampler.sample_period = 1;
   Events events(kernel);
-  const int leader = events.open(disabled(faults()));
-  events.open(sampler, leader);
-  events.control(leader, Control::enable);
-  constexpr unsigned batches = 4;
-  for (unsigned i = 0; i < batches; ++i) {
-    stage.burn(kMillisecond);
+  // A tick or a context switch may lift the throttle for good before the faults begin, so each
+  // attempt has a new group.
+  Reading reading{.counts = {kBatch}};
+  for (int attempt = 0; attempt < 8 && reading.count() >= kBatch; ++attempt) {
+    const int leader = events.open(disabled(faults()));
+    events.open(sampler, leader);
+    events.control(leader, Control::enable);
+    stage.burn(50 * kMicrosecond);
     stage.fault(kBatch);
+    events.control(leader, Control::disable);
+    reading = events.read(leader);
   }
-  const Reading reading = events.read(leader);
-  return observe(reading.count() < std::uint64_t{batches} * kBatch,
-                 fmt::format("fewer than {} faults", batches * kBatch), reading.to_string());
+  return observe(reading.count() < kBatch, fmt::format("fewer than {} faults", kBatch),
+                 reading.to_string());
 }
 
 constexpr Rule kCountingRules[] = {

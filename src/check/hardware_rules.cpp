@@ -36,13 +36,16 @@ Group open_group(Events& events, const perf_event_attr& leader, std::size_t size
   return group;
 }
 
-bool runs_now(Kernel& kernel, Stage& stage, std::size_t size) {
+bool runs_now(Kernel& kernel, Stage& stage, const perf_event_attr& first,
+              const perf_event_attr& member, std::size_t size) {
   Events events(kernel);
-  const Group group = open_group(events, disabled(pinned(instructions())), size);
-  events.control(group.leader, Control::enable);
+  const int leader = events.open(disabled(pinned(first)));
+  for (std::size_t opened = 1; opened < size; ++opened) {
+    if (events.try_open(member, leader) < 0) return false;
+  }
+  events.control(leader, Control::enable);
   stage.burn(100 * kMicrosecond);
-  return group.size == size && events.try_read(group.leader) > 0 &&
-         events.read(group.leader).count() > 0;
+  return events.try_read(leader) > 0 && events.read(leader).count() > 0;
 }
 
 // On a hybrid machine a generic event counts on one type of core only.
@@ -52,17 +55,14 @@ void move_to_a_counter(Kernel& kernel, Stage& stage) {
   }
   for (const int cpu : kernel.affinity()) {
     move_to(kernel, cpu);
-    if (runs_now(kernel, stage, 1)) return;
+    if (runs_now(kernel, stage, instructions(), instructions(), 1)) return;
   }
   skip("no hardware counter is free");
 }
 
-// Found by trial, since a watchdog or a hypervisor may hold counters that opening knows nothing of.
 std::size_t free_counters(Kernel& kernel, Stage& stage) {
   move_to_a_counter(kernel, stage);
-  std::size_t size = 1;
-  while (size < kMoreThanAnyPmuHas && runs_now(kernel, stage, size + 1)) ++size;
-  return size;
+  return largest_group(kernel, stage, instructions(), instructions());
 }
 
 Verdict oversized_group(Kernel& kernel, Stage& stage) {
@@ -179,6 +179,13 @@ constexpr Rule kHardwareRules[] = {
 };
 
 }  // namespace
+
+std::size_t largest_group(Kernel& kernel, Stage& stage, const perf_event_attr& leader,
+                          const perf_event_attr& member) {
+  std::size_t size = 0;
+  while (size < kMoreThanAnyPmuHas && runs_now(kernel, stage, leader, member, size + 1)) ++size;
+  return size;
+}
 
 std::span<const Rule> hardware_rules() { return kHardwareRules; }
 

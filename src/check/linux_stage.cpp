@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -65,6 +67,16 @@ class LinuxStage final : public Stage {
       if (setting) return *setting != 0;
     }
     return std::nullopt;
+  }
+
+  int background_release_error() override {
+    io_uring_params params{};
+    const Fd ring(static_cast<int>(syscall(SYS_io_uring_setup, 1, &params)));
+    if (!ring) return errno;
+    const int empty_slot = -1;
+    const auto result =
+        syscall(SYS_io_uring_register, ring.get(), IORING_REGISTER_FILES, &empty_slot, 1);
+    return result < 0 ? errno : 0;
   }
 
  private:

@@ -63,6 +63,8 @@ class Stage {
   virtual std::optional<std::uint64_t> tracepoint_id(std::string_view name) = 0;
   // Whether the administrator lets user space read hardware counters, if that can be told.
   virtual std::optional<bool> user_reads_allowed() = 0;
+  // The errno that keeps us from handing a descriptor to an io_uring, or 0.
+  virtual int background_release_error() = 0;
 };
 
 std::unique_ptr<Stage> make_linux_stage();

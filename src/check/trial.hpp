@@ -81,6 +81,11 @@ class Events {
   std::vector<int> fds_;
 };
 
+// The size of the largest group of one `leader` and copies of `member` that counts on this CPU now.
+// Found by trial, since a watchdog or a hypervisor may hold counters that opening knows nothing of.
+std::size_t largest_group(Kernel& kernel, Stage& stage, const perf_event_attr& leader,
+                          const perf_event_attr& member);
+
 // Keeps the calling thread, and children started later, on one CPU until the trial ends.
 void move_to(Kernel& kernel, int cpu);
 

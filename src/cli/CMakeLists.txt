@@ -1,7 +1,8 @@
 forge_stat_layer(cli
   SOURCES control_channel.cpp dispatch.cpp event_selection.cpp flags.cpp output.cpp run.cpp
           list_command.cpp stat_command.cpp stat_flags.cpp stat_options.cpp
-  USES count analysis report)
+          check_command.cpp check_report.cpp
+  USES check count analysis report)
 target_compile_definitions(forge_stat_cli PRIVATE FORGE_STAT_VERSION="${PROJECT_VERSION}")
 
 add_executable(forge-stat main.cpp)

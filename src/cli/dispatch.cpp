@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "cli/check_command.hpp"
 #include "cli/exit_status.hpp"
 #include "cli/list_command.hpp"
 #include "cli/output.hpp"
@@ -22,6 +23,7 @@ struct Subcommand {
 constexpr std::array kSubcommands{
     Subcommand{"stat", stat_command},
     Subcommand{"list", list_command},
+    Subcommand{"check", check_command},
 };
 
 int run_subcommand(std::span<const std::string> words, const Machine& machine) {

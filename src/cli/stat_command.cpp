@@ -23,6 +23,7 @@ namespace {
 
 constexpr std::string_view kStatUsage = R"(Usage: forge-stat [stat] [options] [--] command...
        forge-stat list [pattern...]
+       forge-stat check [pattern...]
 
 Counts events while a command runs, like perf stat. Tool events (user_time, system_time,
 duration_time, max_rss) may stand anywhere in a group:

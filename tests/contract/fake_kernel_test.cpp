@@ -97,8 +97,18 @@ TEST(Contract, EachDefectFailsItsRule) {
       {Defect::never_rotates, "multiplexing"},
       {Defect::pinned_never_fails, "pinned-overflow"},
       {Defect::index_without_user_reads, "user-reads"},
+      {Defect::mismatch_gives_enoent, "member-other-inherit"},
+      {Defect::starts_late, "starts-at-once"},
+      {Defect::late_member_stops_group, "late-enable"},
+      {Defect::refuses_sampling_member, "throttled-member"},
+      {Defect::failed_group_shows_time, "pinned-after-exit"},
   };
   const std::vector<Rule> rules = all_rules();
+  for (const Rule& rule : rules) {
+    EXPECT_TRUE(std::any_of(std::begin(cases), std::end(cases),
+                            [&](const auto& broken) { return broken.second == rule.id; }))
+        << "no defect breaks " << rule.id;
+  }
   for (const auto& broken : cases) {
     const auto rule = std::find_if(rules.begin(), rules.end(),
                                    [&](const Rule& each) { return each.id == broken.second; });

@@ -101,6 +101,10 @@ class FakeStage final : public check::Stage {
     return std::any_of(pmus.begin(), pmus.end(), [](const Pmu& pmu) { return pmu.user_reads; });
   }
 
+  int background_release_error() override { return io_uring_errno; }
+
+  int io_uring_errno = 0;
+
  private:
   FakeKernel& kernel_;
   pid_t last_pid_ = 100;

@@ -64,6 +64,7 @@ int FakeKernel::control(int fd, Control request) noexcept {
     if (request == Control::reset) each->own.count = 0;
   }
   if (request == Control::enable) settle(*event);
+  if (event->stalled && has(Defect::late_member_stops_group)) event->leader->enabled = false;
   if (request == Control::reset && has(Defect::reset_clears_times)) event->own = {};
   if (request == Control::reset && has(Defect::reset_clears_children)) event->exited_children = {};
   return 0;

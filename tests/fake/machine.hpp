@@ -71,6 +71,11 @@ enum class Defect : std::uint8_t {
   pinned_never_fails,
   maps_inherited_events,
   index_without_user_reads,
+  mismatch_gives_enoent,
+  starts_late,
+  late_member_stops_group,
+  refuses_sampling_member,
+  failed_group_shows_time,
 };
 
 struct Machine {

@@ -173,6 +173,8 @@ int FakeKernel::check_member(const Event& event, const Event& leader) const {
   const bool alike = event.task == leader.task && event.cpu == leader.cpu &&
                      clock(event.attr) == clock(leader.attr) &&
                      (event.task == -1 || event.attr.inherit == leader.attr.inherit);
+  if (!alike && has(Defect::mismatch_gives_enoent)) return ENOENT;
+  if (event.attr.sample_period != 0 && has(Defect::refuses_sampling_member)) return EINVAL;
   if (!alike && !has(Defect::accepts_mismatched_member)) return EINVAL;
   if ((event.attr.pinned || event.attr.exclusive) && !has(Defect::accepts_pinned_member)) {
     return EINVAL;

@@ -101,7 +101,7 @@ void FakeKernel::settle(const Event& started) {
 bool FakeKernel::run_slice(const Slice& slice) {
   std::map<const Pmu*, Bank> banks;
   for (Event* leader : contenders(slice)) {
-    bool running = can_run_on(*leader, slice.cpu);
+    bool running = can_run_on(*leader, slice.cpu) && !(slice.task_only && has(Defect::starts_late));
     if (const Pmu* pmu = leader->group_pmu(); running && pmu != nullptr) {
       running = banks.try_emplace(pmu, *pmu).first->second.admit(*leader);
       if (!running && leader->attr.pinned && !has(Defect::pinned_never_fails)) {

@@ -103,6 +103,7 @@ void FakeKernel::exit(pid_t pid) {
 void FakeKernel::detach(pid_t pid) {
   for (Event* event : events_on(pid)) {
     if (event->original == nullptr) {
+      if (event->failed && has(Defect::failed_group_shows_time)) event->own += {0, 1, 1};
       event->detached = true;
       event->failed = false;
       continue;

@@ -1,0 +1,206 @@
+#include "check/survey.hpp"
+
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "check/trial.hpp"
+#include "count/diagnosis.hpp"
+#include "events/pmu.hpp"
+#include "events/tracefs.hpp"
+#include "forge_stat/counters.hpp"
+#include "kernel/topology.hpp"
+#include "kernel/user_read.hpp"
+
+namespace forge_stat::impl::check {
+namespace {
+
+constexpr std::string_view kGetAPmu =
+    "use bare metal, or have the hypervisor pass its PMU on (QEMU: -cpu host,pmu=on)";
+
+Fact have(std::string id, std::string detail) { return {std::move(id), true, std::move(detail)}; }
+
+Fact lack(std::string id, std::string detail, std::string_view remedy) {
+  return {std::move(id), false, std::move(detail), std::string(remedy)};
+}
+
+// The other layers explain a problem as "CAUSE; REMEDY", if they know of a remedy.
+Fact lack_because(std::string id, const std::string& problem, std::string_view usual_remedy) {
+  const std::size_t end = problem.find("; ");
+  if (end == std::string::npos) return lack(std::move(id), problem, usual_remedy);
+  return lack(std::move(id), problem.substr(0, end), problem.substr(end + 2));
+}
+
+class Surveyor {
+ public:
+  Surveyor(const Machine& machine, Stage& stage)
+      : machine_(machine), stage_(stage), diagnosis_(machine), pmus_(machine.roots) {}
+
+  std::vector<Fact> facts() {
+    using Access = Diagnosis::Access;
+    const CpuSet cpus = online_cpus(machine_.roots);
+    std::vector<Fact> all{
+        {"kernel", {}, read_trimmed(sysctl("osrelease")).value_or("unknown")},
+        {"cpu", {}, fmt::format("{}, {} online", cpu_model(machine_.roots), cpus.size())},
+        pmu_names(),
+        paranoid(),
+        access("user-mode", Access::user_mode, {}, "your own processes, in user mode"),
+        access("kernel-mode", Access::kernel_mode, {}, "the kernel's work for your processes"),
+        access("whole-cpus", Access::cpus, {-1, cpus.empty() ? 0 : cpus.front()},
+               "everything on a CPU or in a cgroup"),
+    };
+    if (pmus_.is_hybrid()) {
+      for (const Pmu* pmu : pmus_.cores()) all.push_back(counters(pmu));
+    } else {
+      all.push_back(counters(nullptr));
+    }
+    all.push_back(user_space_reads(all.back().available == true || pmus_.is_hybrid()));
+    all.push_back(tracefs());
+    all.push_back(background_release());
+    return all;
+  }
+
+ private:
+  [[nodiscard]] std::string sysctl(std::string_view name) const {
+    return fmt::format("{}/sys/kernel/{}", machine_.roots.procfs, name);
+  }
+
+  Fact pmu_names() {
+    std::vector<std::string> names;
+    for (const Pmu& pmu : pmus_.all()) names.push_back(pmu.name);
+    return {"pmus", {}, names.empty() ? "sysfs shows none" : join(names, ", ")};
+  }
+
+  [[nodiscard]] Fact paranoid() const {
+    const auto level = read_integer(sysctl("perf_event_paranoid"));
+    const std::string shown = level ? fmt::format("{}", *level) : "unknown";
+    return {"paranoid", {}, "perf_event_paranoid is " + shown, "", level};
+  }
+
+  Fact access(std::string id, Diagnosis::Access needed, const Site& site, std::string_view what) {
+    Encoding dummy;
+    dummy.attr = needed == Diagnosis::Access::user_mode ? dummy_attr() : with_kernel(dummy_attr());
+    const int error = EventFd(machine_.kernel, dummy.attr, site).error();
+    if (error == 0) return have(std::move(id), fmt::format("you may count {}", what));
+    return lack_because(
+        std::move(id), diagnosis_.explain(error, dummy, needed),
+        error == ENOSYS ? "boot a kernel that has it" : "run as root, outside any sandbox");
+  }
+
+  // `type` is one type of core on a hybrid machine, and otherwise null.
+  Fact counters(const Pmu* type) {
+    std::string id = type != nullptr ? "counters/" + type->name : "counters";
+    const std::uint64_t on_type =
+        type != nullptr ? std::uint64_t{type->type} << PERF_PMU_TYPE_SHIFT : 0;
+    Encoding encoding;
+    encoding.kind = PmuKind::core;
+    encoding.attr = user_event(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_INSTRUCTIONS);
+    if (const int error = EventFd(machine_.kernel, disabled(encoding.attr), {}).error()) {
+      return lack_because(std::move(id),
+                          diagnosis_.explain(error, encoding, Diagnosis::Access::user_mode),
+                          error == ENOENT ? kGetAPmu : "see user-mode, or stop other profilers");
+    }
+
+    const CpuSet home = machine_.kernel.affinity();
+    if (type != nullptr && machine_.kernel.set_affinity(type->cpus) != 0) {
+      return lack(std::move(id), "not measured: none of its CPUs is online and open to us",
+                  "run this where it may use one of them");
+    }
+    Fact fact =
+        measure_counters(std::move(id), encoding.attr,
+                         user_event(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_CPU_CYCLES));
+    machine_.kernel.set_affinity(home);
+    if (type != nullptr) fact.detail += fmt::format(" (CPUs {})", type->cpus.to_string());
+    return fact;
+  }
+
+  Fact measure_counters(std::string id, const perf_event_attr& instructions,
+                        const perf_event_attr& cycles) {
+    try {
+      const std::size_t plain = largest_group(machine_.kernel, stage_, instructions, instructions);
+      if (plain == 0) {
+        return lack(std::move(id), "no hardware counter is free, or none counts",
+                    "stop other profilers, and run `sudo sysctl kernel.nmi_watchdog=0`");
+      }
+      Fact fact = have(std::move(id), fmt::format("{} hardware events fit in a group", plain));
+      fact.value = static_cast<std::int64_t>(plain);
+      if (EventFd(machine_.kernel, disabled(cycles), {}).error() == 0 &&
+          largest_group(machine_.kernel, stage_, cycles, instructions) > plain) {
+        fact.detail += ", and cycles besides";
+      }
+      return fact;
+    } catch (const Abandoned& abandoned) {
+      return lack(std::move(id), "not measured: " + abandoned.verdict.seen,
+                  "see the rules oversized-group and full-group");
+    }
+  }
+
+  [[nodiscard]] bool library_reads_in_user_space() const {
+    try {
+      return Counters(machine_, "instructions:u", forge_stat::Target::calling_thread(), {})
+          .reads_in_user_space();
+    } catch (const Error&) {
+      return false;  // It may count nothing, which the facts before this one explain.
+    }
+  }
+
+  Fact user_space_reads(bool has_counters) {
+    const std::string id = "user-space-reads";
+    if (!has_counters) return lack(id, "there is no hardware counter to read", "see counters");
+    if (library_reads_in_user_space()) {
+      return have(id, "the library reads hardware counters without a system call");
+    }
+    if (!ThisCpu::kHasUserReads) {
+      return lack(id, "the library has none for this architecture", "use x86-64 or arm64");
+    }
+    if (read_integer(sysctl("perf_user_access")) == 0) {
+      return lack(id, "perf_user_access is 0", "run `sudo sysctl kernel.perf_user_access=1`");
+    }
+    for (const Pmu* pmu : pmus_.cores()) {
+      if (read_integer(pmu->path + "/rdpmc") != 0) continue;
+      return lack(id, "rdpmc is switched off",
+                  fmt::format("run `echo 1 | sudo tee {}/rdpmc`", pmu->path));
+    }
+    return lack(id, "the kernel offers user space no counter, or no clock to go with it",
+                "see the rule user-reads; on x86-64 the kernel's clock must be a stable TSC");
+  }
+
+  [[nodiscard]] Fact tracefs() const {
+    const TracefsLocation location = locate_tracefs(machine_.roots);
+    if (location.path.empty()) return lack_because("tracefs", location.problem, "mount it again");
+    return have("tracefs", "tracepoints are listed in " + location.path);
+  }
+
+  Fact background_release() {
+    const std::string id = "background-release";
+    const int error = stage_.background_release_error();
+    if (error == 0) return have(id, "io_uring releases tracepoints after a run has ended");
+    std::string_view remedy = "allow io_uring_setup and io_uring_register in the seccomp filter";
+    if (read_integer(sysctl("io_uring_disabled")).value_or(0) != 0) {
+      remedy = "run `sudo sysctl kernel.io_uring_disabled=0`";
+    } else if (error == ENOSYS) {
+      remedy = "boot a kernel with CONFIG_IO_URING, or allow io_uring in the seccomp filter";
+    } else if (error == ENOMEM) {
+      remedy = "raise `ulimit -l`";
+    }
+    return lack(id,
+                fmt::format("io_uring gives {}, so a run waits for each tracepoint's release",
+                            errno_name(error)),
+                remedy);
+  }
+
+  const Machine& machine_;
+  Stage& stage_;
+  Diagnosis diagnosis_;
+  Pmus pmus_;
+};
+
+}  // namespace
+
+std::vector<Fact> survey(const Machine& machine, Stage& stage) {
+  return Surveyor(machine, stage).facts();
+}
+
+}  // namespace forge_stat::impl::check

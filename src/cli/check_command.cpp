@@ -1,0 +1,132 @@
+#include "cli/check_command.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/atomic_file.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "cli/check_report.hpp"
+#include "cli/flags.hpp"
+#include "cli/output.hpp"
+#include "events/glob.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr int kRuleBroken = 1;
+
+constexpr std::string_view kCheckUsage = R"(Usage: forge-stat check [options] [pattern...]
+
+Shows what this machine lets you count, then tries the rules for event groups on its kernel. A
+pattern is part of a rule's name or a glob, in any case. The exit status is 1 if a rule failed.
+)";
+
+struct CheckOptions {
+  bool tap = false;
+  bool json = false;
+  bool names_only = false;
+  bool help = false;
+  std::optional<std::string> export_json;
+  std::vector<std::string> patterns;
+};
+
+std::array<FlagSection, 1> check_flags(CheckOptions& options) {
+  const auto turn_on = [](bool& choice) {
+    return [&choice](const FlagUse& use) { choice = use.on; };
+  };
+  return {{{"Options",
+            {{"tap", 0, "", "print TAP version 13", turn_on(options.tap), false},
+             {"json", 'j', "", "print one JSON document", turn_on(options.json), false},
+             {"export-json", 0, "FILE", "also save that document",
+              [&options](const FlagUse& use) { options.export_json = use.value; }, false},
+             {"names", 0, "", "print the rules' names, and try nothing",
+              turn_on(options.names_only), false},
+             {"help", 'h', "", "print this", turn_on(options.help), false}}}}};
+}
+
+bool selects_rule(const std::string& typed, const check::Rule& rule) {
+  const std::string pattern = lower(typed);
+  return is_glob(pattern) ? glob_matches(pattern, rule.id) : rule.id.find(pattern) != rule.id.npos;
+}
+
+Error no_such_rule(const std::string& pattern, std::span<const check::Rule> rules) {
+  std::vector<std::string> names;
+  for (const check::Rule& rule : rules) names.emplace_back(rule.id);
+  const auto nearest = nearest_name(pattern, names);
+  return Error(fmt::format("no rule matches {}; {}", quote(pattern),
+                           nearest ? fmt::format("did you mean {}?", quote(*nearest))
+                                   : "`forge-stat check --names` lists them"));
+}
+
+// A pattern that matches nothing is an error, or a typo would pass for a sound kernel.
+std::vector<check::Rule> select_rules(std::span<const std::string> patterns) {
+  std::vector<check::Rule> rules = check::all_rules();
+  if (patterns.empty()) return rules;
+  for (const std::string& pattern : patterns) {
+    if (std::none_of(rules.begin(), rules.end(),
+                     [&](const check::Rule& rule) { return selects_rule(pattern, rule); })) {
+      throw no_such_rule(pattern, rules);
+    }
+  }
+  std::erase_if(rules, [&](const check::Rule& rule) {
+    return std::none_of(patterns.begin(), patterns.end(),
+                        [&](const std::string& pattern) { return selects_rule(pattern, rule); });
+  });
+  return rules;
+}
+
+check::Style choose_check_style(const CheckOptions& options) {
+  const bool json = options.json || options.export_json == "-";
+  if (json && options.tap) {
+    throw Error("TAP and JSON cannot share stdout; use --tap with --export-json FILE");
+  }
+  if (json) return check::json_style();
+  return options.tap ? check::tap_style() : check::text_style();
+}
+
+int run_check(const CheckOptions& options, const Machine& machine, check::Stage& stage) {
+  const std::vector<check::Rule> rules = select_rules(options.patterns);
+  const check::Style style = choose_check_style(options);
+  std::optional<AtomicFile> saved;
+  if (options.export_json && *options.export_json != "-") saved.emplace(*options.export_json);
+
+  check::Findings findings{.facts = check::survey(machine, stage), .planned = rules.size()};
+  print_to_stdout(style.opening(findings));
+  for (const check::Rule& rule : rules) {
+    findings.tried.push_back({rule, check::try_rule(rule, machine.kernel, stage)});
+    print_to_stdout(style.latest_rule(findings));
+  }
+  print_to_stdout(style.closing(findings));
+  if (saved) saved->write(check::json_style().closing(findings));
+  return findings.count(check::Outcome::fail) > 0 ? kRuleBroken : 0;
+}
+
+}  // namespace
+
+int check_on_stage(std::span<const std::string> words, const Machine& machine,
+                   check::Stage& stage) {
+  CheckOptions options;
+  const auto flags = check_flags(options);
+  // No rule's name starts with a dash, so flags may follow the patterns too.
+  while (!(words = parse_flags(words, flags)).empty()) {
+    options.patterns.push_back(words.front());
+    words = words.subspan(1);
+  }
+  if (options.help) {
+    print_to_stdout(fmt::format("{}{}", kCheckUsage, describe_flags(flags)));
+    return 0;
+  }
+  if (!options.names_only) return run_check(options, machine, stage);
+  for (const check::Rule& rule : select_rules(options.patterns)) {
+    print_to_stdout(fmt::format("{}\n", rule.id));
+  }
+  return 0;
+}
+
+int check_command(std::span<const std::string> words, const Machine& machine) {
+  return check_on_stage(words, machine, *check::make_linux_stage());
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,137 @@
+#include "cli/check_report.hpp"
+
+#include <algorithm>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace forge_stat::impl::check {
+namespace {
+
+constexpr int kCheckSchema = 1;
+
+std::string fact_lines(const Findings& findings, std::string_view margin) {
+  std::string text;
+  for (const Fact& fact : findings.facts) {
+    std::string_view answer;
+    if (fact.available) answer = *fact.available ? "yes" : "no";
+    text += fmt::format("{}{:<19} {:<4}{}\n", margin, printable(fact.id), answer,
+                        printable(fact.detail));
+    if (!fact.remedy.empty()) {
+      text += fmt::format("{}{:<24}remedy: {}\n", margin, "", printable(fact.remedy));
+    }
+  }
+  return text;
+}
+
+std::string evidence_lines(const Verdict& verdict, std::string_view margin) {
+  if (verdict.outcome == Outcome::skip) {
+    return fmt::format("{}because:  {}\n", margin, printable(verdict.seen));
+  }
+  return fmt::format("{0}expected: {1}\n{0}seen:     {2}\n", margin, printable(verdict.expected),
+                     printable(verdict.seen));
+}
+
+std::string summary_line(const Findings& findings) {
+  std::vector<std::string> broken;
+  for (const auto& [rule, verdict] : findings.tried) {
+    if (verdict.outcome == Outcome::fail) broken.emplace_back(rule.id);
+  }
+  return fmt::format("{} {}: {} passed, {} differed, {} skipped, {} failed{}\n",
+                     findings.tried.size(), findings.tried.size() == 1 ? "rule" : "rules",
+                     findings.count(Outcome::pass), findings.count(Outcome::differs),
+                     findings.count(Outcome::skip), broken.size(),
+                     broken.empty() ? "" : " (" + join(broken, ", ") + ")");
+}
+
+std::string text_opening(const Findings& findings) {
+  return fmt::format("This machine:\n{}\nRules:\n", fact_lines(findings, "  "));
+}
+
+std::string text_rule(const Findings& findings) {
+  const auto& [rule, verdict] = findings.tried.back();
+  const std::string_view word =
+      verdict.outcome == Outcome::fail ? "FAIL" : to_string(verdict.outcome);
+  return fmt::format("  {:<8}{}: {}\n{}", word, rule.id, rule.statement,
+                     evidence_lines(verdict, "            "));
+}
+
+std::string text_closing(const Findings& findings) { return "\n" + summary_line(findings); }
+
+std::string tap_opening(const Findings& findings) {
+  return fmt::format("TAP version 13\n1..{}\n{}", findings.planned, fact_lines(findings, "# "));
+}
+
+// Diagnostics come before their result, which is where the kernel's tools look for them.
+std::string tap_rule(const Findings& findings) {
+  const auto& [rule, verdict] = findings.tried.back();
+  const std::string result =
+      fmt::format("{} {} {}", verdict.outcome == Outcome::fail ? "not ok" : "ok",
+                  findings.tried.size(), rule.id);
+  std::string text = fmt::format("# {}\n", rule.statement);
+  if (verdict.outcome == Outcome::skip) {
+    return fmt::format("{}{} # SKIP {}\n", text, result, printable(verdict.seen));
+  }
+  text += evidence_lines(verdict, "#   ");
+  if (verdict.outcome == Outcome::differs) text += "#   differs, as sound kernels may\n";
+  return text + result + "\n";
+}
+
+std::string tap_closing(const Findings& findings) { return "# " + summary_line(findings); }
+
+std::string fact_object(const Fact& fact) {
+  std::string text = fmt::format(R"({{"id": {})", json_string(fact.id));
+  if (fact.available) text += fmt::format(R"(, "available": {})", *fact.available);
+  if (fact.value) text += fmt::format(R"(, "value": {})", *fact.value);
+  text += R"(, "detail": )" + json_string(fact.detail);
+  if (!fact.remedy.empty()) text += R"(, "remedy": )" + json_string(fact.remedy);
+  return text + "}";
+}
+
+std::string rule_object(const Tried& tried) {
+  const auto& [rule, verdict] = tried;
+  const std::string evidence =
+      verdict.outcome == Outcome::skip
+          ? R"("reason": )" + json_string(verdict.seen)
+          : fmt::format(R"("expected": {}, "seen": {})", json_string(verdict.expected),
+                        json_string(verdict.seen));
+  return fmt::format(R"({{"id": {}, "outcome": "{}", "statement": {}, {}}})", json_string(rule.id),
+                     to_string(verdict.outcome), json_string(rule.statement), evidence);
+}
+
+std::string json_nothing_yet(const Findings& /*findings*/) { return ""; }
+
+std::string json_document(const Findings& findings) {
+  std::vector<std::string> facts(findings.facts.size());
+  std::transform(findings.facts.begin(), findings.facts.end(), facts.begin(), fact_object);
+  std::vector<std::string> rules(findings.tried.size());
+  std::transform(findings.tried.begin(), findings.tried.end(), rules.begin(), rule_object);
+  return fmt::format(R"({{
+  "schema": {},
+  "machine": [
+    {}
+  ],
+  "rules": [
+    {}
+  ],
+  "summary": {{"pass": {}, "differs": {}, "skip": {}, "fail": {}}}
+}}
+)",
+                     kCheckSchema, join(facts, ",\n    "), join(rules, ",\n    "),
+                     findings.count(Outcome::pass), findings.count(Outcome::differs),
+                     findings.count(Outcome::skip), findings.count(Outcome::fail));
+}
+
+}  // namespace
+
+std::size_t Findings::count(Outcome outcome) const {
+  return std::count_if(tried.begin(), tried.end(),
+                       [&](const Tried& one) { return one.verdict.outcome == outcome; });
+}
+
+Style text_style() { return {text_opening, text_rule, text_closing}; }
+Style tap_style() { return {tap_opening, tap_rule, tap_closing}; }
+Style json_style() { return {json_nothing_yet, json_nothing_yet, json_document}; }
+
+}  // namespace forge_stat::impl::check
