@@ -1,3 +1,7 @@
+# The scripts compile these. This target is never built: it gives clang-tidy their commands.
+add_library(package_sources OBJECT EXCLUDE_FROM_ALL adapter.cpp plugin.cpp)
+target_link_libraries(package_sources PRIVATE forge_stat::forge_stat)
+
 # A user's program is built here with plain flags, so it could not link a sanitized library.
 if(CMAKE_CROSSCOMPILING OR FORGE_STAT_SANITIZE)
   return()
