@@ -54,8 +54,18 @@ lock() {
 
 # Everything that this machine's compiler can build, with warnings as errors.
 build_native() {
-  configure native -DFORGE_STAT_PCH=ON -DFORGE_STAT_WERROR=ON -DFORGE_STAT_BENCHMARKS=ON &&
+  local libperf
+  libperf=$(libperf_source) &&
+    configure native -DFORGE_STAT_PCH=ON -DFORGE_STAT_WERROR=ON -DFORGE_STAT_BENCHMARKS=ON \
+      -DFORGE_STAT_LIBPERF="$libperf" &&
     build native
+}
+
+# Prints the folder of libperf's source, or nothing if it cannot be had. With CI=true that fails.
+libperf_source() {
+  "$root/scripts/lib/libperf" && return
+  note "libperf could not be fetched, so what needs it is skipped"
+  [[ ${CI-} != true ]]
 }
 
 # build_arm64 TARGET...
@@ -63,7 +73,7 @@ build_arm64() {
   local sysroot
   sysroot=$(arm64_sysroot) &&
     configure arm64 --toolchain "$root/cmake/arm64.cmake" -DCMAKE_FIND_ROOT_PATH="$sysroot" \
-      -DFORGE_STAT_PCH=ON &&
+      -DFORGE_STAT_PCH=ON -DFORGE_STAT_BENCHMARKS=ON &&
     build arm64 "$@"
 }
 
