@@ -83,9 +83,9 @@ struct Counters::State {
     const bool plain = std::all_of(tallies.begin(), tallies.end(), [](const impl::Tally& tally) {
       return tally.source == impl::Source::kernel && !tally.level && !tally.some_cores_only;
     });
-    if (!plain || groups.size() != 1 || meter.reads_in_user_space()) return;
+    if (!plain || groups.size() != 1) return;
     shortcut = {groups[0].leader(), groups[0].words * sizeof(std::uint64_t),
-                tallies[0].parts[0].value};
+                tallies[0].parts[0].value, meter.reads_in_user_space()};
   }
 
   void refresh() noexcept {
@@ -102,7 +102,7 @@ struct Counters::State {
 
   // Once a task is reaped /proc forgets it, and nobody was polling.
   void check_target() noexcept {
-    if (!meter.needs_polling()) return;
+    if (!target_can_vanish) return;
     target_gone = target_gone || (kill(target.ids.front(), 0) != 0 && errno == ESRCH);
   }
 
@@ -136,6 +136,7 @@ struct Counters::State {
   const impl::Target target;
   const impl::Plan plan;
   impl::Meter meter;
+  const bool target_can_vanish = meter.needs_polling();
   std::vector<impl::Tally> tallies;
   std::vector<std::string> notes;
 
@@ -155,6 +156,7 @@ struct Counters::State {
     int fd = -1;
     std::size_t bytes = 0;
     std::size_t first_value = 0;
+    bool in_user_space = false;
   } shortcut;
   bool shortcut_ready = false;  // `totals` are all counted, so that only their numbers can change.
 
@@ -220,11 +222,16 @@ const Results& Counters::read() noexcept {
   State& state = *state_;
   if (!state.shortcut_ready || state.fresh) return state.read_in_full();
 
-  // The system call is made from here because each return after it is mispredicted.
   std::uint64_t* now = state.now.reading.data();
+  long got = 0;
+  if (state.shortcut.in_user_space) {
+    state.meter.read(state.now);
+    got = static_cast<long>(now[impl::record::kReadResult]);
+  } else {
+    // The system call is made from here because each return after it is mispredicted.
+    got = impl::raw_syscall(SYS_read, long{state.shortcut.fd}, now + 1, state.shortcut.bytes);
+  }
   const std::uint64_t* start = state.start.snapshot.reading.data();
-  const long got =
-      impl::raw_syscall(SYS_read, long{state.shortcut.fd}, now + 1, state.shortcut.bytes);
   const std::uint64_t enabled = now[impl::record::kEnabled] - start[impl::record::kEnabled];
   const std::uint64_t running = now[impl::record::kRunning] - start[impl::record::kRunning];
   if (got <= 0 || enabled != running) return state.read_in_full();

@@ -23,19 +23,37 @@ bool suits_user_reads(const Plan& plan) {
   return ThisCpu::kHasUserReads && !plan.groups.empty();
 }
 
-[[gnu::always_inline]] inline bool read_pages(std::span<EventPage* const> pages,
-                                              std::uint64_t* record, std::uint64_t* values) {
+// Calls store(word, value) for a group's two times and its values. `pages` is never empty.
+template <typename Store>
+[[gnu::always_inline]] inline bool read_pages(std::span<EventPage* const> pages, std::size_t record,
+                                              std::size_t first_value, const Store& store) {
   UserReading reading;
   if (!read_page<true>(*pages[0], reading)) return false;
-  record[record::kReadResult] = 1;
-  record[record::kEnabled] = reading.enabled_ns;
-  record[record::kRunning] = reading.running_ns;
-  *values = reading.value;
+  store(record + record::kEnabled, reading.enabled_ns);
+  store(record + record::kRunning, reading.running_ns);
+  store(first_value, reading.value);
   for (EventPage* page : pages.subspan(1)) {
     if (!read_page<false>(*page, reading)) return false;
-    *++values = reading.value;
+    store(++first_value, reading.value);
   }
   return true;
+}
+
+// Out of line, so that the usual path has fewer registers to save.
+[[gnu::cold, gnu::noinline]] void read_by_system_call(const CounterSet& counters,
+                                                      const OpenGroup& group,
+                                                      std::uint64_t* reading) noexcept {
+  counters.read(group, {reading, counters.reading_size()});
+}
+
+// A time worked out from the page can be a few nanoseconds ahead of the kernel's own.
+std::uint64_t gain(std::uint64_t from, std::uint64_t to) {
+  return std::max<std::int64_t>(static_cast<std::int64_t>(to - from), 0);
+}
+
+// Of two reads' results, the later if it failed.
+std::uint64_t worse(std::uint64_t earlier, std::uint64_t later) {
+  return static_cast<std::int64_t>(later) <= 0 ? later : earlier;
 }
 
 }  // namespace
@@ -106,25 +124,25 @@ bool FreeRunning::on_own_thread() const noexcept { return *owner_ == __builtin_t
 
 // One copy of this serves both edges, so that the same instructions lie between any two samples.
 [[gnu::noinline]] void FreeRunning::sample(std::uint64_t* reading) const noexcept {
+  const auto store = [reading](std::size_t word, std::uint64_t value) { reading[word] = value; };
   for (const Group& group : groups_) {
-    if (on_own_thread() && read_pages(group.pages, reading + group.open->record,
-                                      reading + group.first_value)) [[likely]] {
+    const std::size_t at = group.open->record;
+    reading[at + record::kReadResult] = 1;
+    if (on_own_thread() && read_pages(group.pages, at, group.first_value, store)) [[likely]] {
       continue;
     }
-    counters_.read(*group.open, {reading, latest_.size()});
+    read_by_system_call(counters_, *group.open, reading);
   }
 }
 
+// Writes what was banked plus the gains of this region. `sums` may be the bank itself.
 void FreeRunning::add_gains(std::uint64_t* sums) const noexcept {
   for (const Group& group : groups_) {
     const std::size_t result = group.open->record + record::kReadResult;
-    // A time worked out from the page can be a few nanoseconds ahead of the kernel's own.
-    for (std::size_t word = result + 1; word <= result + group.open->words; ++word) {
-      sums[word] +=
-          std::max<std::int64_t>(static_cast<std::int64_t>(latest_[word] - at_start_[word]), 0);
-    }
-    for (const std::uint64_t outcome : {at_start_[result], latest_[result]}) {
-      if (static_cast<std::int64_t>(outcome) <= 0) sums[result] = outcome;
+    const std::size_t last = result + group.open->words;
+    sums[result] = worse(worse(banked_[result], at_start_[result]), latest_[result]);
+    for (std::size_t word = result + 1; word <= last; ++word) {
+      sums[word] = banked_[word] + gain(at_start_[word], latest_[word]);
     }
   }
 }
@@ -137,9 +155,26 @@ void FreeRunning::stop() noexcept {
 }
 
 void FreeRunning::read(std::span<std::uint64_t> reading, bool running) noexcept {
-  if (running) sample(latest_.data());
-  std::copy(banked_.begin(), banked_.end(), reading.begin());
-  if (running) add_gains(reading.data());
+  if (!running) {
+    std::copy(banked_.begin(), banked_.end(), reading.begin());
+    return;
+  }
+  // The usual case takes one pass, from the pages straight to the sums.
+  const auto store_sum = [sums = reading.data(), banked = banked_.data(), from = at_start_.data()](
+                             std::size_t word, std::uint64_t value) {
+    sums[word] = banked[word] + gain(from[word], value);
+  };
+  for (const Group& group : groups_) {
+    const std::size_t at = group.open->record;
+    if (!on_own_thread() || !read_pages(group.pages, at, group.first_value, store_sum))
+        [[unlikely]] {
+      sample(latest_.data());
+      add_gains(reading.data());
+      return;
+    }
+    const std::size_t result = at + record::kReadResult;
+    reading[result] = worse(banked_[result], at_start_[result]);
+  }
 }
 
 }  // namespace forge_stat::impl
