@@ -16,12 +16,14 @@ namespace forge_stat {
 ///     for (auto _ : state) work();
 ///
 /// An event without a value gets no counter rather than a 0. The benchmark's label then says why,
-/// and also names the events that were scaled. Throws Error as Counters does.
+/// and also names the events that were scaled, and gives the notes. The threads of a benchmark
+/// are added up, so only one of them should count a whole process or CPUs. Throws Error as Counters
+/// does.
 class BenchmarkCounters {
  public:
   BenchmarkCounters(benchmark::State& state, std::string_view events,
-                    const Target& target = Target::calling_thread())
-      : state_(state), counters_(events, target) {
+                    const Target& target = Target::calling_thread(), const Options& options = {})
+      : state_(state), counters_(events, target, options) {
     counters_.start();
   }
   BenchmarkCounters(const BenchmarkCounters&) = delete;
@@ -51,6 +53,7 @@ class BenchmarkCounters {
                    ? "ran " + std::to_string(static_cast<int>(100 * count.running_share())) + "%"
                    : std::string(count.reason);
     }
+    for (const std::string& note : counters_.notes()) label += (label.empty() ? "" : "; ") + note;
     if (!label.empty()) state_.SetLabel(label.c_str());
   }
 

@@ -52,6 +52,9 @@ class Results {
     return counts_[static_cast<std::size_t>(handle)];
   }
 
+  /// By position, which must be below size().
+  [[nodiscard]] const Count& operator[](std::size_t index) const noexcept { return counts_[index]; }
+
   /// The first event with this name, with or without an added ":u". Throws Error if there is none.
   [[nodiscard]] const Count& operator[](std::string_view name) const;
 
@@ -62,7 +65,7 @@ class Results {
   [[nodiscard]] const Count* begin() const noexcept { return counts_.data(); }
   [[nodiscard]] const Count* end() const noexcept { return counts_.data() + counts_.size(); }
 
-  /// A line for each event, for people to read.
+  /// A line for each event, then the notes of the Counters, for people to read.
   [[nodiscard]] std::string to_string() const;
 
   template <typename Traits>

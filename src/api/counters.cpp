@@ -18,12 +18,6 @@ namespace {
 
 constexpr const char* kTargetGone = "the target was gone before its times could be read";
 
-// A point that counts are taken from.
-struct Origin {
-  impl::Snapshot snapshot;
-  std::uint64_t regions = 0;
-};
-
 impl::Plan plan_for(const impl::Machine& machine, std::string_view events,
                     const impl::Target& target, std::vector<std::string>& typed_names) {
   impl::Resolver resolver(machine.roots);
@@ -38,6 +32,12 @@ impl::Plan plan_for(const impl::Machine& machine, std::string_view events,
 }  // namespace
 
 struct Counters::State {
+  // A point that counts are taken from.
+  struct Origin {
+    impl::Snapshot snapshot;
+    std::uint64_t regions = 0;
+  };
+
   State(const impl::Machine& machine, std::string_view events, impl::Target counted)
       : target(std::move(counted)),
         plan(plan_for(machine, events, target, typed_names)),
@@ -54,6 +54,7 @@ struct Counters::State {
     }
     for (const impl::Note& note : plan.notes) notes.push_back(note.text);
     for (const impl::Note& note : meter.counters().notes) notes.push_back(note.text);
+    timed_task = find_timed_task();
     describe_events();
     if (&machine.kernel == &impl::linux_kernel()) find_shortcut();
   }
@@ -73,6 +74,7 @@ struct Counters::State {
                                 .unit = text.unit,
                                 .scale = plan.events[event].event.scale});
     }
+    texts->notes = notes;
     totals.texts_ = std::move(texts);
     region = totals;
   }
@@ -102,8 +104,21 @@ struct Counters::State {
 
   // Once a task is reaped /proc forgets it, and nobody was polling.
   void check_target() noexcept {
-    if (!target_can_vanish) return;
-    target_gone = target_gone || (kill(target.ids.front(), 0) != 0 && errno == ESRCH);
+    if (timed_task == 0 || timed_task == gettid()) return;
+    target_gone = target_gone || (kill(timed_task, 0) != 0 && errno == ESRCH);
+  }
+
+  // The task whose times the tool events read, or 0.
+  [[nodiscard]] pid_t find_timed_task() const {
+    const bool timed = std::any_of(tallies.begin(), tallies.end(),
+                                   [](const impl::Tally& tally) { return !tally.usages.empty(); });
+    if (!timed || target.counts_cpus()) return 0;
+    return target.kind == impl::Target::Kind::calling_thread ? gettid() : target.ids.front();
+  }
+
+  // A forked child shares the descriptors, and toggling them would stop the parent's counting.
+  [[nodiscard]] bool may_toggle() const noexcept {
+    return meter.reads_in_user_space() || getpid() == opener;
   }
 
   const Results& fill(Results& results, const Origin& origin) noexcept {
@@ -136,7 +151,8 @@ struct Counters::State {
   const impl::Target target;
   const impl::Plan plan;
   impl::Meter meter;
-  const bool target_can_vanish = meter.needs_polling();
+  const pid_t opener = getpid();
+  pid_t timed_task = 0;
   std::vector<impl::Tally> tallies;
   std::vector<std::string> notes;
 
@@ -205,7 +221,7 @@ Counters::~Counters() = default;
 // Never inlined, even across files: calibration relies on every region taking the same path.
 [[gnu::noinline]] void Counters::start() noexcept {
   State& state = *state_;
-  if (state.depth++ > 0) return;
+  if (state.depth++ > 0 || !state.may_toggle()) return;
   ++state.regions;
   state.fresh = false;
   state.meter.start();
@@ -213,7 +229,7 @@ Counters::~Counters() = default;
 
 [[gnu::noinline]] void Counters::stop() noexcept {
   State& state = *state_;
-  if (state.depth == 0 || --state.depth > 0) return;
+  if (state.depth == 0 || --state.depth > 0 || !state.may_toggle()) return;
   state.meter.stop();
   state.check_target();
 }

@@ -50,6 +50,8 @@ std::string Results::to_string() const {
     text += fmt::format("{:>18} {:<4} {}{}\n", value_text(count), impl::printable(count.unit),
                         impl::printable(count.name), remarks_on(count));
   }
+  if (!texts_) return text;
+  for (const std::string& note : texts_->notes) text += fmt::format("# note: {}\n", note);
   return text;
 }
 

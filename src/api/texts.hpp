@@ -16,6 +16,7 @@ struct Results::Texts {
     std::string reason;
   };
   std::vector<Event> events;
+  std::vector<std::string> notes;
 };
 
 }  // namespace forge_stat

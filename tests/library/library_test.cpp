@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <latch>
 #include <sstream>
@@ -187,6 +188,33 @@ TEST_F(Library, EachThreadCountsItselfAlone) {
 TEST_F(Library, ToolEventsStayWithTheThreadThatOpenedThem) {
   Counters counters("user_time,system_time");
   std::thread([&] { EXPECT_LT(cpu_ms(counters.measure([] { burn(60); })), 25); }).join();
+}
+
+TEST_F(Library, TheTimesOfAThreadThatIsGoneAreNotCounted) {
+  std::optional<Counters> counters;
+  pid_t tid = 0;
+  std::thread([&] {
+    tid = gettid();
+    counters.emplace("user_time," + stores()).start();
+    store(9);
+  }).join();
+  while (kill(tid, 0) == 0) impl::sleep_ns(kMillisecond);
+  counters->stop();
+  EXPECT_EQ(counters->read()[0].status, Status::not_counted);
+  EXPECT_EQ(counters->read()[1].value, 9U);
+}
+
+TEST_F(Library, AForkedChildCannotStopItsParentsCounters) {
+  Counters counters(stores());
+  counters.start();
+  const pid_t child = fork();
+  if (child == 0) {
+    counters.stop();
+    _exit(0);
+  }
+  waitpid(child, nullptr, 0);
+  store(50);
+  EXPECT_EQ(counters.read()[0].value, 50U);
 }
 
 TEST_F(Library, CountsAWholeProcessWithThreadsOldAndNew) {
