@@ -1,5 +1,6 @@
 #include "forge_stat/counters.hpp"
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,6 +31,35 @@ impl::Plan plan_for(const impl::Machine& machine, std::string_view events,
 }
 
 }  // namespace
+
+namespace impl {
+
+// Tells whether this is still the process that made it. A page that fork wipes spares each edge of
+// a region a system call.
+class ProcessMark {
+ public:
+  ProcessMark() {
+    void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) return;
+    mark_ = static_cast<bool*>(page);
+    *mark_ = madvise(page, 1, MADV_WIPEONFORK) == 0;
+  }
+  ProcessMark(const ProcessMark&) = delete;
+  ProcessMark& operator=(const ProcessMark&) = delete;
+  ~ProcessMark() {
+    if (mark_ != nullptr) munmap(mark_, 1);
+  }
+
+  [[nodiscard]] bool is_here() const noexcept {
+    return (mark_ != nullptr && *mark_) || getpid() == pid_;
+  }
+
+ private:
+  bool* mark_ = nullptr;
+  pid_t pid_ = getpid();
+};
+
+}  // namespace impl
 
 struct Counters::State {
   // A point that counts are taken from.
@@ -118,7 +148,7 @@ struct Counters::State {
 
   // A forked child shares the descriptors, and toggling them would stop the parent's counting.
   [[nodiscard]] bool may_toggle() const noexcept {
-    return meter.reads_in_user_space() || getpid() == opener;
+    return opener.is_here() || meter.reads_in_user_space();
   }
 
   const Results& fill(Results& results, const Origin& origin) noexcept {
@@ -151,7 +181,7 @@ struct Counters::State {
   const impl::Target target;
   const impl::Plan plan;
   impl::Meter meter;
-  const pid_t opener = getpid();
+  const impl::ProcessMark opener;
   pid_t timed_task = 0;
   std::vector<impl::Tally> tallies;
   std::vector<std::string> notes;
