@@ -1,19 +1,19 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # scripts/bench sets root.
 echo "Library: four software events on the calling thread, unless named otherwise (median ns)"
+
+declare -A skipped=()
 
 # measure FILTER REPETITIONS: many short repetitions in random order, so that a change in the
 # machine's speed falls on all the contestants alike.
-declare -A skipped=()
 measure() {
-  local results name ns cause
-  results=$(overhead --benchmark_filter="$1" --benchmark_repetitions="${RUNS:-$2}" \
+  local results=$root/build/bench/library.csv name ns cause
+  quietly measuring overhead --benchmark_filter="$1" --benchmark_repetitions="${RUNS:-$2}" \
     --benchmark_min_time=0.02 --benchmark_enable_random_interleaving=true \
-    --benchmark_format=csv 2>/dev/null) || die "the benchmarks failed: run scripts/bench --v=0"
-  # With one repetition there is no median, and that repetition stands for it.
+    --benchmark_out="$results" --benchmark_out_format=csv || die "the benchmarks failed"
+  # A median comes after its repetitions, and replaces them. A lone repetition has none.
   while IFS=, read -r name _ ns _ _ _ _ _ _ cause; do
-    name=${name//\"/}
-    if [[ -n $ns ]]; then median_ns[${name%_median}]=$ns; else skipped[${name%/*}]=${cause//\"/}; fi
-  done < <(tail -n +2 <<<"$results")
+    if [[ -n $ns ]]; then median_ns[${name%_median}]=$ns; else skipped[${name%/*}]=$cause; fi
+  done < <(grep '^"' "$results" | tr -d '"')
 }
 
 print_family() {
