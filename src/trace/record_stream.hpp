@@ -1,0 +1,62 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "trace/facts.hpp"
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+// Turns the kernel's records, from a ring or a file, into Records for a sink, in order of time if
+// the sink needs that.
+class RecordStream {
+ public:
+  static constexpr std::size_t kMaxEvents = 16384;
+  static constexpr std::size_t kMaxIds = std::size_t{1} << 22;
+
+  explicit RecordStream(Sink& sink);
+  RecordStream(const RecordStream&) = delete;
+  RecordStream& operator=(const RecordStream&) = delete;
+  ~RecordStream();
+
+  // Declares the event to the sink, and returns the index that it gave it: 0, then 1... `ids` are
+  // those of PERF_EVENT_IOC_ID. Several events must all keep their id in the same place in their
+  // records, which PERF_SAMPLE_IDENTIFIER ensures. Throws Error otherwise, or past the limits.
+  std::size_t add_event(const perf_event_attr& attr, std::span<const std::uint64_t> ids,
+                        EventType type);
+  void add_ids(std::size_t event, std::span<const std::uint64_t> ids);
+
+  // Takes the kernel's records at the start of `bytes`, which need no alignment and may be
+  // overwritten afterwards. Returns how many bytes it took: it stops before a record that is not
+  // whole, has an impossible size, or is one of perf's own (type 64 and above).
+  std::size_t push(std::string_view bytes);
+
+  // Every ring has been emptied once since the last call: what was pushed before that call can no
+  // longer be overtaken.
+  void finish_round();
+
+  // Delivers everything that is held back. More may be pushed afterwards.
+  void flush();
+
+  [[nodiscard]] std::uint64_t samples(std::size_t event) const;  // Pushed so far.
+  [[nodiscard]] std::uint64_t lost() const;     // As the records tell it, each counted once.
+  [[nodiscard]] std::uint64_t unknown() const;  // Skipped: of an unknown type or event, or damaged.
+
+  // Sets `lost`, in all and for each event, and adds a note if there was any.
+  void report_loss(TraceFacts& facts) const;
+
+  // Adds notes on records that were skipped, on throttling, and on order that had to be given up.
+  void report_flaws(TraceFacts& facts) const;
+
+ private:
+  class Decoder;
+  std::unique_ptr<Decoder> decoder_;
+};
+
+}  // namespace forge_stat::impl
