@@ -1,1 +1,4 @@
-forge_stat_layer(analysis SOURCES derived.cpp formula.cpp metric_catalog.cpp metrics.cpp repeats.cpp USES result)
+forge_stat_layer(analysis
+  SOURCES derived.cpp formula.cpp metric_catalog.cpp metrics.cpp repeats.cpp
+          distribution.cpp field_counter.cpp field_reader.cpp span_pairer.cpp summariser.cpp
+  USES result trace)

@@ -22,6 +22,9 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path);
 
 bool file_exists(const std::string& path);
 
+// Whether two paths lead to one regular file.
+bool same_file(const std::string& one, const std::string& other);
+
 // Whether our parent left this descriptor open for `access`, O_RDONLY or O_WRONLY.
 bool is_inherited(int fd, int access);
 

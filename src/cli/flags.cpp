@@ -101,6 +101,21 @@ std::int64_t FlagUse::number(std::int64_t least, std::int64_t most) const {
   throw invalid(fmt::format("a whole number from {} to {}", least, most));
 }
 
+std::uint64_t FlagUse::duration_ns(double unit_ns, std::string_view unit) const {
+  constexpr double kLongest = 1e18;
+  const double ns = parse_double(value).value_or(-1) * unit_ns;
+  if (ns < 0 || ns > kLongest) throw invalid(fmt::format("a number of {}, such as 1.5", unit));
+  return static_cast<std::uint64_t>(2 * ns + 1) / 2;
+}
+
+FlagAction set(bool& option) {
+  return [&option](const FlagUse& use) { option = use.on; };
+}
+
+FlagAction set(std::optional<std::string>& option) {
+  return [&option](const FlagUse& use) { option = use.value; };
+}
+
 Error FlagUse::invalid(std::string_view wanted) const {
   return Error(fmt::format("{} takes {}, not {}", spelling, wanted, quote(value)));
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,15 +20,24 @@ struct FlagUse {
 
   // Throws Error unless the value is a whole number in this range.
   [[nodiscard]] std::int64_t number(std::int64_t least, std::int64_t most) const;
+  // The same for a length of time that may have a fraction, in units of `unit_ns`.
+  [[nodiscard]] std::uint64_t duration_ns(double unit_ns, std::string_view unit) const;
   [[nodiscard]] Error invalid(std::string_view wanted) const;
 };
+
+using FlagAction = std::function<void(const FlagUse&)>;
+
+FlagAction set(bool& option);
+FlagAction set(std::optional<std::string>& option);
+
+inline constexpr bool kOurs = false;  // For Flag::from_perf.
 
 struct Flag {
   std::string_view name;
   char letter = 0;
   std::string_view value;  // Its name in the help. Empty for a switch; "[NAME]" if optional.
   std::string_view help;   // Empty for a flag that is only there to be refused.
-  std::function<void(const FlagUse&)> apply;
+  FlagAction apply;
 
   // perf's flags may be shortened. Ours may not, so that a new one never breaks a script.
   bool from_perf = true;

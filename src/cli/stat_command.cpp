@@ -57,16 +57,6 @@ MachineInfo describe_machine(const Roots& roots) {
           cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))};
 }
 
-// What --strict says about the notes, or nothing if none is a flaw.
-std::optional<std::string> strict_failure(std::span<const Note> notes) {
-  std::vector<std::string> flaws;
-  for (const Note& note : notes) {
-    if (note.flaw) flaws.push_back(note.text);
-  }
-  if (flaws.empty()) return std::nullopt;
-  return "--strict: " + join(flaws, "\n  ");
-}
-
 // One invocation, from the plan to the exit status.
 class Stat {
  public:

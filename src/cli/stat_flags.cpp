@@ -9,24 +9,13 @@
 namespace forge_stat::impl {
 namespace {
 
-using Apply = std::function<void(const FlagUse&)>;
 using Kind = EventArgument::Kind;
 
-constexpr bool kOurs = false;
-
-Apply set(bool& option) {
-  return [&option](const FlagUse& use) { option = use.on; };
-}
-
-Apply set(std::optional<std::string>& option) {
-  return [&option](const FlagUse& use) { option = use.value; };
-}
-
-Apply set_number(std::uint64_t& option, std::int64_t least, std::uint64_t unit = 1) {
+FlagAction set_number(std::uint64_t& option, std::int64_t least, std::uint64_t unit = 1) {
   return [&option, least, unit](const FlagUse& use) { option = use.number(least, INT_MAX) * unit; };
 }
 
-Apply add_ids(std::vector<pid_t>& ids) {
+FlagAction add_ids(std::vector<pid_t>& ids) {
   return [&ids](const FlagUse& use) {
     for (const std::string_view word : split(use.value, ',')) {
       const auto id = parse_unsigned(trim(word));
@@ -36,7 +25,7 @@ Apply add_ids(std::vector<pid_t>& ids) {
   };
 }
 
-Apply add_argument(EventOptions& events, Kind kind) {
+FlagAction add_argument(EventOptions& events, Kind kind) {
   return [&events, kind](const FlagUse& use) {
     events.arguments.push_back({kind, std::string(use.value)});
   };
@@ -113,7 +102,7 @@ FlagSection window_flags(WindowOptions& window, OutputOptions& output) {
         set(window.control)}}};
 }
 
-Apply aggregate(SheetOptions& sheet, Aggregation by) {
+FlagAction aggregate(SheetOptions& sheet, Aggregation by) {
   return [&sheet, by](const FlagUse& use) {
     if (!use.on) {
       if (sheet.aggregation == by) sheet.aggregation = Aggregation::all;

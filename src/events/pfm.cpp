@@ -1,6 +1,5 @@
 #include "events/pfm.hpp"
 
-#include <dlfcn.h>
 #include <perfmon/pfmlib.h>
 
 #include <cstdlib>
@@ -8,6 +7,7 @@
 #include <mutex>
 
 #include "base/format.hpp"
+#include "base/shared_library.hpp"
 #include "base/text.hpp"
 #include "events/generic.hpp"
 
@@ -29,18 +29,14 @@ struct EncodeRequest {
 // libpfm4 keeps global state, so it is loaded once for the process, kept, and used under a lock.
 struct Library {
   Library() {
-    void* handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+    const SharedLibrary pfm("libpfm.so.4");
     decltype(&pfm_initialize) initialize = nullptr;
-    const auto bind = [&]<typename Function>(Function& function, const char* name) {
-      function = reinterpret_cast<Function>(dlsym(handle, name));
-      return function != nullptr;
-    };
-    const bool loaded = handle != nullptr && bind(initialize, "pfm_initialize") &&
-                        bind(encode, "pfm_get_os_event_encoding") &&
-                        bind(describe, "pfm_strerror") && bind(find, "pfm_find_event") &&
-                        bind(pmu_info, "pfm_get_pmu_info") && bind(next, "pfm_get_event_next") &&
-                        bind(event_info, "pfm_get_event_info") &&
-                        bind(attribute_info, "pfm_get_event_attr_info");
+    const bool loaded =
+        pfm.bind(initialize, "pfm_initialize") && pfm.bind(encode, "pfm_get_os_event_encoding") &&
+        pfm.bind(describe, "pfm_strerror") && pfm.bind(find, "pfm_find_event") &&
+        pfm.bind(pmu_info, "pfm_get_pmu_info") && pfm.bind(next, "pfm_get_event_next") &&
+        pfm.bind(event_info, "pfm_get_event_info") &&
+        pfm.bind(attribute_info, "pfm_get_event_attr_info");
     if (!loaded) {
       problem = "vendors' event names need libpfm.so.4: install libpfm4";
     } else if (initialize() != PFM_SUCCESS) {

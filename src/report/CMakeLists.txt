@@ -1,4 +1,4 @@
 forge_stat_layer(report
   SOURCES cells.cpp csv_report.cpp export_json.cpp json_report.cpp metric_grid.cpp
-          text_report.cpp
+          json_writer.cpp text_report.cpp text_table.cpp trace_json.cpp trace_text.cpp
   USES result)

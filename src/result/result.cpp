@@ -68,6 +68,15 @@ void add_notes(std::vector<Note>& notes, std::span<const Note> more) {
   }
 }
 
+std::optional<std::string> strict_failure(std::span<const Note> notes) {
+  std::vector<std::string> flaws;
+  for (const Note& note : notes) {
+    if (note.flaw) flaws.push_back(note.text);
+  }
+  if (flaws.empty()) return std::nullopt;
+  return "--strict: " + join(flaws, "\n  ");
+}
+
 std::vector<Note> notes_on_rows(std::span<const Row> rows) {
   std::vector<std::pair<std::string, std::vector<std::string>>> names_by_fate;
   for (const Row& row : rows) {

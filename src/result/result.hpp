@@ -8,6 +8,7 @@
 
 #include "base/role.hpp"
 #include "result/count.hpp"
+#include "result/trace_summary.hpp"
 
 namespace forge_stat::impl {
 
@@ -96,6 +97,7 @@ struct Result {
   Table table;
   std::vector<std::uint64_t> run_elapsed_ns;
   std::optional<CpuTimes> command_times;
+  std::optional<TraceSummary> trace;
   std::vector<Note> notes;
   int exit_status = 0;
 };
@@ -115,6 +117,9 @@ std::string name_list(std::span<const std::string> names);
 
 // Appends those of `more` that `notes` lacks.
 void add_notes(std::vector<Note>& notes, std::span<const Note> more);
+
+// What --strict says about the notes, or nothing if none is a flaw.
+std::optional<std::string> strict_failure(std::span<const Note> notes);
 
 // One note for each reason that rows have no value, and one for those that were multiplexed.
 std::vector<Note> notes_on_rows(std::span<const Row> rows);

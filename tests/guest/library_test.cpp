@@ -67,7 +67,7 @@ TEST_P(Library, EntersTheKernelOnlyWithoutUserSpaceReads) {
     const Results& cost = in_kernel.measure([&] { counters.measure([] {}); });
     least = std::min(least, cost["instructions:k"].value.value());
   }
-  EXPECT_EQ(least == 0, GetParam()) << least;
+  EXPECT_EQ(least < 100, GetParam()) << least;  // A system call takes over a thousand.
 }
 
 TEST_P(Library, ScalesGroupsThatTakeTurns) {

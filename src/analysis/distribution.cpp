@@ -1,0 +1,46 @@
+#include "analysis/distribution.hpp"
+
+#include <utility>
+
+namespace forge_stat::impl {
+
+std::uint64_t Distribution::middle_of(std::size_t bucket) {
+  const std::size_t shift = std::max<std::size_t>(bucket >> kBits, 1) - 1;
+  return ((bucket - (shift << kBits)) << shift) + ((std::uint64_t{1} << shift) >> 1);
+}
+
+void Distribution::add_elsewhere(std::uint64_t value) {
+  if (count_ <= kExactLimit) return values_.push_back(value);
+  for (const std::uint64_t kept : std::exchange(values_, {})) count_in_bucket(kept);
+  count_in_bucket(value);
+}
+
+void Distribution::count_in_bucket(std::uint64_t value) {
+  const std::size_t bucket = bucket_of(value);
+  if (buckets_.empty()) first_bucket_ = bucket;
+  if (bucket < first_bucket_) {
+    buckets_.insert(buckets_.begin(), first_bucket_ - bucket, 0);
+    first_bucket_ = bucket;
+  }
+  buckets_.resize(std::max(buckets_.size(), bucket - first_bucket_ + 1));
+  ++buckets_[bucket - first_bucket_];
+}
+
+std::uint64_t Distribution::at_rank(std::uint64_t rank) const {
+  if (rank >= count_) return max_;
+  if (rank <= 1) return min_;
+  if (exact()) {
+    std::vector<std::uint64_t> sorted = values_;
+    std::sort(sorted.begin(), sorted.end());
+    return sorted[rank - 1];
+  }
+  std::size_t slot = 0;
+  for (std::uint64_t seen = buckets_[0]; seen < rank; seen += buckets_[slot]) ++slot;
+  return std::clamp(middle_of(first_bucket_ + slot), min_, max_);
+}
+
+Latencies Distribution::latencies() const {
+  return {count_, total_, at_rank(rank_of(50, count_)), at_rank(rank_of(99, count_)), max_};
+}
+
+}  // namespace forge_stat::impl

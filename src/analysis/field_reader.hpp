@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+// What each live thread is called.
+class TaskNames {
+ public:
+  void take(const Record& record);
+
+  // The name of a sample's task. As in perf, ":TID" if the trace never gave it.
+  std::string_view of(const Record& sample);
+
+ private:
+  std::unordered_map<std::int32_t, std::string> names_;
+  std::string unnamed_;
+};
+
+// A name that a user may give for a field: the tracepoint's own field of that name, or else the
+// sample's comm, pid, tid or cpu. "common_" before one of those four always means the sample's.
+class FieldReader {
+ public:
+  static std::optional<FieldReader> find(const EventType& event, std::string_view name);
+
+  // Whether the name could mean the sample's comm, which takes records in order to know.
+  static bool may_need_names(std::string_view name) {
+    return name == "comm" || name == "common_comm";
+  }
+
+  [[nodiscard]] bool reads_payload() const { return field_ != nullptr; }
+  [[nodiscard]] FieldValue read(const Record& sample, TaskNames& names) const;
+
+ private:
+  const Field* field_ = nullptr;
+  std::int32_t Record::* id_ = nullptr;  // With neither, it is the comm.
+};
+
+}  // namespace forge_stat::impl

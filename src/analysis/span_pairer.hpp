@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "analysis/distribution.hpp"
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+struct SpanRequest {
+  std::string start;
+  std::string end;
+  std::string key;  // Empty: the thread.
+
+  // Reads START,END[,KEY]. Throws Error.
+  static SpanRequest parse(std::string_view text);
+};
+
+// Pairs each end with the latest start that has the same key.
+class SpanPairer {
+ public:
+  static constexpr std::size_t kMostOpen = 65536;
+
+  void start(const FieldValue& key, const Record& sample);
+  void end(const FieldValue& key, const Record& sample);
+
+  // An end that was lost could pair a start with the end of a later span, so none is kept open.
+  void forget_open();
+
+  [[nodiscard]] Latencies pairs() const { return durations_.latencies(); }
+  [[nodiscard]] std::uint64_t unpaired() const { return unpaired_ + open_.size(); }
+  [[nodiscard]] bool overflowed() const { return overflowed_; }
+
+ private:
+  void forget_older_half();
+
+  std::unordered_map<std::string, std::uint64_t> open_;
+  std::string key_;
+  Distribution durations_;
+  std::uint64_t unpaired_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace forge_stat::impl {
+
+// One line on stderr that is rewritten as long work goes on, and erased at the end. It shows only
+// on a terminal, and only once the work has taken long enough to wonder about.
+class ProgressLine {
+ public:
+  explicit ProgressLine(bool wanted);
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { erase(); }
+
+  // `share` is from 0 to 1, or negative when it is not known. The time left follows from it.
+  void update(double share, std::string_view detail);
+  void erase();
+
+ private:
+  bool on_terminal_;
+  bool shown_ = false;
+  std::uint64_t started_ns_;
+  std::uint64_t due_ns_;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace forge_stat::impl {
+
+// Columns as wide as their contents. A heading that starts with '<' makes its column align left.
+class TextTable {
+ public:
+  explicit TextTable(std::vector<std::string> headings);
+
+  // Cells are made printable here.
+  void add(std::vector<std::string> cells);
+
+  [[nodiscard]] std::string text(std::string_view margin = "   ") const;
+
+ private:
+  std::vector<bool> aligns_left_;
+  std::vector<std::vector<std::string>> lines_;
+};
+
+// "12.3 ms": three significant digits, in the unit that suits.
+std::string duration_text(std::uint64_t ns);
+
+// "12.3%", but never "0.0%" or "100.0%" unless it is exactly that. "-" for a share of nothing.
+std::string percent_text(std::uint64_t part, std::uint64_t whole);
+
+}  // namespace forge_stat::impl

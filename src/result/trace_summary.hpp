@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace forge_stat::impl {
+
+// Samples a second. Nothing over an empty window.
+inline std::optional<double> rate_of(std::uint64_t samples, std::uint64_t window_ns) {
+  if (window_ns == 0) return std::nullopt;
+  return static_cast<double>(samples) * 1e9 / static_cast<double>(window_ns);
+}
+
+struct SampledEvent {
+  std::string name;
+  std::uint64_t samples = 0;
+  std::optional<std::uint64_t> count;  // The counter's own total. A file has none.
+  std::string unit;
+  std::optional<std::uint64_t> lost;  // Nothing when the trace does not say whose the losses were.
+  std::string unsupported;            // Why it could not be sampled.
+};
+
+// The events of a window, most sampled first.
+struct SampledEvents {
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+  std::uint64_t window_ns = 0;  // Less than end - start if sampling was off for some of that.
+  std::uint64_t samples = 0;
+  std::uint64_t lost = 0;
+  std::vector<SampledEvent> events;
+};
+
+struct CpuActivity {
+  struct Cpu {
+    int cpu = 0;
+    std::uint64_t samples = 0;
+  };
+  std::size_t observed = 0;  // CPUs with any sample.
+  double median_samples = 0;
+  std::vector<Cpu> top;  // Busiest first.
+};
+
+// Wide enough for any signed or unsigned field.
+using WideNumber = __int128_t;
+
+struct FieldProfile {
+  struct Value {
+    std::string text;
+    bool is_number = false;
+    std::uint64_t samples = 0;
+  };
+  struct Quantiles {
+    WideNumber min = 0;
+    WideNumber p50 = 0;
+    WideNumber p90 = 0;
+    WideNumber p99 = 0;
+    WideNumber max = 0;
+    bool exact = true;  // Otherwise those between the ends are within 1%.
+  };
+  struct Bar {
+    WideNumber from = 0;
+    WideNumber to = 0;  // Inclusive.
+    std::uint64_t samples = 0;
+  };
+
+  std::string event;
+  std::string field;
+  std::uint64_t samples = 0;
+  std::vector<Value> top;
+  // If the values were too many to keep, how far each count in `top` may lie below the truth.
+  std::uint64_t undercount = 0;
+  std::optional<Quantiles> quantiles;
+  std::vector<Bar> histogram;
+};
+
+// How long something took, over many times that it happened.
+struct Latencies {
+  std::uint64_t count = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t p50_ns = 0;  // The rest mean nothing when the count is 0.
+  std::uint64_t p99_ns = 0;
+  std::uint64_t max_ns = 0;
+};
+
+struct SpanProfile {
+  std::string start;
+  std::string end;
+  std::string key;  // Empty when they are paired by thread.
+  Latencies pairs;
+  std::uint64_t unpaired = 0;
+};
+
+struct TraceSummary {
+  bool live = false;  // The window is then the time enabled, not from the first sample to the last.
+  bool truncated = false;
+  SampledEvents total;
+  CpuActivity cpus;
+  std::vector<FieldProfile> fields;
+  std::size_t fields_omitted = 0;
+  std::vector<SpanProfile> spans;
+  std::vector<SampledEvents> intervals;
+  std::size_t intervals_omitted = 0;
+};
+
+}  // namespace forge_stat::impl

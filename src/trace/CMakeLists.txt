@@ -1,0 +1,1 @@
+forge_stat_layer(trace SOURCES record.cpp USES result)

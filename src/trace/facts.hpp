@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "result/result.hpp"
+
+namespace forge_stat::impl {
+
+// What a source knows about a trace besides its records.
+struct TraceFacts {
+  struct Event {
+    std::optional<std::uint64_t> count;  // The counter's own total. Live only.
+    std::string unit;                    // Of that: "ns" for clocks and for sched_stat_runtime.
+    // Nothing if records were lost and the trace does not say whose they were.
+    std::optional<std::uint64_t> lost = 0;
+    std::string unsupported;  // Why it could not be sampled.
+  };
+
+  // Live only: from the first enable to the last disable, on the records' clock, and how much of
+  // that time sampling was on.
+  struct Window {
+    std::uint64_t start_ns = 0;
+    std::uint64_t end_ns = 0;
+    std::uint64_t enabled_ns = 0;
+  };
+
+  std::vector<Event> events;  // By EventType::index. May be shorter: the rest have the defaults.
+  std::optional<Window> window;
+  std::uint64_t lost = 0;  // In all, each lost record counted once.
+  bool truncated = false;  // The file was cut short, or --record reached its cap or a full disk.
+  std::vector<std::int32_t> kernel_threads;  // The pids that are known to be, if the source says.
+  MachineInfo machine;                       // Where a file was recorded, as far as it says.
+  std::vector<Note> notes;                   // Truncation and loss are flaws.
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+// Passes on a stretch of a trace, measured from its first sample. What is known about tasks from
+// before the stretch is passed on too, as if it had always been so.
+class TimeCut final : public Sink {
+ public:
+  TimeCut(Sink& sink, std::uint64_t skip_ns, std::optional<std::uint64_t> duration_ns)
+      : sink_(sink), skip_ns_(skip_ns), duration_ns_(duration_ns.value_or(UINT64_MAX)) {}
+
+  [[nodiscard]] bool needs_order() const override { return true; }
+  bool declare(const EventType& event) override { return sink_.declare(event); }
+
+  void take(const Record& record) override {
+    if (!origin_ && record.kind == Record::Kind::sample) origin_ = record.time_ns;
+    const std::uint64_t offset =
+        origin_ && record.time_ns > *origin_ ? record.time_ns - *origin_ : 0;
+    if (offset >= skip_ns_) {
+      if (offset - skip_ns_ < duration_ns_) sink_.take(record);
+    } else if (record.kind == Record::Kind::comm || record.kind == Record::Kind::fork) {
+      Record earlier = record;
+      earlier.time_ns = 0;
+      sink_.take(earlier);
+    }
+  }
+
+ private:
+  Sink& sink_;
+  std::uint64_t skip_ns_;
+  std::uint64_t duration_ns_;
+  std::optional<std::uint64_t> origin_;
+};
+
+}  // namespace forge_stat::impl
