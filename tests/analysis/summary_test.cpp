@@ -1,0 +1,215 @@
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "analysis/script.hpp"
+#include "analysis/summariser.hpp"
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "report/trace_report.hpp"
+#include "trace/time_cut.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using nlohmann::json;
+
+struct Trace {
+  explicit Trace(SummaryRequest request = {}) : summariser(std::move(request)) {}
+
+  json exported() { return json::parse(trace_json(summariser.summary(facts, notes)).text()); }
+  std::string printed() { return trace_reports_text({.trace = summariser.summary(facts, notes)}); }
+
+  Summariser summariser;
+  Script script{summariser};
+  TraceFacts facts;
+  std::vector<Note> notes;
+};
+
+TEST(Summary, GivesRatesOverTheWindowAndActivityByCpu) {
+  Trace trace;
+  const EventType& rare = trace.script.declare("b:rare");
+  const EventType& often = trace.script.declare("c:often");
+  trace.script.declare("a:never");
+  for (int i = 0; i < 7; ++i) trace.script.sample(often, 5 * kSecond, i < 6 ? 3 : 1, 1);
+  trace.script.sample(rare, 6 * kSecond, 0, 1);
+  trace.script.sample(rare, 4 * kSecond, 0, 1);
+
+  const json summary = trace.exported();
+  EXPECT_EQ(summary["window"]["start_ns"], 4 * kSecond);
+  EXPECT_EQ(summary["window"]["end_ns"], 6 * kSecond);
+  EXPECT_EQ(summary["per_sec"], 4.5);
+  EXPECT_EQ(summary["events"][0], json::parse(R"({"event": "c:often", "status": "sampled",
+            "samples": 7, "count": null, "lost": 0, "per_sec": 3.5})"));
+  EXPECT_EQ(summary["events"][2]["samples"], 0);
+  EXPECT_EQ(summary["cpus"]["observed"], 3);
+  EXPECT_EQ(summary["cpus"]["median_per_sec"], 1);
+  EXPECT_EQ(summary["cpus"]["max_to_median"], 3);
+  EXPECT_EQ(summary["cpus"]["top"][0], json::parse(R"({"cpu": 3, "samples": 6, "per_sec": 3})"));
+}
+
+TEST(Summary, HasNoRatesOverAnEmptyWindowAndNoZeroForAnUnsupportedEvent) {
+  Trace trace;
+  trace.script.sample(trace.script.declare("a:once"), 7, 0, 1);
+  trace.script.declare("cycles");
+  trace.facts.events = {{}, {.unsupported = "no PMU"}};
+  const json summary = trace.exported();
+  EXPECT_EQ(summary["per_sec"], nullptr);
+  EXPECT_EQ(summary["events"][0]["per_sec"], nullptr);
+  EXPECT_EQ(summary["events"][1]["samples"], nullptr);
+  EXPECT_EQ(summary["events"][1]["reason"], "no PMU");
+  EXPECT_NE(trace.printed().find("<not supported>"), std::string::npos);
+}
+
+TEST(Summary, CutsALongTailOfEventsAndSaysSoButKeepsThoseWithLosses) {
+  Trace trace;
+  for (int i = 0; i < 300; ++i)
+    trace.script.sample(trace.script.declare(fmt::format("e:{:03}", i)), 1, i, 1);
+  trace.facts.events.resize(300);
+  trace.facts.events[299].lost = 5;
+  const json summary = trace.exported();
+  EXPECT_EQ(summary["events"].size() + summary["events_omitted"].get<std::size_t>(), 300U);
+  EXPECT_EQ(summary["events"].back()["lost"], 5);
+  EXPECT_EQ(summary["cpus"]["top"].size(), 8U);
+  EXPECT_LT(summary.dump().size(), 8000U);
+  EXPECT_NE(trace.printed().find("279 more events, with 279 samples"), std::string::npos);
+}
+
+TEST(Summary, IntervalsHaveTheirOwnRates) {
+  Trace trace;
+  const EventType& event = trace.script.declare("a:b");
+  for (const std::uint64_t second : {1, 2}) {
+    for (std::uint64_t i = 0; i < 10 * second; ++i)
+      trace.script.sample(event, second * kSecond, 0, 1);
+    trace.facts.window = {0, second * kSecond, second * kSecond};
+    trace.facts.events = {{.count = 100 * second * second}};
+    trace.summariser.interval(trace.facts);
+  }
+  const json second = trace.exported()["intervals"][1];
+  EXPECT_EQ(second["window"]["start_ns"], kSecond);
+  EXPECT_EQ(second["per_sec"], 20);
+  EXPECT_EQ(second["events"][0]["count"], 300);
+}
+
+TEST(Fields, GiveTopValuesQuantilesAndAHistogram) {
+  Trace trace({.fields = {"ret"}});
+  const EventType& event = trace.script.declare("a:b", {"ret"});
+  for (int value = -4; value <= 93; ++value) trace.script.sample(event, 1, 0, 1, {number(value)});
+  for (int i = 0; i < 2; ++i) trace.script.sample(event, 1, 0, 1, {number(-2)});
+  const json field = trace.exported()["fields"][0];
+  EXPECT_EQ(field["top"][0], json::parse(R"({"value": -2, "samples": 3})"));
+  EXPECT_EQ(field["other_samples"], 88);
+  EXPECT_EQ(field["quantiles"], json::parse(R"({"min": -4, "p50": 43, "p90": 83, "p99": 92,
+            "max": 93, "exact": true})"));
+  EXPECT_EQ(field["histogram"][1], json::parse(R"({"from": -3, "to": -2, "samples": 4})"));
+  EXPECT_EQ(field["histogram"].back(), json::parse(R"({"from": 64, "to": 127, "samples": 30})"));
+}
+
+TEST(Fields, AFrequentValueSurvivesAFloodOfOthersWithinTheStatedError) {
+  Trace trace({.fields = {"n"}});
+  const EventType& event = trace.script.declare("a:b", {"n"});
+  for (int i = 1; i <= 40'000; ++i) {
+    trace.script.sample(event, 1, 0, 1, {number(i % 40 == 0 ? -1 : i)});
+  }
+  const json field = trace.exported()["fields"][0];
+  const auto seen = field["top"][0]["samples"].get<int>();
+  EXPECT_EQ(field["top"][0]["value"], -1);
+  EXPECT_LT(seen, 1000);
+  EXPECT_GE(seen + field["max_undercount"].get<int>(), 1000);
+  EXPECT_EQ(field["quantiles"]["exact"], false);
+  EXPECT_NEAR(field["quantiles"]["p50"].get<double>(), 19'487, 195);
+}
+
+TEST(Fields, CommFollowsForkAndExecAndStaysText) {
+  Trace trace({.fields = {"comm"}});
+  const EventType& event = trace.script.declare("a:b");
+  trace.summariser.take({.kind = Record::Kind::comm, .tid = 1, .comm = "sh"});
+  trace.summariser.take({.kind = Record::Kind::fork, .tid = 2, .parent_tid = 1, .time_ns = 1});
+  trace.script.sample(event, 2, 0, 2);
+  trace.summariser.take(
+      {.kind = Record::Kind::comm, .tid = 2, .time_ns = 3, .comm = "\"\033[2J\xff"});
+  for (const std::uint64_t ns : {4, 5}) trace.script.sample(event, ns, 0, 2);
+  EXPECT_EQ(trace.exported()["fields"][0]["top"], json::parse(R"([
+            {"value": "\"\u001b[2J\ufffd", "samples": 2}, {"value": "sh", "samples": 1}])"));
+  EXPECT_EQ(trace.printed().find('\033'), std::string::npos);
+}
+
+TEST(Fields, AnUnknownFieldOrSpanEventIsAnError) {
+  for (const SummaryRequest& request :
+       {SummaryRequest{.fields = {"cuont"}}, SummaryRequest{.spans = {{"a:b", "a:c"}}},
+        SummaryRequest{.spans = {{"a:b", "a:b", "key"}}}}) {
+    Trace trace(request);
+    trace.script.declare("a:b", {"count"});
+    EXPECT_THROW(trace.summariser.require_all_found(), Error);
+  }
+  for (const char* span : {"a", "a,", "a,b,c,d", "a:*,b"})
+    EXPECT_THROW(SpanRequest::parse(span), Error);
+}
+
+TEST(Distribution, QuantilesAreWithinOnePercentOfTheSortedValues) {
+  std::mt19937_64 random(5);
+  for (const std::size_t size : {1, 2, 256, 257, 5000}) {
+    Distribution distribution;
+    std::vector<std::uint64_t> values(size);
+    for (std::uint64_t& value : values) {
+      value = random();
+      distribution.add(value >>= random() % 64);
+    }
+    std::sort(values.begin(), values.end());
+    for (std::size_t rank = 1; rank <= size; rank += 1 + size / 100) {
+      const auto truth = static_cast<double>(values[rank - 1]);
+      EXPECT_NEAR(static_cast<double>(distribution.at_rank(rank)), truth,
+                  size <= 256 ? 0 : truth / 100);
+    }
+  }
+}
+
+TEST(Spans, PairByThreadOrByKey) {
+  Trace trace({.spans = {{"io:start", "io:end"}, {"io:start", "io:end", "id"}}});
+  const EventType& start = trace.script.declare("io:start", {"id"});
+  const EventType& end = trace.script.declare("io:end", {"id"});
+  trace.script.sample(end, 5, 0, 1, {number(9)});
+  trace.script.sample(start, 10, 0, 1, {number(7)});
+  trace.script.sample(start, 20, 1, 2, {number(8)});
+  trace.script.sample(end, 100, 0, 1, {number(8)});
+  trace.script.sample(end, 1000, 1, 2, {number(7)});
+  trace.script.sample(start, 2000, 1, 2, {number(6)});
+  const json spans = trace.exported()["spans"];
+  EXPECT_EQ(spans[0], json::parse(R"({"start": "io:start", "end": "io:end", "key": null, "pairs": 2,
+            "unpaired": 2, "total_ns": 1070, "p50_ns": 90, "p99_ns": 980, "max_ns": 980})"));
+  EXPECT_EQ(spans[1]["p50_ns"], 80);
+  EXPECT_EQ(spans[1]["max_ns"], 990);
+}
+
+TEST(Spans, NeverReachAcrossLostRecords) {
+  Trace trace({.spans = {{"a:start", "a:end"}}});
+  trace.script.sample(trace.script.declare("a:start"), 10, 0, 1);
+  trace.summariser.take({.kind = Record::Kind::lost, .cpu = 0, .time_ns = 500});
+  trace.script.sample(trace.script.declare("a:end"), 900, 0, 1);
+  const json span = trace.exported()["spans"][0];
+  EXPECT_EQ(span["pairs"], 0);
+  EXPECT_EQ(span["unpaired"], 2);
+  EXPECT_EQ(span["max_ns"], nullptr);
+}
+
+TEST(Spans, TooManyOpenOnesAreGivenUpWithANote) {
+  Trace trace({.spans = {{"a:start", "a:end"}}});
+  const EventType& start = trace.script.declare("a:start");
+  for (int tid = 1; tid <= 70'000; ++tid) trace.script.sample(start, tid, 0, tid);
+  EXPECT_EQ(trace.exported()["spans"][0]["unpaired"], 70'000);
+  EXPECT_EQ(trace.notes.size(), 1U);
+}
+
+TEST(TimeCut, KeepsAStretchMeasuredFromTheFirstSample) {
+  Trace trace;
+  TimeCut cut(trace.summariser, 20, 30);
+  Script script(cut);
+  const EventType& event = script.declare("a:b");
+  for (std::uint64_t ns = 1000; ns < 1100; ns += 10) script.sample(event, ns, 0, 1);
+  EXPECT_EQ(trace.exported()["window"],
+            json::parse(R"({"start_ns": 1020, "end_ns": 1040, "duration_ns": 20})"));
+}
+
+}  // namespace
+}  // namespace forge_stat::impl
