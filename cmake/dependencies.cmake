@@ -9,3 +9,7 @@ endfunction()
 
 forge_stat_find_headers(FORGE_STAT_FMT_INCLUDE fmt/core.h libfmt-dev)
 forge_stat_find_headers(FORGE_STAT_PFM_INCLUDE perfmon/pfmlib.h libpfm4-dev)
+if(FORGE_STAT_COMMAND)
+  forge_stat_find_headers(FORGE_STAT_ARCHIVE_INCLUDE archive.h libarchive-dev)
+endif()
+forge_stat_find_headers(FORGE_STAT_ZSTD_INCLUDE zstd.h libzstd-dev)

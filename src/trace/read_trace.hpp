@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "trace/byte_source.hpp"
 #include "trace/facts.hpp"
 #include "trace/record.hpp"
 
@@ -16,5 +17,8 @@ using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 // the content. "-" is standard input. A file that was cut short gives what it holds; anything else
 // that cannot be read throws Error, with the file's name and the offset or line.
 TraceFacts read_trace(const std::string& path, Sink& sink, const Progress& progress = {});
+
+// The same from a stream, whose errors have no name in front.
+TraceFacts read_trace(ByteSource& source, Sink& sink);
 
 }  // namespace forge_stat::impl
