@@ -25,6 +25,7 @@ struct Field {
   std::uint32_t offset = 0;
   std::uint32_t size = 0;
   bool is_signed = false;
+  bool binary = false;  // A located or relative array that is not of char: its value is bytes.
 };
 
 // The names of prev_state's bits, from the capture's own `print fmt`.
@@ -35,6 +36,7 @@ struct TaskStateBits {
   };
   std::vector<Letter> letters;
   std::uint64_t preempted = 0;  // The + of R+.
+  mutable std::string joined;   // Holds a state of several letters while its record is delivered.
 };
 
 // One of the events that a trace samples. Sources keep these in place until they are done.

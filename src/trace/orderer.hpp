@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+// Holds records back and delivers them by time; those of the same time stay in the order they came.
+// A CPU's records come in long runs that are already in order, so it merges runs and never sorts.
+class Orderer {
+ public:
+  static constexpr std::size_t kMaxHeldBytes = std::size_t{256} << 20;
+
+  // Past `max_held_bytes` it delivers the older half early.
+  explicit Orderer(Sink& sink, std::size_t max_held_bytes = kMaxHeldBytes)
+      : sink_(sink), max_held_bytes_(max_held_bytes) {}
+
+  // These copy the record, whose payload or comm must be under 64 KiB.
+  void add_sample(const Record& record) { hold(record, record.payload); }
+  void add_other(const Record& record);
+
+  void finish_round();
+  void flush() { deliver(UINT64_MAX); }
+
+  // How many records came after a later one had been delivered.
+  [[nodiscard]] std::uint64_t late() const { return late_; }
+  [[nodiscard]] bool overflowed() const { return overflowed_; }
+
+ private:
+  static constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+
+  // In a block, `size` bytes follow it: the payload, the comm or the parent.
+  struct Held {
+    std::uint64_t time_ns;
+    const EventType* event;
+    std::int32_t cpu;
+    std::int32_t pid;
+    std::int32_t tid;
+    std::uint16_t size;
+    Record::Kind kind;
+    bool flag;  // `exec` or `preempted`.
+  };
+
+  struct Block {
+    std::size_t users = 0;  // Its runs, and one more while it is being filled.
+    alignas(Held) char bytes[kBlockBytes];
+  };
+
+  // Neighbours in one block that are in order.
+  struct Run {
+    std::uint64_t time_ns;  // Of the next.
+    std::uint64_t serial;
+    const char* next;
+    const char* end;
+    Block* block;
+
+    [[nodiscard]] bool before(const Run& other) const {
+      return time_ns < other.time_ns || (time_ns == other.time_ns && serial < other.serial);
+    }
+  };
+
+  static std::size_t held_size(std::size_t tail) { return sizeof(Held) + ((tail + 7) & ~7UL); }
+
+  void hold(const Record& record, std::string_view tail) {
+    const std::size_t size = held_size(tail.size());
+    if (record.time_ns < run_last_ns_ || size > room_) start_run(size);
+    run_last_ns_ = record.time_ns;
+    new (free_) Held{record.time_ns, record.event,
+                     record.cpu,     record.pid,
+                     record.tid,     static_cast<std::uint16_t>(tail.size()),
+                     record.kind,    record.exec || record.preempted};
+    if (!tail.empty()) std::memcpy(free_ + sizeof(Held), tail.data(), tail.size());
+    free_ += size;
+    room_ -= size;
+  }
+
+  void start_run(std::size_t size);
+  void close_run();
+  void release(Block* block);
+  [[nodiscard]] std::size_t held_bytes() const;
+  void deliver(std::uint64_t until_ns);
+  void deliver_first(Record& sample);
+  void deliver_other(const Held& held, std::string_view tail);
+  void sink_first_run();
+
+  Sink& sink_;
+  std::size_t max_held_bytes_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<Block*> spare_;
+  std::vector<Run> runs_;  // A heap, earliest first. The run that is growing is not in it.
+
+  Block* filling_ = nullptr;
+  char* run_start_ = nullptr;
+  char* free_ = nullptr;
+  std::size_t room_ = 0;
+  std::uint64_t run_last_ns_ = 0;
+  std::uint64_t serial_ = 0;
+
+  std::uint64_t newest_ns_ = 0;
+  std::uint64_t settled_ns_ = 0;  // The newest when the last round finished.
+  std::uint64_t delivered_ns_ = 0;
+  std::uint64_t late_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,189 @@
+#include "trace/perf_metadata.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "trace/byte_cursor.hpp"
+#include "trace/format.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::size_t kMaxRecordedNameBytes = 1024;
+constexpr std::size_t kMaxRecordedFormats = 65536;
+
+std::string_view recorded_name(std::string_view bytes) {
+  return before_nul(bytes.substr(0, kMaxRecordedNameBytes));
+}
+
+std::string_view feature_string(ByteCursor& cursor) {
+  return recorded_name(cursor.bytes(cursor.u32()));
+}
+
+std::string unnamed_event(const perf_event_attr& attr) {
+  static constexpr const char* kHardware[] = {"cycles",
+                                              "instructions",
+                                              "cache-references",
+                                              "cache-misses",
+                                              "branches",
+                                              "branch-misses",
+                                              "bus-cycles",
+                                              "stalled-cycles-frontend",
+                                              "stalled-cycles-backend",
+                                              "ref-cycles"};
+  static constexpr const char* kSoftware[] = {
+      "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+      "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+      "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
+  if (attr.type == PERF_TYPE_TRACEPOINT) return fmt::format("tracepoint {}", attr.config);
+  std::string name;
+  if (attr.type == PERF_TYPE_HARDWARE && attr.config < std::size(kHardware)) {
+    name = kHardware[attr.config];
+  } else if (attr.type == PERF_TYPE_SOFTWARE && attr.config < std::size(kSoftware)) {
+    name = kSoftware[attr.config];
+  } else if (attr.type == PERF_TYPE_RAW) {
+    name = fmt::format("r{:x}", attr.config);
+  } else {
+    name = fmt::format("type {} config {:#x}", attr.type, attr.config);
+  }
+  if (attr.exclude_kernel != attr.exclude_user) name += attr.exclude_kernel != 0 ? ":u" : ":k";
+  return name;
+}
+
+}  // namespace
+
+bool PerfMetadata::is_used(std::uint64_t feature) {
+  return feature == tracing_data || feature == os_release || feature == cpu_count ||
+         feature == cpu_description || feature == event_descriptions || feature == folder_form;
+}
+
+void PerfMetadata::add_event(std::string_view attr, std::string_view ids) {
+  const std::size_t count = ids.size() / sizeof(std::uint64_t);
+  ids_ += count;
+  if (waiting_.size() == RecordStream::kMaxEvents || ids_ > RecordStream::kMaxIds) {
+    throw Error(fmt::format("there are more than {} events or {} ids", RecordStream::kMaxEvents,
+                            RecordStream::kMaxIds));
+  }
+  if (attr.size() < PERF_ATTR_SIZE_VER0) throw Error("an event's attr is too short");
+  Waiting& event = waiting_.emplace_back();
+  std::memcpy(&event.attr, attr.data(), std::min(attr.size(), sizeof(event.attr)));
+  if (count == 0) return;
+  event.ids.resize(count);
+  std::memcpy(event.ids.data(), ids.data(), count * sizeof(std::uint64_t));
+  waiting_by_id_[event.ids.front()] = waiting_.size() - 1;
+}
+
+void PerfMetadata::add_feature(std::uint64_t feature, std::string_view bytes) {
+  // Nothing depends on what is said of the machine, so damage there only leaves it unsaid.
+  ByteCursor cursor(bytes);
+  if (feature == os_release) machine_.kernel = feature_string(cursor);
+  if (feature == cpu_description) machine_.cpu = feature_string(cursor);
+  if (feature == cpu_count) {
+    cursor.u32();  // Configured, then online.
+    machine_.cpus = cursor.u32();
+  }
+  if (feature == tracing_data) read_tracing_data(bytes);
+  if (feature == event_descriptions) read_event_descriptions(bytes);
+  if (feature == folder_form) {
+    throw Error(
+        "`perf record --threads` keeps the samples in other files: record without it, or "
+        "analyze what `perf script` prints");
+  }
+}
+
+void PerfMetadata::update_event(std::string_view body) {
+  constexpr std::uint64_t kName = 2;
+  ByteCursor cursor(body);
+  const std::uint64_t what = cursor.u64();
+  Waiting* event = waiting_event(cursor.u64());
+  if (what == kName && event != nullptr) event->name = recorded_name(cursor.rest());
+}
+
+PerfMetadata::Waiting* PerfMetadata::waiting_event(std::uint64_t id) {
+  const auto found = waiting_by_id_.find(id);
+  return found != waiting_by_id_.end() ? &waiting_[found->second] : nullptr;
+}
+
+void PerfMetadata::read_event_descriptions(std::string_view bytes) {
+  ByteCursor cursor(bytes);
+  const std::uint32_t count = cursor.u32();
+  const std::uint32_t attr_size = cursor.u32();
+  for (std::uint32_t i = 0; i < count && cursor.ok(); ++i) {
+    cursor.bytes(attr_size);
+    const std::uint32_t id_count = cursor.u32();
+    const std::string_view name = feature_string(cursor);
+    ByteCursor ids(cursor.array(id_count, sizeof(std::uint64_t)));
+    Waiting* event = id_count > 0 ? waiting_event(ids.u64()) : nullptr;
+    if (event == nullptr && count == waiting_.size()) event = &waiting_[i];
+    if (event != nullptr) event->name = name;
+  }
+  if (!cursor.ok()) throw Error("the list of event names is damaged");
+}
+
+void PerfMetadata::read_tracing_data(std::string_view bytes) {
+  ByteCursor cursor(bytes);
+  if (cursor.bytes(10) != "\027\010\104tracing") throw Error("the tracing data is damaged");
+  cursor.c_string();  // The version.
+  cursor.bytes(6);    // Byte order, and the sizes of a long and a page.
+  for (int i = 0; i < 2; ++i) {
+    cursor.c_string();  // header_page, header_event
+    cursor.bytes(cursor.u64());
+  }
+  formats_.clear();
+  const auto read_system = [&](std::string_view system) {
+    for (std::uint32_t left = cursor.u32(); left > 0 && cursor.ok(); --left) {
+      const std::string_view text = cursor.bytes(cursor.u64());
+      const std::optional<FormatHeading> heading = format_heading(text);
+      if (!heading) continue;
+      if (formats_.size() == kMaxRecordedFormats) {
+        throw Error(fmt::format("there are more than {} formats", kMaxRecordedFormats));
+      }
+      formats_[heading->id] = {fmt::format("{}:{}", system, recorded_name(heading->name)),
+                               std::string(text)};
+    }
+  };
+  read_system("ftrace");
+  for (std::uint32_t left = cursor.u32(); left > 0 && cursor.ok(); --left) {
+    read_system(recorded_name(cursor.c_string()));
+  }
+  if (!cursor.ok()) throw Error("the tracing data is damaged");
+}
+
+EventType PerfMetadata::describe(const Waiting& event) {
+  EventType type;
+  type.name = event.name;
+  type.tracepoint = event.attr.type == PERF_TYPE_TRACEPOINT;
+  type.auxiliary =
+      event.attr.type == PERF_TYPE_SOFTWARE && event.attr.config == PERF_COUNT_SW_DUMMY;
+  const auto format = type.tracepoint ? formats_.find(event.attr.config) : formats_.end();
+  if (format != formats_.end()) {
+    parsed_bytes_ += format->second.text.size();
+    if (parsed_bytes_ > kMaxBytes) {
+      throw Error(fmt::format("the formats in use take more than {} MiB", kMaxBytes >> 20));
+    }
+    parse_format(format->second.text, type);
+    if (type.name.empty()) type.name = format->second.name;
+  } else if (type.tracepoint) {
+    ++without_format_;
+  }
+  if (type.name.empty()) type.name = unnamed_event(event.attr);
+  return type;
+}
+
+void PerfMetadata::declare_events(RecordStream& stream) {
+  for (const Waiting& event : waiting_) stream.add_event(event.attr, event.ids, describe(event));
+  waiting_.clear();
+  waiting_by_id_.clear();
+}
+
+void PerfMetadata::report(TraceFacts& facts) const {
+  facts.machine = machine_;
+  if (without_format_ == 0) return;
+  facts.notes.push_back({fmt::format(
+      "tracepoints whose format is not in the file, so that their fields are unknown: {}",
+      without_format_)});
+}
+
+}  // namespace forge_stat::impl

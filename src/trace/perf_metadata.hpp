@@ -1,0 +1,67 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/record_stream.hpp"
+
+namespace forge_stat::impl {
+
+// What a perf.data says about its events and its machine. The pieces come in any order, and events
+// wait here until they are declared. Whatever is damaged throws Error; the caller adds the offset.
+class PerfMetadata {
+ public:
+  // For one section, and for all the formats in use.
+  static constexpr std::uint64_t kMaxBytes = std::uint64_t{64} << 20;
+
+  enum Feature : std::uint8_t {
+    tracing_data = 1,
+    os_release = 4,
+    cpu_count = 7,
+    cpu_description = 8,
+    event_descriptions = 12,
+    folder_form = 24,
+  };
+  static bool is_used(std::uint64_t feature);
+
+  // The attr may be longer or shorter than ours.
+  void add_event(std::string_view attr, std::string_view ids);
+  void add_feature(std::uint64_t feature, std::string_view bytes);
+  void update_event(std::string_view body);
+
+  [[nodiscard]] bool has_waiting_events() const { return !waiting_.empty(); }
+  void declare_events(RecordStream& stream);
+
+  void report(TraceFacts& facts) const;
+
+ private:
+  struct Waiting {
+    perf_event_attr attr{};
+    std::vector<std::uint64_t> ids;
+    std::string name;
+  };
+  struct Format {
+    std::string name;
+    std::string text;
+  };
+
+  void read_tracing_data(std::string_view bytes);
+  void read_event_descriptions(std::string_view bytes);
+  Waiting* waiting_event(std::uint64_t id);
+  EventType describe(const Waiting& event);
+
+  std::vector<Waiting> waiting_;
+  std::map<std::uint64_t, std::size_t> waiting_by_id_;  // By the first of its ids.
+  std::map<std::uint64_t, Format> formats_;
+  MachineInfo machine_;
+  std::size_t ids_ = 0;
+  std::uint64_t parsed_bytes_ = 0;
+  std::size_t without_format_ = 0;
+};
+
+}  // namespace forge_stat::impl

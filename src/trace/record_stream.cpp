@@ -1,0 +1,325 @@
+#include "trace/record_stream.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "trace/orderer.hpp"
+#include "trace/sample_layout.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::uint32_t kLastKernelRecord = 22;  // Deferred call chains.
+constexpr std::uint32_t kFirstToolRecord = 64;
+constexpr std::uint16_t kDroppedByFilter = 1U << 15;  // In the misc of LOST_SAMPLES: on purpose.
+
+std::uint64_t add_losses(std::uint64_t a, std::uint64_t b) {
+  return a + std::min(b, UINT64_MAX - a);
+}
+
+}  // namespace
+
+class RecordStream::Decoder {
+ public:
+  explicit Decoder(Sink& sink) : sink_(sink) {
+    if (sink.needs_order()) orderer_.emplace(sink);
+  }
+
+ private:
+  friend class RecordStream;
+
+  struct StreamEvent {
+    SampleLayout layout;
+    bool fields_wanted = false;
+    std::uint64_t samples = 0;
+    EventType type;
+    bool precise = false;
+    std::uint64_t lost_in_rings = 0;  // Its share of what PERF_RECORD_LOST also tells.
+    std::uint64_t lost_in_hardware = 0;
+  };
+
+  struct KnownId {
+    std::uint64_t id = 0;
+    StreamEvent* event = nullptr;
+  };
+
+  // The kernel hands out ids in sequence, so their low bits seldom collide.
+  StreamEvent* event_of(std::uint64_t id) {
+    KnownId& known = recent_ids_[id % recent_ids_.size()];
+    if (known.id != id || known.event == nullptr) known = {id, look_up(id)};
+    return known.event;
+  }
+
+  [[gnu::noinline]] StreamEvent* look_up(std::uint64_t id) const {
+    const auto found = ids_.find(id);
+    return found != ids_.end() ? found->second : nullptr;
+  }
+
+  StreamEvent* event_of_sample(std::string_view body) {
+    if (only_event_ != nullptr) return only_event_;
+    if (body.size() < std::uint64_t{sample_id_at_} + sizeof(std::uint64_t)) return nullptr;
+    return event_of(load_bytes<std::uint64_t>(body.data() + sample_id_at_));
+  }
+
+  StreamEvent* event_of_trailer(std::string_view body) {
+    if (only_event_ != nullptr || events_.empty()) return only_event_;
+    const std::uint32_t back = events_.front()->layout.trailer_id_back();
+    if (back > body.size()) return nullptr;
+    return event_of(load_bytes<std::uint64_t>(body.data() + body.size() - back));
+  }
+
+  void take_sample(std::string_view body, Record& record) {
+    StreamEvent* event = event_of_sample(body);
+    if (event == nullptr) {
+      ++strays_;
+    } else if (!event->layout.read_sample(body, record)) {
+      ++damaged_;
+    } else {
+      ++event->samples;
+      record.event = &event->type;
+      if (!orderer_ || record.time_ns == 0) return sink_.take(record);
+      if (!event->fields_wanted) record.payload = {};
+      orderer_->add_sample(record);
+    }
+  }
+
+  [[gnu::noinline]] void take_other(const perf_event_header& header, std::string_view body) {
+    switch (header.type) {
+      case PERF_RECORD_COMM:
+      case PERF_RECORD_FORK:
+      case PERF_RECORD_EXIT:
+      case PERF_RECORD_LOST:
+      case PERF_RECORD_LOST_SAMPLES:
+      case PERF_RECORD_SWITCH:
+      case PERF_RECORD_SWITCH_CPU_WIDE:
+        if (!take_sideband(header, body)) ++damaged_;
+        break;
+      case PERF_RECORD_THROTTLE:
+        ++throttles_;
+        break;
+      default:
+        if (header.type == 0 || header.type > kLastKernelRecord) ++unknown_types_;
+    }
+  }
+
+  bool take_sideband(const perf_event_header& header, std::string_view body) {
+    if (events_.empty()) return false;
+    // What perf makes up about tasks that were already there has a trailer of zeros, laid out as
+    // for the first event.
+    StreamEvent* owner = event_of_trailer(body);
+    Record record;
+    if (!(owner != nullptr ? *owner : *events_.front()).layout.read_trailer(body, record)) {
+      return false;
+    }
+    if (record.time_ns == 0) record.cpu = -1;
+
+    ByteCursor cursor(body);
+    if (header.type == PERF_RECORD_LOST_SAMPLES) {
+      const std::uint64_t count = cursor.u64();
+      if ((header.misc & kDroppedByFilter) == 0) count_lost_samples(owner, record, count);
+      return cursor.ok();
+    }
+    read_sideband(header, cursor, record);
+    if (!cursor.ok()) return false;
+    if (orderer_ && record.time_ns != 0) {
+      orderer_->add_other(record);
+    } else {
+      sink_.take(record);
+    }
+    return true;
+  }
+
+  void read_sideband(const perf_event_header& header, ByteCursor& cursor, Record& record) {
+    if (header.type == PERF_RECORD_COMM) {
+      record.kind = Record::Kind::comm;
+      record.exec = (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
+      record.pid = cursor.read<std::int32_t>();
+      record.tid = cursor.read<std::int32_t>();
+      record.comm = before_nul(cursor.rest());
+    } else if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) {
+      record.kind = header.type == PERF_RECORD_FORK ? Record::Kind::fork : Record::Kind::exit;
+      record.pid = cursor.read<std::int32_t>();
+      record.parent_pid = cursor.read<std::int32_t>();
+      record.tid = cursor.read<std::int32_t>();
+      record.parent_tid = cursor.read<std::int32_t>();
+      const std::uint64_t time_ns = cursor.u64();
+      if (record.time_ns == 0) record.time_ns = time_ns;
+    } else if (header.type == PERF_RECORD_LOST) {
+      record.kind = Record::Kind::lost;
+      cursor.u64();  // The event that next had room, which need not be one that lost anything.
+      lost_by_ring_ = add_losses(lost_by_ring_, cursor.u64());
+    } else {
+      const bool out = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+      record.kind = out ? Record::Kind::switch_out : Record::Kind::switch_in;
+      record.preempted = out && (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+    }
+  }
+
+  // The kernel writes this record when precise sampling drops samples, which never reach a ring.
+  // A recorder writes it at the end, with no time, to say whose the rings' losses were.
+  void count_lost_samples(StreamEvent* owner, const Record& record, std::uint64_t count) {
+    if (owner != nullptr && owner->precise && record.time_ns != 0) {
+      owner->lost_in_hardware = add_losses(owner->lost_in_hardware, count);
+      lost_in_hardware_ = add_losses(lost_in_hardware_, count);
+      return;
+    }
+    lost_by_event_ = add_losses(lost_by_event_, count);
+    if (owner == nullptr) return;
+    owner->lost_in_rings = add_losses(owner->lost_in_rings, count);
+    lost_with_owner_ = add_losses(lost_with_owner_, count);
+  }
+
+  // The two accounts tell of the same records. The rings' misses what was lost at the very end.
+  [[nodiscard]] std::uint64_t lost_in_rings() const {
+    return std::max(lost_by_ring_, lost_by_event_);
+  }
+
+  Sink& sink_;
+  std::optional<Orderer> orderer_;
+  std::vector<std::unique_ptr<StreamEvent>> events_;
+  StreamEvent* only_event_ = nullptr;
+  std::uint32_t sample_id_at_ = SampleLayout::kAbsent;
+  std::map<std::uint64_t, StreamEvent*> ids_;
+  std::size_t ids_added_ = 0;
+  std::array<KnownId, 4096> recent_ids_;
+
+  std::uint64_t lost_by_ring_ = 0;
+  std::uint64_t lost_by_event_ = 0;
+  std::uint64_t lost_with_owner_ = 0;
+  std::uint64_t lost_in_hardware_ = 0;
+  std::uint64_t throttles_ = 0;
+  std::uint64_t unknown_types_ = 0;
+  std::uint64_t strays_ = 0;
+  std::uint64_t damaged_ = 0;
+};
+
+RecordStream::RecordStream(Sink& sink) : decoder_(std::make_unique<Decoder>(sink)) {}
+
+RecordStream::~RecordStream() = default;
+
+std::size_t RecordStream::add_event(const perf_event_attr& attr, std::span<const std::uint64_t> ids,
+                                    EventType type) {
+  Decoder& decoder = *decoder_;
+  const std::size_t index = decoder.events_.size();
+  if (index == kMaxEvents) throw Error(fmt::format("there are more than {} events", kMaxEvents));
+  const SampleLayout layout(attr);
+  if (index > 0 && (layout.sample_id_at() != decoder.sample_id_at_ ||
+                    layout.sample_id_at() == SampleLayout::kAbsent)) {
+    throw Error("the events' samples cannot be told apart: they have no id in a common place");
+  }
+  type.index = index;
+  using Event = Decoder::StreamEvent;
+  Event& event = *decoder.events_.emplace_back(std::make_unique<Event>(
+      Event{.layout = layout, .type = std::move(type), .precise = attr.precise_ip != 0}));
+  decoder.sample_id_at_ = layout.sample_id_at();
+  decoder.only_event_ = index == 0 ? &event : nullptr;
+  add_ids(index, ids);
+  event.fields_wanted = decoder.sink_.declare(event.type);
+  return index;
+}
+
+void RecordStream::add_ids(std::size_t event, std::span<const std::uint64_t> ids) {
+  Decoder& decoder = *decoder_;
+  decoder.ids_added_ += ids.size();
+  if (decoder.ids_added_ > kMaxIds) {
+    throw Error(fmt::format("the events have more than {} ids", kMaxIds));
+  }
+  for (const std::uint64_t id : ids) {
+    decoder.ids_[id] = decoder.events_.at(event).get();
+    decoder.recent_ids_[id % decoder.recent_ids_.size()] = {};
+  }
+}
+
+std::size_t RecordStream::push(std::string_view bytes) {
+  Decoder& decoder = *decoder_;
+  Record sample;
+  std::string_view rest = bytes;
+  while (rest.size() >= sizeof(perf_event_header)) {
+    const auto header = load_bytes<perf_event_header>(rest.data());
+    if (header.size < sizeof(header) || header.size > rest.size()) break;
+    const std::string_view body(rest.data() + sizeof(header), header.size - sizeof(header));
+    if (header.type == PERF_RECORD_SAMPLE) {
+      decoder.take_sample(body, sample);
+    } else if (header.type < kFirstToolRecord) {
+      decoder.take_other(load_bytes<perf_event_header>(rest.data()), body);
+    } else {
+      break;
+    }
+    rest.remove_prefix(header.size);
+  }
+  return bytes.size() - rest.size();
+}
+
+void RecordStream::finish_round() {
+  if (decoder_->orderer_) decoder_->orderer_->finish_round();
+}
+
+void RecordStream::flush() {
+  if (decoder_->orderer_) decoder_->orderer_->flush();
+}
+
+std::uint64_t RecordStream::samples(std::size_t event) const {
+  return decoder_->events_.at(event)->samples;
+}
+
+std::uint64_t RecordStream::lost() const {
+  return add_losses(decoder_->lost_in_rings(), decoder_->lost_in_hardware_);
+}
+
+std::uint64_t RecordStream::unknown() const {
+  return decoder_->unknown_types_ + decoder_->strays_ + decoder_->damaged_;
+}
+
+void RecordStream::report_loss(TraceFacts& facts) const {
+  const Decoder& decoder = *decoder_;
+  const bool attributed = decoder.lost_with_owner_ == decoder.lost_in_rings();
+  facts.lost = lost();
+  facts.events.resize(std::max(facts.events.size(), decoder.events_.size()));
+  for (const auto& event : decoder.events_) {
+    std::optional<std::uint64_t>& own = facts.events[event->type.index].lost;
+    if (decoder.only_event_ != nullptr) {
+      own = facts.lost;
+    } else if (attributed) {
+      own = add_losses(event->lost_in_rings, event->lost_in_hardware);
+    } else {
+      own.reset();
+    }
+  }
+  if (decoder.lost_in_rings() > 0) {
+    facts.notes.push_back({fmt::format("records lost to a full ring while recording: {}. Record "
+                                       "with a larger -m, or fewer events",
+                                       decoder.lost_in_rings()),
+                           true});
+  }
+  if (decoder.lost_in_hardware_ > 0) {
+    facts.notes.push_back(
+        {fmt::format("samples dropped by the hardware: {}", decoder.lost_in_hardware_), true});
+  }
+}
+
+void RecordStream::report_flaws(TraceFacts& facts) const {
+  const Decoder& decoder = *decoder_;
+  const auto note = [&](std::uint64_t count, std::string_view what, bool flaw) {
+    if (count > 0) facts.notes.push_back({fmt::format("{}: {}", what, count), flaw});
+  };
+  note(decoder.unknown_types_, "kernel records of an unknown type, skipped", false);
+  note(decoder.strays_, "samples of no known event, skipped", true);
+  note(decoder.damaged_, "damaged records, skipped", true);
+  note(decoder.throttles_, "times that the kernel paused sampling for being too frequent", false);
+  if (!decoder.orderer_) return;
+  if (decoder.orderer_->overflowed()) {
+    note(decoder.orderer_->late(),
+         fmt::format("records taken out of order, as ordering them needs over {} MiB",
+                     Orderer::kMaxHeldBytes >> 20),
+         true);
+  } else {
+    note(decoder.orderer_->late(), "records that came too late to be put in order", false);
+  }
+}
+
+}  // namespace forge_stat::impl
