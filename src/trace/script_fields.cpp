@@ -144,7 +144,7 @@ bool PayloadParser::parse(std::string_view payload) {
 
 bool PayloadParser::is_whole(std::string_view payload) {
   if (!parse(payload)) return false;
-  if (values_.empty()) return true;
+  if (values_.empty()) return payload.empty() || !unexpected_form_;
   const FieldValue& last = values_.back();
   return !unexpected_form_ && (last.is_number() || !last.text.empty());
 }

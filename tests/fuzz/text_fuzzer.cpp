@@ -1,0 +1,59 @@
+// Reads each input as a recording, and again as both members of a collect tarball, whose checksums
+// a fuzzer would seldom get right.
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+#include "base/cpu_set.hpp"
+#include "base/error.hpp"
+#include "trace/perf_data.hpp"
+#include "trace/read_trace.hpp"
+#include "trace/wrappers.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// Copies every view, so that the sanitizer sees any that dangles.
+class CheckingSink final : public Sink {
+ public:
+  [[nodiscard]] bool needs_order() const override { return true; }
+
+  bool declare(const EventType& event) override {
+    if (event.index != declared_++) std::abort();
+    return true;
+  }
+
+  void take(const Record& record) override {
+    if (record.cpu < -1 || record.cpu > CpuSet::kMaxCpu) std::abort();
+    copy_ = record.comm;
+    if (record.kind != Record::Kind::sample) return;
+    if (record.parsed.size() != record.event->fields.size()) std::abort();
+    for (const Field& field : record.event->fields) copy_ = record.value(field).text;
+  }
+
+ private:
+  std::size_t declared_ = 0;
+  std::string copy_;
+};
+
+void read_or_reject(std::string_view bytes) {
+  try {
+    PieceSource source(bytes, 700);
+    CheckingSink sink;
+    read_trace(source, sink);
+  } catch (const Error& error) {
+    if (*error.what() == '\0') std::abort();
+  }
+}
+
+}  // namespace
+}  // namespace forge_stat::impl
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace forge_stat::impl;
+  const std::string_view input(reinterpret_cast<const char*>(data), size);
+  if (is_perf_data(input)) return -1;
+  read_or_reject(input);
+  read_or_reject(tar_member("perf-mdata.txt", input) + tar_member("perf.data.txt", input));
+  return 0;
+}
