@@ -2,8 +2,9 @@ forge_stat_layer(cli
   SOURCES control_channel.cpp dispatch.cpp event_selection.cpp flags.cpp output.cpp run.cpp
           list_command.cpp stat_command.cpp stat_flags.cpp stat_options.cpp
           check_command.cpp check_report.cpp
-          progress_line.cpp trace_reports.cpp
-  USES check count analysis report)
+          analyze_command.cpp progress_line.cpp trace_reports.cpp
+          live_trace.cpp trace_flags.cpp
+  USES capture check count analysis report)
 target_compile_definitions(forge_stat_cli PRIVATE FORGE_STAT_VERSION="${PROJECT_VERSION}")
 
 add_executable(forge-stat main.cpp)

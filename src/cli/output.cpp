@@ -92,6 +92,14 @@ void Output::interval(const Table& table, std::uint64_t time_ns) {
 
 void Output::total(const Result& result) { write(report_->total(result)); }
 
+void Output::report(std::string_view text) {
+  if (!options_.json && !options_.separator) {
+    write(text);
+  } else if (!text.empty()) {
+    aside(text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)));
+  }
+}
+
 void Output::notes(std::span<const Note> notes) {
   for (const Note& note : notes) {
     if (options_.json || options_.separator) {

@@ -25,6 +25,8 @@ class Output {
 
   void interval(const Table& table, std::uint64_t time_ns);
   void total(const Result& result);
+  // Lines on a trace. They go where notes go.
+  void report(std::string_view text);
   void notes(std::span<const Note> notes);
 
   // A line for a person, kept out of any stream that a script reads results from.

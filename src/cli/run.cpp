@@ -70,6 +70,7 @@ class Run {
   explicit Run(const RunContext& context)
       : context_(context),
         window_(context.options.window),
+        trace_(context.trace),
         workload_(launch(context)),
         target_(with_command(context.target, workload_.get())),
         counts_command_(target_.kind == Target::Kind::command),
@@ -81,6 +82,9 @@ class Run {
     outcome_.notes = meter_.counters().notes;
     if (context.options.strict) reject_flaws_in_advance();
     if (!target_.counts_cpus() && !target_.lenient) watch_tasks();
+    if (trace_ != nullptr) {
+      trace_->attach(target_, workload_.get(), counts_command_ && window_.starts_at_once());
+    }
     require_spare_descriptors(context.process.signal_fd());
   }
 
@@ -97,7 +101,8 @@ class Run {
  private:
   void watch_tasks() {
     if (!counts_command_) tasks_.emplace(target_.ids, target_.kind == Target::Kind::threads);
-    if (context_.plan.groups.empty() || target_.ids.size() > kMostExecWatches) return;
+    const bool uses_kernel = !context_.plan.groups.empty() || trace_ != nullptr;
+    if (!uses_kernel || target_.ids.size() > kMostExecWatches) return;
     for (const pid_t id : target_.ids) execs_.emplace_back(context_.machine.kernel, id);
   }
 
@@ -110,9 +115,20 @@ class Run {
     }
   }
 
+  // The counters are innermost, so that they see none of the samplers' switching.
+  void open_window() {
+    if (trace_ != nullptr) trace_->capture().start();
+    meter_.start();
+  }
+
+  void close_window() {
+    meter_.stop();
+    if (trace_ != nullptr) trace_->capture().stop();
+  }
+
   void begin() {
     std::uint64_t start = monotonic_ns();
-    if (window_.starts_at_once()) meter_.start();
+    if (window_.starts_at_once()) open_window();
     if (workload_) {
       workload_->release();
       // A disable that came before the exec would be undone by it.
@@ -146,8 +162,14 @@ class Run {
             {tasks_ ? tasks_->fd() : -1, POLLIN, 0}};
     const std::size_t first_exec = fds_.size();
     for (const ExecWatch& watch : execs_) fds_.push_back({watch.fd(), 0, 0});
+    const auto first_ring = static_cast<std::ptrdiff_t>(fds_.size());
+    if (trace_ != nullptr) trace_->capture().add_descriptors(fds_);
     wait_until(fds_, schedule_.next());
 
+    const auto ready = [](const pollfd& fd) { return fd.revents != 0; };
+    if (trace_ != nullptr && std::any_of(fds_.begin() + first_ring, fds_.end(), ready)) {
+      trace_->capture().drain();
+    }
     if (fds_[0].revents != 0) {
       const int signal = forward_interruptions(context_.process, workload_.get());
       if (signal != 0) outcome_.interrupted_by = signal;
@@ -161,9 +183,9 @@ class Run {
   void obey_control() {
     for (const std::string& command : context_.control->receive()) {
       if (command == "enable") {
-        meter_.start();
+        open_window();
       } else if (command == "disable") {
-        meter_.stop();
+        close_window();
       } else if (command != "ping") {
         note("--control ignored commands other than enable, disable and ping");
         continue;
@@ -176,7 +198,7 @@ class Run {
     const std::uint64_t now = monotonic_ns();
     if (now >= schedule_.enable_at) {
       schedule_.enable_at = Schedule::kNever;
-      meter_.start();
+      open_window();
     }
     const bool ticks = now >= schedule_.tick_at;
     // The last interval is printed by finish(), so that the intervals add up to the total.
@@ -205,12 +227,15 @@ class Run {
                     [](const Row& row) { return row.count.status != Status::not_supported; });
       add_notes(outcome_.notes, notes_on_rows(unsupported));
     }
-    context_.on_interval(table, now - std::min(now, schedule_.origin));
+    const std::uint64_t time_ns = now - std::min(now, schedule_.origin);
+    const std::string sampled = trace_ != nullptr ? trace_->interval(time_ns) : "";
+    context_.on_interval(table, time_ns);
+    context_.output.report(sampled);
     previous_ = latest_;
   }
 
   void finish() {
-    meter_.stop();
+    close_window();
     const std::uint64_t end = monotonic_ns();
     meter_.read(latest_);
     if (workload_ && !workload_->status()) {
@@ -222,6 +247,7 @@ class Run {
         latest_.usage[0].switches = whole.switches;
       }
     }
+    if (trace_ != nullptr) trace_->capture().detach(is_cut_short());
     if (window_.interval > 0) emit_interval(end);
     outcome_.table = sheet_.total(latest_);
     mark_if_cut_short(outcome_.table);
@@ -239,10 +265,14 @@ class Run {
     }
   }
 
-  void mark_if_cut_short(Table& table) const {
+  [[nodiscard]] bool is_cut_short() const {
     const bool seen = std::any_of(execs_.begin(), execs_.end(),
                                   [](const ExecWatch& watch) { return watch.counting_stopped(); });
-    if (seen || (counts_command_ && context_.program->stops_counting)) mark_cut_short(table);
+    return seen || (counts_command_ && context_.program->stops_counting);
+  }
+
+  void mark_if_cut_short(Table& table) const {
+    if (is_cut_short()) mark_cut_short(table);
   }
 
   void note(std::string text) {
@@ -252,6 +282,7 @@ class Run {
 
   const RunContext& context_;
   const WindowOptions& window_;
+  LiveTrace* const trace_;
   std::unique_ptr<Workload> workload_;
   const Target target_;
   const bool counts_command_;

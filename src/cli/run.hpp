@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/control_channel.hpp"
+#include "cli/live_trace.hpp"
 #include "cli/output.hpp"
 #include "cli/stat_options.hpp"
 #include "count/plan.hpp"
@@ -25,6 +26,7 @@ struct RunContext {
   std::optional<ControlChannel>& control;
   Output& output;
   std::function<void(Table& table, std::uint64_t time_ns)> on_interval;
+  LiveTrace* trace = nullptr;
 };
 
 struct RunOutcome {

@@ -17,11 +17,13 @@
 #include "count/explain.hpp"
 #include "count/trial.hpp"
 #include "kernel/topology.hpp"
+#include "report/trace_report.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
 constexpr std::string_view kStatUsage = R"(Usage: forge-stat [stat] [options] [--] command...
+       forge-stat analyze [options] FILE
        forge-stat list [pattern...]
        forge-stat check [pattern...]
 
@@ -71,10 +73,11 @@ class Stat {
         (options.target.all_cpus || !options.target.cpus.empty())) {
       result_.notes.push_back({"-p and -t override -a and -C"});
     }
+    if (options.trace.samples()) trace_.emplace(machine, options, target_, plan_);
   }
 
   int explain_plan() {
-    print_to_stdout(explain(plan_));
+    print_to_stdout(explanation());
     if (options_.strict) reject_known_flaws();
     return 0;
   }
@@ -85,9 +88,10 @@ class Stat {
     if (options_.window.control) control_.emplace(*options_.window.control);
     std::optional<AtomicFile> exported;
     if (options_.output.export_json) exported.emplace(*options_.output.export_json);
+    if (trace_) trace_->capture().open(target_, options_.trace.capture);
     Output output(options_);
     process_.hold_signals();
-    if (options_.output.verbose) output.aside(explain(plan_));
+    if (options_.output.verbose) output.aside(explanation());
 
     repeat(output);
     if (repeats_.elapsed_ns().empty()) {
@@ -116,13 +120,18 @@ class Stat {
     return made;
   }
 
+  [[nodiscard]] std::string explanation() const {
+    return explain(plan_) + (trace_ ? explain(trace_->plan()) : "");
+  }
+
   void find_program() {
     if (!options_.command.empty()) program_ = Executable::find(options_.command);
   }
 
-  void reject_known_flaws() const {
+  void reject_known_flaws() {
     std::vector<Note> notes = plan_.notes_on_events();
     add_notes(notes, plan_.notes);
+    if (trace_) add_notes(notes, trace_->capture().notes_so_far());
     if (target_.kind == Target::Kind::command && program_ && program_->stops_counting &&
         !plan_.groups.empty()) {
       notes.push_back({fmt::format("nothing would be counted: {}", kCutShort), true});
@@ -135,8 +144,8 @@ class Stat {
       compute_metrics(table);
       output.interval(table, time_ns);
     };
-    const RunContext context{machine_, options_, plan_,  target_,    program_,
-                             process_, control_, output, on_interval};
+    const RunContext context{machine_, options_, plan_,  target_,     program_,
+                             process_, control_, output, on_interval, trace_ ? &*trace_ : nullptr};
     const RepeatOptions& repeat = options_.repeat;
     for (std::uint64_t done = 0; repeat.runs == 0 || done < repeat.runs; ++done) {
       if (!passes_hook("--pre", repeat.pre)) return;
@@ -201,6 +210,8 @@ class Stat {
       notes.push_back({"with --no-scale, multiplexed counts cover only the time that they ran"});
     }
     result_.notes = std::move(notes);
+    if (trace_) trace_->finish(result_);
+    if (trace_ && !failure_) failure_ = trace_->capture().failure();
     if (options_.strict && !failure_) failure_ = strict_failure(result_.notes);
   }
 
@@ -210,6 +221,7 @@ class Stat {
                                row.count.raw, row.count.enabled_ns, row.count.running_ns));
     }
     if (options_.window.interval == 0 || options_.output.summary) output.total(result_);
+    output.report(trace_reports_text(result_));
     output.notes(result_.notes);
   }
 
@@ -219,6 +231,7 @@ class Stat {
   const Target target_;
   std::vector<BoundMetric> metrics_;
   const Plan plan_;
+  std::optional<LiveTrace> trace_;
   std::optional<Executable> program_;
   std::optional<ControlChannel> control_;
   Repeats repeats_;

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/stat_options.hpp"
+#include "cli/trace_flags.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -31,25 +32,33 @@ FlagAction add_argument(EventOptions& events, Kind kind) {
   };
 }
 
-void add_filter(EventOptions& events, const FlagUse& use) {
-  const auto last =
-      std::find_if(events.arguments.rbegin(), events.arguments.rend(),
-                   [](const auto& argument) { return argument.kind != Kind::cgroups; });
-  if (last == events.arguments.rend() || last->kind != Kind::events) {
-    throw Error("--filter must follow the -e that names its tracepoint");
+// Null unless the events named last came with -e or --trace.
+EventArgument* last_events(StatOptions& options) {
+  std::vector<EventArgument>& counted = options.events.arguments;
+  for (std::size_t i = counted.size(); i > options.trace.counted_arguments_before; --i) {
+    EventArgument& argument = counted[i - 1];
+    if (argument.kind != Kind::cgroups) return argument.kind == Kind::events ? &argument : nullptr;
+  }
+  return options.trace.arguments.empty() ? nullptr : &options.trace.arguments.back();
+}
+
+void add_filter(EventArgument* last, const FlagUse& use) {
+  if (last == nullptr) {
+    throw Error("--filter must follow the -e or --trace that names its tracepoint");
   }
   if (trim(use.value).empty()) throw use.invalid("an expression");
   last->filter = last->filter.empty() ? std::string(use.value)
                                       : fmt::format("({}) && ({})", last->filter, use.value);
 }
 
-FlagSection event_flags(EventOptions& events) {
+FlagSection event_flags(StatOptions& options) {
+  EventOptions& events = options.events;
   return {
       "Events",
       {{"event", 'e', "EVENTS", "count these; {a,b} or <a,b> is a group",
         add_argument(events, Kind::events)},
        {"filter", 0, "FILTER", "filter the tracepoints of the event just named",
-        [&](const FlagUse& use) { add_filter(events, use); }},
+        [&](const FlagUse& use) { add_filter(last_events(options), use); }},
        {"pfm-events", 0, "EVENTS", "count these libpfm4 events",
         add_argument(events, Kind::pfm_events)},
        {"metrics", 'M', "METRICS", "compute these: IPC, CPI, miss rates, or name=formula",
@@ -207,11 +216,12 @@ FlagSection refused_flags() {
 
 std::vector<FlagSection> stat_flags(StatOptions& options) {
   std::vector<FlagSection> sections;
-  sections.push_back(event_flags(options.events));
+  sections.push_back(event_flags(options));
   sections.push_back(target_flags(options.target, options.events));
   sections.push_back(window_flags(options.window, options.output));
   sections.push_back(row_flags(options.sheet));
   sections.push_back(repeat_flags(options.repeat, options.output));
+  sections.push_back(trace_flags(options));
   sections.push_back(output_flags(options.output));
   sections.push_back(general_flags(options));
   sections.push_back(refused_flags());

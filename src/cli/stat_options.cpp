@@ -74,6 +74,19 @@ void check_output(const OutputOptions& output) {
          "-o and --export-json name the same file");
 }
 
+void check_trace(const TraceOptions& trace, const OutputOptions& output) {
+  const std::optional<std::string>& record = trace.capture.record;
+  forbid(!trace.reports.summary.fields.empty() && !trace.has_summary(),
+         "--trace-by needs events to sample: name them with --trace");
+  forbid(record && !trace.samples(), "--record needs events to sample: name them with --trace");
+  forbid(trace.capture.ring_pages != 0 && !trace.samples(),
+         "-m needs events to sample: name them with --trace");
+  forbid(trace.cap_given && !record,
+         "--max-trace-size limits the file of --record, so it needs that");
+  forbid(record && (record == output.file || record == output.export_json),
+         "--record names the same file as -o or --export-json");
+}
+
 }  // namespace
 
 bool EventOptions::names_cgroups() const {
@@ -101,6 +114,7 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   check_target(options);
   check_windows(options);
   check_output(options.output);
+  check_trace(options.trace, options.output);
   return options;
 }
 

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "capture/capture.hpp"
 #include "cli/flags.hpp"
+#include "cli/trace_reports.hpp"
 #include "count/sheet.hpp"
 #include "count/target.hpp"
 #include "events/resolver.hpp"
@@ -75,8 +77,23 @@ struct OutputOptions {
   bool metric_only = false;
 };
 
+struct TraceOptions {
+  std::vector<EventArgument> arguments;
+  // Of EventOptions, at the last --trace: --filter belongs to whichever came last.
+  std::size_t counted_arguments_before = 0;
+  ReportOptions reports;
+  CaptureOptions capture;
+  bool cap_given = false;
+
+  [[nodiscard]] bool has_summary() const {
+    return !arguments.empty() || !reports.summary.spans.empty();
+  }
+  [[nodiscard]] bool samples() const { return has_summary(); }
+};
+
 struct StatOptions {
   EventOptions events;
+  TraceOptions trace;
   TargetOptions target;
   WindowOptions window;
   RepeatOptions repeat;

@@ -54,6 +54,11 @@ struct Event {
   bool guest_chosen = false;   // Likewise G or H.
   bool most_precise = false;   // P: precise_ip is 3, to be lowered until the kernel accepts it.
   bool kernel_only = false;    // Fires only in kernel mode, so a user-only count is always 0.
+
+  std::string tracepoint;  // "sched:sched_switch", whatever the row is called.
+  // From the terms period= and freq=, of which at most one is not 0. They do not affect a count.
+  std::uint64_t period = 0;
+  std::uint64_t frequency = 0;
 };
 
 // A group as typed. An event outside any brackets is a group of one.

@@ -112,6 +112,7 @@ std::optional<Meaning> Lookup::tracepoints(const EventSpec& spec, std::string_vi
     Event event = pmu_.from_attr(make_attr(PERF_TYPE_TRACEPOINT, tracepoint.id));
     event.name =
         chosen ? std::string(*chosen) : tracepoint.name + one_line(spec.text.substr(name.size()));
+    event.tracepoint = tracepoint.name;
     event.kernel_only = tracepoint.kernel_only;
     meaning.events.push_back(std::move(event));
   }

@@ -6,6 +6,7 @@
 #include "events/defaults.hpp"
 #include "events/diagnostic.hpp"
 #include "events/lookup.hpp"
+#include "events/terms.hpp"
 
 namespace forge_stat::impl {
 
@@ -51,13 +52,14 @@ struct Resolver::Sources {
       const Modifiers modifiers = completed(meaning.modifiers, group);
       for (Event& event : meaning.events) {
         modifiers.apply_to(event);
+        apply_rate(spec.terms, event);
         if (meaning.is_tracepoint) event.filter = request.filter;
         events.push_back(std::move(event));
       }
     }
     if (!request.filter.empty() && !has_tracepoint) {
       throw BadText(group.text, "a filter applies only to tracepoints",
-                    "put --filter right after the -e that ends in one");
+                    "put --filter right after the -e or --trace that ends in one");
     }
     return events;
   }

@@ -186,6 +186,14 @@ std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms) {
   return name;
 }
 
+void apply_rate(std::span<const TermSpec> terms, Event& event) {
+  for (const TermSpec& term : terms) {
+    if (term.key != "period" && term.key != "freq") continue;
+    event.period = term.key == "period" ? number(term) : 0;
+    event.frequency = term.key == "freq" ? number(term) : 0;
+  }
+}
+
 bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
   return std::all_of(terms.begin(), terms.end(), [&](const TermSpec& term) {
     return among(kPlainTerms, term.key) || field_of(pmu, term.key) || base_of(pmu, term);

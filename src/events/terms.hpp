@@ -18,6 +18,9 @@ struct PmuEvent {
 // The value of the name= term.
 std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms);
 
+// Sets the event's period or frequency from the last of those terms.
+void apply_rate(std::span<const TermSpec> terms, Event& event);
+
 // Whether the PMU has heard of every term, whatever their values.
 bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms);
 

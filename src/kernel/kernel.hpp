@@ -37,6 +37,9 @@ class Kernel {
   virtual int control(int fd, Control request) noexcept = 0;
   virtual int set_filter(int fd, const char* filter) noexcept = 0;
 
+  // Sends the event's records to the ring of `owner`, which is on the same CPU and clock.
+  virtual int set_output(int fd, int owner) noexcept = 0;
+
   // Returns the number of bytes read.
   virtual ssize_t read(int fd, std::span<std::uint64_t> buffer) noexcept = 0;
 
@@ -94,10 +97,12 @@ class EventMapping {
   EventMapping() = default;
   EventMapping(Kernel& kernel, int fd, std::size_t bytes) {
     void* address = nullptr;
-    if (kernel.map(fd, bytes, &address) == 0) pages_ = {address, Unmap{&kernel, bytes}};
+    error_ = -kernel.map(fd, bytes, &address);
+    if (error_ == 0) pages_ = {address, Unmap{&kernel, bytes}};
   }
 
   [[nodiscard]] void* address() const { return pages_.get(); }
+  [[nodiscard]] int error() const { return error_; }
 
   // For a forked child, which does not inherit the mapping.
   void forget() { static_cast<void>(pages_.release()); }
@@ -109,6 +114,7 @@ class EventMapping {
     void operator()(void* address) const { kernel->unmap(address, bytes); }
   };
   std::unique_ptr<void, Unmap> pages_{nullptr, Unmap{nullptr, 0}};
+  int error_ = 0;
 };
 
 // A disabled event that counts nothing, is always scheduled, and needs no privilege.

@@ -48,6 +48,10 @@ class LinuxKernel final : public Kernel {
     return or_errno(ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter));
   }
 
+  int set_output(int fd, int owner) noexcept override {
+    return or_errno(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner));
+  }
+
   ssize_t read(int fd, std::span<std::uint64_t> buffer) noexcept override {
     return or_errno(::read(fd, buffer.data(), buffer.size_bytes()));
   }

@@ -16,6 +16,7 @@ namespace forge_stat::impl {
 namespace {
 
 constexpr std::uint64_t kExitingFlag = 0x4;  // PF_EXITING
+constexpr std::uint64_t kKernelThreadFlag = 0x200000;
 
 class Path {
  public:
@@ -58,7 +59,8 @@ std::optional<TaskStat> read_stat(const Fd& file) {
                   .reaped_user_ns = ticks_to_ns(field[16]),
                   .reaped_system_ns = ticks_to_ns(field[17]),
                   .exiting = (field[9] & kExitingFlag) != 0,
-                  .ignores_sigchld = (field[33] >> (SIGCHLD - 1) & 1) != 0};
+                  .ignores_sigchld = (field[33] >> (SIGCHLD - 1) & 1) != 0,
+                  .kernel_thread = (field[9] & kKernelThreadFlag) != 0};
 }
 
 template <typename Visit>

@@ -22,6 +22,7 @@ struct TaskStat {
   std::uint64_t reaped_system_ns = 0;
   bool exiting = false;
   bool ignores_sigchld = false;  // Then its children's times are never added to it.
+  bool kernel_thread = false;
 };
 
 std::uint64_t ticks_to_ns(std::uint64_t ticks);

@@ -92,6 +92,15 @@ int FakeKernel::set_filter(int fd, const char* filter) noexcept {
   return 0;
 }
 
+// The fake writes no records, so all that is left is to refuse what the kernel would.
+int FakeKernel::set_output(int fd, int owner) noexcept {
+  const Event* event = find(fd, "set_output");
+  const Event* ring = find(owner, "set_output");
+  if (event == nullptr || ring == nullptr) return -EBADF;
+  const bool same_place = event->cpu == ring->cpu && (event->cpu >= 0 || event->task == ring->task);
+  return same_place && event->attr.clockid == ring->attr.clockid ? 0 : -EINVAL;
+}
+
 ssize_t FakeKernel::read(int fd, std::span<std::uint64_t> buffer) noexcept {
   ++reads_;
   const Event* event = find(fd, "read");

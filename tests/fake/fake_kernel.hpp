@@ -34,6 +34,7 @@ class FakeKernel final : public Kernel {
   int open(const perf_event_attr& attr, const Site& site, int group_fd) noexcept override;
   int control(int fd, Control request) noexcept override;
   int set_filter(int fd, const char* filter) noexcept override;
+  int set_output(int fd, int owner) noexcept override;
   ssize_t read(int fd, std::span<std::uint64_t> buffer) noexcept override;
   int map(int fd, std::size_t bytes, void** address) noexcept override;
   void unmap(void* address, std::size_t bytes) noexcept override;

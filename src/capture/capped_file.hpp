@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/fd.hpp"
+
+namespace forge_stat::impl {
+
+// A private file whose room on the disk is claimed before it is needed, so that a full disk is
+// known while there is still time to end the file properly. Failures are kept, not thrown.
+class CappedFile {
+ public:
+  // Throws Error if it cannot be written. What is there stays as it is until begin(), and a file
+  // that was made here is removed if that never comes.
+  CappedFile(std::string path, std::uint64_t cap);
+  CappedFile(const CappedFile&) = delete;
+  CappedFile& operator=(const CappedFile&) = delete;
+  ~CappedFile();
+
+  void begin();
+  [[nodiscard]] bool begun() const { return begun_; }
+
+  // Returns how large the file may now become: less than `wanted` at the cap or on a full disk.
+  std::uint64_t claim(std::uint64_t wanted);
+
+  bool write(std::uint64_t offset, std::string_view bytes);
+  void close(std::uint64_t size);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::uint64_t cap() const { return cap_; }
+  [[nodiscard]] int error() const { return error_; }  // The first errno.
+
+ private:
+  void fail(int error) { error_ = error_ != 0 ? error_ : error; }
+
+  std::string path_;
+  std::uint64_t cap_;
+  Fd fd_;
+  bool created_ = false;
+  bool regular_ = false;
+  bool begun_ = false;
+  std::uint64_t claimed_ = 0;
+  int error_ = 0;
+};
+
+}  // namespace forge_stat::impl

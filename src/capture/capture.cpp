@@ -1,0 +1,245 @@
+#include "capture/capture.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/clock.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "capture/perf_bytes.hpp"
+#include "count/blind_spots.hpp"
+#include "trace/format.hpp"
+
+namespace forge_stat::impl {
+
+Capture::Capture(const Machine& machine, const SamplingPlan& plan, Sink& sink)
+    : machine_(machine),
+      plan_(plan),
+      needs_names_(sink.needs_order()),
+      stream_(sink),
+      notes_(plan.notes),
+      earlier_runs_(plan.samplers.size()) {
+  for (const Sampler& sampler : plan.samplers) declare(sampler);
+}
+
+void Capture::declare(const Sampler& sampler) {
+  const Event& event = sampler.event;
+  EventType type{.name = event.name, .auxiliary = sampler.purpose != Sampler::Purpose::named};
+  try {
+    if (!event.tracepoint.empty()) parse_format(sampler.format, type);
+  } catch (const Error& error) {
+    note(fmt::format("the fields of {} cannot be read: {}", quote(event.name), error.what()));
+  }
+  const perf_event_attr attr = event.encodings.empty()
+                                   ? with_record_layout(dummy_attr(), plan_.counts_losses)
+                                   : event.encodings.front().attr;
+  stream_.add_event(attr, {}, std::move(type));
+  unsupported_.push_back(sampler.unsupported);
+}
+
+void Capture::open(const Target& target, const CaptureOptions& options) {
+  if (options.record) recorder_.emplace(machine_.roots, plan_, *options.record, options.record_cap);
+  // Where nothing opened, as for lack of permission, the rings might not either.
+  const bool any = std::any_of(plan_.samplers.begin(), plan_.samplers.end(), [](const auto& one) {
+    return one.purpose != Sampler::Purpose::sideband && one.unsupported.empty();
+  });
+  if (any) rings_ = map_rings(machine_.kernel, plan_, target, options.ring_pages, notes_);
+}
+
+void Capture::attach(const Target& target, const Workload* command, bool on_exec) {
+  samplers_.emplace(machine_, plan_, target, rings_, on_exec);
+  add_notes(notes_, samplers_->notes());
+  opens_at_exec_of_ = on_exec && !plan_.has(Sampler::Purpose::auxiliary) ? command : nullptr;
+
+  std::vector<std::vector<std::uint64_t>> ids;
+  for (std::size_t index = 0; index < plan_.samplers.size(); ++index) {
+    stream_.add_ids(index, ids.emplace_back(samplers_->ids(index)));
+    if (unsupported_[index].empty()) unsupported_[index] = samplers_->failure(index);
+  }
+  if (recorder_) recorder_->add_run(ids);
+  if ((needs_names_ || recorder_) && !ids.back().empty()) {
+    name_existing_tasks(target, ids.back().front());
+  }
+  ++runs_;
+}
+
+// The sideband is on by now, so no task falls between the two.
+void Capture::name_existing_tasks(const Target& target, std::uint64_t id) {
+  const Procfs procfs(machine_.roots.procfs);
+  std::vector<pid_t> processes;
+  if (runs_ == 0 && plan_.samplers.back().every_cpu) {
+    procfs.list_processes(processes);
+  } else if (runs_ == 0 || target.kind == Target::Kind::command) {
+    for (const pid_t task : target.ids) {
+      processes.push_back(static_cast<pid_t>(procfs.status(task, "Tgid").value_or(task)));
+    }
+  }
+  std::string records;
+  for (const pid_t pid : processes) {
+    if (procfs.process(pid).value_or(TaskStat()).kernel_thread) kernel_threads_.push_back(pid);
+    std::vector<pid_t> threads;
+    procfs.list_threads(pid, threads);
+    for (const pid_t tid : threads) {
+      std::string body;
+      put_values(body, pid, tid);
+      // /proc tells a kernel thread's full name, which is longer than a record's may be.
+      constexpr std::size_t kLongestComm = 15;
+      body += padded_text(procfs.comm(tid).substr(0, kLongestComm));
+      records += made_up_record(PERF_RECORD_COMM, body, pid, tid, id);
+    }
+  }
+  deliver(records);
+}
+
+void Capture::start() noexcept {
+  if (opened_at_ || !samplers_) return;
+  opened_at_ = monotonic_ns();
+  samplers_->enable();
+}
+
+void Capture::stop() noexcept {
+  if (!opened_at_ || !samplers_) return;
+  samplers_->disable();
+  closed_ = window();
+  opened_at_.reset();
+  opens_at_exec_of_ = nullptr;
+}
+
+TraceFacts::Window Capture::window() const {
+  if (!opened_at_) return closed_;
+  const std::uint64_t opened = opens_at_exec_of_ != nullptr
+                                   ? opens_at_exec_of_->exec_ns().value_or(*opened_at_)
+                                   : *opened_at_;
+  const std::uint64_t now = monotonic_ns();
+  return {closed_.end_ns == 0 ? opened : closed_.start_ns, now, closed_.enabled_ns + now - opened};
+}
+
+void Capture::detach(bool cut_short) {
+  stop();
+  earlier_runs_ = totals();
+  samplers_.reset();
+  drain();
+  if (!cut_short) return;
+  for (SamplerTotals& totals : earlier_runs_) totals.cut_short = true;
+  note(fmt::format("samples are missing: {}", kCutShort));
+}
+
+void Capture::add_descriptors(std::vector<pollfd>& fds) const {
+  for (const Ring& ring : rings_) fds.push_back({ring.fd(), POLLIN, 0});
+}
+
+void Capture::deliver(std::string_view records) {
+  if (recorder_) recorder_->add(records);
+  stream_.push(records);
+}
+
+void Capture::drain() {
+  for (Ring& ring : rings_) deliver(ring.take(buffer_));
+  stream_.finish_round();
+  if (recorder_) recorder_->finish_round();
+}
+
+std::vector<SamplerTotals> Capture::totals() const {
+  std::vector<SamplerTotals> sums = earlier_runs_;
+  for (std::size_t index = 0; samplers_ && index < sums.size(); ++index) {
+    sums[index] += samplers_->totals(index);
+  }
+  return sums;
+}
+
+TraceFacts Capture::facts(std::span<const SamplerTotals> totals) const {
+  TraceFacts facts{.window = window(), .lost = plan_.counts_losses ? 0 : stream_.lost()};
+  for (std::size_t index = 0; index < totals.size(); ++index) {
+    const SamplerTotals& own = totals[index];
+    const Event& event = plan_.samplers[index].event;
+    TraceFacts::Event& known = facts.events.emplace_back();
+    known = {.unit = event.unit, .lost = own.lost, .unsupported = unsupported_[index]};
+    const bool counted = !own.uncounted && !own.cut_short && facts.window->end_ns != 0;
+    if (counted && known.unsupported.empty()) known.count = own.count;
+    if (event.scale != 1.0) known.unit.clear();
+    if (!plan_.counts_losses) {
+      // An older kernel does not tell of what it lost last, but a final count of hits shows it.
+      const bool each_hit = !samplers_ && event.period == 1 && event.unit.empty();
+      if (each_hit ? stream_.samples(index) < own.count : facts.lost > 0) known.lost.reset();
+    }
+    facts.lost += own.lost;
+  }
+  return facts;
+}
+
+TraceFacts Capture::catch_up() {
+  TraceFacts known = facts(totals());
+  drain();
+  stream_.flush();
+  return known;
+}
+
+TraceFacts Capture::finish() {
+  stream_.flush();
+  TraceFacts known = facts(earlier_runs_);
+  known.kernel_threads = kernel_threads_;
+  known.notes = notes_so_far();
+  add_final_notes(earlier_runs_, known);
+  stream_.report_flaws(known);
+  if (!recorder_) return known;
+  std::vector<std::uint64_t> lost;
+  for (const SamplerTotals& totals : earlier_runs_) lost.push_back(totals.lost);
+  recorder_->finish(lost);
+  known.truncated = recorder_->truncated();
+  if (const auto truncation = recorder_->note()) known.notes.push_back(*truncation);
+  return known;
+}
+
+void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts& facts) const {
+  const auto note_on = [&](auto applies, std::string_view text) {
+    std::vector<std::string> names;
+    for (std::size_t index = 0; index < totals.size(); ++index) {
+      if (applies(totals[index])) names.push_back(plan_.samplers[index].event.name);
+    }
+    if (!names.empty()) facts.notes.push_back({fmt::format("{} {}", name_list(names), text), true});
+  };
+  note_on([](const SamplerTotals& own) { return own.multiplexed; },
+          "shared a counter: the samples cover only part of the time, and the total is scaled");
+  note_on([](const SamplerTotals& own) { return own.uncounted; },
+          "did not get a counter to sample with: the PMU was busy");
+
+  const bool unknown = std::any_of(facts.events.begin(), facts.events.end(),
+                                   [](const TraceFacts::Event& event) { return !event.lost; });
+  if (facts.lost == 0 && !unknown) return;
+  std::size_t bytes = 0;
+  for (const Ring& ring : rings_) bytes = std::max(bytes, ring.bytes());
+  const std::string hint = fmt::format("a ring of {} KiB was full; try -m {}K, or fewer events",
+                                       bytes >> 10, bytes >> 8);
+  facts.notes.push_back(
+      {plan_.counts_losses
+           ? fmt::format("{} records were lost because {}", facts.lost, hint)
+           : fmt::format("at least {} records were lost, and before Linux 6.0 the kernel does not "
+                         "say whose, or how many at the end: {}",
+                         facts.lost, hint),
+       true});
+}
+
+std::vector<Note> Capture::notes_so_far() const {
+  std::map<std::string, std::vector<std::string>> names_by_reason;
+  for (std::size_t index = 0; index < unsupported_.size(); ++index) {
+    if (unsupported_[index].empty()) continue;
+    names_by_reason[unsupported_[index]].push_back(plan_.samplers[index].event.name);
+  }
+  std::vector<Note> notes;
+  for (const auto& [reason, names] : names_by_reason) {
+    notes.push_back({fmt::format("{} cannot be sampled: {}", name_list(names), reason), true});
+  }
+  add_notes(notes, notes_);
+  return notes;
+}
+
+std::optional<std::string> Capture::failure() const {
+  return recorder_ ? recorder_->failure() : std::nullopt;
+}
+
+void Capture::note(std::string text) {
+  const Note flaw{std::move(text), true};
+  add_notes(notes_, {&flaw, 1});
+}
+
+}  // namespace forge_stat::impl

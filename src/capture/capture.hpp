@@ -1,0 +1,84 @@
+#pragma once
+
+#include <poll.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/recorder.hpp"
+#include "capture/sampler_set.hpp"
+#include "kernel/workload.hpp"
+#include "trace/record_stream.hpp"
+
+namespace forge_stat::impl {
+
+struct CaptureOptions {
+  std::size_t ring_pages = 0;  // A power of two, or 0 for the default.
+  std::optional<std::string> record;
+  std::uint64_t record_cap = std::uint64_t{256} << 20;
+};
+
+// The live source of records: it feeds a sink, and perhaps a file, over one run or several. It has
+// no thread of its own, so the caller polls its descriptors and calls drain().
+class Capture {
+ public:
+  // Declares the events to the sink, each with its position in the plan as its index.
+  Capture(const Machine& machine, const SamplingPlan& plan, Sink& sink);
+
+  // Maps the rings and opens the file. Throws Error.
+  void open(const Target& target, const CaptureOptions& options);
+
+  // Opens the samplers for one run; `command` and `on_exec` are as for a Meter. Throws Error.
+  void attach(const Target& target, const Workload* command, bool on_exec);
+  void start() noexcept;
+  void stop() noexcept;
+
+  // Ends the run. If `cut_short`, the kernel stopped following the target before its end.
+  void detach(bool cut_short);
+
+  void add_descriptors(std::vector<pollfd>& fds) const;
+  void drain();
+
+  // Delivers every record so far, and says what is known besides.
+  TraceFacts catch_up();
+
+  // The same after the last run, with the notes, once the file is complete.
+  TraceFacts finish();
+
+  // The notes that are known before anything is sampled.
+  [[nodiscard]] std::vector<Note> notes_so_far() const;
+  [[nodiscard]] std::optional<std::string> failure() const;
+
+ private:
+  void declare(const Sampler& sampler);
+  void deliver(std::string_view records);
+  void name_existing_tasks(const Target& target, std::uint64_t id);
+  void note(std::string text);
+  [[nodiscard]] TraceFacts::Window window() const;
+  [[nodiscard]] std::vector<SamplerTotals> totals() const;
+  [[nodiscard]] TraceFacts facts(std::span<const SamplerTotals> totals) const;
+  void add_final_notes(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
+
+  const Machine& machine_;
+  const SamplingPlan& plan_;
+  bool needs_names_;
+  RecordStream stream_;
+  std::vector<Ring> rings_;
+  std::string buffer_;
+  std::optional<Recorder> recorder_;
+  std::vector<Note> notes_;
+  std::vector<std::int32_t> kernel_threads_;
+
+  std::optional<SamplerSet> samplers_;
+  std::size_t runs_ = 0;
+  std::vector<SamplerTotals> earlier_runs_;
+  std::vector<std::string> unsupported_;
+
+  TraceFacts::Window closed_;  // The windows that have ended.
+  std::optional<std::uint64_t> opened_at_;
+  const Workload* opens_at_exec_of_ = nullptr;
+};
+
+}  // namespace forge_stat::impl

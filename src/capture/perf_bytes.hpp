@@ -1,0 +1,37 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// Pieces of perf's records and files, in this machine's byte order.
+namespace forge_stat::impl {
+
+template <typename... Values>
+void put_values(std::string& bytes, const Values&... values) {
+  (bytes.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
+}
+
+// With at least one NUL after it, and a multiple of eight bytes in all.
+inline std::string padded_text(std::string_view text) {
+  std::string padded(text);
+  padded.resize((text.size() / 8 + 1) * 8);
+  return padded;
+}
+
+// A record that the kernel could have written for the event `id`, at time 0 on CPU 0.
+inline std::string made_up_record(std::uint32_t type, std::string_view body, std::int32_t pid,
+                                  std::int32_t tid, std::uint64_t id) {
+  constexpr std::uint64_t kZero = 0;
+  std::string rest(body);
+  put_values(rest, pid, tid, kZero, kZero, id);
+  std::string record;
+  put_values(record,
+             perf_event_header{
+                 type, 0, static_cast<std::uint16_t>(sizeof(perf_event_header) + rest.size())});
+  return record + rest;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,195 @@
+#include "capture/recorder.hpp"
+
+#include <array>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "capture/perf_bytes.hpp"
+#include "trace/perf_data.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::uint64_t kFileMagic = 0x32454c4946524550;  // "PERFILE2"
+constexpr std::uint64_t kFileHeaderBytes = 104;
+constexpr std::uint64_t kSectionBytes = 16;
+constexpr std::uint64_t kAttrEntryBytes = kRecordedAttrBytes + kSectionBytes;
+constexpr std::uint32_t kFinishedRoundType = 68;
+constexpr std::size_t kWorthAWrite = std::size_t{64} << 10;
+
+std::size_t whole_records_within(std::string_view records, std::uint64_t room) {
+  if (records.size() <= room) return records.size();
+  for (std::size_t size = 0;;) {
+    perf_event_header next{};
+    std::memcpy(&next, records.data() + size, sizeof(next));
+    if (size + next.size > room) return size;
+    size += next.size;
+  }
+}
+
+}  // namespace
+
+Recorder::Recorder(const Roots& roots, const SamplingPlan& plan, std::string path,
+                   std::uint64_t cap)
+    : roots_(roots), plan_(plan), file_(std::move(path), cap) {
+  for (const Sampler& sampler : plan.samplers) {
+    if (sampler.unsupported.empty()) events_.push_back({&sampler});
+  }
+}
+
+Recorder::~Recorder() {
+  if (file_.begun() && !ended_) end_file();
+}
+
+void Recorder::add_run(std::span<const std::vector<std::uint64_t>> ids) {
+  if (data_offset_ == 0) {
+    for (RecordedEvent& event : events_) event.ids = ids[position(event)];
+    lay_out();
+    return;
+  }
+  write_pending();
+  std::uint64_t more = ids_moved_ ? 0 : data_offset_ - first_ids_offset_;
+  for (const auto& own : ids) more += own.size() * sizeof(std::uint64_t);
+  const std::uint64_t needed = end_ + trailer_bytes_ + more;
+  truncated_ = truncated_ || file_.claim(needed) < needed;
+  if (truncated_) return;
+  ids_moved_ = true;
+  trailer_bytes_ += more;
+  for (RecordedEvent& event : events_) {
+    const std::vector<std::uint64_t>& own = ids[position(event)];
+    event.ids.insert(event.ids.end(), own.begin(), own.end());
+  }
+}
+
+void Recorder::lay_out() {
+  features_ = describe_recording(roots_, plan_, events_);
+  first_ids_offset_ = kFileHeaderBytes + events_.size() * kAttrEntryBytes;
+  end_ = data_offset_ = first_ids_offset_ + all_ids().size();
+  trailer_bytes_ = feature_sections().size();
+  // perf takes a file with no records for one whose recorder crashed.
+  put_values(pending_, perf_event_header{kFinishedRoundType, 0, sizeof(perf_event_header)});
+  const std::uint64_t least = end_ + pending_.size() + trailer_bytes_;
+  if (least <= file_.cap()) return;
+  throw Error(fmt::format(
+      "--max-trace-size is {} bytes, and the description of these events alone takes {}",
+      file_.cap(), least));
+}
+
+void Recorder::add(std::string_view records) {
+  if (truncated_ || records.empty()) return;
+  round_has_records_ = true;
+  if (file_.begun() && records.size() >= kWorthAWrite) {
+    write_pending();
+    write_records(records);
+  } else {
+    pending_ += records;
+  }
+}
+
+void Recorder::finish_round() {
+  if (std::exchange(round_has_records_, false)) {
+    put_values(pending_, perf_event_header{kFinishedRoundType, 0, sizeof(perf_event_header)});
+  }
+  if (!file_.begun() || pending_.size() >= kWorthAWrite) write_pending();
+}
+
+void Recorder::write_pending() {
+  if (!file_.begun()) {
+    file_.begin();
+    truncated_ = !file_.write(0, header(first_ids_offset_) + all_ids());
+  }
+  write_records(pending_);
+  pending_.clear();
+}
+
+void Recorder::write_records(std::string_view records) {
+  if (truncated_) return;
+  const std::uint64_t taken = end_ + trailer_bytes_;
+  const std::uint64_t limit = file_.claim(taken + records.size());
+  const std::size_t fits = whole_records_within(records, limit - std::min(limit, taken));
+  const bool written = file_.write(end_, records.substr(0, fits));
+  if (written) end_ += fits;
+  truncated_ = !written || fits < records.size();
+}
+
+void Recorder::finish(std::span<const std::uint64_t> lost) {
+  for (const RecordedEvent& event : events_) {
+    if (lost[position(event)] == 0 || event.ids.empty()) continue;
+    std::string body;
+    put_values(body, lost[position(event)]);
+    add(made_up_record(PERF_RECORD_LOST_SAMPLES, body, -1, -1, event.ids.front()));
+  }
+  end_file();
+}
+
+void Recorder::end_file() {
+  ended_ = true;
+  write_pending();
+  const std::string sections = feature_sections();
+  const std::string trailer = sections + (ids_moved_ ? all_ids() : "");
+  const bool whole = file_.write(end_, trailer);
+  if (whole) file_.write(0, header(ids_moved_ ? end_ + sections.size() : first_ids_offset_));
+  file_.close(end_ + (whole ? trailer.size() : 0));
+  truncated_ = truncated_ || file_.error() != 0;
+}
+
+// With the attrs. Until there are records it says so, which marks a file that was never finished.
+std::string Recorder::header(std::uint64_t ids_offset) const {
+  std::array<std::uint64_t, 4> bits{};
+  const auto set = [&](unsigned bit) { bits[bit / 64] |= std::uint64_t{1} << bit % 64; };
+  for (const auto& feature : features_) set(feature.first);
+  if (truncated_) set(kPerfTruncatedFeature);
+  const std::array<std::uint64_t, 2> unused_section{};
+  std::string bytes;
+  put_values(bytes, kFileMagic, kFileHeaderBytes, kAttrEntryBytes, kFileHeaderBytes,
+             first_ids_offset_ - kFileHeaderBytes, data_offset_, end_ - data_offset_,
+             unused_section, bits);
+  for (const RecordedEvent& event : events_) {
+    const std::uint64_t size = event.ids.size() * sizeof(std::uint64_t);
+    bytes += recorded_attr(event);
+    put_values(bytes, ids_offset, size);
+    ids_offset += size;
+  }
+  return bytes;
+}
+
+std::string Recorder::all_ids() const {
+  std::string bytes;
+  for (const RecordedEvent& event : events_) {
+    for (const std::uint64_t id : event.ids) put_values(bytes, id);
+  }
+  return bytes;
+}
+
+// perf counts the header's bits to size the table, so the one for truncation has an entry too.
+std::string Recorder::feature_sections() const {
+  const std::uint64_t start = end_ + (features_.size() + 1) * kSectionBytes;
+  std::string table;
+  std::string sections;
+  for (const auto& [bit, content] : features_) {
+    put_values(table, start + sections.size(), std::uint64_t{content.size()});
+    sections += content;
+  }
+  put_values(table, start + sections.size(), std::uint64_t{0});
+  return table + sections;
+}
+
+std::optional<Note> Recorder::note() const {
+  if (!truncated_) return std::nullopt;
+  const std::string why = file_.error() != 0
+                              ? "could not be written in full"
+                              : fmt::format("reached --max-trace-size, {} bytes", file_.cap());
+  return Note{fmt::format("the recording {} {}, so it is truncated; the counts and the summary "
+                          "cover the whole run",
+                          quote(file_.path()), why),
+              true};
+}
+
+std::optional<std::string> Recorder::failure() const {
+  if (file_.error() == 0) return std::nullopt;
+  return system_error("cannot write the recording " + quote(file_.path()), file_.error()).what();
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capture/sampling_plan.hpp"
+
+namespace forge_stat::impl {
+
+// The buffer that all the samplers of one CPU write to. It belongs to an idle event on ourselves,
+// so it outlives every task that is sampled, and polling it never reports a hang-up.
+class Ring {
+ public:
+  Ring(Kernel& kernel, int cpu, std::size_t pages);
+
+  // The errno if it could not be made.
+  [[nodiscard]] int error() const { return error_; }
+  [[nodiscard]] int cpu() const { return cpu_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  // Readable when the ring is a quarter full.
+  [[nodiscard]] int fd() const { return owner_.get(); }
+
+  // Moves the ring's records to `buffer`, so that the kernel has room again while they are read.
+  std::string_view take(std::string& buffer);
+
+ private:
+  int cpu_;
+  std::size_t bytes_;
+  EventFd owner_;
+  EventMapping mapping_;
+  int error_ = 0;
+};
+
+// A ring for each CPU that the plan uses. `pages` is a power of two, or 0 for the default, which
+// shrinks with a note to what may be locked. Throws Error.
+std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Target& target,
+                            std::size_t pages, std::vector<Note>& notes);
+
+std::size_t page_bytes();
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "capture/ring.hpp"
+
+namespace forge_stat::impl {
+
+// What the descriptors of one sampler have counted.
+struct SamplerTotals {
+  std::uint64_t count = 0;  // Scaled, if it had to share a counter.
+  std::uint64_t lost = 0;
+  bool multiplexed = false;
+  bool uncounted = false;  // Somewhere it never got a counter, or could not be read.
+  bool cut_short = false;
+
+  SamplerTotals& operator+=(const SamplerTotals& other) {
+    count += other.count;
+    lost += other.lost;
+    multiplexed = multiplexed || other.multiplexed;
+    uncounted = uncounted || other.uncounted;
+    cut_short = cut_short || other.cut_short;
+    return *this;
+  }
+};
+
+// The descriptors of a plan's samplers for one run: one for each CPU, and for each thread too if
+// the target is tasks. Samplers are known by their position in the plan.
+class SamplerSet {
+ public:
+  // With `on_exec`, the kernel starts those of tasks when they exec. Throws Error when the target
+  // cannot be sampled at all.
+  SamplerSet(const Machine& machine, const SamplingPlan& plan, const Target& target,
+             std::span<const Ring> rings, bool on_exec);
+
+  // These leave the sideband alone: it is on throughout.
+  void enable() noexcept;
+  void disable() noexcept;
+
+  [[nodiscard]] std::vector<std::uint64_t> ids(std::size_t sampler) const;
+  [[nodiscard]] SamplerTotals totals(std::size_t sampler) const;
+
+  // Why it did not open everywhere. It is then open nowhere.
+  [[nodiscard]] const std::string& failure(std::size_t sampler) const {
+    return open_[sampler].failure;
+  }
+  [[nodiscard]] const std::vector<Note>& notes() const { return notes_; }
+
+ private:
+  struct Descriptor {
+    EventFd fd;
+    std::uint64_t id = 0;
+    pid_t task = -1;  // Those of one task are adjacent, and divide its time between them.
+    bool starts_on_exec = false;
+  };
+  struct Open {
+    std::vector<Descriptor> descriptors;
+    std::string failure;
+  };
+
+  void open_on_processes();
+  void open_all(std::span<const Spot> tasks);
+  void open_on_cpus(std::size_t sampler, pid_t pid, bool cgroup);
+  int open_one(std::size_t sampler, perf_event_attr attr, const Site& site, const Ring& ring);
+  void toggle(Control request, bool sideband) noexcept;
+
+  const Machine& machine_;
+  const SamplingPlan& plan_;
+  const Target& target_;
+  std::span<const Ring> rings_;
+  bool on_exec_;
+  std::size_t tasks_ = 1;
+  std::vector<Fd> cgroups_;
+  std::vector<Open> open_;
+  std::vector<Note> notes_;
+};
+
+}  // namespace forge_stat::impl

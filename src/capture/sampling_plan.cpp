@@ -1,0 +1,219 @@
+#include "capture/sampling_plan.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+
+#include "base/escape.hpp"
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "count/prober.hpp"
+#include "events/tracefs.hpp"
+#include "kernel/cgroup.hpp"
+#include "kernel/topology.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::uint64_t kDefaultFrequency = 4000;
+
+// A task in a cgroup is also in the ones above it, and must not be sampled twice.
+std::vector<std::string> outermost_folders(const Roots& roots, std::span<const std::string> names) {
+  std::vector<std::string> folders;
+  for (const std::string& name : names) {
+    std::string folder = cgroup_folder(roots, name) + '/';
+    const auto both_slashes = [](char a, char b) { return a == '/' && b == '/'; };
+    folder.erase(std::unique(folder.begin(), folder.end(), both_slashes), folder.end());
+    folders.push_back(std::move(folder));
+  }
+  std::sort(folders.begin(), folders.end());
+  std::vector<std::string> outermost;
+  for (std::string& folder : folders) {
+    if (outermost.empty() || !folder.starts_with(outermost.back())) {
+      outermost.push_back(std::move(folder));
+    }
+  }
+  return outermost;
+}
+
+class SamplingPlanner {
+ public:
+  SamplingPlanner(const Machine& machine, const Target& target)
+      : machine_(machine), target_(target), tracefs_(machine.roots) {}
+
+  SamplingPlan plan(SamplingRequest request) {
+    plan_.online = online_cpus(machine_.roots);
+    plan_.core_types = request.core_types;
+    plan_.cgroup_folders = outermost_folders(machine_.roots, request.cgroups);
+    plan_.counts_losses =
+        EventFd(machine_.kernel, with_record_layout(dummy_attr(), true), {}).error() != EINVAL;
+    add_named(std::move(request.events));
+    add_auxiliary(std::move(request.auxiliary));
+    if (request.switches) add_dummy(Sampler::Purpose::switches);
+    add_dummy(Sampler::Purpose::sideband);
+    return std::move(plan_);
+  }
+
+ private:
+  void add_named(std::vector<Event> events) {
+    for (Sampler& sampler : probe(std::move(events), target_, plan_.notes)) {
+      plan_.samplers.push_back(std::move(sampler));
+    }
+  }
+
+  void add_auxiliary(std::vector<Event> events) {
+    const Target everywhere{.kind = Target::Kind::cpus, .cpus = plan_.online};
+    std::vector<Note> unasked_for;
+    for (Sampler& sampler : probe(std::move(events), everywhere, unasked_for)) {
+      sampler.purpose = Sampler::Purpose::auxiliary;
+      sampler.every_cpu = true;
+      (sampler.unsupported.empty() ? plan_.samplers : plan_.absent).push_back(std::move(sampler));
+    }
+  }
+
+  void add_dummy(Sampler::Purpose purpose) {
+    const bool sideband = purpose == Sampler::Purpose::sideband;
+    perf_event_attr attr = with_record_layout(dummy_attr(), plan_.counts_losses);
+    attr.sample_period = 1;
+    attr.comm = attr.comm_exec = attr.task = sideband;
+    attr.context_switch = !sideband;
+    // A task may get its name on one CPU, or in one cgroup, and be sampled in another.
+    const bool every_cpu =
+        sideband && (target_.counts_cpus() || plan_.has(Sampler::Purpose::auxiliary));
+    plan_.samplers.push_back({purpose, {.name = "dummy:u", .encodings = {{attr}}}, every_cpu});
+  }
+
+  std::vector<Sampler> probe(std::vector<Event> events, const Target& target,
+                             std::vector<Note>& notes) {
+    Plan trial{.warm = WarmEvents(machine_.kernel), .core_types = plan_.core_types};
+    for (Event& event : events) {
+      make_sampling(event);
+      trial.events.push_back({std::move(event), trial.events.size()});
+    }
+    Prober(machine_, target, trial).probe_all();
+    add_notes(notes, trial.notes);
+    plan_.warm.push_back(std::move(trial.warm));
+
+    std::vector<Sampler> samplers;
+    for (PlannedEvent& planned : trial.events) {
+      std::string format = format_of(planned.event);
+      samplers.push_back({.event = std::move(planned.event),
+                          .unsupported = std::move(planned.reason),
+                          .format = std::move(format)});
+    }
+    return samplers;
+  }
+
+  void make_sampling(Event& event) {
+    if (event.tool) {
+      throw Error(fmt::format("cannot sample {}: it is a tool event, which only -e can measure",
+                              quote(event.name)));
+    }
+    event.role = Role::other;  // No tally of the scheduler's can stand in for samples.
+    if (event.encodings.empty()) return;
+    if (event.encodings.front().kind == PmuKind::uncore) {
+      event.encodings.clear();
+      event.unavailable = "its PMU counts a whole package, and takes no samples";
+      return;
+    }
+    const perf_event_attr& first = event.encodings.front().attr;
+    const bool tracepoint = first.type == PERF_TYPE_TRACEPOINT;
+    if (tracepoint && event.tracepoint.empty()) event.tracepoint = tracepoint_with_id(first.config);
+    choose_rate(event, tracepoint || first.type == PERF_TYPE_BREAKPOINT);
+    if (tracepoint && event.tracepoint.starts_with("sched:sched_stat_")) event.unit = "ns";
+    for (Encoding& encoding : event.encodings) {
+      perf_event_attr& attr = encoding.attr;
+      attr = with_record_layout(attr, plan_.counts_losses);
+      attr.freq = event.frequency != 0;
+      attr.sample_period = std::max(event.frequency, event.period);
+      attr.sample_type |= tracepoint ? PERF_SAMPLE_RAW : PERF_SAMPLE_IP;
+      // With this, the kernel samples every hit of a software event whatever the period. Without
+      // it, a hit that counts many nanoseconds is that many samples, and is throttled.
+      if (event.period <= 1) attr.sample_type |= PERF_SAMPLE_PERIOD;
+    }
+  }
+
+  void choose_rate(Event& event, bool every_hit) {
+    if (event.period != 0) return;
+    if (event.frequency == 0 && every_hit) {
+      event.period = 1;
+      return;
+    }
+    const std::uint64_t wanted = event.frequency != 0 ? event.frequency : kDefaultFrequency;
+    const auto limit =
+        read_integer(machine_.roots.procfs + "/sys/kernel/perf_event_max_sample_rate");
+    event.frequency = limit > 0 ? std::min<std::uint64_t>(wanted, *limit) : wanted;
+    if (event.frequency == wanted) return;
+    plan_.notes.push_back({fmt::format(
+        "{} is sampled at {} Hz rather than {}: kernel.perf_event_max_sample_rate allows no more",
+        quote(event.name), event.frequency, wanted)});
+  }
+
+  std::string tracepoint_with_id(std::uint64_t id) {
+    for (Tracepoint& tracepoint : tracefs_.match("*", "*").found) {
+      if (tracepoint.id == id) return std::move(tracepoint.name);
+    }
+    return "";
+  }
+
+  std::string format_of(const Event& event) {
+    std::string folder = event.tracepoint;
+    if (folder.empty()) return "";
+    std::replace(folder.begin(), folder.end(), ':', '/');
+    plan_.tracefs = tracefs_.location().path;
+    return read_file(fmt::format("{}/events/{}/format", plan_.tracefs, folder)).value_or("");
+  }
+
+  const Machine& machine_;
+  const Target& target_;
+  Tracefs tracefs_;
+  SamplingPlan plan_;
+};
+
+std::string describe_sampler(const Sampler& sampler) {
+  const Event& event = sampler.event;
+  if (!sampler.unsupported.empty()) return "not supported: " + sampler.unsupported;
+  std::string text = "every hit";
+  if (sampler.purpose == Sampler::Purpose::sideband) text = "names, forks and exits";
+  if (sampler.purpose == Sampler::Purpose::switches) text = "context switches";
+  if (event.period > 1) text = fmt::format("period={}", event.period);
+  if (event.frequency != 0) text = fmt::format("freq={}", event.frequency);
+  if (!event.filter.empty()) text += " filter=" + quote(event.filter);
+  return text + (sampler.every_cpu ? ", on every CPU" : "");
+}
+
+}  // namespace
+
+bool SamplingPlan::has(Sampler::Purpose purpose) const {
+  return std::any_of(samplers.begin(), samplers.end(),
+                     [&](const Sampler& sampler) { return sampler.purpose == purpose; });
+}
+
+perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses) {
+  attr.disabled = 1;
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  attr.sample_id_all = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                     PERF_FORMAT_ID | (counts_losses ? PERF_FORMAT_LOST : 0);
+  return attr;
+}
+
+SamplingPlan plan_sampling(const Machine& machine, SamplingRequest request, const Target& target) {
+  return SamplingPlanner(machine, target).plan(std::move(request));
+}
+
+std::string explain(const SamplingPlan& plan) {
+  std::string text = "samplers, outside the kernel groups, with one ring for each CPU\n";
+  for (const auto* samplers : {&plan.samplers, &plan.absent}) {
+    for (const Sampler& sampler : *samplers) {
+      text += fmt::format("  sample {:<32} {}\n", printable(sampler.event.name),
+                          describe_sampler(sampler));
+    }
+  }
+  for (const Note& note : plan.notes) text += fmt::format("  {}\n", note.text);
+  return text;
+}
+
+}  // namespace forge_stat::impl

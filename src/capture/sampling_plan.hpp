@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "count/plan.hpp"
+
+namespace forge_stat::impl {
+
+struct SamplingRequest {
+  std::vector<Event> events;  // Sampled on the target. None may be a tool event.
+  // Sampled on every online CPU whatever the target. It is no flaw if they do not open.
+  std::vector<Event> auxiliary;
+  bool switches = false;             // Also PERF_RECORD_SWITCH, on the target.
+  std::vector<std::string> cgroups;  // Narrow a target of CPUs to the tasks of these.
+  std::size_t core_types = 1;
+};
+
+// An event that writes records. It is never part of a group: a throttled member stops the rest.
+struct Sampler {
+  enum class Purpose : std::uint8_t {
+    named,
+    auxiliary,
+    switches,
+    sideband,  // Names, forks and exits, which are needed from outside the window too.
+  };
+
+  Purpose purpose = Purpose::named;
+  Event event;              // Its attrs lack only inherit and enable_on_exec.
+  bool every_cpu = false;   // Rather than the target.
+  std::string unsupported;  // Why it has no encodings.
+  std::string format;       // A tracepoint's, from tracefs, if that can be read.
+};
+
+struct SamplingPlan {
+  std::vector<WarmEvents> warm;
+  std::vector<Sampler> samplers;  // In the order of Purpose, and then as typed.
+  std::vector<Sampler> absent;    // The auxiliary events that did not open.
+  std::vector<std::string> cgroup_folders;
+  CpuSet online;
+  std::size_t core_types = 1;
+  bool counts_losses = true;  // The kernel has PERF_FORMAT_LOST.
+  std::string tracefs;
+  std::vector<Note> notes;
+
+  [[nodiscard]] bool has(Sampler::Purpose purpose) const;
+};
+
+// An attr that every sampler agrees with, in its clock and in how its records begin and end.
+perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses);
+
+// Tries each event on the kernel. Throws Error for a tool event or a bad filter.
+SamplingPlan plan_sampling(const Machine& machine, SamplingRequest request, const Target& target);
+
+std::string explain(const SamplingPlan& plan);
+
+}  // namespace forge_stat::impl
