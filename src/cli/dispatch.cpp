@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "cli/analyze_command.hpp"
 #include "cli/check_command.hpp"
 #include "cli/exit_status.hpp"
 #include "cli/list_command.hpp"
@@ -22,6 +23,7 @@ struct Subcommand {
 // Each also has a usage line in stat's help, which is where shell completion finds them.
 constexpr std::array kSubcommands{
     Subcommand{"stat", stat_command},
+    Subcommand{"analyze", analyze_command},
     Subcommand{"list", list_command},
     Subcommand{"check", check_command},
 };

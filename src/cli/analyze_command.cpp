@@ -1,0 +1,121 @@
+#include "cli/analyze_command.hpp"
+
+#include "base/atomic_file.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "cli/exit_status.hpp"
+#include "cli/output.hpp"
+#include "cli/progress_line.hpp"
+#include "cli/trace_reports.hpp"
+#include "report/trace_report.hpp"
+#include "trace/read_trace.hpp"
+#include "trace/time_cut.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::string_view kAnalyzeUsage = R"(Usage: forge-stat analyze [options] FILE
+
+Reports on a recording: perf.data, the text of `perf script`, or a tarball from perf-trace-viewer's
+collect. Any of them may be compressed, and "-" is standard input.
+)";
+
+struct AnalyzeOptions {
+  ReportOptions reports;
+  std::optional<std::uint64_t> skip_ns;
+  std::optional<std::uint64_t> duration_ns;
+  std::optional<std::string> output;
+  std::optional<std::string> export_json;
+  bool quiet = false;
+  bool strict = false;
+  bool help = false;
+  std::vector<std::string> files;
+};
+
+FlagAction set_seconds(std::optional<std::uint64_t>& ns) {
+  return [&ns](const FlagUse& use) { ns = use.duration_ns(1e9, "seconds"); };
+}
+
+std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
+  return {
+      {"Reports", report_flags(options.reports)},
+      {"Options",
+       {{"skip", 0, "SEC", "leave out this much after the first sample",
+         set_seconds(options.skip_ns), kOurs},
+        {"duration", 0, "SEC", "take only this much", set_seconds(options.duration_ns), kOurs},
+        {"output", 'o', "FILE", "print to FILE rather than stdout", set(options.output), kOurs},
+        {"export-json", 0, "FILE", "also save the reports as one document",
+         set(options.export_json), kOurs},
+        {"quiet", 0, "", "print no report on stdout, and no progress", set(options.quiet), kOurs},
+        {"strict", 0, "", "fail if the recording was cut short or lost records",
+         set(options.strict), kOurs},
+        {"help", 'h', "", "print this", set(options.help), kOurs}}}};
+}
+
+// There is no command whose words could be mistaken for ours, so flags may follow the file.
+AnalyzeOptions parse_analyze_options(std::span<const std::string> words) {
+  AnalyzeOptions options;
+  while (!(words = parse_flags(words, analyze_flags(options))).empty()) {
+    options.files.push_back(words.front());
+    words = words.subspan(1);
+  }
+  if (options.help) return options;
+  if (options.files.size() != 1) throw Error("analyze takes one recording: see analyze --help");
+  for (const auto& written : {options.output, options.export_json}) {
+    if (written && same_file(*written, options.files.front())) {
+      throw Error(fmt::format("writing {} would destroy the recording", quote(*written)));
+    }
+  }
+  return options;
+}
+
+TraceFacts read_recording(const AnalyzeOptions& options, Sink& sink) {
+  ProgressLine line(!options.quiet);
+  const auto progress = [&](std::uint64_t done, std::uint64_t total) {
+    line.update(total > 0 ? static_cast<double>(done) / static_cast<double>(total) : -1,
+                fmt::format("{} MB read", done / 1'000'000));
+  };
+  if (!options.skip_ns && !options.duration_ns)
+    return read_trace(options.files.front(), sink, progress);
+  TimeCut cut(sink, options.skip_ns.value_or(0), options.duration_ns);
+  TraceFacts facts = read_trace(options.files.front(), cut, progress);
+  if (facts.lost > 0)
+    facts.notes.push_back({"the losses are those of the whole recording, not of the cut"});
+  return facts;
+}
+
+}  // namespace
+
+int analyze_command(std::span<const std::string> words, const Machine& /*machine*/) {
+  AnalyzeOptions options = parse_analyze_options(words);
+  if (options.help) {
+    print_to_stdout(fmt::format("{}{}", kAnalyzeUsage, describe_flags(analyze_flags(options))));
+    return 0;
+  }
+  std::optional<AtomicFile> text;
+  std::optional<AtomicFile> exported;
+  if (options.output || (!options.quiet && options.export_json != "-")) {
+    text.emplace(options.output.value_or("-"));
+  }
+  if (options.export_json) exported.emplace(*options.export_json);
+
+  TraceReports reports(options.reports, true);
+  const TraceFacts facts = read_recording(options, reports.sink());
+  // What a damaged file lacks is no mistake of the user's.
+  if (!facts.truncated) reports.require_all_found();
+  Result result;
+  reports.finish(facts, result);
+  result.table.elapsed_ns = result.trace->total.window_ns;
+  const auto failure = options.strict ? strict_failure(result.notes) : std::nullopt;
+  if (failure) result.exit_status = kOwnFailure;
+
+  if (text) text->write("\n" + trace_reports_text(result));
+  if (exported) exported->write(export_json(result, facts.machine));
+  for (const Note& note : result.notes) {
+    if (!(failure && note.flaw)) tell_user((note.flaw ? "warning: " : "note: ") + note.text);
+  }
+  if (failure) throw Error(*failure);
+  return 0;
+}
+
+}  // namespace forge_stat::impl

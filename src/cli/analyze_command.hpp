@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "count/machine.hpp"
+
+namespace forge_stat::impl {
+
+// forge-stat analyze [options] FILE
+int analyze_command(std::span<const std::string> words, const Machine& machine);
+
+}  // namespace forge_stat::impl
