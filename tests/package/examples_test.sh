@@ -27,7 +27,8 @@ thread 1:+( )200      page-faults$u
 thread 2:+( )300      page-faults$u" '' out/per_thread
 
 server="One request to the server:
-+( )500      page-faults$u"
++( )500      page-faults$u?(
+# note: *modifier u*)"
 refused="$server
 Left out: *perf_event_paranoid*"
 if "$forge_stat" -a -e cpu-clock true 2>/dev/null; then
