@@ -16,18 +16,16 @@
 namespace forge_stat::impl {
 namespace {
 
-enum FeatureBit : std::uint8_t {
-  kTracingDataBit = 1,
-  kHostNameBit = 3,
-  kReleaseBit = 4,
-  kVersionBit = 5,
-  kArchitectureBit = 6,
-  kCpuCountBit = 7,
-  kCpuModelBit = 8,
-  kMemoryBit = 10,
-  kCommandLineBit = 11,
-  kEventNamesBit = 12,
-};
+constexpr unsigned kTracingDataBit = 1;
+constexpr unsigned kHostNameBit = 3;
+constexpr unsigned kReleaseBit = 4;
+constexpr unsigned kVersionBit = 5;
+constexpr unsigned kArchitectureBit = 6;
+constexpr unsigned kCpuCountBit = 7;
+constexpr unsigned kCpuModelBit = 8;
+constexpr unsigned kMemoryBit = 10;
+constexpr unsigned kCommandLineBit = 11;
+constexpr unsigned kEventNamesBit = 12;
 
 std::uint32_t size32(std::size_t size) { return static_cast<std::uint32_t>(size); }
 

@@ -40,6 +40,17 @@ using Pmu = Guest;
 using Privilege = Guest;
 using NoPmu = Guest;
 
+TEST_F(Pmu, SamplesCyclesOncePerPeriod) {
+  const Finished finished =
+      run({"-e", "instructions:u", "--trace", "cycles/period=1000000/u"}, loop(20'000'000));
+  EXPECT_EQ(finished.status, 0);
+  // Twice the loop, and less than one period to start the program.
+  const std::size_t summary = finished.err.find("Trace summary: ");
+  ASSERT_NE(summary, std::string::npos) << finished.err;
+  EXPECT_NEAR(std::stod(words_of(finished.err.substr(summary)).at(2)), 40, 4) << finished.err;
+  EXPECT_TRUE(mentions(finished.err, "and 0 lost"));
+}
+
 TEST_F(Pmu, CountsAGroupLedByAToolEventAroundGzip) {
   const TempFolder folder;
   folder.write("file", read_file("/bin/busybox").value().substr(0, 400'000));

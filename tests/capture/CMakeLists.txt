@@ -1,0 +1,8 @@
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_package(nlohmann_json REQUIRED)
+
+forge_stat_test(capture LABEL kernel SOURCES capture_test.cpp)
+target_link_libraries(capture_test PRIVATE nlohmann_json::nlohmann_json)
+add_dependencies(capture_test forge-stat forge_stat_workload)
