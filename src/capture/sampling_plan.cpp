@@ -49,7 +49,9 @@ class SamplingPlanner {
         EventFd(machine_.kernel, with_record_layout(dummy_attr(), true), {}).error() != EINVAL;
     add_named(std::move(request.events));
     add_auxiliary(std::move(request.auxiliary));
-    if (request.switches) add_dummy(Sampler::Purpose::switches);
+    if (!request.switches_unless.empty() && plan_.why_absent(request.switches_unless)) {
+      add_dummy(Sampler::Purpose::switches);
+    }
     add_dummy(Sampler::Purpose::sideband);
     return std::move(plan_);
   }
@@ -183,6 +185,15 @@ std::string describe_sampler(const Sampler& sampler) {
 }
 
 }  // namespace
+
+std::optional<std::string> SamplingPlan::why_absent(std::string_view prefix) const {
+  const auto matches = [&](const Sampler& sampler) {
+    return sampler.purpose == Sampler::Purpose::auxiliary && sampler.event.name.starts_with(prefix);
+  };
+  if (std::any_of(samplers.begin(), samplers.end(), matches)) return std::nullopt;
+  const auto failed = std::find_if(absent.begin(), absent.end(), matches);
+  return failed != absent.end() ? failed->unsupported : "";
+}
 
 bool SamplingPlan::has(Sampler::Purpose purpose) const {
   return std::any_of(samplers.begin(), samplers.end(),

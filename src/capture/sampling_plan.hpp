@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,8 @@ struct SamplingRequest {
   std::vector<Event> events;  // Sampled on the target. None may be a tool event.
   // Sampled on every online CPU whatever the target. It is no flaw if they do not open.
   std::vector<Event> auxiliary;
-  bool switches = false;             // Also PERF_RECORD_SWITCH, on the target.
+  // If this auxiliary tracepoint does not open, take PERF_RECORD_SWITCH on the target instead.
+  std::string switches_unless;
   std::vector<std::string> cgroups;  // Narrow a target of CPUs to the tasks of these.
   std::size_t core_types = 1;
 };
@@ -45,6 +47,10 @@ struct SamplingPlan {
   std::vector<Note> notes;
 
   [[nodiscard]] bool has(Sampler::Purpose purpose) const;
+
+  // Of an auxiliary event whose name starts so: nothing if it is sampled, and else why it is not,
+  // which is empty if it was never asked for.
+  [[nodiscard]] std::optional<std::string> why_absent(std::string_view prefix) const;
 };
 
 // An attr that every sampler agrees with, in its clock and in how its records begin and end.

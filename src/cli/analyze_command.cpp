@@ -99,18 +99,29 @@ int analyze_command(std::span<const std::string> words, const Machine& /*machine
   }
   if (options.export_json) exported.emplace(*options.export_json);
 
-  TraceReports reports(options.reports, true);
+  // The summary would push another report off the screen, so beside one it is only exported.
+  const ReportOptions& wanted = options.reports;
+  const bool prints_summary = (!wanted.sched && !wanted.gpu) || !wanted.summary.fields.empty() ||
+                              !wanted.summary.spans.empty();
+  TraceReports reports(wanted, prints_summary || exported);
   const TraceFacts facts = read_recording(options, reports.sink());
   // What a damaged file lacks is no mistake of the user's.
   if (!facts.truncated) reports.require_all_found();
   Result result;
   reports.finish(facts, result);
-  result.table.elapsed_ns = result.trace->total.window_ns;
+  if (wanted.gpu && !result.gpu) {
+    result.notes.push_back(
+        {"--gpu has no report: the recording has no gpu_scheduler events", true});
+  }
   const auto failure = options.strict ? strict_failure(result.notes) : std::nullopt;
   if (failure) result.exit_status = kOwnFailure;
 
+  if (exported) {
+    result.table.elapsed_ns = result.trace->total.window_ns;
+    exported->write(export_json(result, facts.machine));
+  }
+  if (!prints_summary) result.trace.reset();
   if (text) text->write("\n" + trace_reports_text(result));
-  if (exported) exported->write(export_json(result, facts.machine));
   for (const Note& note : result.notes) {
     if (!(failure && note.flaw)) tell_user((note.flaw ? "warning: " : "note: ") + note.text);
   }

@@ -1,7 +1,10 @@
 #include "cli/live_trace.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/text.hpp"
+#include "events/tracefs.hpp"
 #include "report/trace_report.hpp"
 
 namespace forge_stat::impl {
@@ -12,6 +15,35 @@ bool has_event_named(const std::vector<EventGroup>& groups, std::string_view nam
     return std::any_of(group.members.begin(), group.members.end(),
                        [&](const Event& event) { return EventType{.name = event.name}.is(name); });
   });
+}
+
+constexpr const char* kSwitchEvent = kSchedEvents[0];
+
+// Those that this kernel lacks are left out. If tracefs cannot tell, they come with its reason.
+void add_tracepoints(std::span<const char* const> names, const Roots& roots,
+                     std::vector<Event>& events) {
+  Tracefs tracefs(roots);
+  Resolver resolver(roots);
+  for (const std::string_view name : names) {
+    const auto parts = split(name, ':');
+    const TracepointMatches matches = tracefs.match(parts[0], parts[1]);
+    if (matches.found.empty() && matches.problem.empty()) continue;
+    events.push_back(resolver.resolve(name).front().members.front());
+  }
+}
+
+std::vector<Note> notes_on_models(const ReportOptions& reports, const SamplingPlan& plan) {
+  const auto reason = [](const std::string& why, const char* tracepoints) {
+    return why.empty() ? fmt::format("this kernel has no {} tracepoints", tracepoints) : why;
+  };
+  std::vector<Note> notes;
+  if (const auto why = plan.why_absent(kSwitchEvent); why && reports.sched) {
+    notes.push_back({"--sched cannot sample the scheduler: " + reason(*why, "sched"), true});
+  }
+  if (const auto why = plan.why_absent("gpu_scheduler:"); why && reports.gpu) {
+    notes.push_back({"--gpu has no report: " + reason(*why, "gpu_scheduler"), true});
+  }
+  return notes;
 }
 
 SamplingRequest sampling_request(const StatOptions& options, const Plan& counted,
@@ -36,6 +68,11 @@ SamplingRequest sampling_request(const StatOptions& options, const Plan& counted
     if (cgroup.empty() || (!request.cgroups.empty() && request.cgroups.back() == cgroup)) continue;
     request.cgroups.push_back(cgroup);
   }
+  if (options.trace.reports.sched) {
+    add_tracepoints(kSchedEvents, roots, request.auxiliary);
+    request.switches_unless = kSwitchEvent;
+  }
+  if (options.trace.reports.gpu) add_tracepoints(kGpuEvents, roots, request.auxiliary);
   return request;
 }
 
@@ -48,6 +85,34 @@ LiveTrace::LiveTrace(const Machine& machine, const StatOptions& options, const T
       reports_(options.trace.reports, options.trace.has_summary()),
       capture_(machine, plan_, reports_.sink()) {
   require_known_fields();
+  reports_.expect_cpus(plan_.online);
+  if (target.kind == Target::Kind::threads) focus_.tids = target.ids;
+  if (target.kind != Target::Kind::processes || target.lenient) return;
+  focus_.pids = target.ids;
+  const Procfs procfs(machine.roots.procfs);
+  for (std::size_t i = 0; i < focus_.pids.size(); ++i)
+    procfs.list_children(focus_.pids[i], focus_.pids);
+}
+
+std::vector<Note> LiveTrace::notes_so_far() const {
+  std::vector<Note> notes = notes_on_models(options_.trace.reports, plan_);
+  add_notes(notes, capture_.notes_so_far());
+  return notes;
+}
+
+// To the analysers, the time that sampling was off is like a loss on every CPU.
+void LiveTrace::start() {
+  if (std::exchange(stopped_, false)) {
+    capture_.catch_up();
+    reports_.take({.kind = Record::Kind::lost, .time_ns = monotonic_ns()});
+  }
+  started_ = true;
+  capture_.start();
+}
+
+void LiveTrace::stop() {
+  capture_.stop();
+  stopped_ = started_;
 }
 
 // Nobody can tell which fields a tracepoint has if tracefs cannot be read.
@@ -62,6 +127,7 @@ void LiveTrace::require_known_fields() {
 
 void LiveTrace::attach(const Target& target, const Workload* command, bool on_exec) {
   capture_.attach(target, command, on_exec);
+  if (target.kind == Target::Kind::command) focus_.pids.push_back(target.ids.front());
   if (!options_.strict) return;
   if (const auto failure = strict_failure(capture_.notes_so_far())) throw Error(*failure);
 }
@@ -71,6 +137,9 @@ std::string LiveTrace::interval(std::uint64_t time_ns) {
   return sampled ? trace_interval_text(*sampled, time_ns) : "";
 }
 
-void LiveTrace::finish(Result& result) { reports_.finish(capture_.finish(), result); }
+void LiveTrace::finish(Result& result) {
+  add_notes(result.notes, notes_on_models(options_.trace.reports, plan_));
+  reports_.finish(capture_.finish(), result, focus_);
+}
 
 }  // namespace forge_stat::impl

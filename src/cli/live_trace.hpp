@@ -24,6 +24,12 @@ class LiveTrace {
   // For each run, while its command, if any, still waits to exec. Throws Error.
   void attach(const Target& target, const Workload* command, bool on_exec);
 
+  void start();
+  void stop();
+
+  // The notes that are known before anything is sampled.
+  [[nodiscard]] std::vector<Note> notes_so_far() const;
+
   // What was sampled since the last interval, as text.
   std::string interval(std::uint64_t time_ns);
 
@@ -37,6 +43,9 @@ class LiveTrace {
   const SamplingPlan plan_;
   TraceReports reports_;
   Capture capture_;
+  Focus focus_;
+  bool started_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace forge_stat::impl

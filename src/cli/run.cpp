@@ -117,13 +117,13 @@ class Run {
 
   // The counters are innermost, so that they see none of the samplers' switching.
   void open_window() {
-    if (trace_ != nullptr) trace_->capture().start();
+    if (trace_ != nullptr) trace_->start();
     meter_.start();
   }
 
   void close_window() {
     meter_.stop();
-    if (trace_ != nullptr) trace_->capture().stop();
+    if (trace_ != nullptr) trace_->stop();
   }
 
   void begin() {

@@ -131,7 +131,7 @@ class Stat {
   void reject_known_flaws() {
     std::vector<Note> notes = plan_.notes_on_events();
     add_notes(notes, plan_.notes);
-    if (trace_) add_notes(notes, trace_->capture().notes_so_far());
+    if (trace_) add_notes(notes, trace_->notes_so_far());
     if (target_.kind == Target::Kind::command && program_ && program_->stops_counting &&
         !plan_.groups.empty()) {
       notes.push_back({fmt::format("nothing would be counted: {}", kCutShort), true});

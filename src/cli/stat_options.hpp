@@ -88,7 +88,7 @@ struct TraceOptions {
   [[nodiscard]] bool has_summary() const {
     return !arguments.empty() || !reports.summary.spans.empty();
   }
-  [[nodiscard]] bool samples() const { return has_summary(); }
+  [[nodiscard]] bool samples() const { return has_summary() || reports.sched || reports.gpu; }
 };
 
 struct StatOptions {

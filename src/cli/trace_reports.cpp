@@ -33,11 +33,20 @@ std::vector<Flag> report_flags(ReportOptions& options) {
   return {{"trace-by", 0, "FIELD", "top values and quantiles of a field, or of comm, pid or cpu",
            add_fields, kOurs},
           {"trace-span", 0, "A,B[,KEY]", "time from tracepoint A to B, by thread or by a field",
-           add_span, kOurs}};
+           add_span, kOurs},
+          {"sched", 0, "", "report on waits for a CPU, run queues and migrations",
+           set(options.sched), kOurs},
+          {"gpu", 0, "", "report on the GPU scheduler's jobs", set(options.gpu), kOurs}};
 }
 
 TraceReports::TraceReports(const ReportOptions& options, bool with_summary) {
   if (with_summary) sinks_.push_back(&summariser_.emplace(options.summary));
+  if (options.sched) sinks_.push_back(&sched_.emplace());
+  if (options.gpu) sinks_.push_back(&gpu_.emplace());
+}
+
+void TraceReports::expect_cpus(const CpuSet& cpus) {
+  if (sched_) sched_->expect_cpus(cpus);
 }
 
 bool TraceReports::needs_order() const {
@@ -58,9 +67,11 @@ std::optional<SampledEvents> TraceReports::interval(const TraceFacts& facts) {
   return summariser_ ? std::optional(summariser_->interval(facts)) : std::nullopt;
 }
 
-void TraceReports::finish(const TraceFacts& facts, Result& result) {
+void TraceReports::finish(const TraceFacts& facts, Result& result, const Focus& focus) {
   add_notes(result.notes, facts.notes);
   if (summariser_) result.trace = summariser_->summary(facts, result.notes);
+  if (sched_) result.sched = sched_->finish(facts, focus, result.notes);
+  if (gpu_) result.gpu = gpu_->finish(facts, result.notes);
 }
 
 }  // namespace forge_stat::impl

@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/gpu_analyser.hpp"
+#include "analysis/sched_analyser.hpp"
 #include "analysis/summariser.hpp"
 #include "cli/flags.hpp"
 
@@ -11,6 +13,8 @@ namespace forge_stat::impl {
 // What is wanted from a trace, live or recorded.
 struct ReportOptions {
   SummaryRequest summary;
+  bool sched = false;
+  bool gpu = false;
 };
 
 std::vector<Flag> report_flags(ReportOptions& options);
@@ -29,6 +33,9 @@ class TraceReports final : public Sink {
   // This, or the only analyser: one call fewer for each record.
   Sink& sink() { return sinks_.size() == 1 ? *sinks_.front() : *this; }
 
+  // CPUs that are sampled, even if nothing happens on them.
+  void expect_cpus(const CpuSet& cpus);
+
   // Throws Error if a field or an event that the options name has not been declared.
   void require_all_found() const;
 
@@ -36,10 +43,12 @@ class TraceReports final : public Sink {
   std::optional<SampledEvents> interval(const TraceFacts& facts);
 
   // Puts the reports, and the notes on the trace, into the result.
-  void finish(const TraceFacts& facts, Result& result);
+  void finish(const TraceFacts& facts, Result& result, const Focus& focus = {});
 
  private:
   std::optional<Summariser> summariser_;
+  std::optional<SchedAnalyser> sched_;
+  std::optional<GpuAnalyser> gpu_;
   std::vector<Sink*> sinks_;
 };
 

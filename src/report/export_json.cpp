@@ -1,5 +1,7 @@
+#include "report/gpu_output.hpp"
 #include "report/json_writer.hpp"
 #include "report/report.hpp"
+#include "report/sched_output.hpp"
 #include "report/trace_report.hpp"
 
 namespace forge_stat::impl {
@@ -73,6 +75,8 @@ std::string export_json(const Result& result, const MachineInfo& machine) {
     members.push_back({"metrics", Json::array(metrics)});
   }
   if (result.trace) members.push_back({"trace", trace_json(*result.trace)});
+  if (result.sched) members.push_back({"sched", sched_json(*result.sched)});
+  if (result.gpu) members.push_back({"gpu", gpu_json(*result.gpu)});
   return Json::object(members).text() + '\n';
 }
 

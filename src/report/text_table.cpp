@@ -46,6 +46,10 @@ std::string TextTable::text(std::string_view margin) const {
   return text;
 }
 
+std::string more_line(std::size_t all, std::size_t shown, std::string_view what) {
+  return all > shown ? fmt::format("   ... and {} more {}\n", all - shown, what) : "";
+}
+
 std::string duration_text(std::uint64_t ns) {
   if (ns < 1000) return fmt::format("{} ns", ns);
   auto amount = static_cast<double>(ns) / 1000;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +23,14 @@ class TextTable {
   std::vector<bool> aligns_left_;
   std::vector<std::vector<std::string>> lines_;
 };
+
+template <typename Item>
+std::span<const Item> first_of(const std::vector<Item>& items, std::size_t most) {
+  return std::span(items).first(std::min(items.size(), most));
+}
+
+// What goes under a table that shows only the first of `all`, if it does.
+std::string more_line(std::size_t all, std::size_t shown, std::string_view what);
 
 // "12.3 ms": three significant digits, in the unit that suits.
 std::string duration_text(std::uint64_t ns);

@@ -2,6 +2,8 @@
 
 #include "base/text.hpp"
 #include "report/cells.hpp"
+#include "report/gpu_output.hpp"
+#include "report/sched_output.hpp"
 #include "report/text_table.hpp"
 #include "report/trace_report.hpp"
 
@@ -67,10 +69,7 @@ std::string cpus_text(const TraceSummary& summary) {
       "\n Samples by CPU, which is not utilisation: {} had any, and the busiest {:.2f} times the "
       "median\n\n{}{}",
       cpus.observed, static_cast<double>(cpus.top.front().samples) / cpus.median_samples,
-      table.text(),
-      cpus.observed > cpus.top.size()
-          ? fmt::format("   ... and {} more\n", cpus.observed - cpus.top.size())
-          : "");
+      table.text(), more_line(cpus.observed, cpus.top.size(), "CPUs"));
 }
 
 std::string histogram_text(const FieldProfile& profile) {
@@ -136,7 +135,9 @@ std::string summary_text(const TraceSummary& summary) {
 }  // namespace
 
 std::string trace_reports_text(const Result& result) {
-  return result.trace ? summary_text(*result.trace) : "";
+  return (result.trace ? summary_text(*result.trace) : "") +
+         (result.sched ? sched_text(*result.sched) : "") +
+         (result.gpu ? gpu_text(*result.gpu) : "");
 }
 
 std::string trace_interval_text(const SampledEvents& interval, std::uint64_t time_ns) {

@@ -8,6 +8,8 @@
 
 #include "base/role.hpp"
 #include "result/count.hpp"
+#include "result/gpu_report.hpp"
+#include "result/sched_report.hpp"
 #include "result/trace_summary.hpp"
 
 namespace forge_stat::impl {
@@ -98,6 +100,8 @@ struct Result {
   std::vector<std::uint64_t> run_elapsed_ns;
   std::optional<CpuTimes> command_times;
   std::optional<TraceSummary> trace;
+  std::optional<SchedReport> sched;
+  std::optional<GpuReport> gpu;
   std::vector<Note> notes;
   int exit_status = 0;
 };

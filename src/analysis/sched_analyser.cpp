@@ -1,0 +1,187 @@
+#include "analysis/sched_analyser.hpp"
+
+#include <utility>
+
+#include "analysis/namesakes.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// -1 if it is missing.
+std::int32_t id_in(const Record& sample, const Field* field) {
+  const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
+  return value.is_number() ? static_cast<std::int32_t>(value.number) : -1;
+}
+
+int as_cpu(std::int32_t number) { return number <= CpuSet::kMaxCpu ? number : -1; }
+
+void rename_task(SchedTask& task, const Record& sample, const Field* field) {
+  const std::string_view comm = field != nullptr ? sample.value(*field).text : "";
+  if (!comm.empty() && comm != task.comm) task.comm = comm;
+}
+
+// Before Linux 4.14 an idle kernel thread is "D|N", and a dead task "x".
+TaskState state_after(std::string_view letters) {
+  switch (letters.empty() ? '?' : letters.front()) {
+    case 'R':
+      return TaskState::waiting;
+    case 'D':
+      return letters.ends_with('N') ? TaskState::asleep : TaskState::blocked;
+    case 'X':
+    case 'Z':
+    case 'x':
+      return TaskState::dead;
+    case '?':
+      return TaskState::unknown;
+    default:
+      return TaskState::asleep;
+  }
+}
+
+}  // namespace
+
+bool SchedAnalyser::declare(const EventType& event) {
+  // The first two are numbers that tell one sample from the next.
+  struct Layout {
+    std::string_view event;
+    Meaning meaning;
+    std::array<std::string_view, 5> fields;
+  };
+  static constexpr std::array<Layout, 6> kLayouts{{
+      {"sched:sched_switch",
+       Meaning::switch_tasks,
+       {"prev_pid", "next_pid", "prev_comm", "next_comm", "prev_state"}},
+      {"sched:sched_waking", Meaning::waking, {"pid", "target_cpu", "comm"}},
+      {"sched:sched_wakeup", Meaning::wakeup, {"pid", "target_cpu", "comm"}},
+      {"sched:sched_wakeup_new", Meaning::wakeup, {"pid", "target_cpu", "comm"}},
+      {"sched:sched_migrate_task", Meaning::migrate, {"pid", "dest_cpu", "comm", "orig_cpu"}},
+      {"sched:sched_process_fork",
+       Meaning::fork,
+       {"parent_pid", "child_pid", "parent_comm", "child_comm"}},
+  }};
+  known_.resize(std::max(known_.size(), event.index + 1));
+  for (const Layout& layout : kLayouts) {
+    if (!event.is(layout.event) || event.field(layout.fields[0]) == nullptr) continue;
+    forget_namesakes(known_, layout.event);
+    Known& known = known_[event.index] = {layout.meaning, &event};
+    for (std::size_t i = 0; i < known.fields.size(); ++i)
+      known.fields[i] = event.field(layout.fields[i]);
+    if (layout.meaning == Meaning::migrate) model_.expect_migration_events();
+    has_switch_event_ = has_switch_event_ || layout.meaning == Meaning::switch_tasks;
+    return true;
+  }
+  return false;
+}
+
+void SchedAnalyser::expect_cpus(const CpuSet& cpus) {
+  for (const int cpu : cpus) model_.cpu(cpu);
+}
+
+void SchedAnalyser::take(const Record& record) {
+  if (record.kind != Record::Kind::sample) [[unlikely]] {
+    return take_other(record);
+  }
+  if (record.time_ns != 0) model_.advance(record.time_ns);
+  const Known& known = known_[record.event->index];
+  if (known.meaning == Meaning::none) return;
+  const Fingerprint now{record.event, record.time_ns, id_in(record, known.fields[0]),
+                        id_in(record, known.fields[1])};
+  if (record.cpu < 0 || now.first < 0) [[unlikely]] {
+    ++unusable_;
+    return;
+  }
+  model_.advance(record.time_ns);
+  if (static_cast<std::size_t>(record.cpu) >= last_sample_.size())
+    last_sample_.resize(record.cpu + 1);
+  if (std::exchange(last_sample_[record.cpu], now) == now) return;
+  if (known.meaning == Meaning::switch_tasks)
+    return take_switch(known, record, now.first, now.second);
+
+  // A task that never leaves its CPU shows its ids only in the samples that it causes.
+  SchedTask* running = model_.cpu(record.cpu).running;
+  if (running != nullptr && running->tid < 0 &&
+      running->kernel_tid == id_in(record, &common_pid_)) {
+    identify(*running, record);
+  }
+  SchedTask* task = model_.task(now.first);
+  if (task != nullptr && task->comm.empty()) rename_task(*task, record, known.fields[2]);
+  if (known.meaning == Meaning::fork) {
+    if (task != nullptr) identify(*task, record);
+    if (SchedTask* child = model_.fork(task, now.second))
+      rename_task(*child, record, known.fields[3]);
+  } else if (task == nullptr) {
+    return;
+  } else if (known.meaning != Meaning::migrate) {
+    saw_wakeup_ = true;
+    model_.wake(*task, known.meaning == Meaning::waking ? Wake::waking : Wake::wakeup,
+                as_cpu(now.second));
+  } else if (as_cpu(now.second) >= 0) {
+    model_.migrate(*task, as_cpu(id_in(record, known.fields[3])), now.second);
+  }
+}
+
+void SchedAnalyser::take_switch(const Known& known, const Record& sample, std::int32_t prev_tid,
+                                std::int32_t next_tid) {
+  if (next_tid < 0 || known.fields[4] == nullptr) return static_cast<void>(++unusable_);
+  saw_switch_ = true;
+  SchedTask* prev = model_.task(prev_tid);
+  SchedTask* next = model_.task(next_tid);
+  TaskState leaves_as = TaskState::waiting;
+  if (prev != nullptr) {
+    identify(*prev, sample);
+    rename_task(*prev, sample, known.fields[2]);
+    leaves_as = state_after(sample.value(*known.fields[4]).text);
+  }
+  if (next != nullptr && next->comm.empty()) rename_task(*next, sample, known.fields[3]);
+  model_.switch_tasks(sample.cpu, prev, leaves_as, next);
+}
+
+// A sample's header has its task's ids in the recorder's pid namespace: 0 outside it, and -1 once
+// the task has been reaped.
+void SchedAnalyser::identify(SchedTask& task, const Record& sample) {
+  if (sample.tid < 0 || sample.tid == task.tid) return;
+  if (sample.tid == 0 && task.tid > 0) return;
+  in_namespace_ = in_namespace_ || sample.tid != task.kernel_tid;
+  saw_pids_ = saw_pids_ || sample.pid >= 0;
+  task.tid = sample.tid;
+  task.pid = sample.pid;
+}
+
+void SchedAnalyser::take_other(const Record& record) {
+  const bool names_task = record.kind == Record::Kind::comm || record.kind == Record::Kind::fork;
+  if (names_task && record.pid > 0) pid_of_tid_[record.tid] = record.pid;
+  if (record.kind == Record::Kind::lost) {
+    for (SchedModel* model : {&model_, &alone_}) {
+      if (model->started()) model->advance(record.time_ns);
+      model->lose_records(record.cpu);
+    }
+  } else if (!has_switch_event_ && record.tid > 0) {
+    take_switch_record(record);
+  }
+}
+
+// A command's first run has no switch-in, and a task's last has no switch-out.
+void SchedAnalyser::take_switch_record(const Record& record) {
+  if (record.kind == Record::Kind::comm) comm_of_tid_[record.tid] = record.comm;
+  if (record.kind == Record::Kind::fork && comm_of_tid_.contains(record.parent_tid)) {
+    comm_of_tid_.try_emplace(record.tid, std::string(comm_of_tid_[record.parent_tid]));
+  }
+  if (record.time_ns == 0) return;
+  alone_.advance(record.time_ns);
+  SchedTask& task = record.kind == Record::Kind::fork
+                        ? *alone_.fork(alone_.task(record.parent_tid), record.tid)
+                        : *alone_.task(record.tid);
+  identify(task, record);
+  task.comm = comm_of_tid_[record.tid];
+  if (record.kind == Record::Kind::switch_in || (record.exec && task.fresh)) {
+    alone_.enter_alone(task, record.cpu);
+  } else if (record.kind == Record::Kind::switch_out) {
+    alone_.leave_alone(task, record.preempted ? TaskState::waiting : TaskState::asleep);
+  } else if (record.kind == Record::Kind::exit) {
+    alone_.leave_alone(task, TaskState::dead);
+  }
+  saw_switch_record_ = saw_switch_record_ || record.kind == Record::Kind::switch_in ||
+                       record.kind == Record::Kind::switch_out;
+}
+
+}  // namespace forge_stat::impl

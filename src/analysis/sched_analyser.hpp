@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/sched_model.hpp"
+#include "base/cpu_set.hpp"
+#include "result/sched_report.hpp"
+#include "trace/facts.hpp"
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+// The tracepoints that a live run opens on every CPU for the scheduler's model.
+inline constexpr std::array kSchedEvents{"sched:sched_switch", "sched:sched_waking",
+                                         "sched:sched_wakeup_new", "sched:sched_migrate_task",
+                                         "sched:sched_process_fork"};
+
+// Whom a report is about, with the descendants that they start. Nobody means everybody.
+struct Focus {
+  std::vector<std::int32_t> pids;
+  std::vector<std::int32_t> tids;
+};
+
+// Turns records into the model's events, and the model into a report.
+class SchedAnalyser final : public Sink {
+ public:
+  [[nodiscard]] bool needs_order() const override { return true; }
+  bool declare(const EventType& event) override;
+  void take(const Record& record) override;
+
+  // CPUs that get a row even if nothing happens on them.
+  void expect_cpus(const CpuSet& cpus);
+
+  // Call it once, at the end. Nothing, with a note, if the trace has no switches.
+  std::optional<SchedReport> finish(const TraceFacts& facts, const Focus& focus,
+                                    std::vector<Note>& notes);
+
+  [[nodiscard]] TaskName name_of(const SchedTask* task) const;
+
+ private:
+  enum class Meaning : std::uint8_t { none, switch_tasks, waking, wakeup, migrate, fork };
+
+  // An event's fields, in the order that its handler takes them.
+  struct Known {
+    Meaning meaning = Meaning::none;
+    const EventType* event = nullptr;
+    std::array<const Field*, 5> fields{};
+  };
+
+  // Enough of a CPU's last sample to tell that the next one is the same, written twice.
+  struct Fingerprint {
+    const EventType* event = nullptr;
+    std::uint64_t time_ns = 0;
+    std::int32_t first = 0;
+    std::int32_t second = 0;
+
+    bool operator==(const Fingerprint&) const = default;
+  };
+
+  void take_other(const Record& record);
+  void take_switch_record(const Record& record);
+  void take_switch(const Known& known, const Record& sample, std::int32_t prev_tid,
+                   std::int32_t next_tid);
+  void identify(SchedTask& task, const Record& sample);
+  [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;
+  [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
+  void add_notes_on(const SchedReport& report, std::vector<Note>& notes) const;
+
+  const Field common_pid_{.offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
+  SchedModel model_;
+  SchedModel alone_;  // Fed by switch records until sched_switch turns up, which in text is late.
+  std::vector<Known> known_;  // By EventType::index.
+  std::vector<Fingerprint> last_sample_;
+  std::unordered_map<std::int32_t, std::int32_t> pid_of_tid_;
+  std::unordered_map<std::int32_t, std::string> comm_of_tid_;
+  bool has_switch_event_ = false;
+  bool saw_switch_ = false;
+  bool saw_switch_record_ = false;
+  bool saw_wakeup_ = false;
+  bool saw_pids_ = false;
+  bool in_namespace_ = false;
+  std::uint64_t unusable_ = 0;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analysis/distribution.hpp"
+
+namespace forge_stat::impl {
+
+struct SchedTask;
+
+// Who had a CPU while a task waited for it. Null is idle. When there are too many, the one with the
+// least time makes room, so the times are lower bounds.
+class Holders {
+ public:
+  struct Entry {
+    const SchedTask* task;
+    std::uint64_t ns;
+  };
+
+  void add(const SchedTask* task, std::uint64_t ns) {
+    for (Entry& entry : entries_) {
+      if (entry.task == task) return static_cast<void>(entry.ns += ns);
+    }
+    if (entries_.size() < kMost) return entries_.push_back({task, ns});
+    Entry& least = *std::min_element(entries_.begin(), entries_.end(),
+                                     [](const Entry& a, const Entry& b) { return a.ns < b.ns; });
+    if (least.ns < ns) least = {task, ns};
+  }
+
+  void clear() { entries_.clear(); }
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  static constexpr std::size_t kMost = 48;
+  std::vector<Entry> entries_;
+};
+
+enum class TaskState : std::uint8_t { unknown, running, waiting, asleep, blocked, dead };
+
+// sched_waking, or sched_wakeup and sched_wakeup_new. One wakeup can give both.
+enum class Wake : std::uint8_t { none, waking, wakeup };
+
+// One thread, from its fork or first appearance to its death. An id that is used again is another.
+struct SchedTask {
+  std::size_t index = 0;
+  std::int32_t kernel_tid = 0;  // As tracepoints give it: in the root pid namespace.
+  std::int32_t pid = -1;        // These two as samples give them, once it has been in one.
+  std::int32_t tid = -1;
+  std::string comm;
+  const SchedTask* parent = nullptr;
+
+  TaskState state = TaskState::unknown;
+  std::uint64_t since = 0;
+  bool fresh = true;  // No state of it has been known yet.
+  int cpu = -1;       // Where it runs or waits. -1 if it waits in no known queue.
+  int last_cpu = -1;
+  std::uint64_t queued_at = 0;
+  Wake woken_by = Wake::none;  // What began this wait, or came before the task had left the CPU.
+  Holders holders_now;
+
+  std::uint64_t run_ns = 0;
+  std::uint64_t sleep_ns = 0;
+  std::uint64_t blocked_ns = 0;
+  std::uint64_t unknown_ns = 0;
+  std::uint64_t switches_in = 0;
+  Distribution waits;
+  std::uint64_t worst_wait_ns = 0;
+  std::uint64_t worst_wait_at = 0;
+  Holders holders;
+
+  struct Move {
+    int from;
+    int to;
+    bool announced;  // By sched_migrate_task, rather than seen from where it ran next.
+    std::uint64_t count;
+  };
+  std::vector<Move> moves;
+};
+
+// A stretch is the time between two switches. It counts only when the switch that ends it agrees
+// with the one that began it.
+struct SchedCpu {
+  enum class Stretch : std::uint8_t { first, idle, busy, broken };
+
+  int number = 0;
+  bool seen = false;
+  Stretch stretch = Stretch::first;
+  SchedTask* running = nullptr;
+  std::uint64_t since = 0;
+  std::vector<SchedTask*> queue;  // Without the running task.
+
+  std::uint64_t queue_since = 0;
+  double stretch_queue_area = 0;
+  std::size_t stretch_queue_max = 0;
+  bool crowded = false;
+
+  std::uint64_t busy_ns = 0;
+  std::uint64_t idle_ns = 0;
+  std::uint64_t unknown_ns = 0;
+  double load_area = 0;
+  std::size_t load_max = 0;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,387 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+#include "analysis/sched_analyser.hpp"
+#include "analysis/script.hpp"
+#include "base/clock.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "report/sched_output.hpp"
+#include "trace/read_trace.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// A made-up schedule. Task N is called "tN".
+class Schedule {
+ public:
+  void switches(std::uint64_t ns, int cpu, int prev, std::string_view state, int next,
+                int header_tid = -2) {
+    script_.sample(switch_, ns, cpu, header_tid == -2 ? prev : header_tid,
+                   {text(comm(prev)), number(prev), text(state), text(comm(next)), number(next)});
+  }
+  void waking(std::uint64_t ns, int tid, int cpu) { about(waking_, ns, tid, {number(cpu)}); }
+  void wakeup(std::uint64_t ns, int tid, int cpu) { about(wakeup_, ns, tid, {number(cpu)}); }
+  void migrates(std::uint64_t ns, int tid, int from, int to) {
+    about(migrate_, ns, tid, {number(from), number(to)});
+  }
+  void forks(std::uint64_t ns, int parent, int child, int header_tid = -2) {
+    script_.sample(fork_, ns, 0, header_tid == -2 ? parent : header_tid,
+                   {text(comm(parent)), number(parent), text(comm(child)), number(child)});
+  }
+  void loses(std::uint64_t ns, int cpu) {
+    analyser.take({.kind = Record::Kind::lost, .cpu = cpu, .time_ns = ns});
+  }
+  void tick(std::uint64_t ns) { script_.sample(other_, ns, 0, 0); }
+
+  const SchedReport& finish(const Focus& focus = {}) {
+    return report = analyser.finish({}, focus, notes).value();
+  }
+
+  [[nodiscard]] SchedReport::Task task(int tid) const {
+    for (const SchedReport::Task& row : report.tasks) {
+      if (row.name.tid == tid) return row;
+    }
+    return {};
+  }
+
+  SchedAnalyser analyser;
+  SchedReport report;
+  std::vector<Note> notes;
+  std::map<int, std::string> comms;
+
+ private:
+  std::string_view comm(int tid) {
+    return comms.try_emplace(tid, "t" + std::to_string(tid)).first->second;
+  }
+  void about(const EventType& event, std::uint64_t ns, int tid, std::vector<FieldValue> rest) {
+    rest.insert(rest.begin(), {text(comm(tid)), number(tid)});
+    script_.sample(event, ns, 0, 0, rest);
+  }
+
+  Script script_{analyser};
+  const EventType& switch_ = script_.declare(
+      "sched:sched_switch", {"prev_comm", "prev_pid", "prev_state", "next_comm", "next_pid"});
+  const EventType& waking_ = script_.declare("sched:sched_waking", {"comm", "pid", "target_cpu"});
+  const EventType& wakeup_ = script_.declare("sched:sched_wakeup", {"comm", "pid", "target_cpu"});
+  const EventType& migrate_ =
+      script_.declare("sched:sched_migrate_task", {"comm", "pid", "orig_cpu", "dest_cpu"});
+  const EventType& fork_ = script_.declare(
+      "sched:sched_process_fork", {"parent_comm", "parent_pid", "child_comm", "child_pid"});
+  const EventType& other_ = script_.declare("other:event");
+};
+
+using Times = std::vector<std::uint64_t>;
+
+Times times_of(const SchedReport::Task& task) {
+  return {task.run_ns,   task.waits.count, task.waits.total_ns,
+          task.sleep_ns, task.blocked_ns,  task.unknown_ns};
+}
+Times times_of(const SchedReport::Cpu& cpu) { return {cpu.busy_ns, cpu.idle_ns, cpu.unknown_ns}; }
+
+TEST(Sched, AWakingAndItsWakeupAreOneWaitAndEitherAloneIsToo) {
+  for (const int which : {1, 2, 3}) {
+    Schedule s;
+    s.switches(100, 0, 1, "S", 2);
+    if ((which & 1) != 0) s.waking(200, 1, 0);
+    if ((which & 2) != 0) s.wakeup(which == 2 ? 200 : 210, 1, 0);
+    s.switches(250, 0, 2, "D", 1);
+    s.tick(300);
+    s.finish();
+    EXPECT_EQ(times_of(s.task(1)), (Times{50, 1, 50, 100, 0, 0})) << which;
+    EXPECT_EQ(s.task(1).worst_wait_at_ns, 200U);
+    EXPECT_EQ(s.task(2).blocked_ns, 50U);
+  }
+}
+
+TEST(Sched, AWakingBeforeTheSwitchOutStaysPending) {
+  for (const bool with_wakeup : {false, true}) {
+    Schedule s;
+    s.switches(100, 0, 0, "R", 1);
+    s.waking(190, 1, 0);
+    s.switches(200, 0, 1, "S", 2);
+    if (with_wakeup) s.wakeup(205, 1, 0);
+    s.switches(260, 0, 2, "S", 1);
+    s.finish();
+    EXPECT_EQ(times_of(s.task(1)), (Times{100, 1, 60, 0, 0, 0}));
+  }
+}
+
+TEST(Sched, AWakingThatCancelledASleepDoesNotTurnTheNextIntoAWait) {
+  Schedule s;
+  s.switches(100, 0, 0, "R", 1);
+  s.waking(110, 1, 0);
+  s.switches(200, 0, 1, "S", 0);
+  s.waking(9000, 1, 0);
+  s.switches(9005, 0, 0, "R", 1);
+  s.finish();
+  EXPECT_EQ(times_of(s.task(1)), (Times{100, 1, 5, 8800, 0, 0}));
+}
+
+TEST(Sched, RunnableStatesStayQueuedAndIdleIsASleep) {
+  const std::map<std::string, Times> expected{{"R", {0, 1, 100, 0, 0, 0}},
+                                              {"R+", {0, 1, 100, 0, 0, 0}},
+                                              {"I", {0, 1, 30, 70, 0, 0}},
+                                              {"D|N", {0, 1, 30, 70, 0, 0}},
+                                              {"D|K", {0, 1, 30, 0, 70, 0}}};
+  for (const auto& [state, times] : expected) {
+    Schedule s;
+    s.switches(100, 0, 1, state, 2);
+    s.waking(170, 1, 0);
+    s.switches(200, 0, 2, "S", 1);
+    s.finish();
+    EXPECT_EQ(times_of(s.task(1)), times) << state;
+  }
+}
+
+TEST(Sched, AMissingSwitchOrALossIsUnknownTimeNotDelay) {
+  for (const bool announced : {false, true}) {
+    Schedule s;
+    s.switches(100, 0, 1, "R", 2);
+    // Task 1 runs and is preempted again, unseen.
+    if (announced) s.loses(800, 0);
+    s.switches(900, 0, announced ? 2 : 3, "S", 1);
+    s.switches(950, 0, 1, "S", 0);
+    s.finish();
+    EXPECT_EQ(times_of(s.task(1)), (Times{50, 0, 0, 0, 0, 800}));
+    EXPECT_EQ(s.task(2).run_ns, 0U);
+    EXPECT_EQ(times_of(s.report.cpus[0]), (Times{50, 0, 800}));
+    EXPECT_EQ(s.report.gaps, 1U);
+  }
+}
+
+TEST(Sched, ACpusFirstTaskRanFromTheStartAndACpuWithoutSwitchesIsUnknown) {
+  Schedule s;
+  s.analyser.expect_cpus(CpuSet({0, 1, 2}));
+  s.tick(100);
+  s.switches(400, 0, 1, "S", 0);
+  s.switches(500, 1, 0, "R", 2);
+  s.finish();
+  EXPECT_EQ(s.task(1).run_ns, 300U);
+  EXPECT_EQ(times_of(s.report.cpus[0]), (Times{300, 100, 0}));
+  EXPECT_EQ(times_of(s.report.cpus[1]), (Times{0, 400, 0}));
+  EXPECT_EQ(times_of(s.report.cpus[2]), (Times{0, 0, 400}));
+  EXPECT_EQ(s.report.cpus[2].queue_mean, std::nullopt);
+  EXPECT_EQ(s.report.tasks.size(), 2U) << "idle is no task";
+}
+
+TEST(Sched, AnIdThatIsUsedAgainIsANewTaskAndExecRenames) {
+  Schedule s;
+  s.switches(100, 0, 0, "R", 5);
+  s.analyser.take({.kind = Record::Kind::exit, .cpu = 0, .pid = 5, .tid = 5, .time_ns = 140});
+  s.switches(150, 0, 5, "Z", 1);
+  s.forks(160, 1, 5);
+  s.wakeup(170, 5, 0);
+  s.switches(200, 0, 1, "S", 5);
+  s.comms[5] = "\033[2Jcc1";
+  s.switches(300, 0, 5, "S", 0);
+  s.finish({.pids = {5}});
+  ASSERT_EQ(s.report.tasks.size(), 2U);
+  EXPECT_EQ(times_of(s.report.tasks[0]), (Times{100, 1, 30, 10, 0, 0}));
+  EXPECT_EQ(s.report.tasks[0].name.comm, "\033[2Jcc1");
+  EXPECT_EQ(s.report.tasks[1].run_ns, 50U);
+  EXPECT_EQ(sched_text(s.report).find('\033'), std::string::npos);
+}
+
+TEST(Sched, PlacingAWakingTaskMovesItsWaitToTheNewQueue) {
+  Schedule s;
+  s.switches(100, 0, 1, "S", 0);
+  s.switches(100, 1, 0, "R", 2);
+  s.waking(200, 1, 0);
+  s.migrates(200, 1, 0, 1);
+  s.switches(300, 1, 2, "S", 1);
+  s.finish();
+  EXPECT_EQ(s.task(1).waits.total_ns, 100U);
+  EXPECT_EQ(s.task(1).migrations, 1U);
+  EXPECT_EQ(s.task(1).holders.at(0).task.tid, 2);
+  EXPECT_EQ(s.task(1).holders.at(0).ns, 100U);
+  EXPECT_EQ(s.report.cpus[1].queue_mean, 1.5);
+  EXPECT_EQ(s.report.cpus[1].queue_max, 2U);
+  EXPECT_EQ(s.report.idle_while_queued_ns, 100U);
+  EXPECT_EQ(std::pair(s.report.migrations.at(0).from, s.report.migrations.at(0).to),
+            std::pair(0, 1));
+}
+
+TEST(Sched, IdsAreThoseOfTheRecordersPidNamespace) {
+  Schedule s;
+  s.switches(100, 0, 9000, "R", 7001, 0);
+  s.forks(110, 7001, 7002, 2);
+  s.wakeup(120, 7002, 0);
+  s.switches(200, 0, 7001, "S", 9000, 2);
+  s.switches(300, 0, 9000, "S", 7002, 0);
+  s.switches(400, 0, 7002, "S", 0, 3);
+  s.finish({.pids = {2}});
+  ASSERT_EQ(s.report.tasks.size(), 2U);
+  EXPECT_EQ(s.task(3).name.comm, "t7002");
+  EXPECT_EQ(s.task(3).holders.at(0).task.comm, "t9000");
+  EXPECT_EQ(s.task(3).holders.at(0).task.tid, std::nullopt);
+}
+
+TEST(Sched, ASampleWrittenTwiceIsNoGap) {
+  Schedule s;
+  s.switches(100, 0, 1, "R", 2);
+  s.switches(100, 0, 1, "R", 2);
+  s.switches(200, 0, 2, "S", 1);
+  s.finish();
+  EXPECT_EQ(s.report.gaps, 0U);
+  EXPECT_EQ(s.task(1).waits.total_ns, 100U);
+}
+
+// A random scheduler that keeps its own books, and drops some of its events from the trace.
+class Simulation {
+ public:
+  static constexpr int kCpus = 4;
+  static constexpr int kTasks = 7;
+
+  struct Task {
+    int cpu = 0;
+    char state = 'S';
+    std::uint64_t run = 0;
+    std::uint64_t waited = 0;
+    std::uint64_t waiting = 0;
+  };
+
+  Simulation(unsigned seed, unsigned dropped_percent)
+      : random_(seed), dropped_percent_(dropped_percent) {
+    for (int cpu = 0; cpu < kCpus; ++cpu) trace.switches(now, cpu, 100 + cpu, "X", 0);
+    for (int step = 0; step < 400; ++step) {
+      pass(1 + random_() % 50);
+      act(1 + static_cast<int>(random_() % kTasks), static_cast<int>(random_() % kCpus));
+    }
+    trace.tick(now);
+    trace.finish();
+  }
+
+  Schedule trace;
+  std::uint64_t now = 1000;
+  std::array<Task, kTasks + 1> tasks{};
+  std::array<std::uint64_t, kCpus> busy{};
+  std::array<std::uint64_t, kCpus> load_area{};
+  std::uint64_t idle_while_queued = 0;
+
+ private:
+  void pass(std::uint64_t ns) {
+    now += ns;
+    bool crowded = false;
+    for (Task& task : tasks) {
+      if (task.state == 'S') continue;
+      (task.state == 'W' ? task.waiting : task.run) += ns;
+      load_area[task.cpu] += ns;
+      if (task.state == 'R') busy[task.cpu] += ns;
+      crowded = crowded || (task.state == 'W' && running_[task.cpu] != 0);
+    }
+    if (crowded && std::count(running_.begin(), running_.end(), 0) > 0) idle_while_queued += ns;
+  }
+
+  void act(int tid, int cpu) {
+    Task& task = tasks[tid];
+    const bool seen = random_() % 100 >= dropped_percent_;
+    if (task.state == 'S') {
+      if (seen) trace.waking(now, tid, task.cpu);
+      task.state = 'W';
+    } else if (task.state == 'W' && random_() % 4 == 0) {
+      if (seen && cpu != task.cpu) trace.migrates(now, tid, task.cpu, cpu);
+      task.cpu = cpu;
+    } else {
+      const int next = task.state == 'W' ? tid : 0;
+      const int prev = std::exchange(running_[task.cpu], next);
+      const bool preempted = next != 0 && random_() % 2 == 0;
+      if (seen) trace.switches(now, task.cpu, prev, preempted ? "R+" : "S", next);
+      if (prev != 0) tasks[prev].state = preempted ? 'W' : 'S';
+      if (next == 0) return;
+      task.state = 'R';
+      task.waited += std::exchange(task.waiting, 0);
+    }
+  }
+
+  std::mt19937 random_;
+  unsigned dropped_percent_;
+  std::array<int, kCpus> running_{};
+};
+
+TEST(Sched, AgreesWithASimulatedSchedulersOwnBooks) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    const Simulation truth(seed, 0);
+    const SchedReport& report = truth.trace.report;
+    const std::uint64_t window = truth.now - 1000;
+    for (int tid = 1; tid <= Simulation::kTasks; ++tid) {
+      const SchedReport::Task task = truth.trace.task(tid);
+      EXPECT_EQ(task.run_ns, truth.tasks[tid].run);
+      EXPECT_EQ(task.waits.total_ns, truth.tasks[tid].waited);
+      std::uint64_t held = 0;
+      for (const SchedReport::Holder& holder : task.holders) held += holder.ns;
+      EXPECT_EQ(held, task.waits.total_ns);
+    }
+    for (const SchedReport::Cpu& cpu : report.cpus) {
+      EXPECT_EQ(times_of(cpu), (Times{truth.busy[cpu.cpu], window - truth.busy[cpu.cpu], 0}));
+      EXPECT_NEAR(cpu.queue_mean.value() * static_cast<double>(window),
+                  static_cast<double>(truth.load_area[cpu.cpu]), 0.01);
+    }
+    EXPECT_EQ(report.idle_while_queued_ns, truth.idle_while_queued);
+  }
+}
+
+TEST(Sched, WithGapsEachCpuStillAddsUpAndNoTaskRunsInTwoPlaces) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    const Simulation truth(seed, 1 + seed % 30);
+    const std::uint64_t window = truth.now - 1000;
+    std::uint64_t busy = 0;
+    for (const SchedReport::Cpu& cpu : truth.trace.report.cpus) {
+      EXPECT_EQ(cpu.busy_ns + cpu.idle_ns + cpu.unknown_ns, window);
+      busy += cpu.busy_ns;
+    }
+    // A task is in one state at a time, so time on two CPUs at once would be missing from it.
+    for (const SchedReport::Task& task : truth.trace.report.tasks) {
+      EXPECT_LE(task.run_ns + task.waits.total_ns + task.sleep_ns + task.unknown_ns, window);
+      busy -= task.run_ns;
+    }
+    EXPECT_EQ(busy, 0U);
+  }
+}
+
+SchedReport report_on(const std::string& fixture) {
+  SchedAnalyser analyser;
+  std::vector<Note> notes;
+  const TraceFacts facts =
+      read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
+  return analyser.finish(facts, {}, notes).value();
+}
+
+TEST(Sched, EveryKindOfRecordingAgreesWithPerfSchedLatency) {
+  const std::string latency =
+      read_file(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/latency.txt").value();
+  for (const char* fixture : {"perf.data", "script.txt.xz", "collect.tar.xz"}) {
+    SCOPED_TRACE(fixture);
+    const SchedReport report = report_on(fixture);
+    std::map<std::string, SchedReport::Task> tasks;
+    double run_ms = 0;
+    std::uint64_t migrations = 0;
+    for (const SchedReport::Task& task : report.tasks) {
+      tasks[std::to_string(task.name.tid.value())] = task;
+      run_ms += static_cast<double>(task.run_ns) / 1e6;
+      migrations += task.migrations;
+    }
+    EXPECT_NEAR(run_ms, 548.956, 0.02 * 548.956);
+    EXPECT_EQ(migrations, 30U);
+    EXPECT_EQ(report.gaps, 0U);
+    std::size_t compared = 0;
+    for (const std::string_view line : split(latency, '\n')) {
+      const auto columns = split(line, '|');
+      if (columns.size() < 7 || trim(columns[0]) == "Task") continue;
+      const std::string_view label = trim(columns[0]);
+      const SchedReport::Task& task = tasks[std::string(label.substr(label.rfind(':') + 1))];
+      EXPECT_NEAR(static_cast<double>(task.waits.max_ns) / 1e6,
+                  parse_double(words(columns[4])[1]).value(), 0.002)
+          << label;
+      ++compared;
+    }
+    EXPECT_EQ(compared, report.tasks.size());
+  }
+}
+
+}  // namespace
+}  // namespace forge_stat::impl
