@@ -1,5 +1,6 @@
 #include "analysis/sched_analyser.hpp"
 
+#include <cstring>
 #include <utility>
 
 #include "analysis/namesakes.hpp"
@@ -8,7 +9,7 @@ namespace forge_stat::impl {
 namespace {
 
 // -1 if it is missing.
-std::int32_t id_in(const Record& sample, const Field* field) {
+[[gnu::always_inline]] inline std::int32_t id_in(const Record& sample, const Field* field) {
   const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
   return value.is_number() ? static_cast<std::int32_t>(value.number) : -1;
 }
@@ -16,6 +17,15 @@ std::int32_t id_in(const Record& sample, const Field* field) {
 int as_cpu(std::int32_t number) { return number <= CpuSet::kMaxCpu ? number : -1; }
 
 void rename_task(SchedTask& task, const Record& sample, const Field* field) {
+  // Nearly always the bytes are the same as last time, which is quicker to see than the name.
+  const bool fixed = field != nullptr && field->kind == Field::Kind::fixed_text &&
+                     field->size == task.comm_bytes.size() &&
+                     std::uint64_t{field->offset} + field->size <= sample.payload.size();
+  if (fixed) {
+    const char* bytes = sample.payload.data() + field->offset;
+    if (std::memcmp(bytes, task.comm_bytes.data(), task.comm_bytes.size()) == 0) return;
+    std::memcpy(task.comm_bytes.data(), bytes, task.comm_bytes.size());
+  }
   const std::string_view comm = field != nullptr ? sample.value(*field).text : "";
   if (!comm.empty() && comm != task.comm) task.comm = comm;
 }

@@ -75,7 +75,7 @@ void SchedModel::change(SchedTask& task, TaskState was, TaskState next) {
   task.woken_by = Wake::none;
 }
 
-void SchedModel::book_wait(SchedTask& task, std::uint64_t ns) {
+inline void SchedModel::book_wait(SchedTask& task, std::uint64_t ns) {
   if (ns > task.worst_wait_ns || task.waits.count() == 0) {
     task.worst_wait_ns = ns;
     task.worst_wait_at = task.since;
@@ -104,7 +104,7 @@ void SchedModel::break_stretch(SchedCpu& cpu) {
   note_load(cpu);
 }
 
-void SchedModel::end_stretch(SchedCpu& cpu, bool known) {
+inline void SchedModel::end_stretch(SchedCpu& cpu, bool known) {
   account_queue(cpu);
   const std::uint64_t ns = now_ - cpu.since;
   if (known) {
@@ -123,7 +123,7 @@ void SchedModel::end_stretch(SchedCpu& cpu, bool known) {
   imbalance_.begin_stretch(cpu.number, now_);
 }
 
-bool SchedModel::confirms_stretch(SchedCpu& cpu, SchedTask* prev) {
+inline bool SchedModel::confirms_stretch(SchedCpu& cpu, SchedTask* prev) {
   if (cpu.stretch != Stretch::first) return cpu.stretch != Stretch::broken && cpu.running == prev;
   // The first to leave has been there from the start, unless it was seen elsewhere.
   if (prev != nullptr && !prev->fresh) return false;
@@ -155,7 +155,7 @@ void SchedModel::switch_tasks(int on_cpu, SchedTask* prev, TaskState leaves_as, 
   note_load(here);
 }
 
-void SchedModel::leave(SchedTask& task, SchedCpu& cpu, TaskState was, TaskState leaves_as) {
+inline void SchedModel::leave(SchedTask& task, SchedCpu& cpu, TaskState was, TaskState leaves_as) {
   // A waking that came first either belongs to this sleep or cancelled an earlier one. The task
   // counts as asleep until what comes next tells which.
   const Wake early = task.woken_by;
@@ -166,7 +166,7 @@ void SchedModel::leave(SchedTask& task, SchedCpu& cpu, TaskState was, TaskState 
   if (leaves_as == TaskState::dead) retire(task);
 }
 
-void SchedModel::enter(SchedTask& task, int on_cpu) {
+inline void SchedModel::enter(SchedTask& task, int on_cpu) {
   const bool moved_unseen = has_migration_events_ && task.cpu >= 0 && task.cpu != on_cpu;
   const bool waited = task.state == TaskState::waiting
                           ? !moved_unseen
@@ -247,7 +247,7 @@ void SchedModel::leave_alone(SchedTask& task, TaskState leaves_as) {
   if (leaves_as == TaskState::dead) retire(task);
 }
 
-void SchedModel::enqueue(SchedTask& task, int on_cpu) {
+inline void SchedModel::enqueue(SchedTask& task, int on_cpu) {
   task.cpu = on_cpu;
   if (on_cpu < 0) return;
   SchedCpu& there = cpu(on_cpu);
@@ -258,29 +258,30 @@ void SchedModel::enqueue(SchedTask& task, int on_cpu) {
   note_load(there);
 }
 
-void SchedModel::dequeue(SchedTask& task) {
+inline void SchedModel::dequeue(SchedTask& task) {
   if (task.cpu < 0) return;
   SchedCpu& there = cpus_[std::exchange(task.cpu, -1)];
   account_queue(there);
   credit_holder(task, there);
-  std::erase(there.queue, &task);
+  *std::find(there.queue.begin(), there.queue.end(), &task) = there.queue.back();
+  there.queue.pop_back();
   note_load(there);
 }
 
-void SchedModel::credit_holder(SchedTask& waiter, const SchedCpu& cpu) const {
+inline void SchedModel::credit_holder(SchedTask& waiter, const SchedCpu& cpu) const {
   const std::uint64_t ns = now_ - std::max(cpu.since, waiter.queued_at);
   if (ns > 0 && (cpu.stretch == Stretch::busy || cpu.stretch == Stretch::idle)) {
     waiter.holders_now.add(cpu.running, ns);
   }
 }
 
-void SchedModel::account_queue(SchedCpu& cpu) const {
+inline void SchedModel::account_queue(SchedCpu& cpu) const {
   const auto ns = static_cast<std::int64_t>(now_ - std::exchange(cpu.queue_since, now_));
   if (!cpu.queue.empty())
     cpu.stretch_queue_area += static_cast<double>(ns) * static_cast<double>(cpu.queue.size());
 }
 
-void SchedModel::note_load(SchedCpu& cpu) {
+inline void SchedModel::note_load(SchedCpu& cpu) {
   const bool crowded = cpu.running != nullptr && !cpu.queue.empty();
   if (std::exchange(cpu.crowded, crowded) != crowded) imbalance_.set_crowded(crowded, now_);
 }

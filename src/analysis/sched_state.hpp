@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -50,6 +51,7 @@ struct SchedTask {
   std::int32_t pid = -1;        // These two as samples give them, once it has been in one.
   std::int32_t tid = -1;
   std::string comm;
+  std::array<char, 16> comm_bytes{};  // As the last sample had it.
   const SchedTask* parent = nullptr;
 
   TaskState state = TaskState::unknown;

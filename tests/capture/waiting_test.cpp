@@ -1,0 +1,162 @@
+// --sched and --gpu on the real kernel, around tasks that do known things.
+
+#include <sched.h>
+
+#include <nlohmann/json.hpp>
+
+#include "command/driver.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using Document = nlohmann::json;
+
+// Some virtual machines drop a switch now and then, so each count has a little slack below it.
+class Waiting : public CommandTest {
+ protected:
+  void SetUp() override {
+    REQUIRE_ROOT("sample every CPU");
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof(allowed), &allowed);
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+      if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+    }
+  }
+
+  [[nodiscard]] Program program(std::string_view options, std::string_view steps,
+                                std::optional<User> user = {}) const {
+    return stat_program(
+        fmt::format("-e task-clock --export-json {} {}", folder / "out.json", options), steps,
+        user);
+  }
+
+  [[nodiscard]] Document exported(const Finished& finished) const {
+    EXPECT_EQ(finished.status, 0) << finished.err;
+    return Document::parse(read_file(folder / "out.json").value());
+  }
+
+  [[nodiscard]] Document sched(std::string_view steps, std::optional<User> user = {}) const {
+    return exported(run_program(program("--sched", steps, user))).at("sched");
+  }
+
+  static std::vector<Document> named(const Document& report, std::string_view comm) {
+    std::vector<Document> tasks;
+    for (const Document& task : report.at("tasks")) {
+      if (task.at("comm") == comm) tasks.push_back(task);
+    }
+    return tasks;
+  }
+
+  static double ms(const Document& task, const char* key) {
+    return task.at(key).get<double>() / 1e6;
+  }
+
+  std::vector<int> cpus;
+};
+
+TEST_F(Waiting, ATaskThatSleepsFiftyTimesShowsIt) {
+  const Document report = sched("name sleeper repeat 50 [ sleep 2 ]");
+  ASSERT_EQ(report.at("tasks").size(), 1U) << "only the command's own tasks";
+  const Document& task = report["tasks"][0];
+  EXPECT_EQ(task.at("comm"), "sleeper");
+  EXPECT_GE(task.at("switches_in"), 25);
+  EXPECT_GE(ms(task, "sleep_ns") + ms(task, "unknown_ns"), 95);
+  EXPECT_LT(ms(task, "run_ns"), 50);
+  if (report.at("gaps") == 0) {
+    EXPECT_GE(task.at("waits"), 50);
+  }
+  const auto window = report["window"]["end_ns"].get<std::uint64_t>() -
+                      report["window"]["start_ns"].get<std::uint64_t>();
+  for (const Document& cpu : report.at("cpus")) {
+    EXPECT_EQ(cpu["busy_ns"].get<std::uint64_t>() + cpu["idle_ns"].get<std::uint64_t>() +
+                  cpu["unknown_ns"].get<std::uint64_t>(),
+              window);
+  }
+}
+
+TEST_F(Waiting, TwoSpinnersOnOneCpuWaitBehindEachOther) {
+  const Document report =
+      sched(fmt::format("pin {} children 2 [ name spinner user 150 ] join", cpus[0]));
+  const auto spinners = named(report, "spinner");
+  ASSERT_EQ(spinners.size(), 2U);
+  for (const std::size_t i : {0, 1}) {
+    EXPECT_NEAR(ms(spinners[i], "run_ns"), 150, 50);
+    double behind_other_ms = 0;
+    for (const Document& holder : spinners[i].at("waited_behind")) {
+      if (holder.at("tid") == spinners[1 - i].at("tid")) behind_other_ms = ms(holder, "ns");
+    }
+    EXPECT_GT(behind_other_ms, 50) << report.dump();
+  }
+  EXPECT_GE(report.at("cpus").at(cpus[0]).at("queue_max"), 2);
+}
+
+TEST_F(Waiting, ATaskThatMigratesItselfAHundredTimesShowsIt) {
+  if (cpus.size() < 2) GTEST_SKIP() << "This needs two CPUs.";
+  const Document report =
+      sched(fmt::format("pin {0} repeat 50 [ pin {1} pin {0} ]", cpus[0], cpus[1]));
+  EXPECT_GE(report.at("tasks").at(0).at("migrations"), 100);
+  EXPECT_LE(report["tasks"][0]["migrations"], 108) << "the kernel may move it before it is pinned";
+  EXPECT_GE(report.at("migrations").at(1).at("count"), 50);
+}
+
+TEST_F(Waiting, NamesAndIdsAreRightInsideAPidNamespace) {
+  Program inside = program("--sched", "children 1 [ name inner tid naps 5 ] join");
+  inside.argv = Words{"unshare", "--pid", "--fork", "--mount-proc"} + inside.argv;
+  const Finished finished = run_program(inside);
+  if (finished.err.starts_with("unshare:")) GTEST_SKIP() << finished.err;
+  const Document report = exported(finished).at("sched");
+  EXPECT_EQ(report.at("tasks").size(), 2U);
+  EXPECT_EQ(named(report, "inner").at(0).at("pid"), std::stoi(finished.out));
+  EXPECT_EQ(named(report, "workload").at(0).at("pid"), 2);
+}
+
+TEST_F(Waiting, AnAttachedProcessComesWithItsDescendantsAndAllCpusWithEverything) {
+  RunningProgram target(
+      {.argv = workload("children 1 [ name child say ready repeat 5000 [ sleep 2 ] ] join")});
+  target.read_line();
+  const Document attached =
+      exported(run_program(program(fmt::format("--sched -p {}", target.pid()), "sleep 100")))
+          .at("sched");
+  EXPECT_EQ(attached.at("tasks").size(), 1U);
+  EXPECT_EQ(named(attached, "child").size(), 1U);
+  const Document everything =
+      exported(run_program(program("--sched -a", "name own sleep 100"))).at("sched");
+  EXPECT_GE(named(everything, "child").size() * named(everything, "own").size(), 1U);
+}
+
+TEST_F(Waiting, TheTimeBetweenRunsIsUnknown) {
+  Program repeated = program("--sched -r 2", "sleep 1");
+  repeated.argv.insert(repeated.argv.begin() + 1, {"--post", "sleep 0.2"});
+  const Document report = exported(run_program(repeated)).at("sched");
+  EXPECT_EQ(report.at("tasks").size(), 2U);
+  for (const Document& cpu : report.at("cpus")) EXPECT_GE(ms(cpu, "unknown_ns"), 200);
+}
+
+TEST_F(Waiting, WithoutPrivilegeItUsesSwitchRecordsAndSaysWhatItCannotKnow) {
+  REQUIRE_PARANOID_LEVEL_2();
+  const Finished finished =
+      run_program(program("--sched", "name sleeper user 30 repeat 50 [ sleep 2 ]", kNobody));
+  const Document report = exported(finished).at("sched");
+  EXPECT_EQ(report.at("source"), "switch_records");
+  EXPECT_EQ(report.at("cpus").size(), 0U);
+  const Document task = named(report, "sleeper").at(0);
+  EXPECT_GE(task.at("switches_in"), 50);
+  EXPECT_GE(ms(task, "run_ns"), 30);
+  EXPECT_GE(ms(task, "sleep_ns"), 95);
+  EXPECT_EQ(task.at("blocked_ns"), nullptr);
+  EXPECT_TRUE(mentions(finished.err, "cannot know the waits after wakeups"));
+}
+
+TEST_F(Waiting, WithoutGpuTracepointsItSaysSoAndTheRunGoesOn) {
+  const Finished finished = run_program(program("--gpu", "say ran"));
+  const Document document = exported(finished);
+  const bool has_tracepoints = file_exists("/sys/kernel/tracing/events/gpu_scheduler");
+  EXPECT_EQ(finished.out, "ran\n");
+  EXPECT_EQ(document.at("counts").at(0).at("status"), "counted");
+  EXPECT_EQ(document.contains("gpu"), has_tracepoints);
+  EXPECT_EQ(static_cast<bool>(mentions(finished.err, "no gpu_scheduler tracepoints")),
+            !has_tracepoints);
+}
+
+}  // namespace
+}  // namespace forge_stat::impl
