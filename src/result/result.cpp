@@ -80,11 +80,11 @@ std::optional<std::string> strict_failure(std::span<const Note> notes) {
 std::vector<Note> notes_on_rows(std::span<const Row> rows) {
   std::vector<std::pair<std::string, std::vector<std::string>>> names_by_fate;
   for (const Row& row : rows) {
-    std::string fate = what_befell(row);
+    const std::string fate = what_befell(row);
     if (fate.empty()) continue;
     auto same = std::find_if(names_by_fate.begin(), names_by_fate.end(),
                              [&](const auto& entry) { return entry.first == fate; });
-    if (same == names_by_fate.end()) same = names_by_fate.insert(same, {std::move(fate), {}});
+    if (same == names_by_fate.end()) same = names_by_fate.insert(same, {fate, {}});
     same->second.push_back(row.name);
   }
   std::vector<Note> notes;
