@@ -203,6 +203,8 @@ void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts&
   note_on([](const SamplerTotals& own) { return own.uncounted; },
           "did not get a counter to sample with: the PMU was busy");
 
+  note_unexplained_counts(facts);
+
   const bool unknown = std::any_of(facts.events.begin(), facts.events.end(),
                                    [](const TraceFacts::Event& event) { return !event.lost; });
   if (facts.lost == 0 && !unknown) return;
@@ -217,6 +219,24 @@ void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts&
                          "say whose, or how many at the end: {}",
                          facts.lost, hint),
        true});
+}
+
+void Capture::note_unexplained_counts(TraceFacts& facts) const {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < facts.events.size(); ++index) {
+    const Sampler& sampler = plan_.samplers[index];
+    const TraceFacts::Event& known = facts.events[index];
+    const bool each_hit = sampler.purpose == Sampler::Purpose::named && sampler.event.period == 1 &&
+                          known.unit.empty();
+    if (each_hit && known.count && known.lost &&
+        *known.count != stream_.samples(index) + *known.lost) {
+      names.push_back(sampler.event.name);
+    }
+  }
+  if (names.empty()) return;
+  facts.notes.push_back(
+      {name_list(names) + " had a total that is not samples + lost: the kernel counts a task's "
+                          "wakeups twice at times, and can skip a sample without reporting it"});
 }
 
 std::vector<Note> Capture::notes_so_far() const {
