@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/namesakes.hpp"
+#include "analysis/sched_feed.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -55,12 +56,12 @@ bool SchedAnalyser::declare(const EventType& event) {
   struct Layout {
     std::string_view event;
     Meaning meaning;
-    std::array<std::string_view, 5> fields;
+    std::array<std::string_view, 7> fields;
   };
   static constexpr std::array<Layout, 6> kLayouts{{
       {"sched:sched_switch",
        Meaning::switch_tasks,
-       {"prev_pid", "next_pid", "prev_comm", "next_comm", "prev_state"}},
+       {"prev_pid", "next_pid", "prev_comm", "next_comm", "prev_state", "prev_prio", "next_prio"}},
       {"sched:sched_waking", Meaning::waking, {"pid", "target_cpu", "comm"}},
       {"sched:sched_wakeup", Meaning::wakeup, {"pid", "target_cpu", "comm"}},
       {"sched:sched_wakeup_new", Meaning::wakeup, {"pid", "target_cpu", "comm"}},
@@ -78,6 +79,7 @@ bool SchedAnalyser::declare(const EventType& event) {
       known.fields[i] = event.field(layout.fields[i]);
     if (layout.meaning == Meaning::migrate) model_.expect_migration_events();
     has_switch_event_ = has_switch_event_ || layout.meaning == Meaning::switch_tasks;
+    choose_observed_model();
     return true;
   }
   return false;
@@ -85,6 +87,8 @@ bool SchedAnalyser::declare(const EventType& event) {
 
 void SchedAnalyser::expect_cpus(const CpuSet& cpus) {
   for (const int cpu : cpus) model_.cpu(cpu);
+  live_ = true;
+  choose_observed_model();
 }
 
 void SchedAnalyser::take(const Record& record) {
@@ -123,10 +127,13 @@ void SchedAnalyser::take(const Record& record) {
     return;
   } else if (known.meaning != Meaning::migrate) {
     saw_wakeup_ = true;
-    model_.wake(*task, known.meaning == Meaning::waking ? Wake::waking : Wake::wakeup,
-                as_cpu(now.second));
+    const Wake kind = known.meaning == Meaning::waking ? Wake::waking : Wake::wakeup;
+    if (feed_ != nullptr) return draw_wakeup(record, *task, kind, as_cpu(now.second));
+    model_.wake(*task, kind, as_cpu(now.second));
   } else if (as_cpu(now.second) >= 0) {
-    model_.migrate(*task, as_cpu(id_in(record, known.fields[3])), now.second);
+    const int from = as_cpu(id_in(record, known.fields[3]));
+    if (feed_ != nullptr) return draw_migration(*task, from, now.second);
+    model_.migrate(*task, from, now.second);
   }
 }
 
@@ -143,6 +150,7 @@ void SchedAnalyser::take_switch(const Known& known, const Record& sample, std::i
     leaves_as = state_after(sample.value(*known.fields[4]).text);
   }
   if (next != nullptr && next->comm.empty()) rename_task(*next, sample, known.fields[3]);
+  if (feed_ != nullptr) return draw_switch(known, sample, prev, leaves_as, next);
   model_.switch_tasks(sample.cpu, prev, leaves_as, next);
 }
 
@@ -165,6 +173,7 @@ void SchedAnalyser::take_other(const Record& record) {
       if (model->started()) model->advance(record.time_ns);
       model->lose_records(record.cpu);
     }
+    if (feed_ != nullptr) feed_->settle(model_.now());
   } else if (!has_switch_event_ && record.tid > 0) {
     take_switch_record(record);
   }
@@ -178,11 +187,17 @@ void SchedAnalyser::take_switch_record(const Record& record) {
   }
   if (record.time_ns == 0) return;
   alone_.advance(record.time_ns);
+  const bool switches =
+      record.kind == Record::Kind::switch_in || record.kind == Record::Kind::switch_out;
+  if (switches && !std::exchange(saw_switch_record_, true)) choose_observed_model();
   SchedTask& task = record.kind == Record::Kind::fork
                         ? *alone_.fork(alone_.task(record.parent_tid), record.tid)
                         : *alone_.task(record.tid);
   identify(task, record);
   task.comm = comm_of_tid_[record.tid];
+  if (feed_ != nullptr && (live_ || saw_switch_record_)) {
+    feed_->switching(&task, record.cpu, std::nullopt, record.preempted ? "R+" : "");
+  }
   if (record.kind == Record::Kind::switch_in || (record.exec && task.fresh)) {
     alone_.enter_alone(task, record.cpu);
   } else if (record.kind == Record::Kind::switch_out) {
@@ -190,8 +205,6 @@ void SchedAnalyser::take_switch_record(const Record& record) {
   } else if (record.kind == Record::Kind::exit) {
     alone_.leave_alone(task, TaskState::dead);
   }
-  saw_switch_record_ = saw_switch_record_ || record.kind == Record::Kind::switch_in ||
-                       record.kind == Record::Kind::switch_out;
 }
 
 }  // namespace forge_stat::impl

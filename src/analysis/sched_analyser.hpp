@@ -7,6 +7,7 @@
 #include "analysis/sched_model.hpp"
 #include "base/cpu_set.hpp"
 #include "result/sched_report.hpp"
+#include "result/timeline.hpp"
 #include "trace/facts.hpp"
 #include "trace/record.hpp"
 
@@ -30,7 +31,7 @@ class SchedAnalyser final : public Sink {
   bool declare(const EventType& event) override;
   void take(const Record& record) override;
 
-  // CPUs that get a row even if nothing happens on them.
+  // Of a live run: the CPUs that get a row even if nothing happens on them.
   void expect_cpus(const CpuSet& cpus);
 
   // Call it once, at the end. Nothing, with a note, if the trace has no switches.
@@ -38,6 +39,13 @@ class SchedAnalyser final : public Sink {
                                     std::vector<Note>& notes);
 
   [[nodiscard]] TaskName name_of(const SchedTask* task) const;
+  [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;  // By SchedTask::index.
+  [[nodiscard]] const SchedModel& model() const { return model_; }
+
+  // For a timeline, before any record.
+  void observe(SchedFeed& feed);
+  // The task that a sample was taken in, as the feed numbers it.
+  TaskIndex drawn_task_of(const Record& sample);
 
  private:
   enum class Meaning : std::uint8_t { none, switch_tasks, waking, wakeup, migrate, fork };
@@ -46,7 +54,7 @@ class SchedAnalyser final : public Sink {
   struct Known {
     Meaning meaning = Meaning::none;
     const EventType* event = nullptr;
-    std::array<const Field*, 5> fields{};
+    std::array<const Field*, 7> fields{};
   };
 
   // Enough of a CPU's last sample to tell that the next one is the same, written twice.
@@ -64,11 +72,16 @@ class SchedAnalyser final : public Sink {
   void take_switch(const Known& known, const Record& sample, std::int32_t prev_tid,
                    std::int32_t next_tid);
   void identify(SchedTask& task, const Record& sample);
-  [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;
+  void choose_observed_model();
+  void draw_switch(const Known& known, const Record& sample, SchedTask* prev, TaskState leaves_as,
+                   SchedTask* next);
+  void draw_wakeup(const Record& sample, SchedTask& task, Wake kind, int target_cpu);
+  void draw_migration(SchedTask& task, int from, int to);
   [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
   void add_notes_on(const SchedReport& report, std::vector<Note>& notes) const;
 
   const Field common_pid_{.offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
+  SchedFeed* feed_ = nullptr;
   SchedModel model_;
   SchedModel alone_;  // Fed by switch records until sched_switch turns up, which in text is late.
   std::vector<Known> known_;  // By EventType::index.
@@ -76,6 +89,7 @@ class SchedAnalyser final : public Sink {
   std::unordered_map<std::int32_t, std::int32_t> pid_of_tid_;
   std::unordered_map<std::int32_t, std::string> comm_of_tid_;
   bool has_switch_event_ = false;
+  bool live_ = false;
   bool saw_switch_ = false;
   bool saw_switch_record_ = false;
   bool saw_wakeup_ = false;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "analysis/sched_feed.hpp"
+
 namespace forge_stat::impl {
 namespace {
 
@@ -52,10 +54,18 @@ void SchedModel::retire(SchedTask& task) {
   recent_[task.kernel_tid % recent_.size()] = nullptr;
 }
 
+void SchedModel::exit(SchedTask& task) {
+  if (feed_ != nullptr) feed_->exited(task, now_);
+  retire(task);
+}
+
 void SchedModel::change(SchedTask& task, TaskState was, TaskState next) {
   const std::uint64_t ns = now_ - task.since;
   if (task.state == TaskState::waiting) dequeue(task);
   if (was != TaskState::running && task.since < last_loss_) was = TaskState::unknown;
+  if (feed_ != nullptr) [[unlikely]] {
+    feed_->task_was(task, was, now_);
+  }
   if (was == TaskState::running) {
     task.run_ns += ns;
   } else if (was == TaskState::waiting) {
@@ -106,6 +116,9 @@ void SchedModel::break_stretch(SchedCpu& cpu) {
 
 inline void SchedModel::end_stretch(SchedCpu& cpu, bool known) {
   account_queue(cpu);
+  if (feed_ != nullptr) [[unlikely]] {
+    feed_->stretch_ended(cpu, known, now_);
+  }
   const std::uint64_t ns = now_ - cpu.since;
   if (known) {
     const bool busy = cpu.stretch == Stretch::busy;
@@ -163,7 +176,7 @@ inline void SchedModel::leave(SchedTask& task, SchedCpu& cpu, TaskState was, Tas
   task.last_cpu = cpu.number;
   if (leaves_as == TaskState::waiting) enqueue(task, cpu.number);
   if (is_off_queue(leaves_as)) task.woken_by = early;
-  if (leaves_as == TaskState::dead) retire(task);
+  if (leaves_as == TaskState::dead) exit(task);
 }
 
 inline void SchedModel::enter(SchedTask& task, int on_cpu) {
@@ -213,7 +226,7 @@ void SchedModel::migrate(SchedTask& task, int from, int to) {
   enqueue(task, to);
 }
 
-SchedTask* SchedModel::fork(const SchedTask* parent, std::int32_t child_tid) {
+SchedTask* SchedModel::fork(SchedTask* parent, std::int32_t child_tid) {
   if (const auto old = live_.find(child_tid); old != live_.end()) {
     SchedTask& namesake = *old->second;
     doubt(namesake);
@@ -224,6 +237,7 @@ SchedTask* SchedModel::fork(const SchedTask* parent, std::int32_t child_tid) {
   child->parent = parent;
   child->fresh = false;
   child->state = TaskState::asleep;  // Until sched_wakeup_new.
+  if (feed_ != nullptr) feed_->forked(parent, *child, now_);
   return child;
 }
 
@@ -244,7 +258,7 @@ void SchedModel::enter_alone(SchedTask& task, int on_cpu) {
 void SchedModel::leave_alone(SchedTask& task, TaskState leaves_as) {
   const bool ran = task.state == TaskState::running && task.since >= last_loss_;
   change(task, ran ? TaskState::running : TaskState::unknown, leaves_as);
-  if (leaves_as == TaskState::dead) retire(task);
+  if (leaves_as == TaskState::dead) exit(task);
 }
 
 inline void SchedModel::enqueue(SchedTask& task, int on_cpu) {
@@ -263,6 +277,9 @@ inline void SchedModel::dequeue(SchedTask& task) {
   SchedCpu& there = cpus_[std::exchange(task.cpu, -1)];
   account_queue(there);
   credit_holder(task, there);
+  if (feed_ != nullptr) [[unlikely]] {
+    feed_->left_queue(task, there, now_);
+  }
   *std::find(there.queue.begin(), there.queue.end(), &task) = there.queue.back();
   there.queue.pop_back();
   note_load(there);
@@ -282,6 +299,9 @@ inline void SchedModel::account_queue(SchedCpu& cpu) const {
 }
 
 inline void SchedModel::note_load(SchedCpu& cpu) {
+  if (feed_ != nullptr) [[unlikely]] {
+    feed_->load_is(cpu);
+  }
   const bool crowded = cpu.running != nullptr && !cpu.queue.empty();
   if (std::exchange(cpu.crowded, crowded) != crowded) imbalance_.set_crowded(crowded, now_);
 }

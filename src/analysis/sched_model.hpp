@@ -10,6 +10,8 @@
 
 namespace forge_stat::impl {
 
+class SchedFeed;
+
 // What each CPU ran and queued, and what each task did, as the scheduler's events tell it. Time
 // that they leave in doubt is unknown: it is never made into a run or a wait.
 class SchedModel {
@@ -42,12 +44,15 @@ class SchedModel {
   void switch_tasks(int on_cpu, SchedTask* prev, TaskState leaves_as, SchedTask* next);
   void wake(SchedTask& task, Wake kind, int target_cpu);
   void migrate(SchedTask& task, int from, int to);
-  SchedTask* fork(const SchedTask* parent, std::int32_t child_tid);
+  SchedTask* fork(SchedTask* parent, std::int32_t child_tid);
   void lose_records(int on_cpu);
 
   // For a trace that sees only its own tasks come and go, and nothing of the CPUs.
   void enter_alone(SchedTask& task, int on_cpu);
   void leave_alone(SchedTask& task, TaskState leaves_as);
+
+  // The feed, if any, is told of all time as it is booked.
+  void observe(SchedFeed* feed) { feed_ = feed; }
 
   void expect_migration_events() { has_migration_events_ = true; }
 
@@ -68,6 +73,7 @@ class SchedModel {
   void add_cpus(int highest);
   SchedTask& find_task(std::int32_t kernel_tid);
   void retire(SchedTask& task);
+  void exit(SchedTask& task);
 
   // Ends the task's present state, booking its time as `was`, and begins the next.
   void change(SchedTask& task, TaskState was, TaskState next);
@@ -86,6 +92,7 @@ class SchedModel {
   void account_queue(SchedCpu& cpu) const;
   void note_load(SchedCpu& cpu);
 
+  SchedFeed* feed_ = nullptr;
   bool started_ = false;
   std::uint64_t start_ = 0;
   std::uint64_t now_ = 0;

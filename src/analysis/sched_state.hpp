@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -80,6 +81,8 @@ struct SchedTask {
     std::uint64_t count;
   };
   std::vector<Move> moves;
+
+  std::optional<std::uint32_t> drawn_as;  // Its number in a timeline.
 };
 
 // A stretch is the time between two switches. It counts only when the switch that ends it agrees

@@ -40,34 +40,47 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), destination_(
   if (exists && access(path_.c_str(), W_OK) != 0) fail(errno);
   std::array<char, PATH_MAX> resolved{};
   if (exists && realpath(path_.c_str(), resolved.data()) != nullptr) destination_ = resolved.data();
-  std::string trial;
-  create_beside(trial);
-  unlink(trial.c_str());
+  open_draft();
+  discard();
+  if (error_ != 0) fail(error_);
 }
 
-Fd AtomicFile::create_beside(std::string& name) const {
-  name = fmt::format("{}.forge-stat-{}-{:x}", destination_.substr(0, destination_.rfind('/') + 1),
-                     getpid(), monotonic_ns());
-  Fd file(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) fail(errno);
-  return file;
+void AtomicFile::open_draft() {
+  std::string name =
+      fmt::format("{}.forge-stat-{}-{:x}", destination_.substr(0, destination_.rfind('/') + 1),
+                  getpid(), monotonic_ns());
+  draft_.reset(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!draft_) return static_cast<void>(error_ = errno);
+  draft_path_ = std::move(name);
+  struct stat old{};
+  if (stat(destination_.c_str(), &old) == 0) fchmod(draft_.get(), old.st_mode & 0777);
+}
+
+void AtomicFile::discard() {
+  draft_.reset();
+  if (!draft_path_.empty()) unlink(draft_path_.c_str());
+  draft_path_.clear();
 }
 
 void AtomicFile::write(std::string_view content) {
-  if (stream_) {
-    if (const int error = write_all(stream_.get(), content)) fail(error);
-    return;
+  append(content);
+  commit();
+}
+
+void AtomicFile::append(std::string_view bytes) {
+  if (error_ == 0 && !stream_ && !draft_) open_draft();
+  if (error_ == 0) error_ = write_all(stream_ ? stream_.get() : draft_.get(), bytes);
+}
+
+void AtomicFile::commit() {
+  if (error_ == 0 && draft_) {
+    if (::close(draft_.release()) == 0 && rename(draft_path_.c_str(), destination_.c_str()) == 0) {
+      return draft_path_.clear();
+    }
+    error_ = errno;
   }
-  std::string draft;
-  Fd file = create_beside(draft);
-  struct stat old{};
-  if (stat(destination_.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777);
-  int error = write_all(file.get(), content);
-  if (error == 0 && ::close(file.release()) != 0) error = errno;
-  if (error == 0 && rename(draft.c_str(), destination_.c_str()) != 0) error = errno;
-  if (error == 0) return;
-  unlink(draft.c_str());
-  fail(error);
+  discard();
+  if (error_ != 0) fail(std::exchange(error_, 0));
 }
 
 void AtomicFile::fail(int error) const {

@@ -14,15 +14,27 @@ class AtomicFile {
   // Throws Error now if it could not be written later. Leaves nothing on disk meanwhile.
   explicit AtomicFile(std::string path);
 
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile() { discard(); }
+
   void write(std::string_view content);
 
+  // The same in pieces, which go to a draft beside the file. Only commit() throws.
+  void append(std::string_view bytes);
+  void commit();
+
  private:
-  Fd create_beside(std::string& name) const;
+  void open_draft();
+  void discard();
   [[noreturn]] void fail(int error) const;
 
   std::string path_;
   std::string destination_;  // Where a symbolic link leads.
   Fd stream_;
+  Fd draft_;
+  std::string draft_path_;  // Empty unless the draft is on disk.
+  int error_ = 0;
 };
 
 }  // namespace forge_stat::impl

@@ -3,7 +3,7 @@ forge_stat_layer(cli
           list_command.cpp stat_command.cpp stat_flags.cpp stat_options.cpp
           check_command.cpp check_report.cpp
           analyze_command.cpp progress_line.cpp trace_reports.cpp
-          live_trace.cpp trace_flags.cpp
+          live_trace.cpp timeline_file.cpp trace_flags.cpp
   USES capture check count analysis report)
 target_compile_definitions(forge_stat_cli PRIVATE FORGE_STAT_VERSION="${PROJECT_VERSION}")
 

@@ -66,6 +66,9 @@ AnalyzeOptions parse_analyze_options(std::span<const std::string> words) {
       throw Error(fmt::format("writing {} would destroy the recording", quote(*written)));
     }
   }
+  options.reports.check();
+  require_timeline_apart(options.reports.timeline,
+                         {options.files.front(), options.output, options.export_json});
   return options;
 }
 
@@ -103,7 +106,7 @@ int analyze_command(std::span<const std::string> words, const Machine& /*machine
   const ReportOptions& wanted = options.reports;
   const bool prints_summary = (!wanted.sched && !wanted.gpu) || !wanted.summary.fields.empty() ||
                               !wanted.summary.spans.empty();
-  TraceReports reports(wanted, prints_summary || exported);
+  TraceReports reports(wanted, prints_summary || exported || wanted.timeline);
   const TraceFacts facts = read_recording(options, reports.sink());
   // What a damaged file lacks is no mistake of the user's.
   if (!facts.truncated) reports.require_all_found();
@@ -124,6 +127,9 @@ int analyze_command(std::span<const std::string> words, const Machine& /*machine
   if (text) text->write("\n" + trace_reports_text(result));
   for (const Note& note : result.notes) {
     if (!(failure && note.flaw)) tell_user((note.flaw ? "warning: " : "note: ") + note.text);
+  }
+  for (const Note& note : reports.write_timeline(options.files.front(), "", result.notes)) {
+    tell_user("note: " + note.text);
   }
   if (failure) throw Error(*failure);
   return 0;

@@ -37,8 +37,10 @@ std::vector<Note> notes_on_models(const ReportOptions& reports, const SamplingPl
     return why.empty() ? fmt::format("this kernel has no {} tracepoints", tracepoints) : why;
   };
   std::vector<Note> notes;
-  if (const auto why = plan.why_absent(kSwitchEvent); why && reports.sched) {
-    notes.push_back({"--sched cannot sample the scheduler: " + reason(*why, "sched"), true});
+  if (const auto why = plan.why_absent(kSwitchEvent); why && reports.needs_sched()) {
+    notes.push_back({fmt::format("{} cannot sample the scheduler: {}",
+                                 reports.sched ? "--sched" : "--timeline", reason(*why, "sched")),
+                     true});
   }
   if (const auto why = plan.why_absent("gpu_scheduler:"); why && reports.gpu) {
     notes.push_back({"--gpu has no report: " + reason(*why, "gpu_scheduler"), true});
@@ -68,11 +70,11 @@ SamplingRequest sampling_request(const StatOptions& options, const Plan& counted
     if (cgroup.empty() || (!request.cgroups.empty() && request.cgroups.back() == cgroup)) continue;
     request.cgroups.push_back(cgroup);
   }
-  if (options.trace.reports.sched) {
+  if (options.trace.reports.needs_sched()) {
     add_tracepoints(kSchedEvents, roots, request.auxiliary);
     request.switches_unless = kSwitchEvent;
   }
-  if (options.trace.reports.gpu) add_tracepoints(kGpuEvents, roots, request.auxiliary);
+  if (options.trace.reports.needs_gpu()) add_tracepoints(kGpuEvents, roots, request.auxiliary);
   return request;
 }
 

@@ -20,6 +20,7 @@ class LiveTrace {
 
   [[nodiscard]] const SamplingPlan& plan() const { return plan_; }
   [[nodiscard]] Capture& capture() { return capture_; }
+  [[nodiscard]] TraceReports& reports() { return reports_; }
 
   // For each run, while its command, if any, still waits to exec. Throws Error.
   void attach(const Target& target, const Workload* command, bool on_exec);

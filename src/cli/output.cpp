@@ -49,6 +49,14 @@ bool leads_to_stderr(int fd) {
 
 }  // namespace
 
+std::string counts_text(const StatOptions& options, const Result& result) {
+  StatOptions as_text = options;
+  as_text.output.json = false;
+  as_text.output.separator.reset();
+  as_text.window.interval = 0;
+  return choose_report(as_text)->total(result);
+}
+
 void tell_user(std::string_view message) {
   write_all(STDERR_FILENO, fmt::format("forge-stat: {}\n", message));
 }

@@ -16,6 +16,9 @@ void tell_user(std::string_view message);
 // Throws Error if it cannot be written.
 void print_to_stdout(std::string_view text);
 
+// The counts as a text table, whatever format the options choose for the results.
+std::string counts_text(const StatOptions& options, const Result& result);
+
 // Where results and notes go, and in which format. A failed write is remembered rather than thrown,
 // so that the command is not disturbed.
 class Output {

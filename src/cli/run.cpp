@@ -229,6 +229,10 @@ class Run {
     }
     const std::uint64_t time_ns = now - std::min(now, schedule_.origin);
     const std::string sampled = trace_ != nullptr ? trace_->interval(time_ns) : "";
+    if (trace_ != nullptr && time_ns > drawn_ns_) {
+      trace_->reports().draw_counts(table, schedule_.origin + std::exchange(drawn_ns_, time_ns),
+                                    now);
+    }
     context_.on_interval(table, time_ns);
     context_.output.report(sampled);
     previous_ = latest_;
@@ -296,6 +300,7 @@ class Run {
   std::vector<pollfd> fds_;
   Schedule schedule_;
   std::uint64_t ticks_ = 0;
+  std::uint64_t drawn_ns_ = 0;  // The end of the last interval, from the origin.
   bool time_is_up_ = false;
   RunOutcome outcome_;
 };

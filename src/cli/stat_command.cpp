@@ -100,6 +100,7 @@ class Stat {
     }
     conclude();
     print(output);
+    if (options_.trace.reports.timeline) write_timeline(output);
     if (failure_ || output.failed()) result_.exit_status = kOwnFailure;
     if (exported) exported->write(export_json(result_, describe_machine(machine_.roots)));
     output.close();
@@ -223,6 +224,19 @@ class Stat {
     if (options_.window.interval == 0 || options_.output.summary) output.total(result_);
     output.report(trace_reports_text(result_));
     output.notes(result_.notes);
+  }
+
+  void write_timeline(Output& output) {
+    const std::string title =
+        options_.command.empty() ? result_.subject : join(options_.command, " ");
+    try {
+      const std::vector<Note> notes =
+          trace_->reports().write_timeline(title, counts_text(options_, result_), result_.notes);
+      output.notes(notes);
+      add_notes(result_.notes, notes);
+    } catch (const Error& error) {
+      failure_ = failure_ ? *failure_ + "\n" + error.what() : error.what();
+    }
   }
 
   const StatOptions& options_;

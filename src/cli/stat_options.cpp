@@ -85,6 +85,8 @@ void check_trace(const TraceOptions& trace, const OutputOptions& output) {
          "--max-trace-size limits the file of --record, so it needs that");
   forbid(record && (record == output.file || record == output.export_json),
          "--record names the same file as -o or --export-json");
+  trace.reports.check();
+  require_timeline_apart(trace.reports.timeline, {record, output.file, output.export_json});
 }
 
 }  // namespace

@@ -88,7 +88,9 @@ struct TraceOptions {
   [[nodiscard]] bool has_summary() const {
     return !arguments.empty() || !reports.summary.spans.empty();
   }
-  [[nodiscard]] bool samples() const { return has_summary() || reports.sched || reports.gpu; }
+  [[nodiscard]] bool samples() const {
+    return has_summary() || reports.needs_sched() || reports.gpu;
+  }
 };
 
 struct StatOptions {

@@ -4,11 +4,13 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/trace_report.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
 constexpr std::size_t kMostRequests = 16;
+constexpr std::uint64_t kDefaultLongWaitNs = 3'000'000;
 
 template <typename Request>
 void add_request(std::vector<Request>& requests, Request request, const FlagUse& use) {
@@ -18,7 +20,17 @@ void add_request(std::vector<Request>& requests, Request request, const FlagUse&
   requests.push_back(std::move(request));
 }
 
+std::string counter_name(const Row& row) {
+  std::string name = row.place.id.empty() ? row.name : row.place.id + " " + row.name;
+  if (!row.cgroup.empty()) name += " in " + row.cgroup;
+  return row.unit.empty() ? name : fmt::format("{} ({})", name, row.unit);
+}
+
 }  // namespace
+
+void ReportOptions::check() const {
+  if (long_wait_ns && !timeline) throw Error("--wait-threshold needs --timeline");
+}
 
 std::vector<Flag> report_flags(ReportOptions& options) {
   const auto add_fields = [&](const FlagUse& use) {
@@ -30,19 +42,33 @@ std::vector<Flag> report_flags(ReportOptions& options) {
   const auto add_span = [&](const FlagUse& use) {
     add_request(options.summary.spans, SpanRequest::parse(use.value), use);
   };
+  const auto set_timeline = [&](const FlagUse& use) {
+    if (!timeline_format(use.value)) throw use.invalid("a name ending in .html, .json or .json.gz");
+    options.timeline = use.value;
+  };
+  const auto set_long_wait = [&](const FlagUse& use) {
+    options.long_wait_ns = use.duration_ns(1e6, "milliseconds");
+  };
   return {{"trace-by", 0, "FIELD", "top values and quantiles of a field, or of comm, pid or cpu",
            add_fields, kOurs},
           {"trace-span", 0, "A,B[,KEY]", "time from tracepoint A to B, by thread or by a field",
            add_span, kOurs},
           {"sched", 0, "", "report on waits for a CPU, run queues and migrations",
            set(options.sched), kOurs},
-          {"gpu", 0, "", "report on the GPU scheduler's jobs", set(options.gpu), kOurs}};
+          {"gpu", 0, "", "report on the GPU scheduler's jobs", set(options.gpu), kOurs},
+          {"timeline", 0, "FILE", "draw a timeline: .html, or .json or .json.gz for Perfetto",
+           set_timeline, kOurs},
+          {"wait-threshold", 0, "MS", "the shortest wait that it shows as long (3)", set_long_wait,
+           kOurs}};
 }
 
-TraceReports::TraceReports(const ReportOptions& options, bool with_summary) {
+TraceReports::TraceReports(const ReportOptions& options, bool with_summary) : options_(options) {
   if (with_summary) sinks_.push_back(&summariser_.emplace(options.summary));
-  if (options.sched) sinks_.push_back(&sched_.emplace());
-  if (options.gpu) sinks_.push_back(&gpu_.emplace());
+  if (options.needs_sched()) sinks_.push_back(&sched_.emplace());
+  if (options.needs_gpu()) sinks_.push_back(&gpu_.emplace());
+  if (!options.timeline) return;
+  timeline_.emplace(*options.timeline, options.long_wait_ns.value_or(kDefaultLongWaitNs));
+  sinks_.push_back(&feed_.emplace(timeline_->writer(), *sched_, *gpu_));
 }
 
 void TraceReports::expect_cpus(const CpuSet& cpus) {
@@ -70,8 +96,49 @@ std::optional<SampledEvents> TraceReports::interval(const TraceFacts& facts) {
 void TraceReports::finish(const TraceFacts& facts, Result& result, const Focus& focus) {
   add_notes(result.notes, facts.notes);
   if (summariser_) result.trace = summariser_->summary(facts, result.notes);
-  if (sched_) result.sched = sched_->finish(facts, focus, result.notes);
+  if (sched_) finish_sched(facts, focus, result);
   if (gpu_) result.gpu = gpu_->finish(facts, result.notes);
+  if (!feed_) return;
+  ending_ = feed_->ending(facts, focus);
+  ending_.reports = trace_reports_text(result);
+  if (!options_.sched) result.sched.reset();
+  if (!options_.gpu) result.gpu.reset();
+}
+
+void TraceReports::finish_sched(const TraceFacts& facts, const Focus& focus, Result& result) {
+  if (options_.sched) {
+    result.sched = sched_->finish(facts, focus, result.notes);
+    return;
+  }
+  constexpr std::string_view kFlag = "--sched";
+  std::vector<Note> notes;
+  result.sched = sched_->finish(facts, focus, notes);
+  if (!result.sched)
+    notes = {{"--timeline shows no runs or waits: the trace has no usable switches"}};
+  for (Note& note : notes) {
+    if (note.text.starts_with(kFlag)) note.text = "--timeline" + note.text.substr(kFlag.size());
+  }
+  add_notes(result.notes, notes);
+}
+
+void TraceReports::draw_counts(const Table& table, std::uint64_t from_ns, std::uint64_t to_ns) {
+  if (!timeline_) return;
+  for (const Row& row : table.rows) {
+    const auto amount = static_cast<double>(row.amount());
+    timeline_->writer().counter(counter_name(row), from_ns, to_ns,
+                                row.count.counted() ? std::optional(amount) : std::nullopt);
+  }
+}
+
+std::vector<Note> TraceReports::write_timeline(std::string title, std::string_view counts,
+                                               std::span<const Note> notes) {
+  if (!timeline_) return {};
+  ending_.title = std::move(title);
+  ending_.reports.insert(0, counts);
+  for (const Note& note : notes) ending_.reports += fmt::format("# note: {}\n", note.text);
+  std::vector<Note> more;
+  for (std::string& text : timeline_->finish(ending_)) more.push_back({std::move(text)});
+  return more;
 }
 
 }  // namespace forge_stat::impl

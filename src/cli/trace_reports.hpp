@@ -6,7 +6,9 @@
 #include "analysis/gpu_analyser.hpp"
 #include "analysis/sched_analyser.hpp"
 #include "analysis/summariser.hpp"
+#include "analysis/timeline_feed.hpp"
 #include "cli/flags.hpp"
+#include "cli/timeline_file.hpp"
 
 namespace forge_stat::impl {
 
@@ -15,6 +17,14 @@ struct ReportOptions {
   SummaryRequest summary;
   bool sched = false;
   bool gpu = false;
+  std::optional<std::string> timeline;
+  std::optional<std::uint64_t> long_wait_ns;
+
+  [[nodiscard]] bool needs_sched() const { return sched || timeline; }
+  [[nodiscard]] bool needs_gpu() const { return gpu || timeline; }
+
+  // Throws Error for flags that make no sense together.
+  void check() const;
 };
 
 std::vector<Flag> report_flags(ReportOptions& options);
@@ -45,10 +55,24 @@ class TraceReports final : public Sink {
   // Puts the reports, and the notes on the trace, into the result.
   void finish(const TraceFacts& facts, Result& result, const Focus& focus = {});
 
+  // For the timeline, if there is one: the counts of an interval.
+  void draw_counts(const Table& table, std::uint64_t from_ns, std::uint64_t to_ns);
+
+  // After finish(). `counts` and `notes` are shown with the reports. Returns further notes, and
+  // throws Error if the file cannot be written.
+  std::vector<Note> write_timeline(std::string title, std::string_view counts,
+                                   std::span<const Note> notes);
+
  private:
+  void finish_sched(const TraceFacts& facts, const Focus& focus, Result& result);
+
+  const ReportOptions options_;
   std::optional<Summariser> summariser_;
   std::optional<SchedAnalyser> sched_;
   std::optional<GpuAnalyser> gpu_;
+  std::optional<TimelineFile> timeline_;
+  std::optional<TimelineFeed> feed_;
+  TimelineWriter::Ending ending_;
   std::vector<Sink*> sinks_;
 };
 
