@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "result/timeline.hpp"
+
+namespace forge_stat::impl {
+
+// Writes one page that needs no other file. The trace is held in memory until finish(), and only
+// its start is kept if it is too large. Waits of `long_wait_ns` or more are drawn as long.
+std::unique_ptr<TimelineWriter> html_timeline(ByteOutput output, std::uint64_t long_wait_ns);
+
+}  // namespace forge_stat::impl

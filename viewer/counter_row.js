@@ -1,0 +1,53 @@
+// A counter's row: a bar for each interval, as tall as its rate. What was not counted is hatched.
+import { rowAt, table, textAt } from './data.js';
+import { Coverage, labelSlice, rowsInView, stack } from './painter.js';
+import { timeFacts } from './row.js';
+
+const BAR_HEIGHT = 30;
+
+/** @param {number} name @returns {import('./row.js').Row} */
+export function counterRow(name) {
+  const counts = table('counts', name);
+  const rates = counts.value.map((value, i) => Number(textAt(value)) / Math.max(counts.span[i], 1));
+  const peak = rates.reduce((most, rate) => Math.max(most, rate), Number.MIN_VALUE);
+  const shown = (/** @type {number} */ i) =>
+    counts.value[i] < 0 ? 'not counted' : Number(textAt(counts.value[i])).toLocaleString('en');
+  return {
+    key: `counter ${name}`,
+    label: textAt(name),
+    height: BAR_HEIGHT + 5,
+    paint(top) {
+      const [bars, missing] = [new Coverage(), new Coverage()];
+      const [first, last] = rowsInView(counts);
+      const endOf = (/** @type {number} */ i) => counts.time[i] + counts.span[i];
+      for (let i = first; i < last; i++) {
+        if (counts.value[i] < 0) missing.add(counts.time[i], endOf(i));
+        else bars.add(counts.time[i], endOf(i), rates[i] / peak);
+      }
+      stack(
+        [
+          ['task-b', bars],
+          ['unknown', missing],
+        ],
+        top + 3,
+        BAR_HEIGHT,
+        1,
+      );
+      for (let i = first; i < last; i++) {
+        labelSlice(() => shown(i), 'task-b', counts.time[i], endOf(i), top + BAR_HEIGHT - 5);
+      }
+    },
+    find(time) {
+      const i = rowAt(counts, time);
+      if (i < 0) return null;
+      const from = counts.time[i];
+      const to = from + counts.span[i];
+      return {
+        title: textAt(name),
+        from,
+        to,
+        facts: [['Count', shown(i)], ...timeFacts(from, to)],
+      };
+    },
+  };
+}
