@@ -68,6 +68,14 @@ libperf_source() {
   [[ ${CI-} != true ]]
 }
 
+# Installs what package-lock.json names, unless that is done.
+node_packages() (
+  local installed=$root/node_modules/.installed-lock.json
+  lock node && cd "$root" || exit
+  cmp -s package-lock.json "$installed" && exit
+  npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json "$installed"
+)
+
 # build_arm64 TARGET...
 build_arm64() {
   local sysroot
