@@ -1,0 +1,185 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "analysis/schedule.hpp"
+#include "report/trace_event.hpp"
+#include "trace/read_trace.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// Keeps what it is told, and fails if a task or a CPU does two things at once.
+class Drawing final : public TimelineWriter {
+ public:
+  struct Row {
+    std::map<State, std::uint64_t> ns;
+    std::uint64_t end_ns = 0;
+
+    void add(State state, std::uint64_t from_ns, std::uint64_t to_ns) {
+      EXPECT_GE(from_ns, std::exchange(end_ns, to_ns));
+      EXPECT_LT(from_ns, to_ns);
+      ns[state] += to_ns - from_ns;
+    }
+  };
+  using Run = std::tuple<TaskIndex, int, std::uint64_t, std::uint64_t>;
+
+  void task_slice(const TaskSlice& slice) override {
+    tasks[slice.task].add(slice.state, slice.from_ns, slice.to_ns);
+    if (slice.state == State::running) {
+      runs_of_tasks.emplace(slice.task, slice.cpu, slice.from_ns, slice.to_ns);
+    }
+  }
+  void cpu_slice(int cpu, State state, TaskIndex task, std::uint64_t from_ns,
+                 std::uint64_t to_ns) override {
+    cpus[cpu].add(state, from_ns, to_ns);
+    if (state == State::running) runs_of_cpus.emplace(task, cpu, from_ns, to_ns);
+  }
+  void queue_slice(int cpu, TaskIndex task, std::uint64_t from_ns, std::uint64_t to_ns) override {
+    stays[task].add(State::waiting, from_ns, to_ns);
+    queued_ns[cpu] += to_ns - from_ns;
+  }
+  void queue_event(const QueueEvent& event) override {
+    QueueEvent& last = loads[event.cpu];
+    load_area[event.cpu] += last.load * (event.time_ns - last.time_ns);
+    last = event;
+  }
+  void wakeup(std::uint64_t, TaskIndex, TaskIndex) override {}
+  void life_event(std::uint64_t, TaskIndex, Life) override {}
+  void sample(const Sample&) override {}
+  void gpu_job(const Job&) override {}
+  void counter(std::string_view, std::uint64_t, std::uint64_t, std::optional<double>) override {}
+  std::vector<std::string> finish(const Ending&) override { return {}; }
+
+  void expect_agreement(const SchedReport& report, const Ending& ending) {
+    using Totals = std::multiset<std::array<std::uint64_t, 4>>;
+    const auto id = [](const TaskName& name) { return static_cast<std::uint64_t>(*name.tid); };
+    Totals reported;
+    Totals drawn;
+    for (const SchedReport::Task& task : report.tasks) {
+      if (task.run_ns + task.waits.total_ns + task.unknown_ns == 0) continue;
+      reported.insert({id(task.name), task.run_ns, task.waits.total_ns, task.unknown_ns});
+    }
+    for (auto& [task, row] : tasks) {
+      drawn.insert({id(ending.tasks.at(task).name), row.ns[State::running], row.ns[State::waiting],
+                    row.ns[State::unknown]});
+    }
+    EXPECT_FALSE(drawn.empty());
+    EXPECT_EQ(drawn, reported);
+    for (const SchedReport::Cpu& cpu : report.cpus) {
+      auto& ns = cpus[cpu.cpu].ns;
+      EXPECT_EQ(std::tuple(ns[State::running], ns[State::idle], ns[State::unknown]),
+                std::tuple(cpu.busy_ns, cpu.idle_ns, cpu.unknown_ns));
+    }
+    // A task's slices do not overlap, so then it is never on two CPUs at once.
+    if (!report.switches_only) {
+      EXPECT_EQ(runs_of_cpus, runs_of_tasks);
+    }
+  }
+
+  std::map<TaskIndex, Row> tasks;
+  std::map<TaskIndex, Row> stays;
+  std::map<int, Row> cpus;
+  std::set<Run> runs_of_tasks;
+  std::set<Run> runs_of_cpus;
+  std::map<int, QueueEvent> loads;
+  std::map<int, std::uint64_t> load_area;
+  std::map<int, std::uint64_t> queued_ns;
+};
+
+TEST(Timeline, SlicesAddUpToTheReportAndNeverOverlapWhateverIsMissing) {
+  for (unsigned seed = 0; seed < 120; ++seed) {
+    SCOPED_TRACE(seed);
+    Drawing drawing;
+    Simulation truth(seed, seed % 30, &drawing);
+    drawing.expect_agreement(truth.trace.report, truth.trace.feed->ending({}, {}));
+  }
+}
+
+TEST(Timeline, QueuesAreThoseOfTheSimulatedScheduler) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    Drawing drawing;
+    const Simulation truth(seed, 0, &drawing);
+    for (int cpu = 0; cpu < Simulation::kCpus; ++cpu) {
+      drawing.queue_event({.cpu = cpu, .time_ns = truth.now});
+      EXPECT_EQ(drawing.load_area[cpu], truth.load_area[cpu]);
+      EXPECT_EQ(drawing.queued_ns[cpu], truth.load_area[cpu] - truth.busy[cpu]);
+    }
+  }
+}
+
+TEST(Timeline, SlicesOfEveryKindOfRecordingAddUpToTheReport) {
+  for (const std::string fixture : {"perf.data", "script.txt.xz", "collect.tar.xz"}) {
+    SCOPED_TRACE(fixture);
+    Drawing drawing;
+    SchedAnalyser analyser;
+    GpuAnalyser gpu;
+    TimelineFeed feed(drawing, analyser, gpu);
+    std::vector<Note> notes;
+    const TraceFacts facts =
+        read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
+    const SchedReport report = analyser.finish(facts, {}, notes).value();
+    drawing.expect_agreement(report, feed.ending(facts, {}));
+  }
+}
+
+TEST(Timeline, SwitchRecordsAloneGiveRunsAndWaitsAfterPreemption) {
+  Drawing drawing;
+  SchedAnalyser analyser;
+  GpuAnalyser gpu;
+  TimelineFeed feed(drawing, analyser, gpu);
+  const auto happens = [&](Record::Kind kind, std::uint64_t ns, bool preempted = false) {
+    analyser.take(
+        {.kind = kind, .preempted = preempted, .cpu = 1, .pid = 7, .tid = 7, .time_ns = ns});
+  };
+  happens(Record::Kind::switch_in, 100);
+  happens(Record::Kind::switch_out, 130, true);
+  happens(Record::Kind::switch_in, 200);
+  happens(Record::Kind::exit, 205);
+  std::vector<Note> notes;
+  const SchedReport report = analyser.finish({}, {}, notes).value();
+  drawing.expect_agreement(report, feed.ending({}, {}));
+  EXPECT_EQ(drawing.runs_of_tasks, (std::set<Drawing::Run>{{0, 1, 100, 130}, {0, 1, 200, 205}}));
+  EXPECT_EQ(drawing.tasks[0].ns[TimelineWriter::State::waiting], 70U);
+}
+
+TEST(Timeline, InJsonAnIdThatIsUsedAgainAndWaitsThatOverlapGetTracksOfTheirOwn) {
+  std::string written;
+  const auto writer = trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 4000);
+  Schedule s(writer.get());
+  s.switches(1000, 0, 0, "R", 5);
+  s.switches(2000, 0, 5, "Z", 1);
+  s.comms[5] = "\"second\"";
+  s.forks(3000, 1, 5);
+  s.wakeup(4000, 5, 0);
+  s.wakeup(5000, 6, 0);
+  s.switches(9000, 0, 1, "S", 5);
+  s.switches(12'001, 0, 5, "D", 6);
+  s.finish();
+  writer->finish(s.feed->ending({}, {}));
+
+  std::map<std::string, std::string> names;
+  std::map<std::string, std::vector<std::string>> slices;
+  const auto events = nlohmann::json::parse(written).at("traceEvents");
+  const auto track = [](const auto& event) { return event["pid"].dump() + event["tid"].dump(); };
+  for (const auto& event : events) {
+    if (event["name"] == "thread_name") names[track(event)] = event["args"]["name"];
+  }
+  for (const auto& event : events) {
+    if (event["ph"] != "X") continue;
+    slices[names.at(track(event))].push_back(event["name"].get<std::string>() + " " +
+                                             event["ts"].dump() + "+" + event["dur"].dump());
+  }
+  using Slices = std::vector<std::string>;
+  EXPECT_EQ(names["55"], "t5");
+  EXPECT_EQ(slices["t5"], (Slices{"Running 1.0+1.0"}));
+  EXPECT_EQ(slices["\"second\" (tid 5)"], (Slices{"Waiting 4.0+5.0", "Running 9.0+3.001"}));
+  EXPECT_EQ(slices["Long waits"], (Slices{"\"second\" 4.0+5.0"}));
+  EXPECT_EQ(slices["Long waits 2"], (Slices{"t6 5.0+7.001"}));
+}
+
+}  // namespace
+}  // namespace forge_stat::impl
