@@ -17,7 +17,7 @@ export function counterRow(name) {
     label: textAt(name),
     height: BAR_HEIGHT + 5,
     paint(top) {
-      const [bars, missing] = [new Coverage(), new Coverage()];
+      const [bars, missing] = [new Coverage({ crisp: false }), new Coverage()];
       const [first, last] = rowsInView(counts);
       const endOf = (/** @type {number} */ i) => counts.time[i] + counts.span[i];
       for (let i = first; i < last; i++) {

@@ -13,7 +13,7 @@ import {
 } from './painter.js';
 import { taskLink, timeFacts } from './row.js';
 import { CHANGE_FILLS, CHANGE_NAMES, loadFill, taskFill } from './theme.js';
-import { nsPerPixel, timeOf, view, xOf } from './view.js';
+import { isFollowed, nsPerPixel, timeOf, view, xOf } from './view.js';
 
 // Many CPUs get thinner rows, so that more of them fit.
 const BAND = trace.cpus.length > 16 ? 11 : 17;
@@ -51,7 +51,7 @@ function paintStripe(cpu, top) {
 function paintLoad(cpu, top) {
   const changes = table('changes', cpu);
   const runs = table('runs', cpu);
-  const mean = new Coverage();
+  const mean = new Coverage({ crisp: false });
   // Before the first change, only the running task is known.
   const firstChange = changes.time[0] ?? trace.length;
   for (let i = 0; runs.time[i] < firstChange; i++) {
@@ -76,35 +76,28 @@ function paintLoad(cpu, top) {
 /** @param {number} cpu @param {number} top The row's. */
 function paintRuns(cpu, top) {
   const runs = table('runs', cpu);
-  const [brief, followed, unknown] = [new Coverage(), new Coverage(), new Coverage()];
+  const [busy, followed, unknown] = [new Coverage(), new Coverage(), new Coverage()];
   const [first, last] = rowsInView(runs);
-  const wide = 3 * nsPerPixel();
+  const wide = 6 * nsPerPixel();
+  const wideRuns = [];
   for (let i = first; i < last; i++) {
     const from = runs.time[i];
     const to = from + runs.span[i];
-    const task = runs.task[i];
     if (runs.state[i] === State.unknown) unknown.add(from, to);
     if (runs.state[i] !== State.running) continue;
-    const isFollowed = task >= 0 && task === view.followed;
-    if (to - from < wide) (isFollowed ? followed : brief).add(from, to);
-    else paintRun(task, isFollowed ? 'follow' : taskFill(task), from, to, top + RUN_TOP + 1);
+    (isFollowed(runs.task[i]) ? followed : busy).add(from, to);
+    if (to - from >= wide) wideRuns.push(i);
   }
-  stack(
-    [
-      ['follow', followed],
-      ['task-b', brief],
-    ],
-    top + RUN_TOP + 1,
-    BAND - 1,
-  );
+  stack(Object.entries({ follow: followed, busy }), top + RUN_TOP + 1, BAND - 1);
+  for (const i of wideRuns) {
+    paintRun(runs.task[i], runs.time[i], runs.time[i] + runs.span[i], top + RUN_TOP + 1);
+  }
   stack([['unknown', unknown]], top + STRIPE_TOP, RUN_TOP + BAND - STRIPE_TOP);
 }
 
-/**
- * @param {number} task @param {string} fill @param {number} from @param {number} to
- * @param {number} top
- */
-function paintRun(task, fill, from, to, top) {
+/** @param {number} task @param {number} from @param {number} to @param {number} top */
+function paintRun(task, from, to, top) {
+  const fill = isFollowed(task) ? 'follow' : taskFill(task);
   const left = Math.max(xOf(from), -1);
   box(fill, left, top, Math.min(xOf(to), view.width + 1) - left - 0.5, BAND - 1);
   labelSlice(() => taskName(task), fill, from, to, top + (BAND - 1) / 2);
@@ -135,7 +128,7 @@ export function paintMigrations(topOf) {
     for (let i = first; i < last; i++) {
       if (changes.change[i] !== Change.migrateIn || changes.time[i] < view.from) continue;
       const x = Math.floor(xOf(changes.time[i]));
-      const arrows = view.followed >= 0 && changes.task[i] === view.followed ? followed : others;
+      const arrows = isFollowed(changes.task[i]) ? followed : others;
       const key = cpu * (view.width + 1) + x;
       const from = arrows.has(key) ? undefined : topOf(changes.otherCpu[i]);
       if (from !== undefined) arrows.set(key, [x + 0.5, from, to]);

@@ -104,7 +104,9 @@ function decodeColumns(bytes, rows, width) {
 /** @param {Float64Array[]} columns */
 function inTimeOrder(columns) {
   const time = columns[0];
-  if (time.every((value, i) => i === 0 || time[i - 1] <= value)) return columns;
+  let ordered = 1;
+  while (ordered < time.length && time[ordered - 1] <= time[ordered]) ordered++;
+  if (ordered >= time.length) return columns;
   const order = Array.from(time.keys()).sort((a, b) => time[a] - time[b]);
   return columns.map((column) => column.map((_, i) => column[order[i]]));
 }

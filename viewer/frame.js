@@ -19,6 +19,11 @@ export function redraw() {
   });
 }
 
+export function redrawIfResized() {
+  const { clientWidth, clientHeight } = scroller;
+  if (canvas.clientWidth !== clientWidth || canvas.clientHeight !== clientHeight) redraw();
+}
+
 export function rearrange() {
   layOut();
   element('extent').style.height = `${layout.height}px`;
@@ -113,7 +118,7 @@ function drawSelection(top, height) {
   if (!selection || selection.to < view.from || selection.from > view.to) return;
   const left = Math.max(xOf(selection.from), -2);
   const width = Math.max(Math.min(xOf(selection.to), view.width + 2) - left, 1);
-  pen.globalAlpha = 0.07;
+  pen.globalAlpha = 0.05;
   box('text', left, top, width, height);
   pen.globalAlpha = 1;
   const row = layout.rows.find(({ key }) => key === selection.row);

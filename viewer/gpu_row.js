@@ -3,7 +3,7 @@ import { rowAt, table, textAt, trace } from './data.js';
 import { duration, taskName } from './format.js';
 import { Coverage, box, labelSlice, rowsInView, stack } from './painter.js';
 import { taskLink, timeFacts } from './row.js';
-import { nsPerPixel, view, xOf } from './view.js';
+import { isFollowed, nsPerPixel, xOf } from './view.js';
 
 const JOB_HEIGHT = 17;
 const BACKLOG_HEIGHT = 9;
@@ -25,8 +25,7 @@ export function gpuRow(ring) {
 
 /** @param {import('./data.js').Table<'jobs'>} jobs @param {number} top */
 function paintJobs(jobs, top) {
-  const fillOf = (/** @type {number} */ i) =>
-    view.followed >= 0 && jobs.task[i] === view.followed ? 'follow' : 'running';
+  const fillOf = (/** @type {number} */ i) => (isFollowed(jobs.task[i]) ? 'follow' : 'running');
   const layers = { follow: new Coverage(), running: new Coverage() };
   const [first, last] = rowsInView(jobs);
   for (let i = first; i < last; i++)
@@ -43,7 +42,7 @@ function paintJobs(jobs, top) {
 
 /** @param {import('./data.js').Table<'jobs'>} jobs @param {number} top */
 function paintBacklog(jobs, top) {
-  const waiting = new Coverage();
+  const waiting = new Coverage({ crisp: false });
   for (let i = rowsInView(jobs)[0]; i < jobs.time.length; i++) {
     waiting.add(jobs.time[i] - jobs.sinceQueued[i], jobs.time[i], 1 / BACKLOG_JOBS);
   }

@@ -58,6 +58,7 @@ function onPointerUp(event) {
     follow(row.task === view.followed ? -1 : row.task);
   } else {
     select(find(), row?.key);
+    showTooltip(null);
   }
 }
 

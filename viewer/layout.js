@@ -1,7 +1,7 @@
 // Which rows there are, and where.
 import { counterRow } from './counter_row.js';
 import { cpuRow } from './cpu_row.js';
-import { hasTable, idsOf, trace } from './data.js';
+import { hasTable, idsOf, table, trace } from './data.js';
 import { gpuRow } from './gpu_row.js';
 import { threadRow } from './thread_row.js';
 import { AXIS_HEIGHT, view } from './view.js';
@@ -19,16 +19,18 @@ export const layout = {
   height: 0,
 };
 
+const submitters = new Set(idsOf('jobs').flatMap((ring) => [...table('jobs', ring).task]));
+
 // The tasks that have something to show: those in focus first, then the most active.
 export const rankedTasks = [...trace.tasks.keys()]
-  .filter((task) => hasTable('slices', task) || hasTable('marks', task) || trace.tasks[task].focus)
+  .filter((task) => hasTable('slices', task) || hasTable('marks', task) || submitters.has(task))
   .sort((a, b) => {
     const [left, right] = [trace.tasks[a], trace.tasks[b]];
     return Number(right.focus) - Number(left.focus) || right.run - left.run;
   });
 
 /**
- * Threads by process, the most active process first. Kernel threads make one group.
+ * Threads by process, the most active process first. Kernel threads make the last group.
  * @param {number[]} tasks
  * @returns {Row[]}
  */
@@ -44,7 +46,7 @@ function processRows(tasks) {
     groups.set(name, group);
   }
   return [...groups]
-    .sort(([, a], [, b]) => b.run - a.run)
+    .sort(([x, a], [y, b]) => Number(x === 'kernel') - Number(y === 'kernel') || b.run - a.run)
     .flatMap(([name, { members }]) => {
       if (members.length === 1) return [threadRow(members[0])];
       const heading = { key: name, label: name, note: `${members.length} threads`, height: 18 };

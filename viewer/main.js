@@ -1,6 +1,6 @@
 // Starts the page.
 import { element } from './data.js';
-import { rearrange, redraw, scroller } from './frame.js';
+import { rearrange, redraw, redrawIfResized, scroller } from './frame.js';
 import { setUpInput } from './input.js';
 import { setUpSearch, setUpWaits } from './search.js';
 import { setUpTheme, showLegend } from './theme.js';
@@ -25,4 +25,4 @@ setUpSearch();
 setUpWaits();
 rearrange();
 scroller.addEventListener('scroll', redraw);
-new ResizeObserver(redraw).observe(scroller);
+new ResizeObserver(redrawIfResized).observe(scroller);

@@ -20,15 +20,29 @@ export const rowsInView = (rows) => [
 
 // For each column of pixels, how much of its time is covered.
 export class Coverage {
-  constructor() {
-    this.columns = new Float32Array(view.width + 1);
+  constructor({ crisp = true } = {}) {
+    this.crisp = crisp;
+    this.from = view.from;
+    this.width = view.width;
+    this.columns = new Float64Array(view.width + 1);
     this.scale = 1 / nsPerPixel();
   }
 
   /** @param {number} from @param {number} to */
   add(from, to, weight = 1) {
-    const left = Math.max((from - view.from) * this.scale, 0);
-    const right = Math.min((to - view.from) * this.scale, view.width);
+    let left = (from - this.from) * this.scale;
+    let right = (to - this.from) * this.scale;
+    if (left >= 0 && right < this.width && (left | 0) === (right | 0)) {
+      this.columns[left | 0] += weight * (right - left);
+      return;
+    }
+    // Partly covered columns would give a wide slice ragged ends.
+    if (this.crisp && right - left > 4) {
+      left = Math.floor(left);
+      right = Math.ceil(right);
+    }
+    left = Math.max(left, 0);
+    right = Math.min(right, this.width);
     for (let x = Math.floor(left); x < right; x++) {
       this.columns[x] += weight * (Math.min(x + 1, right) - Math.max(x, left));
     }
@@ -62,7 +76,7 @@ function hatching() {
     tilePen.fillStyle = colour('page');
     tilePen.fillRect(0, 0, 6, 6);
     tilePen.fillStyle = stroke;
-    for (let i = 0; i < 6; i++) tilePen.fillRect(i, 5 - i, 1.5, 1);
+    for (let i = 0; i < 6; i++) tilePen.fillRect(i, 5 - i, 1, 1);
     hatches.set(stroke, /** @type {CanvasPattern} */ (pen.createPattern(tile, 'repeat')));
   }
   return hatches.get(stroke) ?? stroke;

@@ -51,7 +51,7 @@ function paintSlices(task, top) {
     SLICE_HEIGHT,
   );
 
-  const wide = 44 * nsPerPixel();
+  const wide = 56 * nsPerPixel();
   for (let i = first; i < last; i++) {
     if (slices.span[i] < wide || slices.state[i] === State.unknown) continue;
     const from = slices.time[i];

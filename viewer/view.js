@@ -1,7 +1,7 @@
 // What is on show: the range of time, the followed task and the selection.
 import { trace } from './data.js';
 
-export const GUTTER = 200; // The width of the rows' names.
+export const GUTTER = 230; // The width of the rows' names.
 export const AXIS_HEIGHT = 22;
 const NARROWEST_NS = 100;
 const WHOLE_NS = Math.max(trace.length, NARROWEST_NS);
@@ -14,6 +14,9 @@ export const view = {
   /** @type {{row: string, from: number, to: number} | null} */
   selection: null,
 };
+
+/** @param {number} task */
+export const isFollowed = (task) => task >= 0 && task === view.followed;
 
 export const nsPerPixel = () => (view.to - view.from) / view.width;
 

@@ -9,7 +9,7 @@ import { after, before, describe, it } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 
-const GUTTER = 200;
+const GUTTER = 230;
 const MARKUP = '</script><b>';
 const TIDS = { swapper: 0, alpha: 11, beta: 12, [MARKUP]: 13, delta: 14 };
 
