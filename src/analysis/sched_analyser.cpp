@@ -10,7 +10,8 @@ namespace forge_stat::impl {
 namespace {
 
 // -1 if it is missing.
-[[gnu::always_inline]] inline std::int32_t id_in(const Record& sample, const Field* field) {
+[[gnu::always_inline, gnu::flatten]] inline std::int32_t id_in(const Record& sample,
+                                                               const Field* field) {
   const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
   return value.is_number() ? static_cast<std::int32_t>(value.number) : -1;
 }

@@ -73,10 +73,11 @@ class SchedAnalyser final : public Sink {
                    std::int32_t next_tid);
   void identify(SchedTask& task, const Record& sample);
   void choose_observed_model();
-  void draw_switch(const Known& known, const Record& sample, SchedTask* prev, TaskState leaves_as,
-                   SchedTask* next);
-  void draw_wakeup(const Record& sample, SchedTask& task, Wake kind, int target_cpu);
-  void draw_migration(SchedTask& task, int from, int to);
+  [[gnu::noinline]] void draw_switch(const Known& known, const Record& sample, SchedTask* prev,
+                                     TaskState leaves_as, SchedTask* next);
+  [[gnu::noinline]] void draw_wakeup(const Record& sample, SchedTask& task, Wake kind,
+                                     int target_cpu);
+  [[gnu::noinline]] void draw_migration(SchedTask& task, int from, int to);
   [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
   void add_notes_on(const SchedReport& report, std::vector<Note>& notes) const;
 

@@ -25,13 +25,13 @@ class SchedFeed {
 
   explicit SchedFeed(TimelineWriter& writer) : writer_(writer) {}
 
-  // From the model.
-  void task_was(SchedTask& task, TaskState was, std::uint64_t now);
-  void stretch_ended(const SchedCpu& cpu, bool known, std::uint64_t now);
-  void left_queue(SchedTask& task, const SchedCpu& cpu, std::uint64_t now);
-  void load_is(const SchedCpu& cpu);
-  void forked(SchedTask* parent, SchedTask& child, std::uint64_t now);
-  void exited(SchedTask& task, std::uint64_t now);
+  // From the model. Inlined there, they would slow a run that draws nothing.
+  [[gnu::noinline]] void task_was(SchedTask& task, TaskState was, std::uint64_t now);
+  [[gnu::noinline]] void stretch_ended(const SchedCpu& cpu, bool known, std::uint64_t now);
+  [[gnu::noinline]] void left_queue(SchedTask& task, const SchedCpu& cpu, std::uint64_t now);
+  [[gnu::noinline]] void load_is(const SchedCpu& cpu);
+  [[gnu::noinline]] void forked(SchedTask* parent, SchedTask& child, std::uint64_t now);
+  [[gnu::noinline]] void exited(SchedTask& task, std::uint64_t now);
 
   // Before the model hears of a switch. `end_state` is empty for the task that comes in.
   void switching(SchedTask* task, int cpu, std::optional<int> priority, std::string_view end_state);

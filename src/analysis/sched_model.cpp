@@ -298,7 +298,7 @@ inline void SchedModel::account_queue(SchedCpu& cpu) const {
     cpu.stretch_queue_area += static_cast<double>(ns) * static_cast<double>(cpu.queue.size());
 }
 
-inline void SchedModel::note_load(SchedCpu& cpu) {
+[[gnu::always_inline]] inline void SchedModel::note_load(SchedCpu& cpu) {
   if (feed_ != nullptr) [[unlikely]] {
     feed_->load_is(cpu);
   }

@@ -17,7 +17,7 @@ class SchedFeed;
 class SchedModel {
  public:
   // Time never goes back: an earlier time counts as the latest one.
-  void advance(std::uint64_t time_ns) {
+  [[gnu::always_inline]] void advance(std::uint64_t time_ns) {
     if (!started_) [[unlikely]] {
       start(time_ns);
     }
@@ -25,7 +25,7 @@ class SchedModel {
   }
 
   // The live task with this id, which is created if need be. Null for idle.
-  SchedTask* task(std::int32_t kernel_tid) {
+  [[gnu::always_inline]] SchedTask* task(std::int32_t kernel_tid) {
     if (kernel_tid <= 0) return nullptr;
     SchedTask*& cached = recent_[kernel_tid % recent_.size()];
     if (cached == nullptr || cached->kernel_tid != kernel_tid) cached = &find_task(kernel_tid);
