@@ -49,7 +49,7 @@ struct Record {
 
   // Missing, never out of bounds, if the payload is too short. A task_state comes as text: "S",
   // "R+", "D|K", the same as from `perf script`.
-  [[nodiscard]] FieldValue value(const Field& field) const {
+  [[nodiscard, gnu::always_inline]] FieldValue value(const Field& field) const {
     const bool plain = field.kind == Field::Kind::number && field.size == sizeof(std::int32_t) &&
                        field.is_signed &&
                        std::uint64_t{field.offset} + field.size <= payload.size();
