@@ -234,9 +234,9 @@ void Capture::note_unexplained_counts(TraceFacts& facts) const {
     }
   }
   if (names.empty()) return;
-  facts.notes.push_back(
-      {name_list(names) + " had a total that is not samples + lost: the kernel counts a task's "
-                          "wakeups twice at times, and can skip a sample without reporting it"});
+  facts.notes.push_back({name_list(names) +
+                         " had a total that is not samples + lost: the kernel counts a task's "
+                         "wakeups twice at times, and can skip a sample without reporting it"});
 }
 
 std::vector<Note> Capture::notes_so_far() const {

@@ -102,7 +102,8 @@ class TimelineWriter {
   virtual void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,
                        std::optional<double> value) = 0;
 
-  // Writes the rest. Returns notes for the user, such as that the trace was too large to show whole.
+  // Writes the rest. Returns notes for the user, such as that the trace was too large to show
+  // whole.
   virtual std::vector<std::string> finish(const Ending& ending) = 0;
 };
 
