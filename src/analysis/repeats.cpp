@@ -1,6 +1,7 @@
 #include "analysis/repeats.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace forge_stat::impl {
 namespace {
@@ -46,7 +47,8 @@ void Repeats::add(const Table& run) {
 
 Table Repeats::mean() const {
   const std::size_t runs = elapsed_ns_.size();
-  Table table{rows_, static_cast<std::uint64_t>(spread_of(elapsed_ns_).mean + 0.5L)};
+  const auto all_ns = std::accumulate(elapsed_ns_.begin(), elapsed_ns_.end(), __uint128_t{0});
+  Table table{rows_, rounded_mean(all_ns, runs)};
   for (std::size_t index = 0; index < rows_.size(); ++index) {
     Row& row = table.rows[index];
     row.runs.resize(runs);
