@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-echo "Timelines: Trace Event JSON for about 750,000 scheduler samples (median wall time)"
+echo "Timelines: Trace Event JSON for 750,000 or more scheduler samples (median wall time)"
 # shellcheck source=bench/recordings.sh disable=SC2154 # scripts/bench sets root.
 source "$root/bench/recordings.sh"
 
