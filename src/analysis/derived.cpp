@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <string_view>
+#include <tuple>
 
 namespace forge_stat::impl {
 namespace {
@@ -35,7 +36,8 @@ using Neighbours = std::vector<const Row*>;
 // A clock runs in every mode, so it suits any levels. A row of the same kernel group is best.
 const Row* partner_of(const Row& row, Role role, const Neighbours& neighbours) {
   const auto merit = [&](const Row& other) {
-    return std::pair(other.count.counted(), other.kernel_group == row.kernel_group);
+    return std::tuple(other.count.counted(), other.pass == row.pass,
+                      other.kernel_group == row.kernel_group);
   };
   const Row* partner = nullptr;
   for (const Row* other : neighbours) {
@@ -67,7 +69,8 @@ void shorten_rate(Metric& rate) {
 std::optional<Metric> derive(const Row& row, const Neighbours& neighbours,
                              std::uint64_t elapsed_ns) {
   if (row.role == Role::clock) {
-    Metric busy{.unit = "CPUs utilized"};
+    // The elapsed time is that of the first pass.
+    Metric busy{.unit = "CPUs utilized", .approximate = row.pass > 1};
     if (row.count.counted() && elapsed_ns > 0) {
       busy.value = static_cast<double>(row.amount() / elapsed_ns);
     }
@@ -105,6 +108,7 @@ void for_each_derived(Table& table, Use use) {
 }  // namespace
 
 bool scheduled_together(const Row& a, const Row& b) {
+  if (a.pass != b.pass) return false;
   // On a hybrid CPU the number names the group on one type of core; the times speak for the others.
   return (a.kernel_group && a.kernel_group == b.kernel_group &&
           a.count.running_ns == b.count.running_ns) ||

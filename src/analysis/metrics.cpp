@@ -40,23 +40,42 @@ std::vector<const Row*> rows_of(std::span<const std::size_t> events, const Row& 
   return rows;
 }
 
-Metric evaluate(const BoundMetric& bound, const Row& anchor, const RowIndex& index) {
-  const MetricDefinition& definition = bound.definition;
-  Metric metric{.unit = definition.name, .percent = definition.percent, .requested = true};
+// `amount_of` gives a row's value, or nothing.
+template <typename AmountOf>
+std::optional<double> compute(const Formula& formula,
+                              std::span<const std::vector<const Row*>> operands,
+                              AmountOf amount_of) {
   std::vector<double> values;
-  bool together = true;
-  for (const std::vector<std::size_t>& events : bound.operands) {
-    const std::vector<const Row*> rows = rows_of(events, anchor, index);
-    if (rows.empty()) return metric;
+  for (const std::vector<const Row*>& rows : operands) {
+    if (rows.empty()) return std::nullopt;
     long double sum = 0;
     for (const Row* row : rows) {
-      if (!row->count.counted()) return metric;
-      together = together && scheduled_together(anchor, *row);
-      sum += row->amount();
+      const std::optional<long double> amount = amount_of(*row);
+      if (!amount) return std::nullopt;
+      sum += *amount;
     }
     values.push_back(static_cast<double>(sum));
   }
-  metric.value = definition.formula.evaluate(values);
+  return formula.evaluate(values);
+}
+
+Metric evaluate(const BoundMetric& bound, const Row& anchor, const RowIndex& index) {
+  const MetricDefinition& definition = bound.definition;
+  std::vector<std::vector<const Row*>> operands;
+  bool together = true;
+  for (const std::vector<std::size_t>& events : bound.operands) {
+    for (const Row* row : operands.emplace_back(rows_of(events, anchor, index))) {
+      together = together && scheduled_together(anchor, *row);
+    }
+  }
+  Metric metric{.unit = definition.name, .percent = definition.percent, .requested = true};
+  metric.value = compute(definition.formula, operands, [](const Row& row) {
+    return row.count.counted() ? std::optional(row.amount()) : std::nullopt;
+  });
+  for (std::size_t run = 0; run < anchor.runs.size(); ++run) {
+    metric.runs.push_back(compute(definition.formula, operands,
+                                  [run](const Row& row) { return row.amount_in(run); }));
+  }
   metric.approximate = metric.value && !together;
   metric.decimals = decimals_for(metric.value.value_or(0), definition.percent ? 2 : 3);
   return metric;

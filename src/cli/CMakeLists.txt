@@ -1,5 +1,5 @@
 forge_stat_layer(cli
-  SOURCES control_channel.cpp dispatch.cpp event_selection.cpp flags.cpp output.cpp run.cpp
+  SOURCES control_channel.cpp dispatch.cpp event_selection.cpp flags.cpp output.cpp run.cpp runner.cpp
           list_command.cpp stat_command.cpp stat_flags.cpp stat_options.cpp
           check_command.cpp check_report.cpp
           analyze_command.cpp progress_line.cpp trace_reports.cpp

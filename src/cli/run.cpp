@@ -70,7 +70,9 @@ class Run {
   explicit Run(const RunContext& context)
       : context_(context),
         window_(context.options.window),
-        trace_(context.trace),
+        control_(context.attendants.control),
+        output_(context.attendants.output),
+        trace_(context.attendants.trace),
         workload_(launch(context)),
         target_(with_command(context.target, workload_.get())),
         counts_command_(target_.kind == Target::Kind::command),
@@ -153,12 +155,13 @@ class Run {
       if (workload_) note("the target exited, so the command was ended too");
       return true;
     }
-    return !workload_ && (outcome_.interrupted_by != 0 || context_.output.failed());
+    return !workload_ &&
+           (outcome_.interrupted_by != 0 || (output_ != nullptr && output_->failed()));
   }
 
   void wait() {
     fds_ = {{context_.process.signal_fd(), POLLIN, 0},
-            {context_.control ? context_.control->fd() : -1, POLLIN, 0},
+            {control_ != nullptr ? control_->fd() : -1, POLLIN, 0},
             {tasks_ ? tasks_->fd() : -1, POLLIN, 0}};
     const std::size_t first_exec = fds_.size();
     for (const ExecWatch& watch : execs_) fds_.push_back({watch.fd(), 0, 0});
@@ -181,7 +184,7 @@ class Run {
   }
 
   void obey_control() {
-    for (const std::string& command : context_.control->receive()) {
+    for (const std::string& command : control_->receive()) {
       if (command == "enable") {
         open_window();
       } else if (command == "disable") {
@@ -190,7 +193,7 @@ class Run {
         note("--control ignored commands other than enable, disable and ping");
         continue;
       }
-      context_.control->acknowledge();
+      control_->acknowledge();
     }
   }
 
@@ -233,8 +236,8 @@ class Run {
       trace_->reports().draw_counts(table, schedule_.origin + std::exchange(drawn_ns_, time_ns),
                                     now);
     }
-    context_.on_interval(table, time_ns);
-    context_.output.report(sampled);
+    if (context_.attendants.on_interval) context_.attendants.on_interval(table, time_ns);
+    if (output_ != nullptr) output_->report(sampled);
     previous_ = latest_;
   }
 
@@ -286,6 +289,8 @@ class Run {
 
   const RunContext& context_;
   const WindowOptions& window_;
+  ControlChannel* const control_;
+  Output* const output_;
   LiveTrace* const trace_;
   std::unique_ptr<Workload> workload_;
   const Target target_;

@@ -15,7 +15,14 @@
 
 namespace forge_stat::impl {
 
-// What all the runs of one invocation share.
+// Whatever takes part in a run beside the counters. Any of it may be absent.
+struct Attendants {
+  ControlChannel* control = nullptr;
+  Output* output = nullptr;
+  LiveTrace* trace = nullptr;
+  std::function<void(Table& table, std::uint64_t time_ns)> on_interval;
+};
+
 struct RunContext {
   const Machine& machine;
   const StatOptions& options;
@@ -23,10 +30,7 @@ struct RunContext {
   const Target& target;
   const std::optional<Executable>& program;
   ProcessState& process;
-  std::optional<ControlChannel>& control;
-  Output& output;
-  std::function<void(Table& table, std::uint64_t time_ns)> on_interval;
-  LiveTrace* trace = nullptr;
+  const Attendants& attendants;
 };
 
 struct RunOutcome {
@@ -35,6 +39,8 @@ struct RunOutcome {
   std::vector<Note> notes;
   int status = 0;
   int interrupted_by = 0;  // The signal that asked us to stop, if any.
+
+  [[nodiscard]] bool broke_off() const { return status != 0 || interrupted_by != 0; }
 };
 
 // Counts from the start of the command, or from now, until it or the target ends, the time is up,

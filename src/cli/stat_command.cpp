@@ -1,22 +1,11 @@
 #include "cli/stat_command.hpp"
 
-#include <sys/utsname.h>
-
-#include <algorithm>
-
-#include "analysis/derived.hpp"
-#include "analysis/repeats.hpp"
 #include "base/atomic_file.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "cli/event_selection.hpp"
 #include "cli/exit_status.hpp"
-#include "cli/run.hpp"
-#include "count/blind_spots.hpp"
-#include "count/explain.hpp"
-#include "count/trial.hpp"
-#include "kernel/topology.hpp"
+#include "cli/runner.hpp"
 #include "report/trace_report.hpp"
 
 namespace forge_stat::impl {
@@ -51,12 +40,9 @@ std::string subject_of(const StatOptions& options, const Target& target) {
   return options.target.cpus.empty() ? "'system wide'" : "'CPU(s) " + target.cpus.to_string() + "'";
 }
 
-MachineInfo describe_machine(const Roots& roots) {
-  utsname system{};
-  uname(&system);
-  const auto cpus = CpuSet::read(roots.sysfs + "/devices/system/cpu/online");
-  return {system.release, cpu_model(roots),
-          cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))};
+std::string fate(const RunOutcome& run) {
+  return fmt::format("{} with status {}", run.interrupted_by != 0 ? "was interrupted" : "failed",
+                     run.status);
 }
 
 // One invocation, from the plan to the exit status.
@@ -65,15 +51,14 @@ class Stat {
   Stat(const StatOptions& options, const Machine& machine)
       : options_(options),
         machine_(machine),
-        target_(choose_target(options, machine.roots)),
-        plan_(plan(select_events(options.events, target_, machine.roots))) {
-    result_.command = options.command;
-    result_.subject = subject_of(options, target_);
-    if (!target_.counts_cpus() && !target_.lenient &&
+        runner_(options, machine),
+        command_{.words = options.command} {
+    const Target& target = runner_.target();
+    if (!target.counts_cpus() && !target.lenient &&
         (options.target.all_cpus || !options.target.cpus.empty())) {
-      result_.notes.push_back({"-p and -t override -a and -C"});
+      command_.notes.push_back({"-p and -t override -a and -C"});
     }
-    if (options.trace.samples()) trace_.emplace(machine, options, target_, plan_);
+    if (options.trace.samples()) trace_.emplace(machine, options, target, runner_.plan());
   }
 
   int explain_plan() {
@@ -83,25 +68,25 @@ class Stat {
   }
 
   int run() {
-    if (!options_.repeat.pre) find_program();
+    if (!options_.repeat.pre) command_.find_program();
     if (options_.strict) reject_known_flaws();
     if (options_.window.control) control_.emplace(*options_.window.control);
     std::optional<AtomicFile> exported;
     if (options_.output.export_json) exported.emplace(*options_.output.export_json);
-    if (trace_) trace_->capture().open(target_, options_.trace.capture);
+    if (trace_) trace_->capture().open(runner_.target(), options_.trace.capture);
     Output output(options_);
-    process_.hold_signals();
+    runner_.process().hold_signals();
     if (options_.output.verbose) output.aside(explanation());
 
-    repeat(output);
-    if (repeats_.elapsed_ns().empty()) {
+    if (warm_up()) repeat(output);
+    if (command_.repeats.elapsed_ns().empty()) {
       if (failure_) throw Error(*failure_);
-      return result_.exit_status;
+      return status_;
     }
     conclude();
     print(output);
     if (options_.trace.reports.timeline) write_timeline(output);
-    if (failure_ || output.failed()) result_.exit_status = kOwnFailure;
+    result_.exit_status = failure_ || output.failed() ? kOwnFailure : status_;
     if (exported) exported->write(export_json(result_, describe_machine(machine_.roots)));
     output.close();
     if (failure_) throw Error(*failure_);
@@ -109,108 +94,64 @@ class Stat {
   }
 
  private:
-  Plan plan(EventSelection selection) {
-    metrics_ = std::move(selection.metrics);
-    Plan made = make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
-    if ((options_.strict || options_.explain) && will_multiplex(machine_.kernel, made)) {
-      made.notes.push_back(
-          {"the groups need more counters than the PMU has, so they would be "
-           "multiplexed or not counted",
-           true});
-    }
-    return made;
-  }
-
   [[nodiscard]] std::string explanation() const {
-    return explain(plan_) + (trace_ ? explain(trace_->plan()) : "");
-  }
-
-  void find_program() {
-    if (!options_.command.empty()) program_ = Executable::find(options_.command);
+    return runner_.explanation() + (trace_ ? explain(trace_->plan()) : "");
   }
 
   void reject_known_flaws() {
-    std::vector<Note> notes = plan_.notes_on_events();
-    add_notes(notes, plan_.notes);
+    std::vector<Note> notes = runner_.notes_in_advance(command_);
     if (trace_) add_notes(notes, trace_->notes_so_far());
-    if (target_.kind == Target::Kind::command && program_ && program_->stops_counting &&
-        !plan_.groups.empty()) {
-      notes.push_back({fmt::format("nothing would be counted: {}", kCutShort), true});
-    }
     if (const auto failure = strict_failure(notes)) throw Error(*failure);
   }
 
+  bool goes_on_after(const Attempt& attempt) {
+    status_ = attempt.exit_status();
+    failure_ = attempt.hook_failure;
+    return !attempt.ends_repeats();
+  }
+
+  bool warm_up() {
+    for (std::uint64_t run = 1; run <= options_.repeat.warmups; ++run) {
+      const Attempt attempt = runner_.warm_up(command_, control_ ? &*control_ : nullptr);
+      if (goes_on_after(attempt)) continue;
+      if (!attempt.run || !attempt.run->broke_off()) return false;
+      // Nothing was counted, so this is no success even if the command took the signal well.
+      if (status_ == 0) status_ = kBySignal + attempt.run->interrupted_by;
+      tell_user(fmt::format("warm-up run {} {}, so nothing was counted", run, fate(*attempt.run)));
+      return false;
+    }
+    return true;
+  }
+
   void repeat(Output& output) {
-    const auto on_interval = [&](Table& table, std::uint64_t time_ns) {
-      compute_metrics(table);
-      output.interval(table, time_ns);
-    };
-    const RunContext context{machine_, options_, plan_,  target_,     program_,
-                             process_, control_, output, on_interval, trace_ ? &*trace_ : nullptr};
-    const RepeatOptions& repeat = options_.repeat;
-    for (std::uint64_t done = 0; repeat.runs == 0 || done < repeat.runs; ++done) {
-      if (!passes_hook("--pre", repeat.pre)) return;
-      if (repeat.pre) find_program();  // The hook may have built it.
-      if (repeat.sync) sync();
-      if (const auto interruption = process_.take_interruption()) {
-        result_.exit_status = kBySignal + interruption->signal;
-        return;
-      }
-      const RunOutcome outcome = run_once(context);
-      record(outcome);
-      if (!passes_hook("--post", repeat.post)) return;
-      if (outcome.status != 0 || outcome.interrupted_by != 0 || output.failed()) return;
+    const Attendants attendants{control_ ? &*control_ : nullptr, &output,
+                                trace_ ? &*trace_ : nullptr,
+                                [&](Table& table, std::uint64_t time_ns) {
+                                  runner_.compute_metrics(table);
+                                  output.interval(table, time_ns);
+                                }};
+    const std::uint64_t runs = options_.repeat.runs;
+    for (std::uint64_t done = 0; runs == 0 || done < runs; ++done) {
+      const Attempt attempt = runner_.run(command_, attendants);
+      if (attempt.run) record(*attempt.run);
+      if (!goes_on_after(attempt) || output.failed()) return;
     }
   }
 
-  bool passes_hook(std::string_view flag, const std::optional<std::string>& command) {
-    if (!command) return true;
-    const RunOutcome outcome = run_hook(*command, process_);
-    if (outcome.interrupted_by != 0) {
-      result_.exit_status = kBySignal + outcome.interrupted_by;
-    } else if (outcome.status != 0) {
-      failure_ = fmt::format("{} {} failed with status {}", flag, quote(*command), outcome.status);
-    }
-    return outcome.interrupted_by == 0 && outcome.status == 0;
-  }
-
-  void record(const RunOutcome& outcome) {
-    result_.exit_status = outcome.status;
-    const std::size_t earlier = repeats_.elapsed_ns().size();
+  void record(const RunOutcome& run) {
+    const std::size_t earlier = command_.repeats.elapsed_ns().size();
     // A run that broke off did other work than the rest, and would falsify their mean.
-    if (earlier > 0 && (outcome.status != 0 || outcome.interrupted_by != 0)) {
-      result_.notes.push_back({fmt::format(
-          "run {} {} with status {}, and is not in the mean", earlier + 1,
-          outcome.interrupted_by != 0 ? "was interrupted" : "failed", outcome.status)});
-      return;
-    }
-    repeats_.add(outcome.table);
-    add_notes(result_.notes, outcome.notes);
-    result_.command_times = outcome.command_times;
-  }
-
-  void compute_metrics(Table& table) const {
-    add_metrics(table, metrics_);
-    if (!options_.output.metric_only) {
-      add_derived_columns(table);
-    } else if (metrics_.empty()) {
-      add_steady_derived_columns(table);
+    if (earlier > 0 && run.broke_off()) {
+      command_.notes.push_back(
+          {fmt::format("run {} {}, and is not in the mean", earlier + 1, fate(run))});
+    } else {
+      command_.keep(run);
     }
   }
 
   void conclude() {
-    result_.table = repeats_.mean();
-    result_.run_elapsed_ns = repeats_.elapsed_ns();
-    compute_metrics(result_.table);
-    std::vector<Note> notes = notes_on_rows(result_.table.rows);
-    add_notes(notes, plan_.notes);
-    add_notes(notes, result_.notes);
-    add_notes(notes, notes_on_metrics(result_.table));
-    if (!options_.sheet.scale && std::any_of(result_.table.rows.begin(), result_.table.rows.end(),
-                                             [](const Row& row) { return row.multiplexed(); })) {
-      notes.push_back({"with --no-scale, multiplexed counts cover only the time that they ran"});
-    }
-    result_.notes = std::move(notes);
+    result_ = runner_.conclude(command_);
+    result_.subject = subject_of(options_, runner_.target());
     if (trace_) trace_->finish(result_);
     if (trace_ && !failure_) failure_ = trace_->capture().failure();
     if (options_.strict && !failure_) failure_ = strict_failure(result_.notes);
@@ -241,15 +182,12 @@ class Stat {
 
   const StatOptions& options_;
   const Machine& machine_;
-  ProcessState process_;  // First, so that the descriptor limit is raised before any is opened.
-  const Target target_;
-  std::vector<BoundMetric> metrics_;
-  const Plan plan_;
+  Runner runner_;
+  Command command_;
   std::optional<LiveTrace> trace_;
-  std::optional<Executable> program_;
   std::optional<ControlChannel> control_;
-  Repeats repeats_;
   Result result_;
+  int status_ = 0;                      // Of the last run.
   std::optional<std::string> failure_;  // Reported after the counts that there are.
 };
 

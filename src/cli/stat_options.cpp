@@ -63,8 +63,17 @@ void check_windows(const StatOptions& options) {
   forbid(window.interval_count > 0 && window.interval == 0, "--interval-count needs -I");
   forbid(window.start_disabled && !window.control,
          "-D -1 needs --control: nothing else could start the counting");
-  forbid(options.repeat.runs != 1 && options.command.empty(), "-r needs a command to repeat");
-  forbid(options.output.run_table && options.repeat.runs == 1, "--table needs -r");
+}
+
+void check_repeats(const StatOptions& options) {
+  const RepeatOptions& repeat = options.repeat;
+  forbid(repeat.runs != 1 && options.command.empty(), "-r needs a command to repeat");
+  forbid(repeat.warmups > 0 && options.command.empty(), "--warmup needs a command to repeat");
+  forbid(repeat.in_passes && options.command.empty(), "--no-multiplex needs a command to repeat");
+  forbid(repeat.in_passes && (options.window.interval > 0 || options.trace.samples()),
+         "--no-multiplex joins the totals of several runs, so it excludes -I and tracing, which "
+         "follow one");
+  forbid(options.output.run_table && repeat.runs == 1, "--table needs -r");
 }
 
 void check_output(const OutputOptions& output) {
@@ -115,6 +124,7 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   check_events(options.events);
   check_target(options);
   check_windows(options);
+  check_repeats(options);
   check_output(options.output);
   check_trace(options.trace, options.output);
   return options;

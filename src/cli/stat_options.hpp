@@ -55,6 +55,8 @@ struct WindowOptions {
 
 struct RepeatOptions {
   std::uint64_t runs = 1;  // 0 is "until interrupted".
+  std::uint64_t warmups = 0;
+  bool in_passes = false;
   std::optional<std::string> pre;
   std::optional<std::string> post;
   bool sync = false;

@@ -32,7 +32,7 @@ std::string line(std::string_view part, const Event& event, std::string_view det
 
 std::string describe(const Plan& plan, std::size_t index) {
   const KernelGroup& group = plan.groups[index];
-  std::string text = fmt::format("kernel group {}", index);
+  std::string text = fmt::format("kernel group {}", plan.first_group + index);
   if (!group.cpus.empty())
     text += fmt::format(", {} on CPUs {}", group.pmu, group.cpus.to_string());
   if (!group.cgroup.empty()) text += ", cgroup " + quote(group.cgroup);
@@ -52,21 +52,30 @@ const char* source_of(const PlannedEvent& planned) {
   return "the kernel's accounting of the target";
 }
 
-}  // namespace
-
-std::string explain(const Plan& plan) {
+std::string describe_sources(const Plan& plan) {
   std::string text;
   for (std::size_t group = 0; group < plan.groups.size(); ++group) text += describe(plan, group);
   std::string tools;
-  std::string unsupported;
   for (const PlannedEvent& planned : plan.events) {
-    if (planned.source == Source::none) {
-      unsupported += line("", planned.event, planned.reason);
-    } else if (planned.source != Source::kernel) {
+    if (planned.source == Source::tool || planned.source == Source::rusage) {
       tools += line("tool", planned.event, source_of(planned));
     }
   }
   if (!tools.empty()) text += "tool events, started and stopped with the kernel groups\n" + tools;
+  return text;
+}
+
+}  // namespace
+
+std::string explain(const Plan& plan, std::span<const Plan> passes) {
+  std::string text = passes.empty() ? describe_sources(plan) : "";
+  for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+    text += fmt::format("== pass {}\n{}", pass + 1, describe_sources(passes[pass]));
+  }
+  std::string unsupported;
+  for (const PlannedEvent& planned : plan.events) {
+    if (planned.source == Source::none) unsupported += line("", planned.event, planned.reason);
+  }
   if (!unsupported.empty()) text += "not supported\n" + unsupported;
   if (!plan.notes.empty()) text += "fallbacks and splits\n";
   for (const Note& note : plan.notes) text += fmt::format("  {}\n", note.text);

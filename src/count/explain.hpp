@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "count/plan.hpp"
@@ -7,6 +8,6 @@
 namespace forge_stat::impl {
 
 // The plan for a person to read: kernel groups, their leaders, tool events and fallbacks.
-std::string explain(const Plan& plan);
+std::string explain(const Plan& plan, std::span<const Plan> passes = {});
 
 }  // namespace forge_stat::impl

@@ -25,8 +25,10 @@ struct PlannedEvent {
   Event event;  // Its name and encodings are as the fallbacks left them.
   std::size_t typed_group = 0;
   Source source = Source::none;
-  std::string reason;    // Why there is no source.
-  bool refused = false;  // The kernel event was refused for lack of permission.
+  std::string reason;          // Why there is no source.
+  bool refused = false;        // The kernel event was refused for lack of permission.
+  std::size_t pass = 0;        // Under --no-multiplex, the pass that counts it, from 1.
+  bool in_other_pass = false;  // That is why this plan has no source for it.
 };
 
 // A group as the kernel holds it. The first member that opens leads it.
@@ -78,7 +80,8 @@ struct Plan {
   std::vector<KernelGroup> groups;
   std::vector<Note> notes;
   std::size_t core_types = 1;
-  std::size_t spots = 1;  // How many threads or CPUs the target had when this was made.
+  std::size_t spots = 1;        // How many threads or CPUs the target had when this was made.
+  std::size_t first_group = 0;  // Users see the groups of all passes numbered in one sequence.
 
   [[nodiscard]] const Encoding& encoding(const KernelGroup::Member& member) const {
     return events[member.event].event.encodings[member.encoding];
@@ -99,6 +102,9 @@ struct Plan {
 // Throws Error for a bad filter, and when lack of permission leaves nothing to count.
 Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
                std::size_t core_types);
+
+// The last step of make_plan: fills `groups` from the probed events, and notes each split.
+void form_kernel_groups(Kernel& kernel, const Target& target, Plan& plan);
 
 // At most how many descriptors it takes to count the plan's events on `spots` threads or CPUs.
 // The events need not have been probed or grouped yet.

@@ -249,6 +249,10 @@ void require_something_to_count(const Plan& plan) {
 
 }  // namespace
 
+void form_kernel_groups(Kernel& kernel, const Target& target, Plan& plan) {
+  Grouper(kernel, target, plan).form_groups();
+}
+
 Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
                std::size_t core_types) {
   Plan plan{.warm = WarmEvents(machine.kernel), .core_types = core_types};
@@ -260,7 +264,7 @@ Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Targ
   }
   Prober(machine, target, plan).probe_all();
   require_something_to_count(plan);
-  Grouper(machine.kernel, target, plan).form_groups();
+  form_kernel_groups(machine.kernel, target, plan);
   if (target.user_space_reads) request_user_reads(plan, machine.roots);
   return plan;
 }

@@ -5,6 +5,8 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr const char* kPassNotRun = "the runs stopped before its pass was complete";
+
 std::string levels_of(std::span<const Encoding> encodings) {
   if (encodings.empty()) return "";
   const perf_event_attr& attr = encodings.front().attr;
@@ -64,13 +66,17 @@ void Sheet::add_lines(std::size_t event, const SpotsOfPlace& place, const SheetO
             .tool = planned.event.tool.has_value(),
             .whole_machine = !shown.empty() && shown.front().kind == PmuKind::uncore,
             .cgroup = planned.event.cgroup,
+            .filter = planned.event.filter,
             .place = {place.place.id,
                       tally.parts.empty() ? place.spots.size() : spots_among(tally.parts)},
             .levels = levels_of(shown),
             .core_type = some_cores ? shown.front().pmu : "",
             .some_cores_only = tally.some_cores_only,
+            .pass = planned.pass,
             .reason = failure.empty() ? planned.reason : failure};
-    if (tally.source == Source::kernel) row.kernel_group = tally.parts.front().group;
+    if (tally.source == Source::kernel) {
+      row.kernel_group = plan.first_group + tally.parts.front().group;
+    }
     const bool at_exit = meter_.target().inherit && tally.source != Source::none &&
                          (tally.source == Source::rusage || tally.tool == Tool::max_rss);
     lines_.push_back({std::move(row), std::move(tally), at_exit});
@@ -82,7 +88,9 @@ Table Sheet::fill(const Snapshot& before, const Snapshot& after) const {
   table.rows.reserve(lines_.size());
   for (const Line& line : lines_) {
     Row& row = table.rows.emplace_back(line.row);
-    row.count = line.tally.count(before, after);
+    row.count = meter_.plan().events[row.event].in_other_pass
+                    ? Count{.status = Status::not_counted, .reason = kPassNotRun}
+                    : line.tally.count(before, after);
     if (row.count.status == Status::not_counted) row.reason = row.count.reason;
     if (!scale_ && row.count.counted()) row.count.value = row.count.raw;
   }

@@ -6,9 +6,9 @@ namespace forge_stat::impl {
 namespace {
 
 // A trial cannot be exclusive: other programs' events would then decide it.
-bool takes_turns_for_being_exclusive(const Plan& plan, const KernelGroup& group) {
-  return group.exclusive &&
-         std::any_of(plan.groups.begin(), plan.groups.end(), [&](const KernelGroup& other) {
+bool takes_turns_for_being_exclusive(std::span<const KernelGroup> all, const KernelGroup& group) {
+  return group.exclusive && group.uses_counters() &&
+         std::any_of(all.begin(), all.end(), [&](const KernelGroup& other) {
            return &other != &group && other.kind == group.kind &&
                   (group.kind == PmuKind::core || other.pmu == group.pmu);
          });
@@ -47,12 +47,22 @@ std::optional<bool> Trial::runs() {
   return got > 0 && (words[2] > 0 || words[1] == 0);
 }
 
+bool run_together(Kernel& kernel, const Plan& plan, std::span<const KernelGroup> groups) {
+  std::vector<Trial> together;
+  for (const KernelGroup& group : groups) {
+    if (takes_turns_for_being_exclusive(groups, group)) return false;
+    Trial& trial = together.emplace_back(kernel, plan, group);
+    if (trial.error() != 0 || trial.runs() == false) return false;
+  }
+  return true;
+}
+
 bool will_multiplex(Kernel& kernel, const Plan& plan) {
   std::vector<Trial> together;
   for (const KernelGroup& group : plan.groups) {
     // Groups of different cgroups never compete, so nothing is foreseen for them.
     if (!group.uses_counters() || !group.cgroup.empty()) continue;
-    if (takes_turns_for_being_exclusive(plan, group)) return true;
+    if (takes_turns_for_being_exclusive(plan.groups, group)) return true;
     if (together.emplace_back(kernel, plan, group).runs() == false) return true;
   }
   return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "count/plan.hpp"
@@ -27,6 +28,9 @@ class Trial {
   std::vector<EventFd> fds_;
   int error_ = 0;
 };
+
+// Whether these groups of the plan's events all open, and find room on their PMUs at once.
+bool run_together(Kernel& kernel, const Plan& plan, std::span<const KernelGroup> groups);
 
 // Whether the plan's groups are known to need more counters than there are.
 bool will_multiplex(Kernel& kernel, const Plan& plan);

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "kernel/raw_syscall.hpp"
 
 namespace forge_stat::impl {
 
@@ -43,6 +45,19 @@ ProcessState::~ProcessState() {
   }
   prctl(PR_SET_CHILD_SUBREAPER, 0);
   restore();
+}
+
+void ProcessState::detach_children(bool keep_output) {
+  null_device_.reset(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (!null_device_) throw system_error("cannot open /dev/null", errno);
+  detached_streams_ = keep_output ? 1 : 3;
+}
+
+void ProcessState::hand_to_child() const noexcept {
+  restore();
+  for (long stream = 0; stream < detached_streams_; ++stream) {
+    raw_syscall(SYS_dup3, long{null_device_.get()}, stream, 0L);
+  }
 }
 
 void ProcessState::restore() const noexcept {

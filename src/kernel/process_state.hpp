@@ -28,8 +28,11 @@ class ProcessState {
   // From here on, signals wait to be taken. Until then they end the process as usual.
   void hold_signals();
 
-  // Safe between fork and exec.
-  void restore() const noexcept;
+  // From here on children read /dev/null, and write to it too unless `keep_output`.
+  void detach_children(bool keep_output);
+
+  // Gives a child the state that it should start with. Safe between fork and exec.
+  void hand_to_child() const noexcept;
 
   // Readable when a child has changed state or someone wants us to stop.
   [[nodiscard]] int signal_fd() const { return signals_.get(); }
@@ -41,12 +44,16 @@ class ProcessState {
   [[nodiscard]] static bool ignores(int signal);
 
  private:
+  void restore() const noexcept;
+
   std::array<Fd, 3> standard_stand_ins_;
   sigset_t handled_{};
   sigset_t mask_{};
   struct sigaction on_child_{};
   rlimit descriptors_{};
   Fd signals_;
+  Fd null_device_;
+  int detached_streams_ = 0;  // Counted from standard input.
 };
 
 // While this lives, orphans pass us by. What they start later can then never be adopted, and so be

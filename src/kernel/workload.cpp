@@ -107,7 +107,7 @@ int Workload::run_child(void* handoff) {
   ::close(shared.gate[0]);
   char go = 0;
   if (raw_syscall(SYS_read, long{shared.gate[1]}, &go, sizeof(go)) != 1) return 0;
-  shared.state->restore();
+  shared.state->hand_to_child();
   getrusage(RUSAGE_SELF, &shared.before_exec);
   shared.exec_ns = monotonic_ns();
   const char** words = shared.shell_and_argv;

@@ -33,16 +33,20 @@ Json placed(const Row& row, std::vector<Json::Member> members) {
 }
 
 Json count_object(const Row& row) {
-  return placed(row, {{"event", row.name},
-                      {"status", status_name(row.count.status)},
-                      {"value", value_of(row)},
-                      {"unit", row.unit},
-                      {"raw", row.count.raw},
-                      {"enabled_ns", row.count.enabled_ns},
-                      {"running_ns", row.count.running_ns},
-                      {"kernel_group", row.kernel_group},
-                      {"reason", row.count.counted() ? Json() : Json(row.reason)},
-                      {"runs", Json::array(row.runs, [&](auto run) { return scaled(row, run); })}});
+  std::vector<Json::Member> members{{"event", row.name},
+                                    {"status", status_name(row.count.status)},
+                                    {"value", value_of(row)},
+                                    {"unit", row.unit},
+                                    {"raw", row.count.raw},
+                                    {"enabled_ns", row.count.enabled_ns},
+                                    {"running_ns", row.count.running_ns},
+                                    {"kernel_group", row.kernel_group},
+                                    {"reason", row.count.counted() ? Json() : Json(row.reason)}};
+  if (!row.levels.empty()) members.push_back({"levels", row.levels});
+  if (!row.filter.empty()) members.push_back({"filter", row.filter});
+  if (row.pass > 0) members.push_back({"pass", row.pass});
+  members.push_back({"runs", Json::array(row.runs, [&](auto run) { return scaled(row, run); })});
+  return placed(row, std::move(members));
 }
 
 std::vector<Json> metric_objects(const Table& table) {
@@ -50,9 +54,11 @@ std::vector<Json> metric_objects(const Table& table) {
   for (const Row& row : table.rows) {
     for (const Metric& metric : row.metrics) {
       if (!metric.requested) continue;
-      objects.push_back(placed(
-          row,
-          {{"name", metric.unit}, {"value", metric.value}, {"approximate", metric.approximate}}));
+      objects.push_back(
+          placed(row, {{"name", metric.unit},
+                       {"value", metric.value},
+                       {"approximate", metric.approximate},
+                       {"runs", Json::array(metric.runs, [](auto run) { return run; })}}));
     }
   }
   return objects;

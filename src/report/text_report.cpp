@@ -142,6 +142,7 @@ class TextReport final : public Report {
       if (!row.count.ran_throughout()) {
         line += fmt::format("  ({}%)", fraction(running_percent_cell(row.count)));
       }
+      if (row.pass > 0) line += fmt::format("  (pass {})", row.pass);
       text += without_trailing_spaces(std::move(line));
       for (std::size_t more = 1; more < row.metrics.size(); ++more) {
         text +=

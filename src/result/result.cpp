@@ -25,7 +25,7 @@ std::string what_befell(const Row& row) {
     return "not counted in every run: the mean is of the runs that were";
   }
   if (!row.multiplexed()) return "";
-  return "multiplexed: the PMU has too few counters, so each ran for the share of the time shown";
+  return "multiplexed: the PMU has too few counters, so each ran for only part of the time";
 }
 
 }  // namespace
@@ -44,6 +44,11 @@ Spread spread_of(std::span<const std::uint64_t> values) {
 
 long double Row::amount() const {
   return (runs.size() > 1 ? spread_of_runs(*this).mean : count.value) * scale;
+}
+
+std::optional<long double> Row::amount_in(std::size_t run) const {
+  if (!runs[run]) return std::nullopt;
+  return static_cast<long double>(*runs[run]) * scale;
 }
 
 double Row::noise_percent() const { return spread_of_runs(*this).percent(); }

@@ -29,8 +29,9 @@ struct Metric {
   std::string unit;             // "insn per cycle", or the metric's name.
   int decimals = 3;
   bool percent = false;
-  bool approximate = false;  // Its counts were not scheduled together.
-  bool requested = false;    // Asked for by name, rather than implied by the events.
+  bool approximate = false;                 // Its counts were not scheduled together.
+  bool requested = false;                   // Asked for by name, rather than implied by the events.
+  std::vector<std::optional<double>> runs;  // If requested, its value in each repeat.
 };
 
 struct Row {
@@ -42,6 +43,7 @@ struct Row {
   bool tool = false;
   bool whole_machine = false;  // From an uncore PMU, whatever the target.
   std::string cgroup;
+  std::string filter;
   Place place;
 
   // Only rows that agree on these two make a meaningful ratio.
@@ -50,6 +52,7 @@ struct Row {
 
   bool some_cores_only = false;  // A task's count on some types of core, which is never scaled.
   std::optional<std::size_t> kernel_group;
+  std::size_t pass = 0;  // Under --no-multiplex, the pass that counted it, from 1.
 
   Count count;  // Over repeats, the mean.
   std::string reason;
@@ -60,7 +63,10 @@ struct Row {
   // The mean of the runs that were counted, times the scale. Exact up to 2^64.
   [[nodiscard]] long double amount() const;
 
-  // The standard error of that mean, as a percentage of it.
+  // The same for one run.
+  [[nodiscard]] std::optional<long double> amount_in(std::size_t run) const;
+
+  // The standard error of the mean, as a percentage of it.
   [[nodiscard]] double noise_percent() const;
 
   [[nodiscard]] bool multiplexed() const {

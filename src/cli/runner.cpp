@@ -1,0 +1,168 @@
+#include "cli/runner.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "analysis/derived.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "cli/exit_status.hpp"
+#include "count/blind_spots.hpp"
+#include "count/explain.hpp"
+#include "count/passes.hpp"
+#include "count/trial.hpp"
+#include "kernel/topology.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// A pass that broke off did other work than the first, so its rows stay uncounted.
+void add_pass(RunOutcome& first, const RunOutcome& later, std::size_t pass) {
+  first.status = later.status;
+  first.interrupted_by = later.interrupted_by;
+  if (later.broke_off()) return;
+  merge_pass(first.table, later.table, pass);
+  add_notes(first.notes, later.notes);
+}
+
+}  // namespace
+
+void Command::find_program() {
+  if (!words.empty()) program = Executable::find(words);
+}
+
+void Command::keep(const RunOutcome& run) {
+  repeats.add(run.table);
+  add_notes(notes, run.notes);
+  times = run.command_times;
+}
+
+int Attempt::exit_status() const {
+  if (interrupted_by != 0) return kBySignal + interrupted_by;
+  return run ? run->status : 0;
+}
+
+Runner::Runner(const StatOptions& options, const Machine& machine)
+    : options_(options),
+      machine_(machine),
+      target_(choose_target(options, machine.roots)),
+      plan_(plan_events()) {
+  if (options.repeat.in_passes) passes_ = split_into_passes(machine.kernel, target_, plan_);
+  if (options.strict || options.explain) foresee_multiplexing();
+}
+
+Plan Runner::plan_events() {
+  EventSelection selection = select_events(options_.events, target_, machine_.roots);
+  metrics_ = std::move(selection.metrics);
+  return make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
+}
+
+void Runner::foresee_multiplexing() {
+  const auto plans = plans_to_run();
+  if (std::any_of(plans.begin(), plans.end(),
+                  [&](const Plan& plan) { return will_multiplex(machine_.kernel, plan); })) {
+    plan_.notes.push_back(
+        {"the groups need more counters than the PMU has, so they would be multiplexed or not "
+         "counted",
+         true});
+  }
+}
+
+std::span<const Plan> Runner::plans_to_run() const {
+  return passes_.empty() ? std::span(&plan_, 1) : std::span(passes_);
+}
+
+std::string Runner::explanation() const { return explain(plan_, passes_); }
+
+std::vector<Note> Runner::notes_in_advance(const Command& command) const {
+  std::vector<Note> notes = plan_.notes_on_events();
+  add_notes(notes, plan_.notes);
+  if (target_.kind == Target::Kind::command && command.program && command.program->stops_counting &&
+      !plan_.groups.empty()) {
+    notes.push_back({fmt::format("nothing would be counted: {}", kCutShort), true});
+  }
+  return notes;
+}
+
+Attempt Runner::run(Command& command, const Attendants& attendants) {
+  return run_passes(plans_to_run(), command, attendants);
+}
+
+Attempt Runner::warm_up(Command& command, ControlChannel* control) {
+  return run_passes(plans_to_run().first(1), command, {.control = control});
+}
+
+Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
+                           const Attendants& attendants) {
+  const RepeatOptions& repeat = options_.repeat;
+  Attempt attempt;
+  for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+    if (!passes_hook("--pre", repeat.pre, attempt)) break;
+    if (repeat.pre) command.find_program();  // The hook may have built it.
+    if (repeat.sync) sync();
+    if (const auto interruption = process_.take_interruption()) {
+      attempt.interrupted_by = interruption->signal;
+      break;
+    }
+    RunOutcome outcome = run_once(
+        {machine_, options_, passes[pass], target_, command.program, process_, attendants});
+    if (attempt.run) {
+      add_pass(*attempt.run, outcome, pass + 1);
+    } else {
+      attempt.run = std::move(outcome);
+    }
+    if (!passes_hook("--post", repeat.post, attempt) || attempt.run->broke_off()) break;
+  }
+  return attempt;
+}
+
+bool Runner::passes_hook(std::string_view flag, const std::optional<std::string>& hook,
+                         Attempt& attempt) {
+  if (!hook) return true;
+  const RunOutcome outcome = run_hook(*hook, process_);
+  attempt.interrupted_by = outcome.interrupted_by;
+  if (outcome.interrupted_by == 0 && outcome.status != 0) {
+    attempt.hook_failure =
+        fmt::format("{} {} failed with status {}", flag, quote(*hook), outcome.status);
+  }
+  return !outcome.broke_off();
+}
+
+void Runner::compute_metrics(Table& table) const {
+  add_metrics(table, metrics_);
+  if (!options_.output.metric_only) {
+    add_derived_columns(table);
+  } else if (metrics_.empty()) {
+    add_steady_derived_columns(table);
+  }
+}
+
+Result Runner::conclude(const Command& command) const {
+  Result result{.command = command.words,
+                .table = command.repeats.mean(),
+                .run_elapsed_ns = command.repeats.elapsed_ns(),
+                .command_times = command.times};
+  const std::vector<Row>& rows = result.table.rows;
+  compute_metrics(result.table);
+  result.notes = notes_on_rows(rows);
+  add_notes(result.notes, plan_.notes);
+  add_notes(result.notes, command.notes);
+  add_notes(result.notes, notes_on_metrics(result.table));
+  if (!options_.sheet.scale &&
+      std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.multiplexed(); })) {
+    result.notes.push_back(
+        {"with --no-scale, multiplexed counts cover only the time that they ran"});
+  }
+  return result;
+}
+
+MachineInfo describe_machine(const Roots& roots) {
+  utsname system{};
+  uname(&system);
+  const auto cpus = CpuSet::read(roots.sysfs + "/devices/system/cpu/online");
+  return {system.release, cpu_model(roots),
+          cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))};
+}
+
+}  // namespace forge_stat::impl

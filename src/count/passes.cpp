@@ -1,0 +1,187 @@
+#include "count/passes.hpp"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "count/trial.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using Positions = std::vector<std::size_t>;  // Among the events as typed, in ascending order.
+
+bool contains_cgroup(std::string_view outer, std::string_view inner) {
+  const auto bare = [](std::string_view name) {
+    name.remove_prefix(std::min(name.find_first_not_of('/'), name.size()));
+    return name.substr(0, name.find_last_not_of('/') + 1);
+  };
+  outer = bare(outer);
+  inner = bare(inner);
+  return outer.empty() ||
+         (inner.starts_with(outer) && (inner.size() == outer.size() || inner[outer.size()] == '/'));
+}
+
+// "1-4, 7", counting from 1.
+std::string ranges_of(const Positions& events) {
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < events.size(); first = ++last) {
+    while (last + 1 < events.size() && events[last + 1] == events[last] + 1) ++last;
+    ranges.push_back(first == last ? fmt::format("{}", events[first] + 1)
+                                   : fmt::format("{}-{}", events[first] + 1, events[last] + 1));
+  }
+  return join(ranges, ", ");
+}
+
+// Puts each typed group, or each piece of one that is too large, in the first pass with room.
+class Packer {
+ public:
+  Packer(Kernel& kernel, Plan& whole) : kernel_(kernel), whole_(whole) {}
+
+  void pack() {
+    for (std::size_t event = 0; event < whole_.events.size(); ++event) {
+      if (event > 0 && whole_.events[event].typed_group != whole_.events[event - 1].typed_group) {
+        place_piece();
+      }
+      if (competes(event)) add_rival(event);
+      piece_.push_back(event);
+    }
+    place_piece();
+  }
+
+  [[nodiscard]] std::size_t passes() const { return rivals_of_pass_.size(); }
+
+ private:
+  // An event that would not run even alone is not worth a pass.
+  bool competes(std::size_t event) {
+    const std::vector<Encoding>& encodings = whole_.events[event].event.encodings;
+    return !encodings.empty() && encodings.front().kind != PmuKind::software && fit({event});
+  }
+
+  void add_rival(std::size_t event) {
+    Positions grown = rivals_;
+    grown.push_back(event);
+    if (!rivals_.empty() && !fit(grown)) {
+      // The planner has reported the splits that it made.
+      if (whole_.group_of(event) == whole_.group_of(rivals_.back())) note_split(event);
+      place_piece();
+    }
+    rivals_.push_back(event);
+  }
+
+  void note_split(std::size_t event) {
+    const Note note{fmt::format("group split at {}: it does not fit in one pass",
+                                quote(whole_.events[event].event.name)),
+                    true};
+    add_notes(whole_.notes, {&note, 1});
+  }
+
+  void place_piece() {
+    std::size_t pass = 0;
+    while (!rivals_.empty() && pass < passes() && !fit(with_rivals_in(pass))) ++pass;
+    if (pass == passes()) rivals_of_pass_.emplace_back();
+    for (const std::size_t event : std::exchange(rivals_, {}))
+      rivals_of_pass_[pass].push_back(event);
+    for (const std::size_t event : std::exchange(piece_, {})) whole_.events[event].pass = pass + 1;
+  }
+
+  // Events of separate cgroups never want the counters at the same moment.
+  [[nodiscard]] Positions with_rivals_in(std::size_t pass) const {
+    Positions all = rivals_of_pass_[pass];
+    std::erase_if(all, [&](std::size_t placed) {
+      return std::none_of(rivals_.begin(), rivals_.end(), [&](std::size_t rival) {
+        const std::string& one = whole_.events[placed].event.cgroup;
+        const std::string& other = whole_.events[rival].event.cgroup;
+        return contains_cgroup(one, other) || contains_cgroup(other, one);
+      });
+    });
+    all.insert(all.end(), rivals_.begin(), rivals_.end());
+    return all;
+  }
+
+  bool fit(const Positions& events) {
+    const auto left_out = [&](const KernelGroup::Member& member) {
+      return !std::binary_search(events.begin(), events.end(), member.event);
+    };
+    std::vector<KernelGroup> groups;
+    for (const KernelGroup& group : whole_.groups) {
+      if (std::all_of(group.members.begin(), group.members.end(), left_out)) continue;
+      std::erase_if(groups.emplace_back(group).members, left_out);
+    }
+    return run_together(kernel_, whole_, groups);
+  }
+
+  Kernel& kernel_;
+  Plan& whole_;
+  Positions piece_;
+  Positions rivals_;  // Those of the piece that need a counter or a debug register.
+  std::vector<Positions> rivals_of_pass_;
+};
+
+Plan plan_of_pass(Kernel& kernel, const Target& target, const Plan& whole, std::size_t pass) {
+  Plan plan{.warm = WarmEvents(kernel),
+            .events = whole.events,
+            .core_types = whole.core_types,
+            .spots = whole.spots};
+  for (PlannedEvent& planned : plan.events) {
+    if (planned.pass == pass || planned.source == Source::none) continue;
+    planned.source = Source::none;
+    planned.in_other_pass = true;
+    planned.event.encodings.clear();
+  }
+  form_kernel_groups(kernel, target, plan);
+  return plan;
+}
+
+Note note_on_passes(const Plan& whole, std::size_t passes) {
+  std::vector<Positions> events(passes);
+  for (std::size_t event = 0; event < whole.events.size(); ++event) {
+    events[whole.events[event].pass - 1].push_back(event);
+  }
+  std::vector<std::string> parts;
+  for (const Positions& own : events) {
+    parts.push_back(fmt::format("pass {} has event{} {}", parts.size() + 1,
+                                own.size() > 1 ? "s" : "", ranges_of(own)));
+  }
+  return {fmt::format("{} passes, each a run of its own: {}", passes, join(parts, "; "))};
+}
+
+}  // namespace
+
+std::vector<Plan> split_into_passes(Kernel& kernel, const Target& target, Plan& whole) {
+  Packer packer(kernel, whole);
+  packer.pack();
+  std::vector<Plan> passes;
+  std::size_t groups = 0;
+  for (std::size_t pass = 1; pass <= packer.passes(); ++pass) {
+    Plan& plan = passes.emplace_back(plan_of_pass(kernel, target, whole, pass));
+    plan.first_group = groups;
+    groups += plan.groups.size();
+  }
+  if (passes.size() > 1) whole.notes.push_back(note_on_passes(whole, passes.size()));
+  return passes;
+}
+
+void merge_pass(Table& merged, const Table& later, std::size_t pass) {
+  std::map<std::pair<std::size_t, std::string>, std::vector<Row>> counted;
+  for (const Row& row : later.rows) {
+    if (row.pass == pass) counted[{row.event, row.place.id}].push_back(row);
+  }
+  std::vector<Row> rows;
+  for (Row& row : merged.rows) {
+    if (row.pass != pass) {
+      rows.push_back(std::move(row));
+    } else if (auto own = counted.extract({row.event, row.place.id})) {
+      rows.insert(rows.end(), own.mapped().begin(), own.mapped().end());
+    }
+  }
+  // Those of threads that have started since the first pass.
+  for (const auto& [place, own] : counted) rows.insert(rows.end(), own.begin(), own.end());
+  merged.rows = std::move(rows);
+}
+
+}  // namespace forge_stat::impl
