@@ -1,7 +1,7 @@
 # Only headers are needed: every shared library would add to the start-up time of each run.
 # fmt is compiled into src/base, and libpfm4 is loaded when an event name needs it.
 function(forge_stat_find_headers variable header package)
-  find_path(${variable} ${header})
+  find_path(${variable} ${header} ${ARGN})
   if(NOT ${variable})
     message(FATAL_ERROR "${header} is missing: install ${package}, or run scripts/setup")
   endif()
@@ -11,5 +11,9 @@ forge_stat_find_headers(FORGE_STAT_FMT_INCLUDE fmt/core.h libfmt-dev)
 forge_stat_find_headers(FORGE_STAT_PFM_INCLUDE perfmon/pfmlib.h libpfm4-dev)
 if(FORGE_STAT_COMMAND)
   forge_stat_find_headers(FORGE_STAT_ARCHIVE_INCLUDE archive.h libarchive-dev)
+  forge_stat_find_headers(FORGE_STAT_JSON_INCLUDE nlohmann/json.hpp nlohmann-json3-dev)
+  # Only a program that runs during the build includes it.
+  forge_stat_find_headers(FORGE_STAT_BOOST_INCLUDE boost/math/distributions/students_t.hpp
+                          libboost-math-dev CMAKE_FIND_ROOT_PATH_BOTH)
 endif()
 forge_stat_find_headers(FORGE_STAT_ZSTD_INCLUDE zstd.h libzstd-dev)

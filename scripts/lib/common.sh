@@ -4,8 +4,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/forge-stat
 
 # Installed for this machine by scripts/setup, and unpacked for arm64 by arm64_sysroot.
-libraries=(libarchive-dev libfmt-dev libpfm4-dev libzstd-dev)
-test_libraries=(libgtest-dev libgmock-dev nlohmann-json3-dev)
+libraries=(libarchive-dev libfmt-dev libpfm4-dev libzstd-dev nlohmann-json3-dev)
+test_libraries=(libgtest-dev libgmock-dev)
 
 note() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 

@@ -141,6 +141,8 @@ Formula Formula::take(std::string_view& text, const IsEvent& is_event) {
   }
   Parser parser(text, is_event);
   Formula formula = parser.parse();
+  for (const std::string_view word : words(text.substr(0, parser.consumed())))
+    formula.text_ += word;
   text.remove_prefix(parser.consumed());
   return formula;
 }

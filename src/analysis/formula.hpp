@@ -25,6 +25,9 @@ class Formula {
   // In order of first use, without repeats.
   [[nodiscard]] const std::vector<std::string>& events() const { return events_; }
 
+  // As typed, less its spaces.
+  [[nodiscard]] const std::string& text() const { return text_; }
+
   // `values` parallels events(). Nothing if it divides by zero or overflows.
   [[nodiscard]] std::optional<double> evaluate(std::span<const double> values) const;
 
@@ -40,6 +43,7 @@ class Formula {
     std::size_t event = 0;
   };
 
+  std::string text_;
   std::vector<Step> steps_;
   std::vector<std::string> events_;
 };

@@ -68,7 +68,10 @@ Metric evaluate(const BoundMetric& bound, const Row& anchor, const RowIndex& ind
       together = together && scheduled_together(anchor, *row);
     }
   }
-  Metric metric{.unit = definition.name, .percent = definition.percent, .requested = true};
+  Metric metric{.unit = definition.name,
+                .percent = definition.percent,
+                .requested = true,
+                .formula = definition.formula.text()};
   metric.value = compute(definition.formula, operands, [](const Row& row) {
     return row.count.counted() ? std::optional(row.amount()) : std::nullopt;
   });

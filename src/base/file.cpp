@@ -16,12 +16,12 @@
 
 namespace forge_stat::impl {
 
-std::optional<std::string> read_file(const std::string& path) {
+std::optional<std::string> read_file(const std::string& path, std::size_t most_bytes) {
   const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd) return std::nullopt;
   std::string text;
   std::array<char, 4096> block;
-  while (text.size() <= kMaxTextFileBytes) {
+  while (text.size() <= most_bytes) {
     const ssize_t got = ::read(fd.get(), block.data(), block.size());
     if (got == 0) return text;
     if (got > 0) {

@@ -12,8 +12,9 @@ namespace forge_stat::impl {
 inline constexpr std::size_t kMaxTextFileBytes = std::size_t{64} << 20;
 
 // These read the small text files of sysfs, tracefs and procfs. On failure they return nothing and
-// leave the cause in errno: EFBIG past kMaxTextFileBytes.
-std::optional<std::string> read_file(const std::string& path);
+// leave the cause in errno: EFBIG past the limit.
+std::optional<std::string> read_file(const std::string& path,
+                                     std::size_t most_bytes = kMaxTextFileBytes);
 std::optional<std::string> read_trimmed(const std::string& path);
 std::optional<std::int64_t> read_integer(const std::string& path);
 

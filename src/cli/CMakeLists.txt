@@ -4,7 +4,8 @@ forge_stat_layer(cli
           check_command.cpp check_report.cpp
           analyze_command.cpp progress_line.cpp trace_reports.cpp
           live_trace.cpp timeline_file.cpp trace_flags.cpp
-  USES capture check count analysis report)
+          compare_command.cpp compare_options.cpp contest.cpp judge.cpp
+  USES capture check compare count analysis report)
 target_compile_definitions(forge_stat_cli PRIVATE FORGE_STAT_VERSION="${PROJECT_VERSION}")
 
 add_executable(forge-stat main.cpp)

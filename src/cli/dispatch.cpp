@@ -6,6 +6,7 @@
 
 #include "cli/analyze_command.hpp"
 #include "cli/check_command.hpp"
+#include "cli/compare_command.hpp"
 #include "cli/exit_status.hpp"
 #include "cli/list_command.hpp"
 #include "cli/output.hpp"
@@ -22,9 +23,8 @@ struct Subcommand {
 
 // Each also has a usage line in stat's help, which is where shell completion finds them.
 constexpr std::array kSubcommands{
-    Subcommand{"stat", stat_command},
-    Subcommand{"analyze", analyze_command},
-    Subcommand{"list", list_command},
+    Subcommand{"stat", stat_command},       Subcommand{"compare", compare_command},
+    Subcommand{"analyze", analyze_command}, Subcommand{"list", list_command},
     Subcommand{"check", check_command},
 };
 

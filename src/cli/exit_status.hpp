@@ -3,6 +3,7 @@
 namespace forge_stat::impl {
 
 // Any other status is the command's own.
+inline constexpr int kGateFailed = 1;
 inline constexpr int kOwnFailure = 125;
 inline constexpr int kNotExecutable = 126;
 inline constexpr int kNotFound = 127;

@@ -135,6 +135,19 @@ std::span<const std::string> parse_flags(std::span<const std::string> words,
   return words;
 }
 
+std::vector<std::string> parse_flags_anywhere(std::span<const std::string> words,
+                                              std::span<const FlagSection> sections) {
+  std::vector<std::string> others;
+  while (!words.empty()) {
+    const std::span<const std::string> rest = parse_flags(words, sections);
+    const bool flags_ended = rest.size() < words.size() && *(rest.data() - 1) == "--";
+    const std::size_t taken = flags_ended || rest.empty() ? rest.size() : 1;
+    for (const std::string& word : rest.first(taken)) others.push_back(word);
+    words = rest.subspan(taken);
+  }
+  return others;
+}
+
 std::string describe_flags(std::span<const FlagSection> sections) {
   std::string text;
   for (const FlagSection& section : sections) {

@@ -53,6 +53,10 @@ struct FlagSection {
 std::span<const std::string> parse_flags(std::span<const std::string> words,
                                          std::span<const FlagSection> sections);
 
+// The same where no word starts a command line, so that flags may also come after other words.
+std::vector<std::string> parse_flags_anywhere(std::span<const std::string> words,
+                                              std::span<const FlagSection> sections);
+
 std::string describe_flags(std::span<const FlagSection> sections);
 
 }  // namespace forge_stat::impl

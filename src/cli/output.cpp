@@ -1,10 +1,12 @@
 #include "cli/output.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <ctime>
 
 #include "base/error.hpp"
@@ -57,6 +59,18 @@ std::string counts_text(const StatOptions& options, const Result& result) {
   return choose_report(as_text)->total(result);
 }
 
+Screen screen_of(int fd) {
+  winsize size{};
+  if (ioctl(fd, TIOCGWINSZ, &size) != 0) return {};
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  };
+  Screen screen{.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+  if (size.ws_col > 0) screen.columns = size.ws_col;
+  return screen;
+}
+
 void tell_user(std::string_view message) {
   write_all(STDERR_FILENO, fmt::format("forge-stat: {}\n", message));
 }
@@ -106,6 +120,11 @@ void Output::report(std::string_view text) {
   } else if (!text.empty()) {
     aside(text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)));
   }
+}
+
+void Output::comparison(const Comparison& comparison) {
+  const bool set_aside = options_.json || options_.separator;
+  report(comparison_text(comparison, screen_of(set_aside ? STDERR_FILENO : fd_)));
 }
 
 void Output::notes(std::span<const Note> notes) {

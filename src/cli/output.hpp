@@ -6,6 +6,7 @@
 
 #include "base/fd.hpp"
 #include "cli/stat_options.hpp"
+#include "report/comparison_output.hpp"
 #include "report/report.hpp"
 
 namespace forge_stat::impl {
@@ -15,6 +16,9 @@ void tell_user(std::string_view message);
 
 // Throws Error if it cannot be written.
 void print_to_stdout(std::string_view text);
+
+// What suits text that is written to this descriptor.
+Screen screen_of(int fd);
 
 // The counts as a text table, whatever format the options choose for the results.
 std::string counts_text(const StatOptions& options, const Result& result);
@@ -28,8 +32,9 @@ class Output {
 
   void interval(const Table& table, std::uint64_t time_ns);
   void total(const Result& result);
-  // Lines on a trace. They go where notes go.
+  // Lines on a trace, and comparisons, go where notes go.
   void report(std::string_view text);
+  void comparison(const Comparison& comparison);
   void notes(std::span<const Note> notes);
 
   // A line for a person, kept out of any stream that a script reads results from.

@@ -5,20 +5,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/clock.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
 
 namespace forge_stat::impl {
 
-ProgressLine::ProgressLine(bool wanted)
+ProgressLine::ProgressLine(bool wanted, std::uint64_t patience_ns)
     : on_terminal_(wanted && isatty(STDERR_FILENO) != 0),
       started_ns_(monotonic_ns()),
-      due_ns_(started_ns_ + 300 * kMillisecond) {}
+      due_ns_(started_ns_ + patience_ns) {}
 
 void ProgressLine::update(double share, std::string_view detail) {
   constexpr std::size_t kWidth = 24;
-  const std::uint64_t now = on_terminal_ ? monotonic_ns() : 0;
+  if (!on_terminal_) return;
+  const std::uint64_t now = monotonic_ns();
   if (now < due_ns_) return;
   due_ns_ = now + 100 * kMillisecond;
   std::string line(detail);

@@ -3,13 +3,15 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/clock.hpp"
+
 namespace forge_stat::impl {
 
 // One line on stderr that is rewritten as long work goes on, and erased at the end. It shows only
 // on a terminal, and only once the work has taken long enough to wonder about.
 class ProgressLine {
  public:
-  explicit ProgressLine(bool wanted);
+  explicit ProgressLine(bool wanted, std::uint64_t patience_ns = 300 * kMillisecond);
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() { erase(); }

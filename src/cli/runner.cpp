@@ -107,6 +107,10 @@ Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
     }
     RunOutcome outcome = run_once(
         {machine_, options_, passes[pass], target_, command.program, process_, attendants});
+    // Ctrl-C may have ended the command before we had looked for it.
+    if (outcome.status != 0 && outcome.interrupted_by == 0) {
+      outcome.interrupted_by = process_.take_interruption().value_or(Interruption{}).signal;
+    }
     if (attempt.run) {
       add_pass(*attempt.run, outcome, pass + 1);
     } else {

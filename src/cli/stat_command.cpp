@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/exit_status.hpp"
+#include "cli/judge.hpp"
 #include "cli/runner.hpp"
 #include "report/trace_report.hpp"
 
@@ -12,6 +13,7 @@ namespace forge_stat::impl {
 namespace {
 
 constexpr std::string_view kStatUsage = R"(Usage: forge-stat [stat] [options] [--] command...
+       forge-stat compare [options] 'COMMAND' 'COMMAND'...
        forge-stat analyze [options] FILE
        forge-stat list [pattern...]
        forge-stat check [pattern...]
@@ -24,7 +26,8 @@ duration_time, max_rss) may stand anywhere in a group:
 
 constexpr std::string_view kEpilogue = R"(
 The exit status is the command's own: 128+N if signal N ended it, 126 if it is not executable and
-127 if it was not found. 125 is a failure of forge-stat itself. See forge-stat(1) for more.
+127 if it was not found. 125 is a failure of forge-stat itself, and 1 one of --fail-if. See
+forge-stat(1) for more.
 )";
 
 std::string id_list(std::span<const pid_t> ids) {
@@ -68,6 +71,7 @@ class Stat {
   }
 
   int run() {
+    if (options_.verdicts.baseline) judge_.emplace(options_, runner_);
     if (!options_.repeat.pre) command_.find_program();
     if (options_.strict) reject_known_flaws();
     if (options_.window.control) control_.emplace(*options_.window.control);
@@ -86,8 +90,11 @@ class Stat {
     conclude();
     print(output);
     if (options_.trace.reports.timeline) write_timeline(output);
-    result_.exit_status = failure_ || output.failed() ? kOwnFailure : status_;
+    result_.exit_status = failure_ ? kOwnFailure : status_;
+    if (judge_) compare_with_baseline(output);
+    if (output.failed()) result_.exit_status = kOwnFailure;
     if (exported) exported->write(export_json(result_, describe_machine(machine_.roots)));
+    if (judge_) judge_->export_markdown(result_);
     output.close();
     if (failure_) throw Error(*failure_);
     return result_.exit_status;
@@ -146,6 +153,7 @@ class Stat {
           {fmt::format("run {} {}, and is not in the mean", earlier + 1, fate(run))});
     } else {
       command_.keep(run);
+      kept_broken_run_ = run.broke_off();
     }
   }
 
@@ -167,12 +175,28 @@ class Stat {
     output.notes(result_.notes);
   }
 
+  void compare_with_baseline(Output& output) {
+    Measurements current{title()};
+    if (!kept_broken_run_) current = measurements_of(title(), result_);
+    const bool had_notes = !result_.notes.empty();
+    const Judgement judgement =
+        judge_->against_baseline(std::move(current), describe_machine(machine_.roots), result_);
+    if (had_notes) output.report("\n");
+    output.comparison(*result_.comparison);
+    for (const std::string& warning : judgement.warnings) {
+      output.aside("forge-stat: warning: " + warning);
+    }
+    for (const std::string& error : judgement.errors) tell_user(error);
+  }
+
+  [[nodiscard]] std::string title() const {
+    return options_.command.empty() ? result_.subject : join(options_.command, " ");
+  }
+
   void write_timeline(Output& output) {
-    const std::string title =
-        options_.command.empty() ? result_.subject : join(options_.command, " ");
     try {
       const std::vector<Note> notes =
-          trace_->reports().write_timeline(title, counts_text(options_, result_), result_.notes);
+          trace_->reports().write_timeline(title(), counts_text(options_, result_), result_.notes);
       output.notes(notes);
       add_notes(result_.notes, notes);
     } catch (const Error& error) {
@@ -186,7 +210,9 @@ class Stat {
   Command command_;
   std::optional<LiveTrace> trace_;
   std::optional<ControlChannel> control_;
+  std::optional<Judge> judge_;
   Result result_;
+  bool kept_broken_run_ = false;        // Its counts are shown, but not compared.
   int status_ = 0;                      // Of the last run.
   std::optional<std::string> failure_;  // Reported after the counts that there are.
 };

@@ -160,6 +160,22 @@ FlagSection repeat_flags(RepeatOptions& repeat, OutputOptions& output) {
            {"sync", 'S', "", "call sync() before each run", set(repeat.sync)}}};
 }
 
+FlagSection verdict_flags(VerdictOptions& verdicts) {
+  const auto set_margin = [&](const FlagUse& use) {
+    verdicts.margin = parse_percent(use.value);
+    if (!verdicts.margin) throw use.invalid("a percentage such as 0.5%");
+  };
+  return {"Comparing",
+          {{"baseline", 0, "FILE", "compare with this file of --export-json",
+            set(verdicts.baseline), kOurs},
+           {"fail-if", 0, "LIMIT", "exit with 1 past this change: 'EVENT>+2%' or 'EVENT<-2%'",
+            [&](const FlagUse& use) { verdicts.gates.push_back(Gate::parse(use.value)); }, kOurs},
+           {"margin", 0, "PERCENT", "the largest change that is still the same (1%)", set_margin,
+            kOurs},
+           {"export-markdown", 0, "FILE", "also save the comparison as a Markdown table",
+            set(verdicts.export_markdown), kOurs}}};
+}
+
 FlagSection output_flags(OutputOptions& output) {
   const auto set_separator = [&](const FlagUse& use) {
     if (use.value.empty()) throw use.invalid("at least one character");
@@ -225,6 +241,7 @@ std::vector<FlagSection> stat_flags(StatOptions& options) {
   sections.push_back(window_flags(options.window, options.output));
   sections.push_back(row_flags(options.sheet));
   sections.push_back(repeat_flags(options.repeat, options.output));
+  sections.push_back(verdict_flags(options.verdicts));
   sections.push_back(trace_flags(options));
   sections.push_back(output_flags(options.output));
   sections.push_back(general_flags(options));

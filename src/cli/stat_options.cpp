@@ -3,6 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+
+#include "base/file.hpp"
+#include "base/format.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -79,11 +83,42 @@ void check_repeats(const StatOptions& options) {
 void check_output(const OutputOptions& output) {
   forbid(output.separator && output.json, "-x and -j exclude each other");
   forbid(output.file && output.log_fd, "-o and --log-fd exclude each other");
-  forbid(output.file && output.file != "-" && output.file == output.export_json,
-         "-o and --export-json name the same file");
 }
 
-void check_trace(const TraceOptions& trace, const OutputOptions& output) {
+// --export-json may replace the baseline, which has been read by then.
+void check_files(const StatOptions& options) {
+  using Named = std::pair<const char*, std::optional<std::string>>;
+  const auto require_apart = [](const Named& one, const Named& other) {
+    if (!one.second || !other.second) return;
+    if (one.second == other.second || same_file(*one.second, *other.second)) {
+      throw Error(fmt::format("{} and {} name the same file", one.first, other.first));
+    }
+  };
+  const Named baseline{"--baseline", options.verdicts.baseline};
+  const std::array<Named, 5> written{
+      {{"-o", options.output.file != "-" ? options.output.file : std::nullopt},
+       {"--export-markdown", options.verdicts.export_markdown},
+       {"--record", options.trace.capture.record},
+       {"--timeline", options.trace.reports.timeline},
+       {"--export-json", options.output.export_json}}};
+  for (std::size_t i = 0; i + 1 < written.size(); ++i) {
+    require_apart(baseline, written[i]);
+    for (std::size_t j = i + 1; j < written.size(); ++j) require_apart(written[i], written[j]);
+  }
+}
+
+void check_baseline(const StatOptions& options) {
+  const VerdictOptions& verdicts = options.verdicts;
+  forbid(verdicts.baseline && options.events.none,
+         "--null counts nothing to compare with --baseline: use -e duration_time");
+  if (verdicts.baseline) return;
+  forbid(!verdicts.gates.empty(), "--fail-if needs --baseline, or the subcommand compare");
+  forbid(verdicts.margin.has_value(), "--margin needs --baseline, or the subcommand compare");
+  forbid(verdicts.export_markdown.has_value(),
+         "--export-markdown needs --baseline, or the subcommand compare");
+}
+
+void check_trace(const TraceOptions& trace) {
   const std::optional<std::string>& record = trace.capture.record;
   forbid(!trace.reports.summary.fields.empty() && !trace.has_summary(),
          "--trace-by needs events to sample: name them with --trace");
@@ -92,10 +127,7 @@ void check_trace(const TraceOptions& trace, const OutputOptions& output) {
          "-m needs events to sample: name them with --trace");
   forbid(trace.cap_given && !record,
          "--max-trace-size limits the file of --record, so it needs that");
-  forbid(record && (record == output.file || record == output.export_json),
-         "--record names the same file as -o or --export-json");
   trace.reports.check();
-  require_timeline_apart(trace.reports.timeline, {record, output.file, output.export_json});
 }
 
 }  // namespace
@@ -121,13 +153,19 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
     sheet.aggregation = Aggregation::cpu;
   }
   if (sheet.aggregation == Aggregation::cpu) sheet.merge_pmus = false;
+  check_options(options);
+  check_baseline(options);
+  return options;
+}
+
+void check_options(const StatOptions& options) {
   check_events(options.events);
   check_target(options);
   check_windows(options);
   check_repeats(options);
   check_output(options.output);
-  check_trace(options.trace, options.output);
-  return options;
+  check_trace(options.trace);
+  check_files(options);
 }
 
 Target choose_target(const StatOptions& options, const Roots& roots) {

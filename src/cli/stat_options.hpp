@@ -9,6 +9,7 @@
 #include "capture/capture.hpp"
 #include "cli/flags.hpp"
 #include "cli/trace_reports.hpp"
+#include "compare/gate.hpp"
 #include "count/sheet.hpp"
 #include "count/target.hpp"
 #include "events/resolver.hpp"
@@ -79,6 +80,13 @@ struct OutputOptions {
   bool metric_only = false;
 };
 
+struct VerdictOptions {
+  std::optional<std::string> baseline;
+  std::vector<Gate> gates;
+  std::optional<double> margin;  // A fraction.
+  std::optional<std::string> export_markdown;
+};
+
 struct TraceOptions {
   std::vector<EventArgument> arguments;
   // Of EventOptions, at the last --trace: --filter belongs to whichever came last.
@@ -103,6 +111,7 @@ struct StatOptions {
   RepeatOptions repeat;
   SheetOptions sheet;
   OutputOptions output;
+  VerdictOptions verdicts;
   bool explain = false;
   bool strict = false;
   bool help = false;
@@ -115,6 +124,9 @@ std::vector<FlagSection> stat_flags(StatOptions& options);
 
 // Throws Error for an unknown flag, a bad value, or flags that contradict each other.
 StatOptions parse_stat_options(std::span<const std::string> words);
+
+// Throws Error for flags that contradict each other.
+void check_options(const StatOptions& options);
 
 // Throws Error if the tasks or CPUs do not exist.
 Target choose_target(const StatOptions& options, const Roots& roots);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "result/result.hpp"
@@ -50,7 +51,9 @@ std::unique_ptr<Report> text_report(Layout layout);
 std::unique_ptr<Report> csv_report(Layout layout);
 std::unique_ptr<Report> json_report(Layout layout);
 
-// The document that --export-json writes.
-std::string export_json(const Result& result, const MachineInfo& machine);
+// The document that --export-json writes. For `compare`, the counts are those of `compared`: one
+// for each command of the result's comparison.
+std::string export_json(const Result& result, const MachineInfo& machine,
+                        std::span<const Result> compared = {});
 
 }  // namespace forge_stat::impl

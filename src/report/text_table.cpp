@@ -1,6 +1,7 @@
 #include "report/text_table.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
@@ -14,7 +15,7 @@ std::size_t characters_in(std::string_view text) {
 
 }  // namespace
 
-TextTable::TextTable(std::vector<std::string> headings) {
+TextTable::TextTable(std::vector<std::string> headings) : widths_(headings.size()) {
   for (std::string& heading : headings) {
     aligns_left_.push_back(heading.starts_with('<'));
     if (aligns_left_.back()) heading.erase(0, 1);
@@ -22,26 +23,32 @@ TextTable::TextTable(std::vector<std::string> headings) {
   add(std::move(headings));
 }
 
-void TextTable::add(std::vector<std::string> cells) {
-  cells.resize(aligns_left_.size());
-  for (std::string& cell : cells) cell = printable(cell);
+void TextTable::add(std::vector<std::string> cells, Colour colour) {
+  cells.resize(widths_.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    cells[i] = printable(cells[i]);
+    widths_[i] = std::max(widths_[i], characters_in(cells[i]));
+  }
   lines_.push_back(std::move(cells));
+  colours_.push_back(colour);
+}
+
+std::size_t TextTable::width() const {
+  return std::accumulate(widths_.begin(), widths_.end(), 2 * (widths_.size() - 1));
 }
 
 std::string TextTable::text(std::string_view margin) const {
-  std::vector<std::size_t> widths(aligns_left_.size());
-  for (const auto& cells : lines_) {
-    for (std::size_t i = 0; i < cells.size(); ++i)
-      widths[i] = std::max(widths[i], characters_in(cells[i]));
-  }
   std::string text;
-  for (const auto& cells : lines_) {
+  for (std::size_t row = 0; row < lines_.size(); ++row) {
     std::string line(margin);
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::string padding(widths[i] - characters_in(cells[i]), ' ');
-      line += (aligns_left_[i] ? cells[i] + padding : padding + cells[i]) + "  ";
+    for (std::size_t i = 0; i < widths_.size(); ++i) {
+      const std::string& cell = lines_[row][i];
+      const std::string padding(widths_[i] - characters_in(cell), ' ');
+      line += (aligns_left_[i] ? cell + padding : padding + cell) + "  ";
     }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    line.erase(line.find_last_not_of(' ') + 1);
+    const auto colour = static_cast<int>(colours_[row]);
+    text += (colour != 0 ? fmt::format("\033[{}m{}\033[0m", colour, line) : line) + '\n';
   }
   return text;
 }

@@ -9,18 +9,25 @@
 
 namespace forge_stat::impl {
 
+// The values are the terminal's.
+enum class Colour : std::uint8_t { none = 0, red = 31, green = 32, yellow = 33 };
+
 // Columns as wide as their contents. A heading that starts with '<' makes its column align left.
 class TextTable {
  public:
   explicit TextTable(std::vector<std::string> headings);
 
   // Cells are made printable here.
-  void add(std::vector<std::string> cells);
+  void add(std::vector<std::string> cells, Colour colour = Colour::none);
 
+  [[nodiscard]] bool empty() const { return lines_.size() == 1; }
+  [[nodiscard]] std::size_t width() const;  // Without the margin.
   [[nodiscard]] std::string text(std::string_view margin = "   ") const;
 
  private:
   std::vector<bool> aligns_left_;
+  std::vector<std::size_t> widths_;
+  std::vector<Colour> colours_;
   std::vector<std::vector<std::string>> lines_;
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/role.hpp"
+#include "result/comparison.hpp"
 #include "result/count.hpp"
 #include "result/gpu_report.hpp"
 #include "result/sched_report.hpp"
@@ -29,9 +30,12 @@ struct Metric {
   std::string unit;             // "insn per cycle", or the metric's name.
   int decimals = 3;
   bool percent = false;
-  bool approximate = false;                 // Its counts were not scheduled together.
-  bool requested = false;                   // Asked for by name, rather than implied by the events.
-  std::vector<std::optional<double>> runs;  // If requested, its value in each repeat.
+  bool approximate = false;  // Its counts were not scheduled together.
+  bool requested = false;    // Asked for by name, rather than implied by the events.
+
+  // Only if it was requested.
+  std::string formula;
+  std::vector<std::optional<double>> runs;  // One value per repeat.
 };
 
 struct Row {
@@ -93,6 +97,9 @@ struct Note {
   bool operator==(const Note&) const = default;
 };
 
+// The version of --export-json's document.
+inline constexpr std::uint64_t kExportSchema = 1;
+
 struct MachineInfo {
   std::string kernel;
   std::string cpu;
@@ -108,6 +115,7 @@ struct Result {
   std::optional<TraceSummary> trace;
   std::optional<SchedReport> sched;
   std::optional<GpuReport> gpu;
+  std::optional<Comparison> comparison;
   std::vector<Note> notes;
   int exit_status = 0;
 };

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compare/series.hpp"
+
+namespace forge_stat::impl {
+
+inline constexpr std::size_t kMaxBaselineBytes = std::size_t{256} << 20;
+inline constexpr std::size_t kMaxBaselineDepth = 32;
+
+// What an earlier --export-json holds.
+struct Baseline {
+  Measurements measurements;
+  MachineInfo machine;
+  std::vector<std::string> warnings;
+};
+
+// Of a comparison's commands, this takes the one with these words, or else the first. `path` is
+// only for messages. Both throw Error for anything but a whole document of a schema that we know.
+Baseline parse_baseline(std::string_view text, const std::string& path,
+                        std::span<const std::string> command);
+Baseline read_baseline(const std::string& path, std::span<const std::string> command);
+
+// A warning, if they differ.
+std::optional<std::string> machine_difference(const MachineInfo& then, const MachineInfo& now);
+
+}  // namespace forge_stat::impl

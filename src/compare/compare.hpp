@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compare/series.hpp"
+#include "compare/statistics.hpp"
+
+namespace forge_stat::impl {
+
+// Sets each command beside the first, which is the baseline. There is a row for each quantity of
+// the baseline. `margin` is the largest change, as a fraction, that is still "the same".
+Comparison compare(std::span<const Measurements> commands, Pairing pairing, double margin);
+
+// Takes out of `baseline` what `current` lacks or counted in another way, and puts the rest in the
+// order of `current`. Returns a warning for each kind of difference.
+std::vector<std::string> keep_what_is_shared(Measurements& baseline, const Measurements& current);
+
+}  // namespace forge_stat::impl

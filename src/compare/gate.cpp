@@ -1,0 +1,75 @@
+#include "compare/gate.hpp"
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "compare/statistics.hpp"
+#include "forge_stat/error.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+Ruling decide(const Gate& gate, Ruling ruling) {
+  const std::optional<MeanChange>& change = ruling.change;
+  if (!change || !change->interval) return ruling;
+  const auto is_past = [&](double value) {
+    return gate.fails_above ? exceeds(value, gate.limit) : exceeds(-value, -gate.limit);
+  };
+  // The mean lies within the interval, so where the two ends agree it agrees with them.
+  ruling.outcome = is_past(change->value) ? Ruling::Outcome::failed : Ruling::Outcome::passed;
+  ruling.by_mean = is_past(change->interval->low) != is_past(change->interval->high);
+  return ruling;
+}
+
+}  // namespace
+
+std::optional<double> parse_percent(std::string_view text) {
+  if (text.ends_with('%')) text.remove_suffix(1);
+  const std::optional<double> percent = parse_double(trim(text));
+  if (!percent || text.starts_with('-') || *percent < 0) return std::nullopt;
+  return *percent / 100;
+}
+
+Gate Gate::parse(std::string_view text) {
+  const auto invalid = [&](std::string_view why) {
+    return Error(fmt::format(
+        "--fail-if {}: {}\n  write it as 'EVENT>+2%' or 'EVENT<-2%', in quotes", quote(text), why));
+  };
+  const std::size_t sign = text.find_last_of("<>");
+  if (sign == text.npos) throw invalid("it has no > or <");
+  Gate gate{std::string(text), std::string(trim(text.substr(0, sign))), text[sign] == '>'};
+  if (gate.event.empty()) throw invalid("it names no event");
+
+  std::string_view limit = trim(text.substr(sign + 1));
+  const bool falls = limit.starts_with('-');
+  const bool is_signed = falls || limit.starts_with('+');
+  if (is_signed) limit.remove_prefix(1);
+  const std::optional<double> size = parse_percent(limit);
+  if (!size || !limit.ends_with('%')) throw invalid("the limit is not a percentage");
+  if (!gate.fails_above && !is_signed && *size > 0) {
+    throw invalid("after < the limit needs a sign, and a fall is negative");
+  }
+  gate.limit = falls ? -*size : *size;
+  return gate;
+}
+
+bool Gate::watches(const Quantity& quantity) const {
+  return quantity.name == event || quantity.name.starts_with(event + " [");
+}
+
+std::vector<Ruling> apply_gates(std::span<const Gate> gates, const Comparison& comparison) {
+  std::vector<Ruling> rulings;
+  for (const Gate& gate : gates) {
+    const std::size_t before = rulings.size();
+    for (const auto& [quantity, readings] : comparison.rows) {
+      if (!gate.watches(quantity)) continue;
+      for (std::size_t command = 1; command < readings.size(); ++command) {
+        rulings.push_back(decide(gate, {gate.text, quantity, command, readings[command].change}));
+      }
+    }
+    if (rulings.size() == before) rulings.push_back({gate.text, {gate.event}});
+  }
+  return rulings;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,38 @@
+#include "compare/series.hpp"
+
+namespace forge_stat::impl {
+
+std::vector<double> Series::values() const {
+  std::vector<double> present;
+  for (const std::optional<double>& run : runs) {
+    if (run) present.push_back(*run);
+  }
+  return present;
+}
+
+Measurements measurements_of(std::string title, const Result& result) {
+  Measurements all{std::move(title), result.run_elapsed_ns.size()};
+  for (const Row& row : result.table.rows) {
+    Series series{.quantity = {row.name, row.place.id, row.cgroup, false, row.unit, row.pass},
+                  .supported = row.count.status != Status::not_supported,
+                  .estimated = row.multiplexed(),
+                  .levels = row.levels,
+                  .filter = row.filter};
+    for (std::size_t run = 0; run < row.runs.size(); ++run) {
+      series.runs.emplace_back(row.amount_in(run));
+    }
+    all.series.push_back(std::move(series));
+  }
+  for (const Row& row : result.table.rows) {
+    for (const Metric& metric : row.metrics) {
+      if (!metric.requested) continue;
+      all.series.push_back({.quantity = {metric.unit, row.place.id, row.cgroup, true},
+                            .runs = metric.runs,
+                            .estimated = metric.approximate,
+                            .formula = metric.formula});
+    }
+  }
+  return all;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "result/comparison.hpp"
+#include "result/result.hpp"
+
+namespace forge_stat::impl {
+
+// The value of one quantity in each run of a command.
+struct Series {
+  Quantity quantity;
+  std::vector<std::optional<double>> runs;
+  bool supported = true;
+  bool estimated = false;
+
+  // These change what is counted, and do not show in the name. A formula is a metric's.
+  std::string levels;
+  std::string filter;
+  std::string formula;
+
+  // Those of the runs that have one.
+  [[nodiscard]] std::vector<double> values() const;
+};
+
+// All that was measured of one command, just now or in a file.
+struct Measurements {
+  std::string title;
+  std::size_t runs = 0;
+  std::vector<Series> series;
+};
+
+// The counts, and then the metrics that were asked for.
+Measurements measurements_of(std::string title, const Result& result);
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,167 @@
+#include "compare/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "compare/student_table.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using Values = std::span<const double>;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr Interval kAnything{-kInfinity, kInfinity};
+
+// Taken from the first value, so that the mean of equal values is exactly that value.
+double mean_of(Values values) {
+  long double sum = 0;
+  for (const double value : values) sum += value - values.front();
+  return static_cast<double>(values.front() + sum / static_cast<long double>(values.size()));
+}
+
+// The covariance of the two means.
+double joint_error(Values one, Values other) {
+  const double mean = mean_of(one);
+  const double other_mean = mean_of(other);
+  long double sum = 0;
+  for (std::size_t i = 0; i < one.size(); ++i) sum += (one[i] - mean) * (other[i] - other_mean);
+  const auto size = static_cast<long double>(one.size());
+  return static_cast<double>(sum / (size - 1) / size);
+}
+
+double squared_error(Values values) { return joint_error(values, values); }
+
+double quantile_of(Values sorted, double share) {
+  const double position = share * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  if (below + 1 == sorted.size()) return sorted.back();
+  return sorted[below] +
+         (position - static_cast<double>(below)) * (sorted[below + 1] - sorted[below]);
+}
+
+// How uncertain the mean of `other - ratio × baseline` is.
+struct Residual {
+  double variance = 0;
+  double covariance = 0;  // With the mean of the baseline.
+  double freedom = 1;
+};
+
+Residual paired_residual(Values baseline, Values other, double ratio) {
+  std::vector<double> residuals;
+  for (std::size_t i = 0; i < other.size(); ++i)
+    residuals.push_back(other[i] - ratio * baseline[i]);
+  return {squared_error(residuals), joint_error(residuals, baseline),
+          static_cast<double>(other.size() - 1)};
+}
+
+// The degrees of freedom are Welch's and Satterthwaite's.
+Residual unpaired_residual(Values baseline, Values other, double ratio) {
+  const double own = squared_error(other);
+  const double variance = own + ratio * ratio * squared_error(baseline);
+  const double share = variance > 0 ? own / variance : 0;
+  const double inverse_freedom =
+      share * share / static_cast<double>(other.size() - 1) +
+      (1 - share) * (1 - share) / static_cast<double>(baseline.size() - 1);
+  return {variance, -ratio * squared_error(baseline), 1 / inverse_freedom};
+}
+
+// Fieller's interval holds each ratio for which a t test cannot tell the residual from zero. For a
+// ratio that is u more than the measured one, that test is  a·u² + 2b·u - c <= 0.
+Interval offsets_from_ratio(Values baseline, double ratio, const Residual& residual,
+                            bool never_negative) {
+  const double t = student_quantile(residual.freedom);
+  const double mean = mean_of(baseline);
+  const double a = mean * mean - t * t * squared_error(baseline);
+  const double b = t * t * residual.covariance;
+  const double c = t * t * residual.variance;
+  const double discriminant = b * b + a * c;
+  const double root = std::sqrt(std::max(discriminant, 0.0));
+  if (a > 0) return c > 0 ? Interval{c / (b - root), c / (b + root)} : Interval{};
+
+  // The baseline may be zero, and the ratios that pass are two rays. The far one can be ignored if
+  // it has only negative ratios, and those are impossible.
+  const bool one_ray =
+      never_negative && discriminant > 0 && b < 0 && (a == 0 || (root - b) / a < -ratio);
+  return one_ray ? Interval{c / (b - root), kInfinity} : kAnything;
+}
+
+MeanChange change_from_zero(double mean, const std::optional<Residual>& residual) {
+  MeanChange change{mean == 0 ? 0 : std::copysign(kInfinity, mean)};
+  if (!residual) return change;
+  const double doubt = student_quantile(residual->freedom) * std::sqrt(residual->variance);
+  const bool certain = doubt == 0 || std::abs(mean) > doubt;
+  change.interval = certain ? Interval{change.value, change.value} : kAnything;
+  return change;
+}
+
+}  // namespace
+
+double student_quantile(double freedom) {
+  // The quantile is nearly linear in 1/freedom: this errs by under a millionth, on the safe side.
+  return quantile_of(kStudentQuantiles, 1 / std::max(freedom, 1.0));
+}
+
+Summary summarise(Values values) {
+  std::vector<double> sorted(values.begin(), values.end());
+  std::sort(sorted.begin(), sorted.end());
+  Summary summary{.runs = sorted.size(),
+                  .mean = mean_of(values),
+                  .median = quantile_of(sorted, 0.5),
+                  .min = sorted.front(),
+                  .max = sorted.back()};
+  if (summary.runs > 1) {
+    summary.deviation = std::sqrt(squared_error(values) * static_cast<double>(summary.runs));
+  }
+  const double lower = quantile_of(sorted, 0.25);
+  const double upper = quantile_of(sorted, 0.75);
+  const double fence = 1.5 * (upper - lower);
+  summary.outliers = std::count_if(sorted.begin(), sorted.end(), [&](double value) {
+    return value < lower - fence || value > upper + fence;
+  });
+  summary.whole_numbers = std::all_of(sorted.begin(), sorted.end(), [](double value) {
+    return std::abs(value) < 0x1p53 &&
+           value == static_cast<double>(static_cast<std::int64_t>(value));
+  });
+  return summary;
+}
+
+MeanChange change_between(Values baseline, Values other, Pairing pairing) {
+  const double from = mean_of(baseline);
+  const double to = mean_of(other);
+  const double ratio = from == 0 ? 1 : to / from;
+  std::optional<Residual> residual;
+  if (baseline.size() > 1 && other.size() > 1) {
+    residual = pairing == Pairing::by_round ? paired_residual(baseline, other, ratio)
+                                            : unpaired_residual(baseline, other, ratio);
+  }
+  if (from == 0) return change_from_zero(to, residual);
+
+  MeanChange change{(to - from) / std::abs(from)};
+  if (!residual) return change;
+  const auto is_negative = [](double value) { return value < 0; };
+  const bool never_negative = std::none_of(baseline.begin(), baseline.end(), is_negative) &&
+                              std::none_of(other.begin(), other.end(), is_negative);
+  Interval offsets = offsets_from_ratio(baseline, ratio, *residual, never_negative);
+  // A formula can be negative, and then a larger ratio is a smaller value.
+  if (from < 0) offsets = {-offsets.high, -offsets.low};
+  change.interval = {std::max(change.value + offsets.low, never_negative ? -1 : -kInfinity),
+                     change.value + offsets.high};
+  return change;
+}
+
+bool exceeds(double value, double limit) {
+  return value > limit && (std::isinf(value) || value - limit > 1e-14 * std::abs(value));
+}
+
+Verdict verdict_on(const MeanChange& change, double margin) {
+  if (!change.interval) return Verdict::unclear;
+  const auto [low, high] = *change.interval;
+  if (!exceeds(high, margin) && !exceeds(-low, margin)) return Verdict::same;
+  if (low > 0) return Verdict::more;
+  return high < 0 ? Verdict::less : Verdict::unclear;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "result/comparison.hpp"
+
+namespace forge_stat::impl {
+
+// docs/comparing.md gives the method.
+
+enum class Pairing : std::uint8_t {
+  none,
+  by_round,  // Values at the same position were measured side by side.
+};
+
+// The 97.5% quantile of Student's t, for at least one degree of freedom.
+double student_quantile(double freedom);
+
+// These need at least one value on each side.
+Summary summarise(std::span<const double> values);
+MeanChange change_between(std::span<const double> baseline, std::span<const double> other,
+                          Pairing pairing);
+
+// `value > limit`, by more than arithmetic may have erred: 1,023 is not more than 2.3% above 1,000.
+bool exceeds(double value, double limit);
+
+Verdict verdict_on(const MeanChange& change, double margin);
+
+}  // namespace forge_stat::impl

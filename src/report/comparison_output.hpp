@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "report/json_writer.hpp"
+#include "result/result.hpp"
+
+namespace forge_stat::impl {
+
+struct Screen {
+  std::size_t columns = 80;
+  bool colour = false;
+};
+
+// One table if that fits the screen's width, and otherwise the measurements and then the changes.
+std::string comparison_text(const Comparison& comparison, const Screen& screen);
+
+std::string comparison_markdown(const Comparison& comparison, std::span<const Note> notes);
+
+// A sentence on what a gate decided, and from what.
+std::string ruling_text(const Ruling& ruling, const Comparison& comparison);
+
+// The members "comparison" and "gates" of --export-json.
+Json comparison_json(const Comparison& comparison);
+Json rulings_json(const Comparison& comparison);
+
+}  // namespace forge_stat::impl

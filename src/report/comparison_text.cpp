@@ -1,0 +1,99 @@
+#include <algorithm>
+
+#include "report/comparison_cells.hpp"
+#include "report/comparison_output.hpp"
+#include "report/text_table.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+Cells joined(Cells left, const Cells& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+// More of an event is a cost. Whether more of a metric is good, only its author knows.
+Colour colour_of(const Quantity& quantity, Verdict verdict) {
+  if (verdict != Verdict::more && verdict != Verdict::less) return Colour::none;
+  if (quantity.metric) return Colour::yellow;
+  return verdict == Verdict::more ? Colour::red : Colour::green;
+}
+
+bool has_any_value(const Comparison::Row& row) {
+  const std::string& first = row.readings.front().absence;
+  return std::any_of(row.readings.begin(), row.readings.end(), [&](const Reading& reading) {
+    return reading.summary || reading.absence != first;
+  });
+}
+
+std::string tables_of(const Comparison& comparison, const Screen& screen) {
+  const Cells naming{"<event", ""};
+  const Cells measuring{"mean ± deviation", "median", "min … max", "outliers"};
+  const Cells changing{"change", "95% interval", "<verdict"};
+  TextTable whole(joined(joined(naming, measuring), changing));
+  TextTable measurements(joined(naming, measuring));
+  TextTable changes(joined(naming, changing));
+
+  for (const Comparison::Row& row : comparison.rows) {
+    const std::string label = label_with_pass(row.quantity);
+    const std::vector<ReadingCells> cells = cells_of(row);
+    if (!has_any_value(row)) {
+      whole.add({label, "", cells.front().mean});
+      measurements.add({label, "", cells.front().mean});
+      continue;
+    }
+    for (std::size_t command = 0; command < cells.size(); ++command) {
+      const ReadingCells& own = cells[command];
+      const Cells name{label, fmt::format("{}", command + 1)};
+      const Cells measured = joined(name, {own.mean, own.median, own.range, own.outliers});
+      const Cells changed{own.change, own.interval, own.verdict};
+      const Colour colour =
+          screen.colour ? colour_of(row.quantity, row.readings[command].verdict) : Colour::none;
+      whole.add(joined(measured, changed), colour);
+      measurements.add(measured);
+      if (command > 0) changes.add(joined(name, changed), colour);
+    }
+  }
+  if (whole.width() < screen.columns || changes.empty()) return whole.text(" ");
+  return measurements.text(" ") + "\n" + changes.text(" ");
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison, const Screen& screen) {
+  std::string text;
+  for (std::size_t command = 0; command < comparison.commands.size(); ++command) {
+    const auto& [title, runs] = comparison.commands[command];
+    text += fmt::format(" {}  {}  ({}{})\n", command + 1, printable(title), runs_text(runs),
+                        command == 0 ? ", the baseline" : "");
+  }
+  if (!comparison.rows.empty()) {
+    text += fmt::format("{}# {}\n", tables_of(comparison, screen), legend_of(comparison));
+  }
+  // The others are errors.
+  for (const Ruling& ruling : comparison.rulings) {
+    if (ruling.outcome == Ruling::Outcome::passed) {
+      text += fmt::format("# {}\n", ruling_text(ruling, comparison));
+    }
+  }
+  return text;
+}
+
+std::string ruling_text(const Ruling& ruling, const Comparison& comparison) {
+  const std::string gate = "--fail-if " + quote(ruling.condition);
+  std::string subject = quote(ruling.quantity.label());
+  if (comparison.commands.size() > 2) subject += fmt::format(" of command {}", ruling.command + 1);
+  if (ruling.outcome == Ruling::Outcome::no_interval) {
+    return fmt::format(
+        "{} cannot be decided: {} has no interval, which takes two runs on each side "
+        "that counted it in the same way",
+        gate, subject);
+  }
+  return fmt::format("{} {}: {} is {} ({})", gate,
+                     ruling.outcome == Ruling::Outcome::failed ? "failed" : "passed", subject,
+                     change_text(ruling.change->value), interval_text(*ruling.change->interval));
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace forge_stat::impl {
+
+// What a series of values is a measure of: one row of counts, or one metric.
+struct Quantity {
+  std::string name;
+  std::string id;  // The CPU, the thread... where rows have one.
+  std::string cgroup;
+  bool metric = false;
+  std::string unit;
+  std::size_t pass = 0;
+
+  // The name, with the place and the cgroup if there are any.
+  [[nodiscard]] std::string label() const {
+    return (id.empty() ? "" : id + " ") + name + (cgroup.empty() ? "" : " in " + cgroup);
+  }
+};
+
+struct Summary {
+  std::size_t runs = 0;
+  double mean = 0;
+  std::optional<double> deviation;  // Nothing for one run.
+  double median = 0;
+  double min = 0;
+  double max = 0;
+  std::size_t outliers = 0;
+  bool whole_numbers = false;  // Every run gave one.
+};
+
+// Either end may be infinite, when the baseline cannot be told from zero.
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+// Of the mean, as a fraction of the baseline's. It is infinite from a baseline of zero.
+struct MeanChange {
+  double value = 0;
+  std::optional<Interval> interval;  // At 95%. Nothing unless both sides have two runs.
+};
+
+enum class Verdict : std::uint8_t { unclear, same, more, less };
+
+constexpr const char* verdict_name(Verdict verdict) {
+  if (verdict == Verdict::more) return "more";
+  if (verdict == Verdict::less) return "less";
+  return verdict == Verdict::same ? "same" : "unclear";
+}
+
+// One quantity, for one command.
+struct Reading {
+  std::optional<Summary> summary;
+  std::string absence;     // Why there is no summary: "not supported".
+  bool estimated = false;  // Multiplexed, or a metric of counts that were not taken together.
+  std::optional<MeanChange> change;
+  Verdict verdict = Verdict::unclear;
+};
+
+// What one --fail-if made of one quantity of one command.
+struct Ruling {
+  enum class Outcome : std::uint8_t { passed, failed, no_interval };
+
+  std::string condition;
+  Quantity quantity;
+  std::size_t command = 1;
+  std::optional<MeanChange> change;
+  Outcome outcome = Outcome::no_interval;
+  bool by_mean = false;  // The interval straddles the limit.
+};
+
+struct Comparison {
+  struct Entrant {
+    std::string title;
+    std::size_t runs = 0;
+  };
+  struct Row {
+    Quantity quantity;
+    std::vector<Reading> readings;  // One for each command.
+  };
+
+  std::vector<Entrant> commands;  // The first is the baseline.
+  std::vector<Row> rows;
+  double margin = 0;
+  std::vector<Ruling> rulings;
+};
+
+}  // namespace forge_stat::impl
