@@ -173,12 +173,6 @@ class LinuxChild final : public Child {
   std::uint64_t deadline_ = 0;
 };
 
-std::uint64_t thread_cpu_ns() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return now.tv_sec * kSecond + now.tv_nsec;
-}
-
 }  // namespace
 
 // A sanitizer's shadow memory would fault too.

@@ -68,12 +68,7 @@ std::string result_text(ssize_t result) {
 }
 
 perf_event_attr user_event(std::uint32_t type, std::uint64_t config) {
-  perf_event_attr attr{};
-  attr.size = sizeof(attr);
-  attr.type = type;
-  attr.config = config;
-  attr.exclude_kernel = 1;
-  attr.exclude_hv = 1;
+  perf_event_attr attr = user_mode_attr(type, config);
   attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   return attr;
 }

@@ -117,15 +117,21 @@ class EventMapping {
   int error_ = 0;
 };
 
-// A disabled event that counts nothing, is always scheduled, and needs no privilege.
-inline perf_event_attr dummy_attr() {
+// An enabled event that counts user mode alone, which needs the least privilege.
+inline perf_event_attr user_mode_attr(std::uint32_t type, std::uint64_t config) {
   perf_event_attr attr{};
   attr.size = sizeof(attr);
-  attr.type = PERF_TYPE_SOFTWARE;
-  attr.config = PERF_COUNT_SW_DUMMY;
-  attr.disabled = 1;
+  attr.type = type;
+  attr.config = config;
   attr.exclude_kernel = 1;
   attr.exclude_hv = 1;
+  return attr;
+}
+
+// A disabled event that counts nothing, is always scheduled, and needs no privilege.
+inline perf_event_attr dummy_attr() {
+  perf_event_attr attr = user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+  attr.disabled = 1;
   return attr;
 }
 
