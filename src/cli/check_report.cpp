@@ -5,6 +5,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "report/json_writer.hpp"
 
 namespace forge_stat::impl::check {
 namespace {
@@ -80,47 +81,40 @@ std::string tap_rule(const Findings& findings) {
 
 std::string tap_closing(const Findings& findings) { return "# " + summary_line(findings); }
 
-std::string fact_object(const Fact& fact) {
-  std::string text = fmt::format(R"({{"id": {})", json_string(fact.id));
-  if (fact.available) text += fmt::format(R"(, "available": {})", *fact.available);
-  if (fact.value) text += fmt::format(R"(, "value": {})", *fact.value);
-  text += R"(, "detail": )" + json_string(fact.detail);
-  if (!fact.remedy.empty()) text += R"(, "remedy": )" + json_string(fact.remedy);
-  return text + "}";
+Json fact_object(const Fact& fact) {
+  std::vector<Json::Member> members{{"id", fact.id}};
+  if (fact.available) members.push_back({"available", *fact.available});
+  if (fact.value) members.push_back({"value", *fact.value});
+  members.push_back({"detail", fact.detail});
+  if (!fact.remedy.empty()) members.push_back({"remedy", fact.remedy});
+  return Json::object(members);
 }
 
-std::string rule_object(const Tried& tried) {
+Json rule_object(const Tried& tried) {
   const auto& [rule, verdict] = tried;
-  const std::string evidence =
-      verdict.outcome == Outcome::skip
-          ? R"("reason": )" + json_string(verdict.seen)
-          : fmt::format(R"("expected": {}, "seen": {})", json_string(verdict.expected),
-                        json_string(verdict.seen));
-  return fmt::format(R"({{"id": {}, "outcome": "{}", "statement": {}, {}}})", json_string(rule.id),
-                     to_string(verdict.outcome), json_string(rule.statement), evidence);
+  std::vector<Json::Member> members{
+      {"id", rule.id}, {"outcome", to_string(verdict.outcome)}, {"statement", rule.statement}};
+  if (verdict.outcome == Outcome::skip) {
+    members.push_back({"reason", verdict.seen});
+  } else {
+    members.push_back({"expected", verdict.expected});
+    members.push_back({"seen", verdict.seen});
+  }
+  return Json::object(members);
 }
 
 std::string json_nothing_yet(const Findings& /*findings*/) { return ""; }
 
 std::string json_document(const Findings& findings) {
-  std::vector<std::string> facts(findings.facts.size());
-  std::transform(findings.facts.begin(), findings.facts.end(), facts.begin(), fact_object);
-  std::vector<std::string> rules(findings.tried.size());
-  std::transform(findings.tried.begin(), findings.tried.end(), rules.begin(), rule_object);
-  return fmt::format(R"({{
-  "schema": {},
-  "machine": [
-    {}
-  ],
-  "rules": [
-    {}
-  ],
-  "summary": {{"pass": {}, "differs": {}, "skip": {}, "fail": {}}}
-}}
-)",
-                     kCheckSchema, join(facts, ",\n    "), join(rules, ",\n    "),
-                     findings.count(Outcome::pass), findings.count(Outcome::differs),
-                     findings.count(Outcome::skip), findings.count(Outcome::fail));
+  std::vector<Json::Member> summary;
+  for (const Outcome outcome : {Outcome::pass, Outcome::differs, Outcome::skip, Outcome::fail}) {
+    summary.push_back({to_string(outcome), findings.count(outcome)});
+  }
+  const Json document = Json::object({{"schema", kCheckSchema},
+                                      {"machine", Json::array(findings.facts, fact_object)},
+                                      {"rules", Json::array(findings.tried, rule_object)},
+                                      {"summary", Json::object(summary)}});
+  return document.text() + "\n";
 }
 
 }  // namespace
