@@ -12,8 +12,9 @@
 
 namespace forge_stat {
 
+// Nothing in this namespace is part of the API.
 namespace impl {
-struct Machine;
+struct Factory;
 }
 
 /// What Counters count.
@@ -21,8 +22,9 @@ class Target {
  public:
   /// The thread that opens the counters, and no other.
   static Target calling_thread() { return {Kind::calling_thread, 0, {}}; }
-  /// All the threads of a process, and the threads and processes that it starts from now on.
+  /// All the threads of this process, and the threads and processes that it starts from now on.
   static Target this_process() { return {Kind::this_process, 0, {}}; }
+  /// The same for any process.
   static Target process(int pid) { return {Kind::process, pid, {}}; }
   /// One thread of any process.
   static Target thread(int tid) { return {Kind::thread, tid, {}}; }
@@ -31,7 +33,7 @@ class Target {
   static Target all_cpus() { return {Kind::all_cpus, 0, {}}; }
 
  private:
-  friend class Counters;
+  friend struct impl::Factory;
   enum class Kind : std::uint8_t { calling_thread, this_process, process, thread, cpus, all_cpus };
 
   Target(Kind kind, int id, std::string cpus) : kind_(kind), id_(id), cpus_(std::move(cpus)) {}
@@ -41,6 +43,7 @@ class Target {
   std::string cpus_;
 };
 
+/// Name the members that you set, as in `{.user_space_reads = false}`: more may be added.
 struct Options {
   /// Read the calling thread's hardware counters without a system call, where the kernel allows it.
   /// They then stay on the PMU between regions, and compete with other Counters for it.
@@ -57,15 +60,17 @@ struct Options {
 /// may only be assigned to or destroyed.
 class Counters {
  public:
-  /// Counts for as long as it lives.
+  /// Counts for as long as it lives. From scope().
   class [[nodiscard]] Scope {
    public:
-    explicit Scope(Counters& counters) noexcept : counters_(counters) { counters_.start(); }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope() { counters_.stop(); }
 
    private:
+    friend class Counters;
+    explicit Scope(Counters& counters) noexcept : counters_(counters) { counters_.start(); }
+
     Counters& counters_;
   };
 
@@ -74,10 +79,6 @@ class Counters {
   /// lack of permission leaves nothing to count.
   explicit Counters(std::string_view events, const Target& target = Target::calling_thread(),
                     const Options& options = {});
-
-  /// Not part of the API: the same on another kernel, for the project's own tests.
-  Counters(const impl::Machine& machine, std::string_view events, const Target& target,
-           const Options& options);
 
   Counters(Counters&& other) noexcept;
   Counters& operator=(Counters&& other) noexcept;
@@ -106,6 +107,7 @@ class Counters {
   /// the next read().
   const Results& read() noexcept;
 
+  /// Sets the totals back to 0. A region in progress goes on, and calibration is kept.
   void reset() noexcept;
 
   /// Measures what an empty region counts, and from now on takes that off for each region. It also
@@ -116,7 +118,7 @@ class Counters {
     reset();
   }
 
-  /// Throws Error if no event has this name.
+  /// Suits only the results of this object. Throws Error if no event has this name.
   [[nodiscard]] Handle handle(std::string_view name) const;
 
   /// Every fallback that was taken and every group that was split, in words.
@@ -126,7 +128,10 @@ class Counters {
   [[nodiscard]] bool reads_in_user_space() const noexcept;
 
  private:
+  friend struct impl::Factory;
   struct State;
+
+  explicit Counters(std::unique_ptr<State> state) noexcept;
 
   void set_mark() noexcept;
   const Results& since_mark() noexcept;

@@ -5,7 +5,7 @@
 
 namespace forge_stat {
 
-/// A failure that ends the job. What befalls a single event is a status, never an exception.
+/// A failure of a whole operation. What befalls a single event is a Status, never an exception.
 /// what() names the operation, the cause and, where there is one, the way out.
 class Error : public std::runtime_error {
  public:

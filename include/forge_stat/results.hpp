@@ -13,14 +13,15 @@
 
 namespace forge_stat {
 
-/// What one event measured. Its text lives as long as the Results that it came from.
+/// What one event measured. Its text lives as long as the Results that it came from, or any copy.
+/// More members may be added, so do not take it apart with a structured binding.
 struct Count {
   /// As typed, plus ":u" if lack of privilege limited it to user mode.
   std::string_view name;
   Status status = Status::not_counted;
   /// Present only when counted. It is scaled up if the event ran for only a share of the time.
   std::optional<std::uint64_t> value;
-  /// Why there is no value.
+  /// Why there is no value, for people to read.
   std::string_view reason;
 
   /// value × scale is in this unit: "ns" for clocks and tool times, and empty for plain counts.
@@ -34,7 +35,7 @@ struct Count {
   /// What was taken off the value as the cost of measuring: see Counters::calibrate().
   std::uint64_t overhead = 0;
 
-  /// Below 1, the event did not have a counter all the time.
+  /// Below 1, the event did not have a counter all the time. It says nothing unless counted.
   [[nodiscard]] double running_share() const noexcept {
     return running_ns >= enabled_ns
                ? 1.0

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <numeric>
 
+#include "api/factory.hpp"
 #include "api/texts.hpp"
 #include "base/escape.hpp"
 #include "count/tally.hpp"
@@ -210,40 +211,43 @@ struct Counters::State {
   Results region;
 };
 
-Counters::Counters(std::string_view events, const Target& target, const Options& options)
-    : Counters({impl::linux_kernel(), impl::Roots()}, events, target, options) {}
-
-Counters::Counters(const impl::Machine& machine, std::string_view events, const Target& target,
-                   const Options& options) {
-  using Kind = impl::Target::Kind;
-  impl::Target counted{.kind = Kind::cpus, .whole_run = false};
+Counters impl::Factory::open(const Machine& machine, std::string_view events,
+                             const forge_stat::Target& target, const Options& options) {
+  using Kind = Target::Kind;
+  using Asked = forge_stat::Target::Kind;
+  Target counted{.kind = Kind::cpus, .whole_run = false};
   switch (target.kind_) {
-    case Target::Kind::calling_thread:
+    case Asked::calling_thread:
       counted = {.kind = Kind::calling_thread, .ids = {0}, .inherit = false};
       counted.user_space_reads = options.user_space_reads;
       break;
-    case Target::Kind::this_process:
+    case Asked::this_process:
       counted = {.kind = Kind::processes, .ids = {getpid()}};
       break;
-    case Target::Kind::process:
+    case Asked::process:
       counted = {.kind = Kind::processes, .ids = {target.id_}};
       break;
-    case Target::Kind::thread:
+    case Asked::thread:
       counted = {.kind = Kind::threads, .ids = {target.id_}, .inherit = false};
       break;
-    case Target::Kind::cpus:
-      counted.cpus = impl::CpuSet::parse(target.cpus_).value_or(impl::CpuSet());
+    case Asked::cpus:
+      counted.cpus = CpuSet::parse(target.cpus_).value_or(CpuSet());
       if (counted.cpus.empty()) {
-        throw Error(impl::quote(target.cpus_) + " is not a list of CPUs such as 0-3,8");
+        throw Error(quote(target.cpus_) + " is not a list of CPUs such as 0-3,8");
       }
       break;
-    case Target::Kind::all_cpus:
+    case Asked::all_cpus:
       break;
   }
   validate(counted, machine.roots);
-  state_ = std::make_unique<State>(machine, events, std::move(counted));
+  return Counters(std::make_unique<Counters::State>(machine, events, std::move(counted)));
 }
 
+Counters::Counters(std::string_view events, const Target& target, const Options& options)
+    : Counters(
+          impl::Factory::open({impl::linux_kernel(), impl::Roots()}, events, target, options)) {}
+
+Counters::Counters(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
 Counters::Counters(Counters&& other) noexcept = default;
 Counters& Counters::operator=(Counters&& other) noexcept = default;
 Counters::~Counters() = default;

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "api/factory.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
@@ -10,7 +11,6 @@
 #include "count/diagnosis.hpp"
 #include "events/pmu.hpp"
 #include "events/tracefs.hpp"
-#include "forge_stat/counters.hpp"
 #include "kernel/topology.hpp"
 #include "kernel/user_read.hpp"
 
@@ -139,8 +139,7 @@ class Surveyor {
 
   [[nodiscard]] bool library_reads_in_user_space() const {
     try {
-      return Counters(machine_, "instructions:u", forge_stat::Target::calling_thread(), {})
-          .reads_in_user_space();
+      return Factory::open(machine_, "instructions:u").reads_in_user_space();
     } catch (const Error&) {
       return false;  // It may count nothing, which the facts before this one explain.
     }

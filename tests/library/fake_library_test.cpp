@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "api/factory.hpp"
 #include "count/rig.hpp"
 #include "forge_stat/forge_stat.hpp"
 #include "kernel/user_read.hpp"
@@ -9,9 +10,7 @@
 namespace forge_stat::impl {
 namespace {
 
-Counters open(Rig& rig, std::string_view events) {
-  return {rig.machine, events, forge_stat::Target::calling_thread(), {}};
-}
+Counters open(Rig& rig, std::string_view events) { return Factory::open(rig.machine, events); }
 
 void work(Rig& rig, std::uint64_t instructions) {
   rig.kernel.run(FakeKernel::kSelf, 0, 24 * kMs,
