@@ -82,7 +82,7 @@ Meaning Lookup::find_in_pfm(const EventSpec& spec) {
   const std::string problem = pfm_encode(spec.name).problem;
   throw BadText(spec.name, "unknown libpfm4 event " + brief(spec.name),
                 suggest(spec.name, pfm_names_like(spec.name),
-                        problem.empty() ? pfm_load_problem() : problem));
+                        problem.empty() ? pfm_why_unknown(spec.name) : problem));
 }
 
 std::optional<Event> Lookup::built_in(std::string_view name) {

@@ -66,6 +66,11 @@ std::size_t event_start(std::string_view name) {
   return at == std::string_view::npos ? 0 : at + 2;
 }
 
+// The name without its unit masks and attributes.
+std::string without_masks(std::string_view name) {
+  return std::string(name.substr(0, name.find_first_of(":.", event_start(name))));
+}
+
 // libpfm4 always fills in the exclude bits. They count as chosen only if the name speaks of them.
 Modifiers modifiers_in(std::string_view name, const perf_event_attr& attr) {
   Modifiers modifiers;
@@ -191,14 +196,33 @@ std::vector<std::string> pfm_names_like(std::string_view typed) {
   const Library& pfm = library();
   if (pfm.problem != nullptr) return {};
   const std::scoped_lock lock(pfm.mutex);
-  const std::size_t start = event_start(typed);
-  const std::string name(typed.substr(0, typed.find_first_of(":.", start)));
+  const std::string name = without_masks(typed);
   if (const auto event = event_at(pfm, pfm.find(name.c_str()))) {
     return with_unit_masks(pfm, name, *event);
   }
-  const auto nearest = nearest_name(name, event_names(pfm, typed.substr(0, start)));
-  if (!nearest) return {};
+  const auto nearest = nearest_name(name, event_names(pfm, typed.substr(0, event_start(typed))));
+  if (!nearest || lower(*nearest) == lower(name)) return {};
   return {*nearest + std::string(typed.substr(name.size()))};
+}
+
+std::string pfm_why_unknown(std::string_view typed) {
+  const Library& pfm = library();
+  if (pfm.problem != nullptr) return pfm.problem;
+  const std::scoped_lock lock(pfm.mutex);
+  const std::string name = lower(without_masks(typed));
+  if (pfm.find(name.c_str()) >= 0) return "";
+  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
+    const auto pmu = pmu_at(pfm, id);
+    if (!pmu || pmu->is_present != 0) continue;
+    const std::string prefix = lower(pmu->name) + "::";
+    const std::string_view wanted =
+        std::string_view(name).substr(name.starts_with(prefix) ? prefix.size() : 0);
+    for (int index = pmu->first_event; index >= 0; index = pfm.next(index)) {
+      const auto event = event_at(pfm, index);
+      if (event && lower(event->name) == wanted) return "libpfm4 has it only for other CPUs";
+    }
+  }
+  return "";
 }
 
 }  // namespace forge_stat::impl

@@ -35,4 +35,8 @@ std::vector<std::string> pfm_present_names();
 // that event, and otherwise the nearest event of the PMU that it names, or of this machine's PMUs.
 std::vector<std::string> pfm_names_like(std::string_view typed);
 
+// Why libpfm4 finds no such event, if not for a misspelling: it cannot be used, or the event is
+// another CPU's. Otherwise empty.
+std::string pfm_why_unknown(std::string_view typed);
+
 }  // namespace forge_stat::impl

@@ -39,7 +39,8 @@ std::string event_hint(std::string_view typed, Pmus& pmus, Tracefs& tracefs) {
     names = tracefs.names();
     hint = suggest(typed, names, same_event_elsewhere(typed, names));
   }
-  return hint.empty() ? pfm_load_problem() : hint;
+  if (hint.empty()) hint = pfm_why_unknown(typed);
+  return hint.empty() ? "`forge-stat list` shows the names" : hint;
 }
 
 std::string pmu_hint(std::string_view typed, Pmus& pmus) {

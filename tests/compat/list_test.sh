@@ -13,6 +13,14 @@ expect 0 'Usage: forge-stat list*--names*' '' list --help
 expect 125 '' '*unknown option*' list --nonsense
 list --names event | grep -E '^IPC$|[[:space:]]|ADDR' && fail "--names printed more than events"
 
+# A rare CPU's event is not listed, and a run says why rather than suggest the same name again.
+foreign=knl::uops_retired.all
+[[ $(uname -m) != aarch64 ]] || foreign=arm_xgene::inst_retired
+expect 0 '' '*nothing*' list "${foreign%%:*}::"
+for flag in -e --pfm-events; do
+  expect 125 '' '*only for other CPUs' "$forge_stat" "$flag" "$foreign" true
+done
+
 # agrees RUNNER...: an event is listed exactly when a run supports it.
 agrees() {
   local listed name row

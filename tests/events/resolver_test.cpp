@@ -383,6 +383,7 @@ TEST_F(Events, AnErrorPointsAtThePlaceAndSuggestsAName) {
       {"sched:sched_swich", "did you mean 'sched:sched_switch'?"},
       {"sched_switch", "did you mean 'sched:sched_switch'?"},
       {"sched:enable", "unknown event"},
+      {"nothing-like-it", "`forge-stat list` shows the names"},
       {"sched:z*", "no tracepoint matches"},
   });
 }
