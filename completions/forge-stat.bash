@@ -55,6 +55,17 @@ _forge_stat_events() {
   compopt -o nospace
 }
 
+# _forge_stat_command_line TEXT: a command and its arguments, all in one word.
+_forge_stat_command_line() {
+  local item=${1##*[\'\" ]}
+  if [[ $1 == *' '* ]]; then
+    _forge_stat_offer "$item" < <(compgen -f -- "$item")
+  else
+    _forge_stat_offer "$item" < <(compgen -c -- "$item")
+  fi
+  compopt -o filenames
+}
+
 # _forge_stat_value FLAG TEXT
 _forge_stat_value() {
   local item=${2##*[,\{<\'\" ]}
@@ -64,7 +75,7 @@ _forge_stat_value() {
     -M:* | --metrics:*) _forge_stat_offer "$item" < <("$program" list --names metric 2>/dev/null) ;;
     *:PIDS) _forge_stat_offer "$item" < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
     *:TIDS) _forge_stat_offer "$item" < <(compgen -G '/proc/[0-9]*/task/*' | cut -d/ -f5) ;;
-    *:COMMAND) _forge_stat_offer "$item" < <(compgen -c -- "$item") ;;
+    *:COMMAND) _forge_stat_command_line "$2" ;;
     *:FILE) cur=$2 && _filedir ;;
   esac
 }
@@ -117,6 +128,10 @@ _forge_stat() {
       printf '%s\n' tool sw hw cache pmu tracepoint pfm raw event metric
       [[ ! $cur ]] || "$program" list --names 2>/dev/null
     )
+  elif [[ $subcommand == check ]]; then
+    _forge_stat_offer "$cur" < <("$program" check --names 2>/dev/null)
+  elif [[ $subcommand == compare ]]; then
+    _forge_stat_command_line "$cur"
   elif [[ $subcommand != stat ]]; then
     _filedir
   else

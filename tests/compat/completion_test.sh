@@ -14,7 +14,7 @@ script tools/uniquely-named true
 script tools/forge-stat "'$forge_stat' \"\$@\"
 case \"\$*\" in
   'list --names event') printf '%s\n' demo:first_point demo:second_point unit/alias/ ;;
-  --help) echo '  -Z, --zebra FILE             a [new] flag: this' ;;
+  --help) echo '  -Z, --zebra FILE             a [new] flag: this'; echo '  forge-stat compare' ;;
 esac"
 
 # What is typed before the tab, then what the tab adds.
@@ -25,6 +25,12 @@ cases=(
   '-Z resu|lts.txt'
   'list --na|mes'
   'list tracepoin|t'
+  'check member-pi|nned'
+  'check --tap exec short-b|uffer'
+  'compare uniquely-n|amed'
+  "compare 'cat a' 'uniquely-n|amed"
+  "compare true 'cat resu|lts.txt"
+  "--pre 'cat resu|lts.txt"
   '-e max_r|ss'
   '-emax_r|ss'
   '-ae max_r|ss'
