@@ -63,7 +63,7 @@ _forge_stat_command_line() {
   else
     _forge_stat_offer "$item" < <(compgen -c -- "$item")
   fi
-  compopt -o filenames
+  [[ $item != */* ]] || compopt -o filenames
 }
 
 # _forge_stat_value FLAG TEXT
