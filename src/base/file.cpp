@@ -10,11 +10,27 @@
 #include <array>
 #include <cerrno>
 #include <memory>
+#include <tuple>
 
 #include "base/fd.hpp"
 #include "base/text.hpp"
 
 namespace forge_stat::impl {
+namespace {
+
+// A file that does not exist yet is known by its folder and its name.
+std::optional<std::tuple<dev_t, ino_t, std::string>> identity_of(const std::string& path) {
+  struct stat about{};
+  if (stat(path.c_str(), &about) == 0) {
+    if (!S_ISREG(about.st_mode)) return std::nullopt;
+    return {{about.st_dev, about.st_ino, ""}};
+  }
+  const std::size_t name = path.rfind('/') + 1;
+  if (stat((path.substr(0, name) + ".").c_str(), &about) != 0) return std::nullopt;
+  return {{about.st_dev, about.st_ino, path.substr(name)}};
+}
+
+}  // namespace
 
 std::optional<std::string> read_file(const std::string& path, std::size_t most_bytes) {
   const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -63,10 +79,8 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path) {
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 bool same_file(const std::string& one, const std::string& other) {
-  struct stat first{};
-  struct stat second{};
-  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
-         S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  const auto identity = identity_of(one);
+  return identity && identity == identity_of(other);
 }
 
 bool is_inherited(int fd, int access) {

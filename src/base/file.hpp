@@ -23,7 +23,7 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path);
 
 bool file_exists(const std::string& path);
 
-// Whether two paths lead to one regular file.
+// Whether two paths lead to one regular file, or would once it was made.
 bool same_file(const std::string& one, const std::string& other);
 
 // Whether our parent left this descriptor open for `access`, O_RDONLY or O_WRONLY.

@@ -34,8 +34,9 @@ std::vector<Event*> events_in(Groups& groups) {
 void assign_cgroups(std::string_view list, std::span<Event* const> events, const Roots& roots) {
   const auto names = split(list, ',');
   if (names.size() > events.size()) {
-    throw Error(fmt::format("-G names {} cgroups for {} events: each follows its event's -e",
-                            names.size(), events.size()));
+    throw Error(
+        fmt::format("-G names more cgroups ({}) than events ({}): each follows its event's -e",
+                    names.size(), events.size()));
   }
   for (const std::string_view name : names) {
     if (!name.empty()) cgroup_folder(roots, name);

@@ -53,13 +53,6 @@ void require_spare_descriptors(int any_open) {
   }
 }
 
-// Unlike the wall clock, this does not take a wait for the CPU to be work.
-std::uint64_t own_cpu_ns() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return used.tv_sec * kSecond + used.tv_nsec;
-}
-
 Target with_command(Target target, const Workload* workload) {
   if (target.kind == Target::Kind::command) target.ids = {workload->pid()};
   return target;
@@ -213,9 +206,10 @@ class Run {
       schedule_.ticked(monotonic_ns());
     }
     if (now >= schedule_.poll_at) {
-      const std::uint64_t before = own_cpu_ns();
+      // Unlike the wall clock, this does not take a wait for the CPU to be work.
+      const std::uint64_t before = thread_cpu_ns();
       meter_.poll();
-      schedule_.polled(monotonic_ns(), own_cpu_ns() - before);
+      schedule_.polled(monotonic_ns(), thread_cpu_ns() - before);
       if (!meter_.needs_polling() && !tasks_->needs_polling()) schedule_.poll_at = Schedule::kNever;
     }
   }

@@ -89,9 +89,9 @@ void check_output(const OutputOptions& output) {
 void check_files(const StatOptions& options) {
   using Named = std::pair<const char*, std::optional<std::string>>;
   const auto require_apart = [](const Named& one, const Named& other) {
-    if (!one.second || !other.second) return;
-    if (one.second == other.second || same_file(*one.second, *other.second)) {
-      throw Error(fmt::format("{} and {} name the same file", one.first, other.first));
+    if (one.second && other.second && same_file(*one.second, *other.second)) {
+      throw Error(fmt::format("{} and {} name the same file, and each needs a file of its own",
+                              one.first, other.first));
     }
   };
   const Named baseline{"--baseline", options.verdicts.baseline};

@@ -169,7 +169,7 @@ void Prober::settle_user_only(PlannedEvent& planned) {
   Event& event = planned.event;
   if (!event.kernel_only) {
     event.name = user_only_name(event.name);
-    remark(event, "counted with the modifier u: " + diagnosis_.why_user_only());
+    remark(event, "limited to user mode: " + diagnosis_.why_user_only());
     return;
   }
   // Counted user-only, it would read 0 whatever happened.

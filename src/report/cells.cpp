@@ -30,6 +30,10 @@ std::string value_cell(const Row& row, int decimals) {
   if (row.count.status == Status::not_counted) return "<not counted>";
   const auto amount = static_cast<double>(row.amount());
   if (row.role == Role::clock) return fmt::format("{:.{}f}", amount / 1e6, decimals);
+  // One hit in several runs must not round to none.
+  if (row.scale == 1 && row.count.value == 0 && amount > 0) {
+    return fmt::format("{:.{}f}", amount, fmt::formatted_size("{}", row.runs.size()) + 1);
+  }
   return row.scale == 1 ? fmt::format("{}", row.count.value)
                         : fmt::format("{:.{}f}", amount, decimals);
 }

@@ -14,7 +14,7 @@ script tools/uniquely-named true
 script tools/forge-stat "'$forge_stat' \"\$@\"
 case \"\$*\" in
   'list --names event') printf '%s\n' demo:first_point demo:second_point unit/alias/ ;;
-  --help) echo '  -Z, --zebra FILE             a [new] flag: this'; echo '  forge-stat compare' ;;
+  --help) echo '  -Z, --zebra FILE             a [new] flag: this' ;;
 esac"
 
 # What is typed before the tab, then what the tab adds.

@@ -294,7 +294,7 @@ TEST(Privilege, FallsBackToUserModeAndSaysSo) {
   std::vector<std::string> names;
   for (const Row& row : table.rows) names.push_back(row.name);
   EXPECT_EQ(join(names, " "), "cycles:u faults:u user_time instructions:u cycles:pu");
-  EXPECT_TRUE(has(rig.notes(), "'cycles:u', 'faults:u', 'cycles:pu' counted with the modifier u"));
+  EXPECT_TRUE(has(rig.notes(), "'cycles:u', 'faults:u', 'cycles:pu' limited to user mode"));
   EXPECT_TRUE(has(rig.notes(), "kernel.perf_event_paranoid=1"));
 }
 

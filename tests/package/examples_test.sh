@@ -28,7 +28,7 @@ thread 2:+( )300      page-faults$u" '' out/per_thread
 
 server="One request to the server:
 +( )500      page-faults$u?(
-# note: *modifier u*)"
+# note: *limited to user mode*)"
 refused="$server
 Left out: *perf_event_paranoid*"
 if "$forge_stat" -a -e cpu-clock true 2>/dev/null; then
