@@ -112,6 +112,7 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
     options.budget_ns = options.budget_ns.value_or(kDefaultBudget);
   }
   options.stat.command = options.commands.front().words;
+  options.stat.output.derived_columns = false;
   choose_default_events(options.stat.events);
   check_options(options.stat);
   return options;

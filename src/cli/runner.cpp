@@ -135,6 +135,7 @@ bool Runner::passes_hook(std::string_view flag, const std::optional<std::string>
 
 void Runner::compute_metrics(Table& table) const {
   add_metrics(table, metrics_);
+  if (!options_.output.derived_columns) return;
   if (!options_.output.metric_only) {
     add_derived_columns(table);
   } else if (metrics_.empty()) {

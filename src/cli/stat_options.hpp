@@ -78,6 +78,7 @@ struct OutputOptions {
   bool interval_clear = false;
   bool run_table = false;
   bool metric_only = false;
+  bool derived_columns = true;  // A comparison has no place for them.
 };
 
 struct VerdictOptions {

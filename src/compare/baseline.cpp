@@ -117,26 +117,38 @@ Node parse_document(std::string_view text) {
   }
 }
 
+// Members are set one by one: when a nested initialiser is followed by one that throws, GCC 12
+// destroys the first twice.
+Series series_in(const Entry& row, const char* name, double least) {
+  Series series;
+  series.quantity.name = row[name].text();
+  series.quantity.id = row["id"].text_or_empty();
+  series.quantity.cgroup = row["cgroup"].text_or_empty();
+  series.runs = row["runs"].runs(least);
+  return series;
+}
+
 Series count_in(const Entry& count) {
+  Series series = series_in(count, "event", 0);
   const std::string status = count["status"].text();
-  Series series{
-      .quantity = {count["event"].text(), count["id"].text_or_empty(),
-                   count["cgroup"].text_or_empty(), false, count["unit"].text_or_empty()},
-      .runs = count["runs"].runs(0),
-      .supported = status != "not_supported",
-      .estimated = count["running_ns"].whole_or_zero() < count["enabled_ns"].whole_or_zero(),
-      .levels = count["levels"].text_or_empty(),
-      .filter = count["filter"].text_or_empty()};
-  count["status"].expect(series.values().empty() != (status == "counted"), "what its runs say");
+  const bool has_values = !series.values().empty();
+  count["status"].expect(
+      has_values == (status == "counted"),
+      has_values ? "'counted', though its runs have values" : "borne out by its runs");
+  series.supported = status != "not_supported";
+  series.quantity.unit = count["unit"].text_or_empty();
+  series.estimated = count["running_ns"].whole_or_zero() < count["enabled_ns"].whole_or_zero();
+  series.levels = count["levels"].text_or_empty();
+  series.filter = count["filter"].text_or_empty();
   return series;
 }
 
 Series metric_in(const Entry& metric) {
-  return {.quantity = {metric["name"].text(), metric["id"].text_or_empty(),
-                       metric["cgroup"].text_or_empty(), true},
-          .runs = metric["runs"].runs(-kLargestValue),
-          .estimated = metric["approximate"].is_true(),
-          .formula = metric["formula"].text_or_empty()};
+  Series series = series_in(metric, "name", -kLargestValue);
+  series.quantity.metric = true;
+  series.estimated = metric["approximate"].is_true();
+  series.formula = metric["formula"].text_or_empty();
+  return series;
 }
 
 std::vector<std::string> words_in(const Entry& command) {
@@ -177,9 +189,10 @@ Baseline baseline_in(const Node& root, std::span<const std::string> command) {
   }
   document["schema"].expect(schema > 0, "a version");
 
-  const Entry machine = document["machine"];
-  Baseline baseline{.machine = {machine["kernel"].text_or_empty(), machine["cpu"].text_or_empty(),
-                                machine["cpus"].whole_or_zero()}};
+  Baseline baseline;
+  baseline.machine.kernel = document["machine"]["kernel"].text_or_empty();
+  baseline.machine.cpu = document["machine"]["cpu"].text_or_empty();
+  baseline.machine.cpus = document["machine"]["cpus"].whole_or_zero();
   Measurements& all = baseline.measurements;
   const std::size_t chosen = choose_command(document, command, baseline);
   const auto take = [&](const Entry& rows, Series (*read)(const Entry&)) {

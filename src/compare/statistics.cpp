@@ -47,6 +47,9 @@ struct Residual {
   double variance = 0;
   double covariance = 0;  // With the mean of the baseline.
   double freedom = 1;
+
+  // Half the width of its interval.
+  [[nodiscard]] double doubt() const { return student_quantile(freedom) * std::sqrt(variance); }
 };
 
 Residual paired_residual(Values baseline, Values other, double ratio) {
@@ -57,15 +60,22 @@ Residual paired_residual(Values baseline, Values other, double ratio) {
           static_cast<double>(other.size() - 1)};
 }
 
-// The degrees of freedom are Welch's and Satterthwaite's.
+// Welch's estimate, or the pooled one where that is wider. A short series of skewed values often
+// misses the tail, and by Welch's alone would seem both steadier and lower than a long one.
 Residual unpaired_residual(Values baseline, Values other, double ratio) {
-  const double own = squared_error(other);
-  const double variance = own + ratio * ratio * squared_error(baseline);
-  const double share = variance > 0 ? own / variance : 0;
-  const double inverse_freedom =
-      share * share / static_cast<double>(other.size() - 1) +
-      (1 - share) * (1 - share) / static_cast<double>(baseline.size() - 1);
-  return {variance, -ratio * squared_error(baseline), 1 / inverse_freedom};
+  const auto n = static_cast<double>(baseline.size());
+  const auto m = static_cast<double>(other.size());
+  const double of_baseline = ratio * ratio * squared_error(baseline);
+  const double of_other = squared_error(other);
+  const double covariance = -ratio * squared_error(baseline);
+
+  const double sum = of_baseline + of_other;
+  const double share = sum > 0 ? of_other / sum : 0;
+  const Residual welch{sum, covariance,
+                       1 / (share * share / (m - 1) + (1 - share) * (1 - share) / (n - 1))};
+  const double squares = of_baseline * n * (n - 1) + of_other * m * (m - 1);
+  const Residual pooled{squares / (n + m - 2) * (1 / n + 1 / m), covariance, n + m - 2};
+  return pooled.doubt() > welch.doubt() ? pooled : welch;
 }
 
 // Fieller's interval holds each ratio for which a t test cannot tell the residual from zero. For a
@@ -91,7 +101,7 @@ Interval offsets_from_ratio(Values baseline, double ratio, const Residual& resid
 MeanChange change_from_zero(double mean, const std::optional<Residual>& residual) {
   MeanChange change{mean == 0 ? 0 : std::copysign(kInfinity, mean)};
   if (!residual) return change;
-  const double doubt = student_quantile(residual->freedom) * std::sqrt(residual->variance);
+  const double doubt = residual->doubt();
   const bool certain = doubt == 0 || std::abs(mean) > doubt;
   change.interval = certain ? Interval{change.value, change.value} : kAnything;
   return change;

@@ -32,7 +32,8 @@ std::string value_cell(const Row& row, int decimals) {
   if (row.role == Role::clock) return fmt::format("{:.{}f}", amount / 1e6, decimals);
   // One hit in several runs must not round to none.
   if (row.scale == 1 && row.count.value == 0 && amount > 0) {
-    return fmt::format("{:.{}f}", amount, fmt::formatted_size("{}", row.runs.size()) + 1);
+    const auto digits = static_cast<int>(fmt::formatted_size("{}", row.runs.size()));
+    return fmt::format("{:.{}f}", amount, std::max(decimals, digits + 1));
   }
   return row.scale == 1 ? fmt::format("{}", row.count.value)
                         : fmt::format("{:.{}f}", amount, decimals);

@@ -5,6 +5,6 @@ endif()
 find_package(nlohmann_json REQUIRED)
 
 forge_stat_test(command LABEL kernel
-  SOURCES counting_test.cpp matrix_test.cpp targets_test.cpp wrapper_test.cpp)
+  SOURCES compare_test.cpp counting_test.cpp matrix_test.cpp targets_test.cpp wrapper_test.cpp)
 target_link_libraries(command_test PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(command_test forge-stat forge_stat_workload)

@@ -40,6 +40,28 @@ using Pmu = Guest;
 using Privilege = Guest;
 using NoPmu = Guest;
 
+TEST_F(Pmu, NoMultiplexCountsTwelveEventsExactlyInTwoPasses) {
+  const double alone = count_of("instructions:u", loop(20'000'000)).at(0).count();
+  EXPECT_NEAR(alone, 20'000'000, 100'000);
+  for (const std::string& events :
+       {join(Words(12, "instructions:u"), ","), instruction_group(12)}) {
+    const CsvRows rows = rows_of(run({"-x,", "--no-multiplex", "-e", events}, loop(20'000'000)));
+    EXPECT_EQ(values(rows), Words(12, fmt::format("{:.0f}", alone)));
+    EXPECT_EQ(column(rows, &CsvRow::percent), Words(12, "100.00"));
+    EXPECT_EQ(run({"--no-multiplex", "-e", events}, say_ran()).out, "ran\nran\n");
+  }
+}
+
+TEST_F(Pmu, ComparesInstructionsAndAMetricInPasses) {
+  const Finished finished = run_program(
+      stat_program({"compare", "-r2", "--no-multiplex", "-e", instruction_group(6), "-M",
+                    "ipc=instructions:uH/cycles:u", "--fail-if", "instructions:u>+9%",
+                    join(loop(100'000'000), " "), join(loop(110'000'000), " ")}));
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_TRUE(mentions(finished.out, "cycles:u (pass 2)"));
+  EXPECT_TRUE(mentions(finished.err, "'instructions:u' is +10.0% (+10.0% … +10.0%)"));
+}
+
 TEST_F(Pmu, SamplesCyclesOncePerPeriod) {
   const Finished finished =
       run({"-e", "instructions:u", "--trace", "cycles/period=1000000/u"}, loop(20'000'000));

@@ -352,6 +352,12 @@ TEST(Repeats, KeepDuplicatesApartAndDoNotOverflow) {
   EXPECT_EQ(result.table.rows[1].noise_percent(), 0);
 }
 
+TEST(Repeats, OneHitInManyRunsIsNotRoundedToNone) {
+  std::vector runs(40, table_of({counted("cs", 0)}));
+  runs[7] = table_of({counted("cs", 1)});
+  EXPECT_EQ(value_cell(result_of(runs).table.rows[0], 2), "0.025");
+}
+
 TEST(Repeats, FollowThreadsThatComeAndGo) {
   const auto thread = [](const char* id, std::uint64_t value) {
     Row row = counted("cs", value);
@@ -364,6 +370,15 @@ TEST(Repeats, FollowThreadsThatComeAndGo) {
   const Json document = Json::parse(export_json(result, {}));
   for (const Json& count : document["counts"]) runs.push_back(count["runs"].dump());
   EXPECT_EQ(join(runs, " "), "[1,null] [10,30] [null,5]");
+}
+
+TEST(Passes, ARatioAcrossTwoIsApproximate) {
+  std::vector rows{counted("cycles", 100, Role::cycles),
+                   counted("instructions", 50, Role::instructions)};
+  rows[0].pass = rows[1].pass = 1;
+  EXPECT_FALSE(one_run(rows).table.rows[1].metrics.at(0).approximate);
+  rows[1].pass = 2;
+  EXPECT_TRUE(one_run(rows).table.rows[1].metrics.at(0).approximate);
 }
 
 TEST(ExportJson, HasTheDocumentedSchema) {
