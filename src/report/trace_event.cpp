@@ -104,6 +104,7 @@ class TraceEventWriter final : public TimelineWriter {
     if (state == State::idle) text_.add(R"(,"name":"Idle","args":{})");
     if (state == State::unknown) text_.add(R"(,"name":"Unknown","args":{})");
     emit({state == State::idle ? Kind::idle : Kind::cpu, static_cast<std::uint32_t>(cpu)}, task);
+    settle_loads(cpu, state != State::unknown, from_ns, to_ns);
   }
 
   // The Waiting slices and the counters of the queues say as much as this format can.
@@ -111,9 +112,12 @@ class TraceEventWriter final : public TimelineWriter {
                    std::uint64_t /*to_ns*/) override {}
 
   void queue_event(const QueueEvent& event) override {
-    text_.start(R"("ph":"C","cat":"cpu","ts":)", Micros{event.time_ns}, R"(,"name":"CPU )",
-                event.cpu, R"( run queue","args":{"tasks":)", event.load, "}");
-    emit({Kind::cpu, static_cast<std::uint32_t>(event.cpu)});
+    Loads& loads = loads_[event.cpu];
+    if (!loads.pending.empty() && loads.pending.back().first == event.time_ns) {
+      loads.pending.pop_back();
+    }
+    loads.pending.emplace_back(event.time_ns, event.load);
+    loads.latest = event.load;
   }
 
   void wakeup(std::uint64_t time_ns, TaskIndex waker, TaskIndex woken) override {
@@ -163,37 +167,46 @@ class TraceEventWriter final : public TimelineWriter {
     link_dependencies(job, start);
   }
 
-  // A counter keeps its value until the next, and has no way to say "none". So where nothing was
-  // counted, it drops to 0 under a slice that says so.
+  // A counter keeps its value until the next, and cannot be blank. So each count is spooled both as
+  // a point and as a slice, and a row that turns out to have a hole keeps only the slices.
   void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,
                std::optional<double> value) override {
     const std::uint32_t number = counters_.number_of(std::string(name));
-    counted_until_.resize(counters_.names.size());
-    const bool counted = value && std::isfinite(*value);
-    if (!counted || counted_until_[number] < from_ns) end_counter(number);
-    if (counted) {
-      set_counter(number, from_ns, *value);
-      counted_until_[number] = to_ns;
-    } else {
-      begin_slice("count", from_ns, to_ns);
+    curves_.resize(counters_.names.size());
+    last_interval_end_ns_ = std::max(last_interval_end_ns_, to_ns);
+    begin_slice("count", from_ns, to_ns);
+    if (!value || !std::isfinite(*value)) {
       text_.add(R"(,"name":"Not counted","args":{})");
-      emit({Kind::counter, number});
+      return emit({Kind::counter, number});
     }
+    const std::string amount = fmt::format("{}", *value);
+    text_.add(R"(,"name":")", amount, R"(","args":{"value":)", amount, "}");
+    emit({Kind::count_slice, number});
+    text_.start(R"("ph":"C","cat":"count","ts":)", Micros{from_ns}, R"(,"name":)",
+                json_string(name), R"(,"args":{"value":)", amount, "}");
+    emit({Kind::count_point, number});
+    Curve& curve = curves_[number];
+    curve.has_hole = curve.has_hole || curve.end_ns.value_or(from_ns) < from_ns;
+    curve.end_ns = to_ns;
   }
 
   std::vector<std::string> finish(const Ending& ending) override {
     constexpr std::size_t kChunkBytes = std::size_t{128} << 10;
-    for (std::uint32_t number = 0; number < counted_until_.size(); ++number) end_counter(number);
     EventTracks tracks(ending, rings_.names, counters_.names);
     text_.start(R"({"displayTimeUnit":"ns","otherData":{"title":)", json_string(ending.title),
                 R"(,"start_ns":)", ending.start_ns, R"(,"end_ns":)", ending.end_ns,
                 R"(,"reports":)", json_string(ending.reports), "},\n\"traceEvents\":[\n");
     spool_.replay([&](const SpooledEvent& event) {
+      EventTrack track = event.track;
+      if (track.kind == Kind::count_point || track.kind == Kind::count_slice) {
+        if (track.kind != form_of(curves_[track.number])) return;
+        track.kind = Kind::counter;
+      }
       if (text_.view().size() >= kChunkBytes) {
         output_(text_.view());
         text_.start();
       }
-      text_.add(tracks.opening(event.track), event.members);
+      text_.add(tracks.opening(track), event.members);
       if (event.named_after != kNoTask) text_.add(",", tracks.naming(event.named_after), "}");
       text_.add("},\n");
     });
@@ -216,6 +229,14 @@ class TraceEventWriter final : public TimelineWriter {
   struct Wakeups {
     std::optional<Point> latest;
     std::optional<Point> of_last_wait;
+  };
+  struct Curve {
+    std::optional<std::uint64_t> end_ns;
+    bool has_hole = false;
+  };
+  struct Loads {
+    std::vector<std::pair<std::uint64_t, std::int64_t>> pending;  // Times and loads.
+    std::uint32_t latest = 0;
   };
 
   void emit(EventTrack track, TaskIndex named_after = kNoTask) {
@@ -299,17 +320,23 @@ class TraceEventWriter final : public TimelineWriter {
     while (dependants_.size() > kJobsRemembered) dependants_.erase(dependants_.begin());
   }
 
-  void set_counter(std::uint32_t number, std::uint64_t time_ns, double value) {
-    text_.start(R"("ph":"C","cat":"count","ts":)", Micros{time_ns}, R"(,"name":)",
-                json_string(counters_.names[number]),
-                fmt::format(R"(,"args":{{"value":{}}})", value));
-    emit({Kind::counter, number});
+  [[nodiscard]] Kind form_of(const Curve& curve) const {
+    const bool whole = !curve.has_hole && curve.end_ns == last_interval_end_ns_;
+    return whole ? Kind::count_point : Kind::count_slice;
   }
 
-  void end_counter(std::uint32_t number) {
-    if (const std::uint64_t end = std::exchange(counted_until_[number], 0)) {
-      set_counter(number, end, 0);
+  // Whether a CPU's loads can be believed is known only when its slice ends.
+  void settle_loads(int cpu, bool known, std::uint64_t from_ns, std::uint64_t to_ns) {
+    constexpr std::int64_t kUnknownLoad = -1;
+    Loads& loads = loads_[cpu];
+    if (!known) loads.pending.assign(1, {from_ns, kUnknownLoad});
+    for (const auto& [time_ns, load] : loads.pending) {
+      text_.start(R"("ph":"C","cat":"cpu","ts":)", Micros{time_ns}, R"(,"name":"CPU )", cpu,
+                  R"( run queue","args":{"tasks":)", load, "}");
+      emit({Kind::cpu, static_cast<std::uint32_t>(cpu)});
     }
+    loads.pending.clear();
+    if (!known) loads.pending.emplace_back(to_ns, loads.latest);
   }
 
   ByteOutput output_;
@@ -323,7 +350,9 @@ class TraceEventWriter final : public TimelineWriter {
   std::map<std::uint64_t, Point> job_starts_;
   std::multimap<std::uint64_t, Point> dependants_;  // By the job, yet to come, that they need.
   TrackNames counters_;
-  std::vector<std::uint64_t> counted_until_;  // 0 for a counter that shows no value.
+  std::vector<Curve> curves_;  // By the counters' numbers.
+  std::uint64_t last_interval_end_ns_ = 0;
+  std::map<int, Loads> loads_;  // By CPU.
 };
 
 }  // namespace

@@ -12,7 +12,17 @@ namespace forge_stat::impl {
 
 // A row of the timeline, before it has a pid and a tid.
 struct EventTrack {
-  enum class Kind : std::uint32_t { task, cpu, idle, long_waits, ring, counter, other };
+  enum class Kind : std::uint32_t {
+    task,
+    cpu,
+    idle,
+    long_waits,
+    ring,
+    counter,
+    count_point,  // These two are the forms of a counter's values. The writer keeps one.
+    count_slice,
+    other,
+  };
   Kind kind = Kind::other;
   std::uint32_t number = 0;
 };

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/schedule.hpp"
+#include "base/format.hpp"
 #include "report/trace_event.hpp"
 #include "trace/read_trace.hpp"
 
@@ -179,6 +180,65 @@ TEST(Timeline, InJsonAnIdThatIsUsedAgainAndWaitsThatOverlapGetTracksOfTheirOwn) 
   EXPECT_EQ(slices["\"second\" (tid 5)"], (Slices{"Waiting 4.0+5.0", "Running 9.0+3.001"}));
   EXPECT_EQ(slices["Long waits"], (Slices{"\"second\" 4.0+5.0"}));
   EXPECT_EQ(slices["Long waits 2"], (Slices{"t6 5.0+7.001"}));
+}
+
+// "PHASE TIME VALUE" for each event of a category, by its track's name.
+std::map<std::string, std::vector<std::string>> values_in(const std::string& written,
+                                                          std::string_view category) {
+  std::map<int, std::string> names;
+  std::map<std::string, std::vector<std::string>> values;
+  const auto events = nlohmann::json::parse(written).at("traceEvents");
+  for (const auto& event : events) {
+    if (event["name"] == "thread_name") names[event["tid"]] = event["args"]["name"];
+  }
+  for (const auto& event : events) {
+    if (event["cat"] != category) continue;
+    const auto& value = event["ph"] == "C" ? event["args"].front() : event["name"];
+    values[names.at(event["tid"])].push_back(
+        fmt::format("{} {} {}", event["ph"].get<std::string>(), event["ts"].dump(), value.dump()));
+  }
+  return values;
+}
+
+TEST(Timeline, InJsonNoCounterHasAValueWhereNothingWasCounted) {
+  std::string written;
+  const auto writer = trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 1);
+  for (const std::uint64_t i : {1, 2, 3}) {
+    const auto count = [&](const char* name, bool counted) {
+      writer->counter(name, i * 1000, i * 1000 + 1000,
+                      counted ? std::optional<double>(i - 1) : std::nullopt);
+    };
+    count("whole", true);
+    count("late", i > 1);
+    count("hole", i != 2);
+    if (i < 3) count("gone", true);
+  }
+  writer->finish({});
+  EXPECT_EQ(values_in(written, "count"),
+            (std::map<std::string, std::vector<std::string>>{
+                {"whole", {"C 1.0 0", "C 2.0 1", "C 3.0 2"}},
+                {"late", {R"(X 1.0 "Not counted")", "C 2.0 1", "C 3.0 2"}},
+                {"hole", {R"(X 1.0 "0")", R"(X 2.0 "Not counted")", R"(X 3.0 "2")"}},
+                {"gone", {R"(X 1.0 "0")", R"(X 2.0 "1")"}}}));
+}
+
+TEST(Timeline, InJsonTheQueueOfAnUnknownCpuHasNoLength) {
+  std::string written;
+  const auto writer = trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 1);
+  Schedule s(writer.get());
+  s.switches(1000, 0, 0, "R", 1);
+  s.wakeup(2000, 2, 0);
+  s.switches(3000, 0, 1, "S", 2);
+  s.wakeup(4000, 3, 0);
+  s.switches(5000, 0, 4, "S", 5);  // Task 2 left unseen.
+  s.switches(6000, 0, 5, "S", 0);
+  s.tick(7000);
+  s.finish();
+  writer->finish(s.feed->ending({}, {}));
+  std::vector<std::string> loads = values_in(written, "cpu")["CPU 0"];
+  std::erase_if(loads, [](const std::string& event) { return event.starts_with('X'); });
+  EXPECT_EQ(loads,
+            (std::vector<std::string>{"C 1.0 1", "C 2.0 2", "C 3.0 -1", "C 5.0 1", "C 6.0 0"}));
 }
 
 }  // namespace
