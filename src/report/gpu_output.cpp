@@ -86,17 +86,19 @@ Json blocker_json(const GpuReport::Blocker& blocker) {
 
 }  // namespace
 
+std::string ring_label(std::string_view device, std::string_view ring) {
+  return device.empty() ? std::string(ring) : fmt::format("{} {}", device, ring);
+}
+
 std::string gpu_text(const GpuReport& report) {
   std::uint64_t jobs = 0;
   for (const GpuReport::Ring& ring : report.rings) jobs += ring.load.execution.count;
-  const auto ring_label = [](const GpuReport::Ring& ring) {
-    return ring.device.empty() ? ring.name : ring.device + " " + ring.name;
-  };
+  const auto label = [](const auto& ring) { return ring_label(ring.device, ring.name); };
   return fmt::format(
       " GPU: {} jobs and {} dependencies in {} s; {} more cut off by the start and {} by the "
       "end\n\n{}{}{}",
       jobs, report.dependencies, seconds_cell(report.window_ns), report.cut_at_start,
-      report.cut_at_end, loads_text(report.rings, "ring", report.window_ns, ring_label),
+      report.cut_at_end, loads_text(report.rings, "ring", report.window_ns, label),
       loads_text(report.clients, "client", report.window_ns,
                  [](const auto& client) { return client_label(client.name); }),
       blockers_text(report));

@@ -8,13 +8,13 @@
 #include <unordered_map>
 #include <utility>
 
+#include "report/gpu_output.hpp"
 #include "report/json_writer.hpp"
 #include "report/viewer_source.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-constexpr std::size_t kPageDataLimit = std::size_t{48} << 20;
 constexpr std::size_t kPageLongestWaits = 50;
 
 std::string page_base64(std::string_view bytes) {
@@ -79,8 +79,8 @@ struct PageTable {
 
 class HtmlTimeline final : public TimelineWriter {
  public:
-  HtmlTimeline(ByteOutput output, std::uint64_t long_wait_ns)
-      : output_(std::move(output)), long_wait_ns_(long_wait_ns) {}
+  HtmlTimeline(ByteOutput output, std::uint64_t long_wait_ns, std::size_t most_bytes)
+      : output_(std::move(output)), long_wait_ns_(long_wait_ns), most_bytes_(most_bytes) {}
 
   void task_slice(const TaskSlice& slice) override {
     if (!admits(slice.from_ns)) return;
@@ -129,13 +129,12 @@ class HtmlTimeline final : public TimelineWriter {
   }
 
   void gpu_job(const Job& job) override {
-    if (!admits(job.started_ns)) return;
+    if (!admits(job.queued_ns)) return;
     std::string needs;
     for (const std::uint64_t number : job.depends_on) {
       needs += fmt::format("{}{}", needs.empty() ? "" : " ", number);
     }
-    const std::string ring =
-        fmt::format("{}{}{}", job.device, job.device.empty() ? "" : " ", job.ring);
+    const std::string ring = ring_label(job.device, job.ring);
     add(Kind::jobs, intern(ring), job.started_ns,
         {between(job.started_ns, job.done_ns), between(job.queued_ns, job.started_ns),
          between(job.run_ns, job.started_ns), static_cast<std::int64_t>(job.number),
@@ -156,10 +155,9 @@ class HtmlTimeline final : public TimelineWriter {
     if (cut_ns_) {
       notes.push_back(fmt::format(
           "the timeline shows only the first {:.3f} s of {:.3f} s, as a page holds {} MiB of "
-          "events: choose a part with --skip and --duration, or write a .json timeline",
+          "events: write a .json timeline, or draw a part of a recording with analyze --skip",
           static_cast<double>(shown_ns(ending)) / 1e9,
-          static_cast<double>(between(ending.start_ns, ending.end_ns)) / 1e9,
-          kPageDataLimit >> 20));
+          static_cast<double>(between(ending.start_ns, ending.end_ns)) / 1e9, most_bytes_ >> 20));
     }
     std::string_view page = viewer_page();
     for (std::size_t open = 0; (open = page.find("{{")) != std::string_view::npos;) {
@@ -198,9 +196,9 @@ class HtmlTimeline final : public TimelineWriter {
 
   // Slices come when they end, so those that straddle the cut are still taken after it.
   bool admits(std::uint64_t time_ns) {
-    if (cut_ns_) return time_ns < *cut_ns_ && size_ < 2 * kPageDataLimit;
+    if (cut_ns_) return time_ns < *cut_ns_ && size_ < 2 * most_bytes_;
     latest_ns_ = std::max(latest_ns_, time_ns);
-    if (size_ >= kPageDataLimit) cut_ns_ = latest_ns_;
+    if (size_ >= most_bytes_) cut_ns_ = latest_ns_;
     return true;
   }
 
@@ -281,6 +279,7 @@ class HtmlTimeline final : public TimelineWriter {
 
   ByteOutput output_;
   std::uint64_t long_wait_ns_;
+  std::size_t most_bytes_;
   std::array<std::map<std::int64_t, PageTable>, kKindNames.size()> tables_;
   std::unordered_map<std::string, std::int64_t> string_ids_;
   std::vector<std::string_view> strings_;  // The keys of string_ids_, in order.
@@ -293,8 +292,9 @@ class HtmlTimeline final : public TimelineWriter {
 
 }  // namespace
 
-std::unique_ptr<TimelineWriter> html_timeline(ByteOutput output, std::uint64_t long_wait_ns) {
-  return std::make_unique<HtmlTimeline>(std::move(output), long_wait_ns);
+std::unique_ptr<TimelineWriter> html_timeline(ByteOutput output, std::uint64_t long_wait_ns,
+                                              std::size_t most_bytes) {
+  return std::make_unique<HtmlTimeline>(std::move(output), long_wait_ns, most_bytes);
 }
 
 }  // namespace forge_stat::impl

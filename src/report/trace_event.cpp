@@ -10,6 +10,7 @@
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
+#include "report/gpu_output.hpp"
 #include "report/trace_event_tracks.hpp"
 
 namespace forge_stat::impl {
@@ -150,8 +151,7 @@ class TraceEventWriter final : public TimelineWriter {
   }
 
   void gpu_job(const Job& job) override {
-    const std::string ring =
-        fmt::format("{}{}{}", job.device, job.device.empty() ? "" : " ", job.ring);
+    const std::string ring = ring_label(job.device, job.ring);
     const Point start{{Kind::ring, rings_.number_of(ring)}, job.started_ns};
     begin_slice("gpu", job.started_ns, job.done_ns);
     text_.add(R"(,"name":)", json_string(job.client), R"(,"args":{"job":)", job.number,

@@ -6,6 +6,7 @@
 
 #include "analysis/schedule.hpp"
 #include "base/format.hpp"
+#include "report/html_timeline.hpp"
 #include "report/trace_event.hpp"
 #include "trace/read_trace.hpp"
 
@@ -17,12 +18,14 @@ class Drawing final : public TimelineWriter {
  public:
   struct Row {
     std::map<State, std::uint64_t> ns;
+    std::vector<std::uint64_t> starts;
     std::uint64_t end_ns = 0;
 
     void add(State state, std::uint64_t from_ns, std::uint64_t to_ns) {
       EXPECT_GE(from_ns, std::exchange(end_ns, to_ns));
       EXPECT_LT(from_ns, to_ns);
       ns[state] += to_ns - from_ns;
+      starts.push_back(from_ns);
     }
   };
   using Run = std::tuple<TaskIndex, int, std::uint64_t, std::uint64_t>;
@@ -239,6 +242,31 @@ TEST(Timeline, InJsonTheQueueOfAnUnknownCpuHasNoLength) {
   std::erase_if(loads, [](const std::string& event) { return event.starts_with('X'); });
   EXPECT_EQ(loads,
             (std::vector<std::string>{"C 1.0 1", "C 2.0 2", "C 3.0 -1", "C 5.0 1", "C 6.0 0"}));
+}
+
+TEST(Timeline, APageThatIsTooLargeHasEveryRunUpToItsCutAndSaysSo) {
+  Drawing truth;
+  const Simulation whole(1, 0, &truth);
+  std::string page;
+  const auto writer = html_timeline([&](std::string_view bytes) { page += bytes; }, 1, 2000);
+  Simulation cut(1, 0, writer.get());
+  const std::vector<std::string> notes = writer->finish(cut.trace.feed->ending({}, {}));
+  ASSERT_EQ(notes.size(), 1U);
+  EXPECT_NE(page.find(notes[0]), std::string::npos);
+
+  const auto data = [&](std::string_view id) {
+    const std::size_t from = page.find('>', page.find(fmt::format("<script id=\"{}\"", id))) + 1;
+    return nlohmann::json::parse(page.substr(from, page.find("</script>", from) - from));
+  };
+  const auto end_ns =
+      data("trace")["start"].get<std::uint64_t>() + data("trace")["length"].get<std::uint64_t>();
+  EXPECT_GT(end_ns, whole.now / 4);
+  EXPECT_LT(end_ns, whole.now * 3 / 4);
+  for (int cpu = 0; cpu < Simulation::kCpus; ++cpu) {
+    const std::vector<std::uint64_t>& starts = truth.cpus[cpu].starts;
+    EXPECT_EQ(data("tables")["runs"][std::to_string(cpu)][0],
+              std::lower_bound(starts.begin(), starts.end(), end_ns) - starts.begin());
+  }
 }
 
 }  // namespace
