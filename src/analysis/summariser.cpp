@@ -154,8 +154,8 @@ SampledEvents Summariser::events_so_far(const TraceFacts& facts) const {
     if (!seen.shown) continue;
     const TraceFacts::Event known =
         index < facts.events.size() ? facts.events[index] : TraceFacts::Event();
-    all.events.push_back(
-        {seen.name, seen.samples, known.count, known.unit, known.lost, known.unsupported});
+    all.events.push_back({seen.name, seen.samples, known.count, known.unit, known.lost,
+                          known.unsupported, known.enabled_ns, known.running_ns});
     all.samples += seen.samples;
   }
   return all;
@@ -172,6 +172,8 @@ SampledEvents Summariser::interval(const TraceFacts& facts) {
     gain.events[i].samples -= before.events[i].samples;
     subtract(gain.events[i].count, before.events[i].count);
     subtract(gain.events[i].lost, before.events[i].lost);
+    gain.events[i].enabled_ns -= std::min(gain.events[i].enabled_ns, before.events[i].enabled_ns);
+    gain.events[i].running_ns -= std::min(gain.events[i].running_ns, before.events[i].running_ns);
   }
   sort_by_samples(gain.events);
   if (intervals_.size() < kMostIntervals) {

@@ -153,7 +153,11 @@ TraceFacts Capture::facts(std::span<const SamplerTotals> totals) const {
     const SamplerTotals& own = totals[index];
     const Event& event = plan_.samplers[index].event;
     TraceFacts::Event& known = facts.events.emplace_back();
-    known = {.unit = event.unit, .lost = own.lost, .unsupported = unsupported_[index]};
+    known = {.unit = event.unit,
+             .lost = own.lost,
+             .unsupported = unsupported_[index],
+             .enabled_ns = own.enabled_ns,
+             .running_ns = own.running_ns};
     const bool counted = !own.uncounted && !own.cut_short && facts.window->end_ns != 0;
     if (counted && known.unsupported.empty()) known.count = own.count;
     if (event.scale != 1.0) known.unit.clear();
@@ -199,11 +203,13 @@ void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts&
     if (!names.empty()) facts.notes.push_back({fmt::format("{} {}", name_list(names), text), true});
   };
   note_on([](const SamplerTotals& own) { return own.multiplexed; },
-          "shared a counter: the samples cover only part of the time, and the total is scaled");
+          "shared a counter: the samples cover only the share of the time shown, and the total is "
+          "scaled");
   note_on([](const SamplerTotals& own) { return own.uncounted; },
           "did not get a counter to sample with: the PMU was busy");
 
   note_unexplained_counts(facts);
+  note_missed_periods(totals, facts);
 
   const bool unknown = std::any_of(facts.events.begin(), facts.events.end(),
                                    [](const TraceFacts::Event& event) { return !event.lost; });
@@ -237,6 +243,24 @@ void Capture::note_unexplained_counts(TraceFacts& facts) const {
   facts.notes.push_back({name_list(names) +
                          " had a total that is not samples + lost: the kernel counts a task's "
                          "wakeups twice at times, and can skip a sample without reporting it"});
+}
+
+// The kernel takes one sample however many periods have passed, and reports no loss for the rest.
+// Clocks are left out, since their totals ignore the modifiers that their samples obey.
+void Capture::note_missed_periods(std::span<const SamplerTotals> totals, TraceFacts& facts) const {
+  for (std::size_t index = 0; index < totals.size(); ++index) {
+    const Event& event = plan_.samplers[index].event;
+    const TraceFacts::Event& known = facts.events[index];
+    if (event.period <= 1 || !known.unit.empty() || !known.count || !known.lost) continue;
+    const std::uint64_t periods = totals[index].raw / event.period;
+    const std::uint64_t taken = stream_.samples(index) + *known.lost;
+    // Each CPU is left with a period that is not complete.
+    if (taken + plan_.online.size() + periods / 10 >= periods) continue;
+    facts.notes.push_back({fmt::format(
+        "{} was sampled in only {} of its {} periods: interrupts came late or were throttled, or "
+        "tasks ended before their period did",
+        quote(event.name), taken, periods)});
+  }
 }
 
 std::vector<Note> Capture::notes_so_far() const {

@@ -61,6 +61,7 @@ class Capture {
   [[nodiscard]] TraceFacts facts(std::span<const SamplerTotals> totals) const;
   void add_final_notes(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
   void note_unexplained_counts(TraceFacts& facts) const;
+  void note_missed_periods(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
 
   const Machine& machine_;
   const SamplingPlan& plan_;

@@ -12,6 +12,7 @@
 #include "base/format.hpp"
 #include "count/diagnosis.hpp"
 #include "count/fallback.hpp"
+#include "result/count.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -35,16 +36,21 @@ SamplerReading read_sampler(Kernel& kernel, int fd) {
 }
 
 SamplerTotals totals_of(const SamplerReading& counter, bool may_share) {
-  SamplerTotals totals{counter.value, counter.lost, false, counter.failed};
+  SamplerTotals totals{.count = counter.value,
+                       .lost = counter.lost,
+                       .raw = counter.value,
+                       .enabled_ns = counter.enabled,
+                       .running_ns = counter.enabled,
+                       .uncounted = counter.failed};
   // A task's descriptors are toggled and read one after the other, so their times differ a little.
   const std::uint64_t skew = kMillisecond + counter.enabled / 100;
   if (!may_share || counter.running + skew >= counter.enabled) return totals;
+  totals.running_ns = counter.running;
   if (counter.running == 0) {
     totals.uncounted = true;
   } else {
     totals.multiplexed = true;
-    totals.count =
-        static_cast<std::uint64_t>(__uint128_t{counter.value} * counter.enabled / counter.running);
+    totals.count = scale_count(counter.value, counter.enabled, counter.running);
   }
   return totals;
 }

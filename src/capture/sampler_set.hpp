@@ -14,6 +14,9 @@ namespace forge_stat::impl {
 struct SamplerTotals {
   std::uint64_t count = 0;  // Scaled, if it had to share a counter.
   std::uint64_t lost = 0;
+  std::uint64_t raw = 0;
+  std::uint64_t enabled_ns = 0;
+  std::uint64_t running_ns = 0;  // Less than enabled_ns only if it had to share a counter.
   bool multiplexed = false;
   bool uncounted = false;  // Somewhere it never got a counter, or could not be read.
   bool cut_short = false;
@@ -21,6 +24,9 @@ struct SamplerTotals {
   SamplerTotals& operator+=(const SamplerTotals& other) {
     count += other.count;
     lost += other.lost;
+    raw += other.raw;
+    enabled_ns += other.enabled_ns;
+    running_ns += other.running_ns;
     multiplexed = multiplexed || other.multiplexed;
     uncounted = uncounted || other.uncounted;
     cut_short = cut_short || other.cut_short;

@@ -16,6 +16,10 @@ Json sampled_event_json(const SampledEvent& event, std::uint64_t window_ns) {
       {"lost", sampled ? Json(event.lost) : Json()},
       {"per_sec", sampled ? Json(rate_of(event.samples, window_ns)) : Json()}};
   if (!event.unit.empty()) members.push_back({"unit", event.unit});
+  if (event.running_ns < event.enabled_ns) {
+    members.push_back({"enabled_ns", event.enabled_ns});
+    members.push_back({"running_ns", event.running_ns});
+  }
   if (!sampled) members.push_back({"reason", event.unsupported});
   return Json::object(members);
 }

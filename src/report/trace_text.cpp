@@ -16,7 +16,7 @@ constexpr std::size_t kBarWidth = 30;
 std::string rate_text(std::uint64_t samples, std::uint64_t window_ns) {
   const auto rate = rate_of(samples, window_ns);
   if (!rate) return "-";
-  return *rate > 0 && *rate < 1 ? fmt::format("{:.2g}", *rate) : fmt::format("{:.1f}", *rate);
+  return *rate > 0 && *rate < 0.995 ? fmt::format("{:.2g}", *rate) : fmt::format("{:.1f}", *rate);
 }
 
 std::vector<std::string> event_cells(const SampledEvent& event, std::uint64_t window_ns) {
@@ -29,8 +29,8 @@ std::vector<std::string> event_cells(const SampledEvent& event, std::uint64_t wi
 
 // Names are in quotes, so that a script looking for a row of the counts does not find these.
 std::string events_text(const SampledEvents& window, bool live, std::string_view margin) {
-  std::vector<std::string> headings{"samples", "samples/sec", "lost", "total count", "<event"};
-  if (!live) headings.erase(headings.end() - 2);
+  std::vector<std::string> headings{"samples", "samples/sec", "lost", "total count", "<event", ""};
+  if (!live) std::erase(headings, "total count");
   TextTable table(std::move(headings));
   const bool cut = window.events.size() > kEventLines;
   std::size_t shown = 0;
@@ -48,6 +48,8 @@ std::string events_text(const SampledEvents& window, bool live, std::string_view
     std::vector<std::string> cells = event_cells(event, window.window_ns);
     if (!live) cells.pop_back();
     cells.push_back(live ? "'" + event.name + "'" : event.name);
+    const Count times{.enabled_ns = event.enabled_ns, .running_ns = event.running_ns};
+    if (!times.ran_throughout()) cells.push_back(fmt::format("({}%)", running_percent_cell(times)));
     table.add(std::move(cells));
     ++shown;
   }

@@ -20,6 +20,8 @@ struct SampledEvent {
   std::string unit;
   std::optional<std::uint64_t> lost;  // Nothing when the trace does not say whose the losses were.
   std::string unsupported;            // Why it could not be sampled.
+  std::uint64_t enabled_ns = 0;
+  std::uint64_t running_ns = 0;  // Less than enabled_ns if it had to share a counter.
 };
 
 // The events of a window, most sampled first.

@@ -17,6 +17,8 @@ struct TraceFacts {
     // Nothing if records were lost and the trace does not say whose they were.
     std::optional<std::uint64_t> lost = 0;
     std::string unsupported;  // Why it could not be sampled.
+    std::uint64_t enabled_ns = 0;
+    std::uint64_t running_ns = 0;  // Less than enabled_ns if it had to share a counter.
   };
 
   // Live only: from the first enable to the last disable, on the records' clock, and how much of

@@ -211,5 +211,18 @@ TEST(TimeCut, KeepsAStretchMeasuredFromTheFirstSample) {
             json::parse(R"({"start_ns": 1020, "end_ns": 1040, "duration_ns": 20})"));
 }
 
+TEST(Summary, ShowsTheShareOfTheTimeThatASamplerHadACounter) {
+  Trace trace;
+  trace.script.declare("cycles");
+  trace.facts.window = {0, 1000, 1000};
+  trace.facts.events = {{.count = 8, .enabled_ns = 400, .running_ns = 100}};
+  trace.summariser.interval(trace.facts);
+  trace.facts.events = {{.count = 9, .enabled_ns = 1000, .running_ns = 500}};
+  EXPECT_EQ(trace.summariser.interval(trace.facts).events.at(0).running_ns, 400U);
+  EXPECT_EQ(trace.exported()["events"][0]["enabled_ns"], 1000);
+  EXPECT_EQ(trace.exported()["events"][0]["running_ns"], 500);
+  EXPECT_NE(trace.printed().find("'cycles'  (50.00%)\n"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace forge_stat::impl

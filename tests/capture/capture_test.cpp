@@ -192,6 +192,17 @@ TEST_F(Live, TakesPeriodsAndFrequencies) {
   EXPECT_LE(clock.at("samples"), clock.at("count").get<double>() / 1e7 + 2);
 }
 
+TEST_F(Live, SaysWhenPeriodsPassWithoutASample) {
+  const auto complains = [&](std::string_view steps) {
+    const Finished finished = run_stat("-e task-clock --trace faults/period=200/u", steps);
+    return static_cast<bool>(mentions(finished.err, "was sampled in only"));
+  };
+  EXPECT_FALSE(complains("faults 4000"));
+  // Each thread starts a period of its own, and none completes it.
+  const std::size_t threads = 40 + 4 * static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN));
+  EXPECT_TRUE(complains(fmt::format("threads {} [ faults 100 ]", threads)));
+}
+
 TEST_F(Live, PairsSpansAndProfilesFields) {
   REQUIRE_ROOT("use tracepoints");
   const Document live =
