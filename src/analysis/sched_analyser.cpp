@@ -161,7 +161,6 @@ void SchedAnalyser::identify(SchedTask& task, const Record& sample) {
   if (sample.tid < 0 || sample.tid == task.tid) return;
   if (sample.tid == 0 && task.tid > 0) return;
   in_namespace_ = in_namespace_ || sample.tid != task.kernel_tid;
-  saw_pids_ = saw_pids_ || sample.pid >= 0;
   task.tid = sample.tid;
   task.pid = sample.pid;
 }

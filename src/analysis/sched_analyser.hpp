@@ -94,7 +94,6 @@ class SchedAnalyser final : public Sink {
   bool saw_switch_ = false;
   bool saw_switch_record_ = false;
   bool saw_wakeup_ = false;
-  bool saw_pids_ = false;
   bool in_namespace_ = false;
   std::uint64_t unusable_ = 0;
 };

@@ -128,9 +128,6 @@ void SchedAnalyser::add_notes_on(const SchedReport& report, std::vector<Note>& n
   if (!saw_wakeup_ && !report.tasks.empty()) {
     notes.push_back({"the trace has no wakeups, so sleeps and the waits after them are unknown"});
   }
-  if (!saw_pids_ && !report.tasks.empty()) {
-    notes.push_back({"the trace gives no process ids, so each thread's pid is its own id"});
-  }
 }
 
 }  // namespace forge_stat::impl

@@ -148,7 +148,8 @@ SampledEvents Summariser::events_so_far(const TraceFacts& facts) const {
   const std::uint64_t first_ns = std::min(first_ns_, last_ns_);
   const auto window =
       facts.window.value_or(TraceFacts::Window{first_ns, last_ns_, last_ns_ - first_ns});
-  SampledEvents all{window.start_ns, window.end_ns, window.enabled_ns, 0, facts.lost};
+  SampledEvents all{window.start_ns, window.end_ns, window.enabled_ns};
+  if (!facts.hides_loss) all.lost = facts.lost;
   for (std::size_t index = 0; index < seen_.size(); ++index) {
     const Seen& seen = seen_[index];
     if (!seen.shown) continue;
@@ -167,7 +168,7 @@ SampledEvents Summariser::interval(const TraceFacts& facts) {
   gain.start_ns = std::max(gain.start_ns, before.end_ns);
   gain.window_ns -= before.window_ns;
   gain.samples -= before.samples;
-  gain.lost -= std::min(gain.lost, before.lost);
+  subtract(gain.lost, before.lost);
   for (std::size_t i = 0; i < before.events.size(); ++i) {
     gain.events[i].samples -= before.events[i].samples;
     subtract(gain.events[i].count, before.events[i].count);

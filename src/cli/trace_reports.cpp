@@ -20,6 +20,15 @@ void add_request(std::vector<Request>& requests, Request request, const FlagUse&
   requests.push_back(std::move(request));
 }
 
+bool asks_for_pids(const SummaryRequest& request) {
+  const auto is_pid = [](const std::string& field) {
+    return field == "pid" || field == "common_pid";
+  };
+  return std::any_of(request.fields.begin(), request.fields.end(), is_pid) ||
+         std::any_of(request.spans.begin(), request.spans.end(),
+                     [&](const SpanRequest& span) { return is_pid(span.key); });
+}
+
 std::string counter_name(const Row& row) {
   std::string name = row.place.id.empty() ? row.name : row.place.id + " " + row.name;
   if (!row.cgroup.empty()) name += " in " + row.cgroup;
@@ -98,6 +107,9 @@ void TraceReports::finish(const TraceFacts& facts, Result& result, const Focus& 
   if (summariser_) result.trace = summariser_->summary(facts, result.notes);
   if (sched_) finish_sched(facts, focus, result);
   if (gpu_) result.gpu = gpu_->finish(facts, result.notes);
+  if (facts.hides_pids && (result.sched || result.gpu || asks_for_pids(options_.summary))) {
+    result.notes.push_back({"the trace gives no process ids, so each thread's pid is its own id"});
+  }
   if (!feed_) return;
   ending_ = feed_->ending(facts, focus);
   ending_.reports = trace_reports_text(result);

@@ -120,8 +120,8 @@ std::string span_text(const SpanProfile& span) {
 std::string summary_text(const TraceSummary& summary) {
   const SampledEvents& total = summary.total;
   std::string text = fmt::format(
-      " Trace summary: {} samples and {} lost, in {} s {}{}\n\n", total.samples, total.lost,
-      seconds_cell(total.window_ns),
+      " Trace summary: {} samples{}, in {} s {}{}\n\n", total.samples,
+      total.lost ? fmt::format(" and {} lost", *total.lost) : "", seconds_cell(total.window_ns),
       summary.live ? "of sampling" : "from the first sample to the last",
       summary.truncated ? (summary.live ? " (the recording is truncated)" : " (truncated)") : "");
   text += events_text(total, summary.live, "   ") + cpus_text(summary);

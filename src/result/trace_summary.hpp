@@ -30,7 +30,7 @@ struct SampledEvents {
   std::uint64_t end_ns = 0;
   std::uint64_t window_ns = 0;  // Less than end - start if sampling was off for some of that.
   std::uint64_t samples = 0;
-  std::uint64_t lost = 0;
+  std::optional<std::uint64_t> lost;  // Nothing when the trace would not show a loss.
   std::vector<SampledEvent> events;
 };
 

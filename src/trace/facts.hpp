@@ -31,8 +31,10 @@ struct TraceFacts {
 
   std::vector<Event> events;  // By EventType::index. May be shorter: the rest have the defaults.
   std::optional<Window> window;
-  std::uint64_t lost = 0;  // In all, each lost record counted once.
-  bool truncated = false;  // The file was cut short, or --record reached its cap or a full disk.
+  std::uint64_t lost = 0;   // In all, each lost record counted once.
+  bool hides_loss = false;  // Text does, unless it has PERF_RECORD_LOST lines.
+  bool hides_pids = false;  // Its samples give only their threads' ids.
+  bool truncated = false;   // The file was cut short, or --record reached its cap or a full disk.
   std::vector<std::int32_t> kernel_threads;  // The pids that are known to be, if the source says.
   MachineInfo machine;                       // Where a file was recorded, as far as it says.
   std::vector<Note> notes;                   // Truncation and loss are flaws.

@@ -56,6 +56,8 @@ class ScriptReader {
                                       : "it holds no records");
     }
     account_for_loss();
+    account_for_disorder();
+    facts_.hides_pids = !has_pids_;
     return std::move(facts_);
   }
 
@@ -87,6 +89,9 @@ class ScriptReader {
     ScriptEvent& event = known != events_.end() ? *known->second : declare(line);
     record.event = &event.type;
     record.comm = line.comm;
+    has_pids_ = has_pids_ || line.pid >= 0;
+    if (line.time_ns < latest_ns_ && late_++ == 0) first_late_line_ = lines_.number();
+    latest_ns_ = std::max(latest_ns_, line.time_ns);
     if (event.fields_wanted) {
       if (!event.parser.parse(line.payload)) {
         throw lines_.error(fmt::format("{} lacks the fields that it had before: {}",
@@ -203,12 +208,22 @@ class ScriptReader {
   }
 
   void account_for_loss() {
-    if (facts_.lost == 0 && !loss_reported_) return;
+    facts_.hides_loss = facts_.lost == 0;
     facts_.events.assign(events_.size(), {.lost = std::nullopt});
+    if (facts_.lost == 0 && !loss_reported_) return;
     facts_.notes.push_back(
         {facts_.lost > 0
              ? fmt::format("{} records were lost while recording", facts_.lost)
              : "perf warned of lost records: perf script --show-lost-events counts them",
+         true});
+  }
+
+  void account_for_disorder() {
+    if (late_ == 0 || !sink_.needs_order()) return;
+    facts_.notes.push_back(
+        {fmt::format("samples out of time order: {}, the first on line {}. Times that involve them "
+                     "are wrong: give one recording, as perf script printed it",
+                     late_, first_late_line_),
          true});
   }
 
@@ -220,7 +235,11 @@ class ScriptReader {
   Context context_ = Context::none;
   bool recognised_ = false;  // Something has shown that perf wrote this.
   bool has_payloads_ = false;
+  bool has_pids_ = false;
   bool loss_reported_ = false;
+  std::uint64_t latest_ns_ = 0;
+  std::uint64_t late_ = 0;
+  std::uint64_t first_late_line_ = 0;
 };
 
 }  // namespace

@@ -224,5 +224,13 @@ TEST(Summary, ShowsTheShareOfTheTimeThatASamplerHadACounter) {
   EXPECT_NE(trace.printed().find("'cycles'  (50.00%)\n"), std::string::npos);
 }
 
+TEST(Summary, ClaimsNoZeroLossForATraceThatHidesLoss) {
+  Trace trace;
+  trace.script.sample(trace.script.declare("a:b"), 7, 0, 1);
+  trace.facts.hides_loss = true;
+  EXPECT_EQ(trace.exported()["lost"], nullptr);
+  EXPECT_TRUE(trace.printed().starts_with(" Trace summary: 1 samples, in"));
+}
+
 }  // namespace
 }  // namespace forge_stat::impl

@@ -235,7 +235,7 @@ TEST(Text, ParsesNoFieldsThatNobodyWants) {
 }
 
 TEST(Text, IsTheSameAfterWindowsAnEditorOrACompressor) {
-  const std::string text = fmt::format("{}{}{}", kSwitch, kWaking, kSwitch);
+  const std::string text = fmt::format("{}{}{}", kSwitch, kSwitch, kWaking);
   const std::string crlf = replaced(text, '\n', "\r\n");
   std::string little = "\xff\xfe";
   std::string big = "\xfe\xff";
@@ -277,6 +277,18 @@ TEST(Text, ReportsTheMachineAndTheLoss) {
   const std::string warned =
       fmt::format("{}Warning:\nProcessed 9 events and lost 1 chunks!\n", kSwitch);
   EXPECT_TRUE(from_bytes(warned)->facts.notes.at(0).flaw);
+}
+
+TEST(Text, SaysWhatItCannotShowAndWhenTimeGoesBack) {
+  const TraceFacts plain = from_bytes(kSwitch)->facts;
+  EXPECT_TRUE(plain.hides_loss && plain.hides_pids);
+  EXPECT_FALSE(plain.events.at(0).lost);
+  const TraceFacts full =
+      from_bytes("a 6/7 [001] 2.0: x:tick:\na 6/7 [001] 3.0: PERF_RECORD_LOST lost 1\n")->facts;
+  EXPECT_FALSE(full.hides_loss || full.hides_pids);
+  const Note joined = from_bytes(fmt::format("{0}{1}{0}{1}", kSwitch, kWaking))->facts.notes.at(0);
+  EXPECT_TRUE(joined.flaw);
+  EXPECT_TRUE(joined.text.starts_with("samples out of time order: 1, the first on line 3."));
 }
 
 TEST(Text, LeavesOutALastLineThatWasCutAnywhere) {
