@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/format.hpp"
+#include "trace/byte_cursor.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -43,14 +44,23 @@ std::string to_text(const FieldValue& value) {
 }
 
 void append_key(const FieldValue& value, std::string& key) {
+  constexpr std::size_t kLongest = FieldCounter::kLongestText;
+  if (value.text.size() > kLongest) [[unlikely]] {
+    key += static_cast<char>(ValueKind::text);
+    const bool is_text = value.kind == ValueKind::text;
+    key +=
+        to_text({value.kind, 0,
+                 is_text ? start_of_text(value.text, kLongest) : value.text.substr(0, kLongest)});
+    key += "...";
+    return;
+  }
   const bool plain = is_quantity(value) && !is_negative(value);
   key += static_cast<char>(plain ? ValueKind::unsigned_number : value.kind);
   if (value.is_number()) {
     key.append(reinterpret_cast<const char*>(&value.number), sizeof(value.number));
-    return;
+  } else {
+    key += value.text;
   }
-  key += value.text.substr(0, FieldCounter::kLongestText);
-  if (value.text.size() > FieldCounter::kLongestText) key += "...";
 }
 
 void FieldCounter::add(const FieldValue& value) {
@@ -120,11 +130,15 @@ FieldProfile FieldCounter::profile() const {
   });
   ranked.resize(std::min(ranked.size(), kTop));
 
-  FieldProfile profile{.samples = samples_, .undercount = drops_, .histogram = histogram()};
+  FieldProfile profile{.samples = samples_, .undercount = drops_};
   for (const auto& [samples, value] : ranked) {
     profile.top.push_back({to_text(value), is_quantity(value), samples});
   }
-  if (!profile.histogram.empty()) profile.quantiles = quantiles();
+  // In text, only some of a field's values may look like numbers. Theirs are not its quantiles.
+  if (samples_ > 0 && negative_.count() + non_negative_.count() == samples_) {
+    profile.histogram = histogram();
+    profile.quantiles = quantiles();
+  }
   return profile;
 }
 

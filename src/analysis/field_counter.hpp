@@ -47,7 +47,7 @@ class FieldCounter {
 // Decimal for numbers, and hexadecimal for addresses and bytes.
 std::string to_text(const FieldValue& value);
 
-// Appends bytes that are equal only for equal values. Long text is cut.
+// Appends bytes that are equal only for equal values, or for long ones that start alike.
 void append_key(const FieldValue& value, std::string& key);
 
 }  // namespace forge_stat::impl

@@ -8,6 +8,18 @@
 #include "base/text.hpp"
 
 namespace forge_stat::impl {
+namespace {
+
+// Long paths often start alike, and must not be paired for that.
+void make_span_key(const FieldValue& value, std::string& key) {
+  key.clear();
+  append_key(value, key);
+  if (value.text.size() > FieldCounter::kLongestText) {
+    key += std::to_string(std::hash<std::string_view>()(value.text));
+  }
+}
+
+}  // namespace
 
 SpanRequest SpanRequest::parse(std::string_view text) {
   const auto parts = split(text, ',');
@@ -24,14 +36,12 @@ SpanRequest SpanRequest::parse(std::string_view text) {
 void SpanPairer::start(const FieldValue& key, const Record& sample) {
   if (key.kind == FieldValue::Kind::missing) return static_cast<void>(++unpaired_);
   if (open_.size() == kMostOpen) forget_older_half();
-  key_.clear();
-  append_key(key, key_);
+  make_span_key(key, key_);
   if (!open_.insert_or_assign(key_, sample.time_ns).second) ++unpaired_;
 }
 
 void SpanPairer::end(const FieldValue& key, const Record& sample) {
-  key_.clear();
-  append_key(key, key_);
+  make_span_key(key, key_);
   const auto started = open_.find(key_);
   if (started == open_.end() || started->second > sample.time_ns) {
     ++unpaired_;

@@ -221,6 +221,15 @@ void Summariser::add_fields(TraceSummary& summary) const {
   }
 }
 
+bool Summariser::is_sampled(std::size_t span, const TraceFacts& facts) const {
+  for (std::size_t index = 0; index < std::min(seen_.size(), facts.events.size()); ++index) {
+    for (const SpanUse& use : seen_[index].spans) {
+      if (use.request == span && !facts.events[index].unsupported.empty()) return false;
+    }
+  }
+  return true;
+}
+
 TraceSummary Summariser::summary(const TraceFacts& facts, std::vector<Note>& notes) const {
   TraceSummary summary{.live = facts.window.has_value(),
                        .truncated = facts.truncated,
@@ -232,8 +241,8 @@ TraceSummary Summariser::summary(const TraceFacts& facts, std::vector<Note>& not
   add_fields(summary);
   for (std::size_t i = 0; i < pairers_.size(); ++i) {
     const SpanRequest& span = request_.spans[i];
-    summary.spans.push_back(
-        {span.start, span.end, span.key, pairers_[i].pairs(), pairers_[i].unpaired()});
+    summary.spans.push_back({span.start, span.end, span.key, pairers_[i].pairs(),
+                             pairers_[i].unpaired(), is_sampled(i, facts)});
     if (!pairers_[i].overflowed()) continue;
     notes.push_back({fmt::format("more than {} spans from {} were open at once, so the oldest were "
                                  "given up as unpaired: the longest spans may be missing",

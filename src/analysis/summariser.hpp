@@ -60,6 +60,7 @@ class Summariser final : public Sink {
   void require_span_event(std::size_t request, bool starts) const;
   [[nodiscard]] SampledEvents events_so_far(const TraceFacts& facts) const;
   [[nodiscard]] CpuActivity cpu_activity() const;
+  [[nodiscard]] bool is_sampled(std::size_t span, const TraceFacts& facts) const;
   void add_fields(TraceSummary& summary) const;
 
   const SummaryRequest request_;

@@ -89,12 +89,13 @@ Json field_json(const FieldProfile& profile) {
 
 Json span_json(const SpanProfile& span) {
   const auto known = [&](std::uint64_t ns) { return span.pairs.count > 0 ? Json(ns) : Json(); };
+  const auto sampled = [&](std::uint64_t number) { return span.sampled ? Json(number) : Json(); };
   return Json::object({{"start", span.start},
                        {"end", span.end},
                        {"key", span.key.empty() ? Json() : Json(span.key)},
-                       {"pairs", span.pairs.count},
-                       {"unpaired", span.unpaired},
-                       {"total_ns", span.pairs.total_ns},
+                       {"pairs", sampled(span.pairs.count)},
+                       {"unpaired", sampled(span.unpaired)},
+                       {"total_ns", sampled(span.pairs.total_ns)},
                        {"p50_ns", known(span.pairs.p50_ns)},
                        {"p99_ns", known(span.pairs.p99_ns)},
                        {"max_ns", known(span.pairs.max_ns)}});

@@ -114,7 +114,8 @@ std::string span_text(const SpanProfile& span) {
   table.add({fmt::format("{}", pairs.count), fmt::format("{}", span.unpaired),
              known(pairs.total_ns), known(pairs.p50_ns), known(pairs.p99_ns), known(pairs.max_ns)});
   return fmt::format("\n From {} to {}, paired by {}\n\n{}", quote(span.start), quote(span.end),
-                     span.key.empty() ? "thread" : quote(span.key), table.text());
+                     span.key.empty() ? "thread" : quote(span.key),
+                     span.sampled ? table.text() : "   <not supported>\n");
 }
 
 std::string summary_text(const TraceSummary& summary) {

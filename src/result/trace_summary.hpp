@@ -92,6 +92,7 @@ struct SpanProfile {
   std::string key;  // Empty when they are paired by thread.
   Latencies pairs;
   std::uint64_t unpaired = 0;
+  bool sampled = true;  // Otherwise one of its events could not be, and the numbers mean nothing.
 };
 
 struct TraceSummary {

@@ -18,6 +18,14 @@ inline std::string_view before_nul(std::string_view bytes) {
   return bytes.substr(0, bytes.find('\0'));
 }
 
+// At most `bytes` of the text, without splitting a UTF-8 character.
+inline std::string_view start_of_text(std::string_view text, std::size_t bytes) {
+  for (int back = 0; back < 3 && bytes > 0 && bytes < text.size(); ++back) {
+    if ((text[bytes] & 0xc0) == 0x80) --bytes;
+  }
+  return text.substr(0, bytes);
+}
+
 // Reads untrusted bytes. Once a read goes past the end, ok() is false for good and every read gives
 // zero or nothing, so a run of reads needs one check.
 class ByteCursor {

@@ -8,6 +8,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "trace/byte_cursor.hpp"
 #include "trace/line_reader.hpp"
 #include "trace/script_fields.hpp"
 #include "trace/script_line.hpp"
@@ -19,7 +20,7 @@ namespace {
 std::string script_excerpt(std::string_view text) {
   constexpr std::size_t kShown = 80;
   text = trim(text);
-  return quote(text.substr(0, kShown)) + (text.size() > kShown ? "..." : "");
+  return quote(start_of_text(text, kShown)) + (text.size() > kShown ? "..." : "");
 }
 
 struct ScriptEvent {

@@ -232,5 +232,39 @@ TEST(Summary, ClaimsNoZeroLossForATraceThatHidesLoss) {
   EXPECT_TRUE(trace.printed().starts_with(" Trace summary: 1 samples, in"));
 }
 
+TEST(Fields, HaveNoQuantilesUnlessEveryValueIsANumber) {
+  Trace trace({.fields = {"pfn"}});
+  const EventType& event = trace.script.declare("a:b", {"pfn"});
+  trace.script.sample(event, 1, 0, 1, {number(1234)});
+  trace.script.sample(event, 2, 0, 1, {text("12ab")});
+  EXPECT_EQ(trace.exported()["fields"][0]["quantiles"], nullptr);
+  EXPECT_EQ(trace.exported()["fields"][0]["histogram"].size(), 0U);
+}
+
+TEST(Fields, LongValuesAreCutBetweenCharactersAndStillPairOnlyWithThemselves) {
+  Trace trace({.fields = {"path", "data"}, .spans = {{"a:b", "a:b", "path"}}});
+  const EventType& event = trace.script.declare("a:b", {"path", "data"});
+  const std::string start(127, 'x');
+  const std::string zeros(200, '\0');
+  for (const char* end : {"\u20ac1", "\u20ac2", "\u20ac1"}) {
+    trace.script.sample(event, 1, 0, 1, {text(start + end), {FieldValue::Kind::bytes, 0, zeros}});
+  }
+  const json summary = trace.exported();
+  EXPECT_EQ(summary["fields"][0]["top"][0]["value"], start + "...");
+  EXPECT_EQ(summary["fields"][1]["top"][0]["value"], std::string(256, '0') + "...");
+  EXPECT_EQ(summary["spans"][0]["pairs"], 1);
+}
+
+TEST(Spans, OfAnUnsupportedEventAreNotZero) {
+  Trace trace({.spans = {{"a:start", "a:end"}}});
+  trace.script.declare("a:start");
+  trace.script.declare("a:end");
+  trace.facts.events = {{}, {.unsupported = "no permission"}};
+  for (const char* key : {"pairs", "unpaired", "total_ns", "max_ns"}) {
+    EXPECT_EQ(trace.exported()["spans"][0][key], nullptr) << key;
+  }
+  EXPECT_EQ(trace.printed().find("pairs"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace forge_stat::impl
