@@ -117,7 +117,7 @@ void SchedAnalyser::add_notes_on(const SchedReport& report, std::vector<Note>& n
   }
   if (report.gaps > 0) {
     notes.push_back(
-        {fmt::format("switches are missing in {} places: the time around them is "
+        {fmt::format("places where a switch is missing: {}. The time around them is "
                      "unknown, and the waits that it touches are left out",
                      report.gaps)});
   }

@@ -21,7 +21,8 @@ std::string task_label(const TaskName& name) {
 
 std::string sched_tasks_text(const SchedReport& report) {
   TextTable table({"<task", "running", "switches", "waits", "waiting", "p50", "p99", "worst", "at",
-                   report.switches_only ? "off CPU" : "asleep", "blocked", "migrations"});
+                   report.switches_only ? "off CPU" : "asleep", "blocked", "unknown",
+                   "migrations"});
   for (const SchedReport::Task& task : first_of(report.tasks, kTaskLines)) {
     const Latencies& waits = task.waits;
     const auto of_waits = [&](std::uint64_t ns) {
@@ -33,7 +34,7 @@ std::string sched_tasks_text(const SchedReport& report) {
                of_waits(waits.max_ns), of_waits(task.worst_wait_at_ns - report.start_ns),
                duration_text(task.sleep_ns),
                report.switches_only ? "?" : duration_text(task.blocked_ns),
-               fmt::format("{}", task.migrations)});
+               duration_text(task.unknown_ns), fmt::format("{}", task.migrations)});
   }
   return table.text() + more_line(report.tasks.size(), kTaskLines, "tasks");
 }
@@ -99,7 +100,7 @@ Json sched_task_json(const SchedReport::Task& task, bool switches_only) {
        {"wait_ns", task.waits.total_ns},
        {"wait_p50_ns", of_waits(task.waits.p50_ns)},
        {"wait_p99_ns", of_waits(task.waits.p99_ns)},
-       {"wait_max_ns", task.waits.max_ns},
+       {"wait_max_ns", of_waits(task.waits.max_ns)},
        {"wait_max_at_ns", of_waits(task.worst_wait_at_ns)},
        {"sleep_ns", task.sleep_ns},
        {"blocked_ns", switches_only ? Json() : Json(task.blocked_ns)},

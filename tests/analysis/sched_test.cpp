@@ -251,5 +251,14 @@ TEST(Sched, EveryKindOfRecordingAgreesWithPerfSchedLatency) {
   }
 }
 
+TEST(Sched, ATaskWhoseTimeIsUnknownDoesNotJustShowZeros) {
+  Schedule s;
+  s.switches(100, 0, 0, "R", 1);
+  s.switches(877, 0, 2, "S", 0);
+  s.finish();
+  EXPECT_NE(sched_text(s.report).find("777 ns"), std::string::npos);
+  EXPECT_EQ(sched_json(s.report).text().find("\"wait_max_ns\": 0"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace forge_stat::impl
