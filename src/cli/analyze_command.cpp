@@ -7,6 +7,7 @@
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
 #include "cli/trace_reports.hpp"
+#include "report/cells.hpp"
 #include "report/trace_report.hpp"
 #include "trace/read_trace.hpp"
 #include "trace/time_cut.hpp"
@@ -66,6 +67,7 @@ AnalyzeOptions parse_analyze_options(std::span<const std::string> words) {
       throw Error(fmt::format("writing {} would destroy the recording", quote(*written)));
     }
   }
+  if (options.duration_ns == 0U) throw Error("--duration must be more than 0");
   options.reports.check();
   require_timeline_apart(options.reports.timeline,
                          {options.files.front(), options.output, options.export_json});
@@ -82,6 +84,12 @@ TraceFacts read_recording(const AnalyzeOptions& options, Sink& sink) {
     return read_trace(options.files.front(), sink, progress);
   TimeCut cut(sink, options.skip_ns.value_or(0), options.duration_ns);
   TraceFacts facts = read_trace(options.files.front(), cut, progress);
+  const std::optional<std::uint64_t> length_ns = cut.length_ns();
+  if (!length_ns) throw Error("--skip and --duration need samples with times, and there are none");
+  if (options.skip_ns > length_ns) {
+    throw Error(
+        fmt::format("--skip leaves nothing: the recording lasts {} s", seconds_cell(*length_ns)));
+  }
   if (facts.lost > 0)
     facts.notes.push_back({"the losses are those of the whole recording, not of the cut"});
   return facts;

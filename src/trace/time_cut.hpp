@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -7,8 +8,8 @@
 
 namespace forge_stat::impl {
 
-// Passes on a stretch of a trace, measured from its first sample. What is known about tasks from
-// before the stretch is passed on too, as if it had always been so.
+// Passes on a stretch of a trace, measured from its first sample or switch record. What is known
+// about tasks from before the stretch is passed on too, as if it had always been so.
 class TimeCut final : public Sink {
  public:
   TimeCut(Sink& sink, std::uint64_t skip_ns, std::optional<std::uint64_t> duration_ns)
@@ -18,7 +19,11 @@ class TimeCut final : public Sink {
   bool declare(const EventType& event) override { return sink_.declare(event); }
 
   void take(const Record& record) override {
-    if (!origin_ && record.kind == Record::Kind::sample) origin_ = record.time_ns;
+    if (record.kind == Record::Kind::sample || record.kind == Record::Kind::switch_in ||
+        record.kind == Record::Kind::switch_out) {
+      if (!origin_) origin_ = record.time_ns;
+      last_ns_ = std::max(last_ns_, record.time_ns);
+    }
     const std::uint64_t offset =
         origin_ && record.time_ns > *origin_ ? record.time_ns - *origin_ : 0;
     if (offset >= skip_ns_) {
@@ -30,11 +35,17 @@ class TimeCut final : public Sink {
     }
   }
 
+  // Of the whole trace. Nothing if it has no times.
+  [[nodiscard]] std::optional<std::uint64_t> length_ns() const {
+    return origin_ && last_ns_ > 0 ? std::optional(last_ns_ - *origin_) : std::nullopt;
+  }
+
  private:
   Sink& sink_;
   std::uint64_t skip_ns_;
   std::uint64_t duration_ns_;
   std::optional<std::uint64_t> origin_;
+  std::uint64_t last_ns_ = 0;
 };
 
 }  // namespace forge_stat::impl

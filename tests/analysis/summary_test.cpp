@@ -266,5 +266,19 @@ TEST(Spans, OfAnUnsupportedEventAreNotZero) {
   EXPECT_EQ(trace.printed().find("pairs"), std::string::npos);
 }
 
+TEST(TimeCut, MeasuresATraceOfSwitchRecordsAndKnowsOneWithoutTimes) {
+  Trace trace;
+  TimeCut cut(trace.summariser, 20, 30);
+  EXPECT_FALSE(cut.length_ns());
+  cut.take({.kind = Record::Kind::switch_out, .time_ns = 1000});
+  cut.take({.kind = Record::Kind::switch_in, .time_ns = 1070});
+  EXPECT_EQ(cut.length_ns(), 70U);
+
+  TimeCut timeless(trace.summariser, 0, 30);
+  Script script(timeless);
+  script.sample(script.declare("a:b"), 0, 0, 1);
+  EXPECT_FALSE(timeless.length_ns());
+}
+
 }  // namespace
 }  // namespace forge_stat::impl
