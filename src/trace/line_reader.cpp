@@ -1,9 +1,11 @@
 #include "trace/line_reader.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstring>
-#include <string>
 
 #include "base/format.hpp"
 
@@ -16,60 +18,35 @@ constexpr std::size_t kLineReadBytes = std::size_t{64} << 10;  // Small enough t
 // Gives UTF-16, which PowerShell's > writes, as UTF-8.
 class Utf16Source final : public ByteSource {
  public:
-  Utf16Source(ByteSource& source, bool big_endian) : source_(source), big_endian_(big_endian) {}
-
-  std::size_t read(std::span<char> buffer) override {
-    while (given_ == output_.size()) {
-      if (!convert_more()) return 0;
+  explicit Utf16Source(ByteSource& source)
+      : source_(source), converter_(iconv_open("UTF-8", "UTF-16")) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      throw system_error("cannot convert UTF-16", errno, "Save the text as UTF-8.");
     }
-    const std::size_t size = output_.copy(buffer.data(), buffer.size(), given_);
-    given_ += size;
-    return size;
+  }
+  ~Utf16Source() override { iconv_close(converter_); }
+
+  // The buffer must have room for a character.
+  std::size_t read(std::span<char> buffer) override {
+    char* out = buffer.data();
+    std::size_t room = buffer.size();
+    while (true) {
+      char* in = input_.data();
+      const bool failed = iconv(converter_, &in, &held_, &out, &room) == SIZE_MAX;
+      if (failed && errno == EILSEQ) throw Error("it starts as UTF-16 text, and then is not");
+      std::memmove(input_.data(), in, held_);
+      if (room < buffer.size()) return buffer.size() - room;
+      const std::size_t more = source_.read(std::span(input_).subspan(held_));
+      if (more == 0) return 0;
+      held_ += more;
+    }
   }
 
  private:
-  bool convert_more() {
-    output_.clear();
-    given_ = 0;
-    std::array<char, 4096> input{};
-    const std::size_t size = source_.read(input);
-    for (const char next : std::span(input).first(size)) {
-      const std::uint32_t byte = static_cast<std::uint8_t>(next);
-      if (within_unit_) add_unit(big_endian_ ? previous_ << 8 | byte : byte << 8 | previous_);
-      within_unit_ = !within_unit_;
-      previous_ = byte;
-    }
-    return size > 0;
-  }
-
-  void add_unit(std::uint32_t unit) {
-    constexpr std::uint32_t kReplacement = 0xfffd;
-    const bool high = (unit & 0xfc00) == 0xd800;
-    const bool low = (unit & 0xfc00) == 0xdc00;
-    if (low && high_ != 0) {
-      add_character(0x10000 + ((high_ & 0x3ff) << 10 | (unit & 0x3ff)));
-    } else {
-      if (high_ != 0) add_character(kReplacement);
-      if (!high) add_character(low ? kReplacement : unit);
-    }
-    high_ = high ? unit : 0;
-  }
-
-  void add_character(std::uint32_t code) {
-    constexpr std::array<std::uint32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = 0;
-    for (const std::uint32_t limit : {0x80U, 0x800U, 0x10000U}) more += code >= limit ? 1 : 0;
-    output_ += static_cast<char>(kLeads[more] | code >> (6 * more));
-    while (more-- > 0) output_ += static_cast<char>(0x80 | (code >> (6 * more) & 0x3f));
-  }
-
   ByteSource& source_;
-  bool big_endian_;
-  bool within_unit_ = false;
-  std::uint32_t previous_ = 0;
-  std::uint32_t high_ = 0;  // The first half of a surrogate pair.
-  std::string output_;
-  std::size_t given_ = 0;
+  iconv_t converter_;
+  std::array<char, 4096> input_{};
+  std::size_t held_ = 0;
 };
 
 // The last is the end-of-file mark of DOS tools.
@@ -80,7 +57,7 @@ bool is_line_padding(char c) { return c == ' ' || c == '\r' || c == '\t' || c ==
 LineReader::LineReader(PeekSource& source) : source_(&source) {
   const std::string_view start = source.start();
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    transcoder_ = std::make_unique<Utf16Source>(source, start[0] == '\xfe');
+    transcoder_ = std::make_unique<Utf16Source>(source);
     source_ = transcoder_.get();
   }
   if (start.find('\n') == std::string_view::npos && start.find('\r') < start.size() - 2) {
