@@ -72,7 +72,8 @@ bool GpuAnalyser::declare(const EventType& event) {
 }
 
 void GpuAnalyser::take(const Record& record) {
-  if (record.kind == Record::Kind::lost) model_.lose_records();
+  const bool missed_some = record.kind == Record::Kind::resumed && model_.totals().start_ns;
+  if (record.kind == Record::Kind::lost || missed_some) model_.lose_records();
   if (record.kind != Record::Kind::sample) return names_.take(record);
   if (record.time_ns != 0) model_.advance(record.time_ns);
   const Known& known = known_[record.event->index];

@@ -168,10 +168,23 @@ void SchedAnalyser::identify(SchedTask& task, const Record& sample) {
 void SchedAnalyser::take_other(const Record& record) {
   const bool names_task = record.kind == Record::Kind::comm || record.kind == Record::Kind::fork;
   if (names_task && record.pid > 0) pid_of_tid_[record.tid] = record.pid;
-  if (record.kind == Record::Kind::lost) {
+  if (record.kind == Record::Kind::fork && record.pid != record.parent_pid) {
+    parent_of_pid_[record.pid] = record.parent_pid;
+  }
+  if (record.kind == Record::Kind::paused) {
+    paused_ = true;
+  } else if (record.kind == Record::Kind::lost || record.kind == Record::Kind::resumed) {
+    const bool resumed = record.kind == Record::Kind::resumed;
+    paused_ = paused_ && !resumed;
     for (SchedModel* model : {&model_, &alone_}) {
+      if (resumed && !model->started()) continue;
       if (model->started()) model->advance(record.time_ns);
       model->lose_records(record.cpu);
+    }
+    if (resumed && record.time_ns != 0) {
+      alone_.advance(record.time_ns);
+      resumed_ns_ = alone_.now();
+      cpus_since_resumed_.clear();
     }
     if (feed_ != nullptr) feed_->settle(model_.now());
   } else if (!has_switch_event_ && record.tid > 0) {
@@ -185,7 +198,7 @@ void SchedAnalyser::take_switch_record(const Record& record) {
   if (record.kind == Record::Kind::fork && comm_of_tid_.contains(record.parent_tid)) {
     comm_of_tid_.try_emplace(record.tid, std::string(comm_of_tid_[record.parent_tid]));
   }
-  if (record.time_ns == 0) return;
+  if (record.time_ns == 0 || paused_) return;
   alone_.advance(record.time_ns);
   const bool switches =
       record.kind == Record::Kind::switch_in || record.kind == Record::Kind::switch_out;
@@ -197,6 +210,13 @@ void SchedAnalyser::take_switch_record(const Record& record) {
   task.comm = comm_of_tid_[record.tid];
   if (feed_ != nullptr && (live_ || saw_switch_record_)) {
     feed_->switching(&task, record.cpu, std::nullopt, record.preempted ? "R+" : "");
+  }
+  // The first to leave a CPU, if it never came in, was already running when sampling began.
+  const bool leaves = record.kind == Record::Kind::switch_out || record.kind == Record::Kind::exit;
+  const bool first = (switches || leaves) && cpus_since_resumed_.insert(record.cpu).second;
+  if (leaves && first && task.fresh && resumed_ns_) {
+    task.state = TaskState::running;
+    task.since = *resumed_ns_;
   }
   if (record.kind == Record::Kind::switch_in || (record.exec && task.fresh)) {
     alone_.enter_alone(task, record.cpu);

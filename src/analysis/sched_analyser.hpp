@@ -2,6 +2,7 @@
 
 #include <array>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "analysis/sched_model.hpp"
@@ -79,6 +80,7 @@ class SchedAnalyser final : public Sink {
                                      int target_cpu);
   [[gnu::noinline]] void draw_migration(SchedTask& task, int from, int to);
   [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
+  [[nodiscard]] bool descends_from(std::optional<std::int32_t> pid, const Focus& focus) const;
   void add_notes_on(const SchedReport& report, std::vector<Note>& notes) const;
 
   const Field common_pid_{.offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
@@ -89,6 +91,10 @@ class SchedAnalyser final : public Sink {
   std::vector<Fingerprint> last_sample_;
   std::unordered_map<std::int32_t, std::int32_t> pid_of_tid_;
   std::unordered_map<std::int32_t, std::string> comm_of_tid_;
+  std::unordered_map<std::int32_t, std::int32_t> parent_of_pid_;
+  std::optional<std::uint64_t> resumed_ns_;
+  std::unordered_set<std::int32_t> cpus_since_resumed_;  // Those with a switch record or an exit.
+  bool paused_ = false;
   bool has_switch_event_ = false;
   bool live_ = false;
   bool saw_switch_ = false;

@@ -38,14 +38,26 @@ TaskName SchedAnalyser::name_of(const SchedTask* task) const {
   return {task->pid > 0 ? task->pid : pid, tid, task->comm};
 }
 
+// The model misses the forks that happen while sampling is off. Reused pids can make a circle.
+bool SchedAnalyser::descends_from(std::optional<std::int32_t> pid, const Focus& focus) const {
+  constexpr int kMostGenerations = 256;
+  for (int generation = 0; pid && generation < kMostGenerations; ++generation) {
+    const auto parent = parent_of_pid_.find(*pid);
+    pid = parent != parent_of_pid_.end() ? std::optional(parent->second) : std::nullopt;
+    if (is_among(pid, focus.pids)) return true;
+  }
+  return false;
+}
+
 // Parents come before their children.
 std::vector<bool> SchedAnalyser::in_focus(const Focus& focus) const {
   std::vector<bool> chosen;
   for (const SchedTask& task : model_.tasks()) {
     const TaskName name = name_of(&task);
+    const bool descends =
+        task.parent != nullptr ? chosen[task.parent->index] : descends_from(name.pid, focus);
     chosen.push_back((focus.pids.empty() && focus.tids.empty()) || is_among(name.pid, focus.pids) ||
-                     is_among(name.tid, focus.tids) ||
-                     (focus.tids.empty() && task.parent != nullptr && chosen[task.parent->index]));
+                     is_among(name.tid, focus.tids) || (focus.tids.empty() && descends));
   }
   return chosen;
 }
@@ -65,8 +77,8 @@ SchedReport::Task SchedAnalyser::task_row(const SchedTask& task) const {
 std::optional<SchedReport> SchedAnalyser::finish(const TraceFacts& facts, const Focus& focus,
                                                  std::vector<Note>& notes) {
   if (!has_switch_event_) std::swap(model_, alone_);
-  if (!(has_switch_event_ ? saw_switch_ : saw_switch_record_) &&
-      !(facts.window && model_.started())) {
+  const bool saw_anything = has_switch_event_ ? model_.started() : !model_.tasks().empty();
+  if (!(has_switch_event_ ? saw_switch_ : saw_switch_record_) && !(facts.window && saw_anything)) {
     notes.push_back({unusable_ > 0
                          ? "--sched has no report: the samples lack their CPU or their fields"
                          : "--sched has no report: the trace has no sched:sched_switch samples",

@@ -150,7 +150,8 @@ void SchedModel::switch_tasks(int on_cpu, SchedTask* prev, TaskState leaves_as, 
   SchedCpu& here = cpu(on_cpu);
   const bool known = confirms_stretch(here, prev);
   if (!known) {
-    if (here.stretch != Stretch::first) ++gaps_;
+    const bool follows_loss = here.stretch == Stretch::broken && here.since < last_loss_;
+    if (here.stretch != Stretch::first && !follows_loss) ++gaps_;
     break_stretch(here);
     if (prev != nullptr) doubt(*prev);
   }
@@ -317,7 +318,9 @@ void SchedModel::finish(bool tail_in_doubt) {
   }
   for (SchedTask& any : tasks_) {
     if (any.state == TaskState::dead) continue;
-    const bool open_ended = any.state == TaskState::waiting || tail_in_doubt;
+    const bool may_have_left =
+        any.cpu < 0 && any.since < last_loss_;  // With no CPU to vouch for it.
+    const bool open_ended = any.state == TaskState::waiting || tail_in_doubt || may_have_left;
     change(any, open_ended ? TaskState::unknown : any.state, TaskState::unknown);
   }
 }

@@ -80,7 +80,7 @@ bool Summariser::declare(const EventType& event) {
 void Summariser::take(const Record& record) {
   if (record.kind != Record::Kind::sample) [[unlikely]] {
     if (tracks_names_) names_.take(record);
-    if (record.kind != Record::Kind::lost) return;
+    if (record.kind != Record::Kind::lost && record.kind != Record::Kind::resumed) return;
     for (SpanPairer& pairer : pairers_) pairer.forget_open();
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/escape.hpp"
@@ -57,9 +58,9 @@ void Capture::attach(const Target& target, const Workload* command, bool on_exec
     if (unsupported_[index].empty()) unsupported_[index] = samplers_->failure(index);
   }
   if (recorder_) recorder_->add_run(ids);
-  if ((needs_names_ || recorder_) && !ids.back().empty()) {
-    name_existing_tasks(target, ids.back().front());
-  }
+  sideband_id_ = ids.back().empty() ? std::nullopt : std::optional(ids.back().front());
+  if ((needs_names_ || recorder_) && sideband_id_) name_existing_tasks(target, *sideband_id_);
+  if (runs_ == 0) mark(kPausedMark, monotonic_ns());
   ++runs_;
 }
 
@@ -91,9 +92,17 @@ void Capture::name_existing_tasks(const Target& target, std::uint64_t id) {
   deliver(records);
 }
 
+// Delivered with the next drain, so that starting and stopping stay brief.
+void Capture::mark(std::uint16_t which, std::uint64_t time_ns) {
+  if (!sideband_id_) return;
+  const std::string none(sizeof(std::uint64_t), '\0');
+  marks_ += made_up_record(PERF_RECORD_LOST_SAMPLES, none, -1, -1, *sideband_id_, time_ns, which);
+}
+
 void Capture::start() noexcept {
   if (opened_at_ || !samplers_) return;
   opened_at_ = monotonic_ns();
+  mark(kResumedMark, *opened_at_);
   samplers_->enable();
 }
 
@@ -101,6 +110,7 @@ void Capture::stop() noexcept {
   if (!opened_at_ || !samplers_) return;
   samplers_->disable();
   closed_ = window();
+  mark(kPausedMark, closed_.end_ns);
   opened_at_.reset();
   opens_at_exec_of_ = nullptr;
 }
@@ -134,6 +144,7 @@ void Capture::deliver(std::string_view records) {
 }
 
 void Capture::drain() {
+  deliver(std::exchange(marks_, {}));
   for (Ring& ring : rings_) deliver(ring.take(buffer_));
   stream_.finish_round();
   if (recorder_) recorder_->finish_round();

@@ -55,6 +55,7 @@ class Capture {
   void declare(const Sampler& sampler);
   void deliver(std::string_view records);
   void name_existing_tasks(const Target& target, std::uint64_t id);
+  void mark(std::uint16_t which, std::uint64_t time_ns);
   void note(std::string text);
   [[nodiscard]] TraceFacts::Window window() const;
   [[nodiscard]] std::vector<SamplerTotals> totals() const;
@@ -74,6 +75,8 @@ class Capture {
   std::vector<std::int32_t> kernel_threads_;
 
   std::optional<SamplerSet> samplers_;
+  std::optional<std::uint64_t> sideband_id_;
+  std::string marks_;
   std::size_t runs_ = 0;
   std::vector<SamplerTotals> earlier_runs_;
   std::vector<std::string> unsupported_;

@@ -21,16 +21,17 @@ inline std::string padded_text(std::string_view text) {
   return padded;
 }
 
-// A record that the kernel could have written for the event `id`, at time 0 on CPU 0.
+// A record that the kernel could have written for the event `id`, on CPU 0.
 inline std::string made_up_record(std::uint32_t type, std::string_view body, std::int32_t pid,
-                                  std::int32_t tid, std::uint64_t id) {
-  constexpr std::uint64_t kZero = 0;
+                                  std::int32_t tid, std::uint64_t id, std::uint64_t time_ns = 0,
+                                  std::uint16_t misc = 0) {
+  constexpr std::uint64_t kCpu = 0;
   std::string rest(body);
-  put_values(rest, pid, tid, kZero, kZero, id);
+  put_values(rest, pid, tid, time_ns, kCpu, id);
   std::string record;
   put_values(record,
              perf_event_header{
-                 type, 0, static_cast<std::uint16_t>(sizeof(perf_event_header) + rest.size())});
+                 type, misc, static_cast<std::uint16_t>(sizeof(perf_event_header) + rest.size())});
   return record + rest;
 }
 

@@ -102,20 +102,9 @@ std::vector<Note> LiveTrace::notes_so_far() const {
   return notes;
 }
 
-// To the analysers, the time that sampling was off is like a loss on every CPU.
-void LiveTrace::start() {
-  if (std::exchange(stopped_, false)) {
-    capture_.catch_up();
-    reports_.take({.kind = Record::Kind::lost, .time_ns = monotonic_ns()});
-  }
-  started_ = true;
-  capture_.start();
-}
+void LiveTrace::start() { capture_.start(); }
 
-void LiveTrace::stop() {
-  capture_.stop();
-  stopped_ = started_;
-}
+void LiveTrace::stop() { capture_.stop(); }
 
 // Nobody can tell which fields a tracepoint has if tracefs cannot be read.
 void LiveTrace::require_known_fields() {

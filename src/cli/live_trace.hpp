@@ -45,8 +45,6 @@ class LiveTrace {
   TraceReports reports_;
   Capture capture_;
   Focus focus_;
-  bool started_ = false;
-  bool stopped_ = false;
 };
 
 }  // namespace forge_stat::impl

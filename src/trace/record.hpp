@@ -30,6 +30,8 @@ struct Record {
     lost,       // Records of this CPU are missing between its previous one and this.
     switch_in,  // PERF_RECORD_SWITCH
     switch_out,
+    paused,  // Sampling is off on every CPU until `resumed`. Names, forks and exits still come.
+    resumed,
   };
 
   Kind kind = Kind::sample;

@@ -121,10 +121,15 @@ class RecordStream::Decoder {
     ByteCursor cursor(body);
     if (header.type == PERF_RECORD_LOST_SAMPLES) {
       const std::uint64_t count = cursor.u64();
-      if ((header.misc & kDroppedByFilter) == 0) count_lost_samples(owner, record, count);
-      return cursor.ok();
+      if (count != 0 || (header.misc != kPausedMark && header.misc != kResumedMark)) {
+        if ((header.misc & kDroppedByFilter) == 0) count_lost_samples(owner, record, count);
+        return cursor.ok();
+      }
+      record.kind = header.misc == kPausedMark ? Record::Kind::paused : Record::Kind::resumed;
+      record.cpu = -1;
+    } else {
+      read_sideband(header, cursor, record);
     }
-    read_sideband(header, cursor, record);
     if (!cursor.ok()) return false;
     if (orderer_ && record.time_ns != 0) {
       orderer_->add_other(record);

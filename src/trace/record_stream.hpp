@@ -13,6 +13,11 @@
 
 namespace forge_stat::impl {
 
+// perf has no record for sampling going off and on, so --record writes a LOST_SAMPLES of none with
+// one of these in its misc, which perf passes over. Released files depend on the values.
+inline constexpr std::uint16_t kPausedMark = 1U << 13;
+inline constexpr std::uint16_t kResumedMark = 1U << 14;
+
 // Turns the kernel's records, from a ring or a file, into Records for a sink, in order of time if
 // the sink needs that.
 class RecordStream {

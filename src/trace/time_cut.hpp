@@ -28,7 +28,8 @@ class TimeCut final : public Sink {
         origin_ && record.time_ns > *origin_ ? record.time_ns - *origin_ : 0;
     if (offset >= skip_ns_) {
       if (offset - skip_ns_ < duration_ns_) sink_.take(record);
-    } else if (record.kind == Record::Kind::comm || record.kind == Record::Kind::fork) {
+    } else if (record.kind == Record::Kind::comm || record.kind == Record::Kind::fork ||
+               record.kind == Record::Kind::paused || record.kind == Record::Kind::resumed) {
       Record earlier = record;
       earlier.time_ns = 0;
       sink_.take(earlier);

@@ -88,7 +88,7 @@ TEST(Sched, AMissingSwitchOrALossIsUnknownTimeNotDelay) {
     EXPECT_EQ(times_of(s.task(1)), (Times{50, 0, 0, 0, 0, 800}));
     EXPECT_EQ(s.task(2).run_ns, 0U);
     EXPECT_EQ(times_of(s.report.cpus[0]), (Times{50, 0, 800}));
-    EXPECT_EQ(s.report.gaps, 1U);
+    EXPECT_EQ(s.report.gaps, announced ? 0U : 1U);
   }
 }
 
@@ -258,6 +258,49 @@ TEST(Sched, ATaskWhoseTimeIsUnknownDoesNotJustShowZeros) {
   s.finish();
   EXPECT_NE(sched_text(s.report).find("777 ns"), std::string::npos);
   EXPECT_EQ(sched_json(s.report).text().find("\"wait_max_ns\": 0"), std::string::npos);
+}
+
+TEST(Sched, ProcessesThatStartWhileSamplingIsOffAreStillDescendants) {
+  using Kind = Record::Kind;
+  Schedule s;
+  s.analyser.take({.kind = Kind::paused, .time_ns = 1});
+  for (const auto& [child, parent] : {std::pair(2, 1), {3, 2}, {8, 9}, {9, 8}}) {
+    s.analyser.take({.kind = Kind::fork,
+                     .pid = child,
+                     .tid = child,
+                     .parent_pid = parent,
+                     .parent_tid = parent,
+                     .time_ns = 5});
+  }
+  s.analyser.take({.kind = Kind::resumed, .time_ns = 10});
+  s.tick(10);
+  s.switches(100, 0, 3, "S", 9);
+  s.switches(200, 0, 9, "S", 0);
+  ASSERT_EQ(s.finish({.pids = {1}}).tasks.size(), 1U);
+  EXPECT_EQ(s.task(3).run_ns, 90U);
+}
+
+TEST(Sched, FromSwitchRecordsNoRunReachesIntoAPause) {
+  using Kind = Record::Kind;
+  SchedAnalyser analyser;
+  const auto happens = [&](Kind kind, std::uint64_t ns) {
+    analyser.take({.kind = kind, .exec = kind == Kind::comm, .pid = 7, .tid = 7, .time_ns = ns});
+  };
+  happens(Kind::paused, 1);
+  happens(Kind::comm, 2);
+  happens(Kind::resumed, 100);
+  happens(Kind::switch_out, 110);
+  analyser.take({.kind = Kind::switch_out, .pid = 8, .tid = 8, .time_ns = 115});
+  happens(Kind::switch_in, 120);
+  happens(Kind::switch_out, 150);
+  happens(Kind::switch_in, 160);
+  happens(Kind::paused, 200);
+  happens(Kind::exit, 900);
+  happens(Kind::resumed, 1000);
+  std::vector<Note> notes;
+  const SchedReport report = analyser.finish({}, {}, notes).value();
+  EXPECT_EQ(times_of(report.tasks.at(0)), (Times{40, 0, 0, 20, 0, 840}));
+  EXPECT_EQ(report.tasks.at(1).run_ns, 0U);
 }
 
 }  // namespace

@@ -124,12 +124,16 @@ TEST_F(Waiting, AnAttachedProcessComesWithItsDescendantsAndAllCpusWithEverything
   EXPECT_GE(named(everything, "child").size() * named(everything, "own").size(), 1U);
 }
 
-TEST_F(Waiting, TheTimeBetweenRunsIsUnknown) {
-  Program repeated = program("--sched -r 2", "sleep 1");
+TEST_F(Waiting, TheTimeBetweenRunsIsUnknownInTheRecordingToo) {
+  Program repeated = program("--sched -r 2 --record " + folder / "perf.data", "sleep 1");
   repeated.argv.insert(repeated.argv.begin() + 1, {"--post", "sleep 0.2"});
-  const Document report = exported(run_program(repeated)).at("sched");
-  EXPECT_EQ(report.at("tasks").size(), 2U);
-  for (const Document& cpu : report.at("cpus")) EXPECT_GE(ms(cpu, "unknown_ns"), 200);
+  const Document live = exported(run_program(repeated)).at("sched");
+  EXPECT_EQ(live.at("tasks").size(), 2U);
+  const Words analyze{"analyze",       "--sched",           "--strict",
+                      "--export-json", folder / "out.json", folder / "perf.data"};
+  for (const Document& report : {live, exported(run_program(stat_program(analyze))).at("sched")}) {
+    for (const Document& cpu : report.at("cpus")) EXPECT_GE(ms(cpu, "unknown_ns"), 200);
+  }
 }
 
 TEST_F(Waiting, WithoutPrivilegeItUsesSwitchRecordsAndSaysWhatItCannotKnow) {
