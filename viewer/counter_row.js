@@ -4,6 +4,8 @@ import { Coverage, labelSlice, rowsInView, stack } from './painter.js';
 import { timeFacts } from './row.js';
 
 const BAR_HEIGHT = 30;
+// The default of three decimals would show a small amount of joules as 0.
+const COUNT_FORMAT = new Intl.NumberFormat('en', { maximumSignificantDigits: 15 });
 
 /** @param {number} name @returns {import('./row.js').Row} */
 export function counterRow(name) {
@@ -11,7 +13,7 @@ export function counterRow(name) {
   const rates = counts.value.map((value, i) => Number(textAt(value)) / Math.max(counts.span[i], 1));
   const peak = rates.reduce((most, rate) => Math.max(most, rate), Number.MIN_VALUE);
   const shown = (/** @type {number} */ i) =>
-    counts.value[i] < 0 ? 'not counted' : Number(textAt(counts.value[i])).toLocaleString('en');
+    counts.value[i] < 0 ? 'not counted' : COUNT_FORMAT.format(Number(textAt(counts.value[i])));
   return {
     key: `counter ${name}`,
     label: textAt(name),

@@ -186,7 +186,8 @@ function findOnCpu(cpu, time) {
   } else {
     const busy = runs.state[run] === State.running;
     const listed = queued.length + Number(busy);
-    const load = changes.load[change] ?? listed;
+    // Until a CPU's first switch, its changes leave out the running task.
+    const load = Math.max(changes.load[change] ?? 0, listed);
     // A wait that never ends, or that touches a gap, counts in the load and has no stay.
     if (load > listed) queued.push(`${load - listed} whose wait is unknown`);
     facts.push(

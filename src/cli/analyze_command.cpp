@@ -136,7 +136,8 @@ int analyze_command(std::span<const std::string> words, const Machine& /*machine
   for (const Note& note : result.notes) {
     if (!(failure && note.flaw)) tell_user((note.flaw ? "warning: " : "note: ") + note.text);
   }
-  for (const Note& note : reports.write_timeline(options.files.front(), "", result.notes)) {
+  const std::string title = options.files.front() == "-" ? "standard input" : options.files.front();
+  for (const Note& note : reports.write_timeline(title, "", result.notes)) {
     tell_user("note: " + note.text);
   }
   if (failure) throw Error(*failure);

@@ -136,6 +136,7 @@ void TraceReports::finish_sched(const TraceFacts& facts, const Focus& focus, Res
 void TraceReports::draw_counts(const Table& table, std::uint64_t from_ns, std::uint64_t to_ns) {
   if (!timeline_) return;
   for (const Row& row : table.rows) {
+    if (row.count.status == Status::not_supported) continue;
     const auto amount = static_cast<double>(row.amount());
     timeline_->writer().counter(counter_name(row), from_ns, to_ns,
                                 row.count.counted() ? std::optional(amount) : std::nullopt);

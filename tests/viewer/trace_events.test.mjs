@@ -159,11 +159,14 @@ const asRoot = { skip: process.getuid() !== 0 && 'the tracepoints need root' };
 test('a live run has its counts as counters and its samples as marks', asRoot, () => {
   const [events, report] = draw(
     ...['stat', '--sched', '-I', '20', '-e', 'page-faults', '--trace', 'sched:sched_process_exec'],
+    ...['-e', 'software/config=9999/'],
     ...['--', '/bin/sh', '-c', '/bin/sleep 0.05; /bin/sleep 0.05; :'],
   );
   assertSlicesAddUp(events, report.sched);
   const counts = events.filter((event) => event.ph === 'C' && event.name === 'page-faults');
   assert.ok(counts.length >= 2);
+  assert.equal(report.counts[1].status, 'not_supported');
+  assert.ok(!events.some((event) => event.name === 'Not counted'));
   assert.equal(sum(counts.map((event) => event.args.value)), report.counts[0].value);
   const marks = events.filter((event) => event.args?.filename === '/bin/sleep');
   const sleeps = report.sched.tasks.filter((task) => task.comm === 'sleep');
