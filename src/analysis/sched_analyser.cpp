@@ -176,6 +176,7 @@ void SchedAnalyser::take_other(const Record& record) {
   } else if (record.kind == Record::Kind::lost || record.kind == Record::Kind::resumed) {
     const bool resumed = record.kind == Record::Kind::resumed;
     paused_ = paused_ && !resumed;
+    exited_.clear();
     for (SchedModel* model : {&model_, &alone_}) {
       if (resumed && !model->started()) continue;
       if (model->started()) model->advance(record.time_ns);
@@ -198,7 +199,10 @@ void SchedAnalyser::take_switch_record(const Record& record) {
   if (record.kind == Record::Kind::fork && comm_of_tid_.contains(record.parent_tid)) {
     comm_of_tid_.try_emplace(record.tid, std::string(comm_of_tid_[record.parent_tid]));
   }
-  if (record.time_ns == 0 || paused_) return;
+  // Seen from a CPU, a task still switches after its exit record, and must not come back to life.
+  // Its id is used again by a fork, or by another of its process's threads that execs.
+  if (record.kind == Record::Kind::fork || record.exec) exited_.erase(record.tid);
+  if (record.time_ns == 0 || paused_ || exited_.contains(record.tid)) return;
   alone_.advance(record.time_ns);
   const bool switches =
       record.kind == Record::Kind::switch_in || record.kind == Record::Kind::switch_out;
@@ -224,6 +228,7 @@ void SchedAnalyser::take_switch_record(const Record& record) {
     alone_.leave_alone(task, record.preempted ? TaskState::waiting : TaskState::asleep);
   } else if (record.kind == Record::Kind::exit) {
     alone_.leave_alone(task, TaskState::dead);
+    exited_.insert(record.tid);
   }
 }
 

@@ -94,6 +94,7 @@ class SchedAnalyser final : public Sink {
   std::unordered_map<std::int32_t, std::int32_t> parent_of_pid_;
   std::optional<std::uint64_t> resumed_ns_;
   std::unordered_set<std::int32_t> cpus_since_resumed_;  // Those with a switch record or an exit.
+  std::unordered_set<std::int32_t> exited_;
   bool paused_ = false;
   bool has_switch_event_ = false;
   bool live_ = false;

@@ -70,7 +70,8 @@ std::string_view Ring::take(std::string& buffer) {
 
 std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Target& target,
                             std::size_t pages, std::vector<Note>& notes) {
-  const bool narrow = target.counts_cpus() && !plan.has(Sampler::Purpose::auxiliary);
+  const bool narrow = target.counts_cpus() && !plan.has(Sampler::Purpose::auxiliary) &&
+                      !plan.has(Sampler::Purpose::switches);
   const CpuSet& sampled = narrow ? target.cpus : plan.online;
   const std::size_t wanted = pages != 0 ? pages : default_pages(sampled.size());
   for (std::size_t tried = wanted;; tried /= 2) {

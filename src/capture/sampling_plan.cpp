@@ -79,9 +79,9 @@ class SamplingPlanner {
     attr.sample_period = 1;
     attr.comm = attr.comm_exec = attr.task = sideband;
     attr.context_switch = !sideband;
-    // A task may get its name on one CPU, or in one cgroup, and be sampled in another.
+    // A task may get its name on one CPU, or in one cgroup, and run in another.
     const bool every_cpu =
-        sideband && (target_.counts_cpus() || plan_.has(Sampler::Purpose::auxiliary));
+        target_.counts_cpus() || (sideband && plan_.has(Sampler::Purpose::auxiliary));
     plan_.samplers.push_back({purpose, {.name = "dummy:u", .encodings = {{attr}}}, every_cpu});
   }
 

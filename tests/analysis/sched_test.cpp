@@ -303,5 +303,19 @@ TEST(Sched, FromSwitchRecordsNoRunReachesIntoAPause) {
   EXPECT_EQ(report.tasks.at(1).run_ns, 0U);
 }
 
+TEST(Sched, ASwitchRecordAfterAnExitMakesNoSecondTaskButAForkDoes) {
+  using Kind = Record::Kind;
+  SchedAnalyser analyser;
+  std::uint64_t ns = 0;
+  for (const Kind kind : {Kind::switch_in, Kind::exit, Kind::switch_out, Kind::fork,
+                          Kind::switch_in, Kind::switch_out}) {
+    analyser.take({.kind = kind, .pid = 7, .tid = 7, .time_ns = ns += 10});
+  }
+  std::vector<Note> notes;
+  const SchedReport report = analyser.finish({}, {}, notes).value();
+  ASSERT_EQ(report.tasks.size(), 2U);
+  for (const SchedReport::Task& task : report.tasks) EXPECT_EQ(task.run_ns, 10U);
+}
+
 }  // namespace
 }  // namespace forge_stat::impl
