@@ -182,15 +182,17 @@ TEST(Spans, PairByThreadOrByKey) {
   EXPECT_EQ(spans[1]["max_ns"], 990);
 }
 
-TEST(Spans, NeverReachAcrossLostRecords) {
-  Trace trace({.spans = {{"a:start", "a:end"}}});
-  trace.script.sample(trace.script.declare("a:start"), 10, 0, 1);
-  trace.summariser.take({.kind = Record::Kind::lost, .cpu = 0, .time_ns = 500});
-  trace.script.sample(trace.script.declare("a:end"), 900, 0, 1);
-  const json span = trace.exported()["spans"][0];
-  EXPECT_EQ(span["pairs"], 0);
-  EXPECT_EQ(span["unpaired"], 2);
-  EXPECT_EQ(span["max_ns"], nullptr);
+TEST(Spans, NeverReachAcrossLostRecordsOrAPause) {
+  for (const Record::Kind kind : {Record::Kind::lost, Record::Kind::resumed}) {
+    Trace trace({.spans = {{"a:start", "a:end"}}});
+    trace.script.sample(trace.script.declare("a:start"), 10, 0, 1);
+    trace.summariser.take({.kind = kind, .cpu = 0, .time_ns = 500});
+    trace.script.sample(trace.script.declare("a:end"), 900, 0, 1);
+    const json span = trace.exported()["spans"][0];
+    EXPECT_EQ(span["pairs"], 0);
+    EXPECT_EQ(span["unpaired"], 2);
+    EXPECT_EQ(span["max_ns"], nullptr);
+  }
 }
 
 TEST(Spans, TooManyOpenOnesAreGivenUpWithANote) {

@@ -284,12 +284,14 @@ describe('the timeline page', () => {
   it('finds one of thousands of threads, and counts the task that ran from the start', () => {
     const names = Array.from({ length: 3000 }, (_, i) => `w${i}`);
     names.forEach((name, i) => (TIDS[name] = 1000 + i));
-    const turns = names.map((name, i) => switches(50 + i / 60, 0, name, 'S', names[i + 1] ?? 'beta'));
+    const turns = names.map((name, i) =>
+      switches(50 + i / 60, 0, name, 'S', names[i + 1] ?? 'beta'),
+    );
     const script = join(folder, 'many.txt');
     writeFileSync(script, [wakes(0, 0, 'w0', 'w1'), ...turns].join(''));
     return visit(timeline(script, 'many.html'), async (page) => {
-      const first = await click(page, 'CPU 0', 25);
-      assert.deepEqual([first.Load, first.Running, first.Queued], [['2'], ['w0 1000'], ['w1 1001']]);
+      const { Load, Running, Queued } = await click(page, 'CPU 0', 25);
+      assert.deepEqual([Load, Running, Queued], [['2'], ['w0 1000'], ['w1 1001']]);
       await page.fill('#search', 'w2999');
       await page.keyboard.press('Enter');
       assert.match(await page.textContent('#unfollow'), /^Following w2999 3999/);
