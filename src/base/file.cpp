@@ -9,10 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <memory>
 #include <tuple>
 
-#include "base/fd.hpp"
 #include "base/text.hpp"
 
 namespace forge_stat::impl {
@@ -81,6 +81,18 @@ bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) 
 bool same_file(const std::string& one, const std::string& other) {
   const auto identity = identity_of(one);
   return identity && identity == identity_of(other);
+}
+
+std::string temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
+Fd open_temporary_file() {
+  std::string path = temporary_folder() + "/forge-stat-XXXXXX";
+  Fd file(::mkostemp(path.data(), O_CLOEXEC));
+  if (file) ::unlink(path.c_str());
+  return file;
 }
 
 bool is_inherited(int fd, int access) {

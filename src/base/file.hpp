@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fd.hpp"
+
 namespace forge_stat::impl {
 
 inline constexpr std::size_t kMaxTextFileBytes = std::size_t{64} << 20;
@@ -25,6 +27,12 @@ bool file_exists(const std::string& path);
 
 // Whether two paths lead to one regular file, or would once it was made.
 bool same_file(const std::string& one, const std::string& other);
+
+// TMPDIR, or else /tmp.
+std::string temporary_folder();
+
+// A new file there that has no name, and so goes when it is closed. On failure errno has the cause.
+Fd open_temporary_file();
 
 // Whether our parent left this descriptor open for `access`, O_RDONLY or O_WRONLY.
 bool is_inherited(int fd, int access);

@@ -53,24 +53,21 @@ std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
         {"help", 'h', "", "print this", set(options.help), kOurs}}}};
 }
 
-// There is no command whose words could be mistaken for ours, so flags may follow the file.
 AnalyzeOptions parse_analyze_options(std::span<const std::string> words) {
   AnalyzeOptions options;
-  while (!(words = parse_flags(words, analyze_flags(options))).empty()) {
-    options.files.push_back(words.front());
-    words = words.subspan(1);
-  }
+  options.files = parse_flags_anywhere(words, analyze_flags(options));
   if (options.help) return options;
   if (options.files.size() != 1) throw Error("analyze takes one recording: see analyze --help");
-  for (const auto& written : {options.output, options.export_json}) {
-    if (written && same_file(*written, options.files.front())) {
+  for (const auto& written : {options.output, options.export_json, options.reports.timeline}) {
+    if (written && written != "-" && same_file(*written, options.files.front())) {
       throw Error(fmt::format("writing {} would destroy the recording", quote(*written)));
     }
   }
   if (options.duration_ns == 0U) throw Error("--duration must be more than 0");
   options.reports.check();
-  require_timeline_apart(options.reports.timeline,
-                         {options.files.front(), options.output, options.export_json});
+  require_distinct({{"-o", options.output},
+                    {"--export-json", options.export_json},
+                    {"--timeline", options.reports.timeline}});
   return options;
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -118,6 +119,16 @@ FlagAction set(std::optional<std::string>& option) {
 
 Error FlagUse::invalid(std::string_view wanted) const {
   return Error(fmt::format("{} takes {}, not {}", spelling, wanted, quote(value)));
+}
+
+void require_distinct(std::initializer_list<FileUse> files) {
+  for (const FileUse* one = files.begin(); one != files.end(); ++one) {
+    for (const FileUse* other = one + 1; other != files.end(); ++other) {
+      if (!one->path || !other->path || !same_file(*one->path, *other->path)) continue;
+      throw Error(fmt::format("{} and {} name the same file, {}: each needs a file of its own",
+                              one->flag, other->flag, quote(*one->path)));
+    }
+  }
 }
 
 std::span<const std::string> parse_flags(std::span<const std::string> words,

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -47,6 +48,14 @@ struct FlagSection {
   std::string_view title;
   std::vector<Flag> flags;
 };
+
+struct FileUse {
+  std::string_view flag;
+  std::optional<std::string> path;
+};
+
+// Throws Error if two of them name one file, so that writing one would destroy the other.
+void require_distinct(std::initializer_list<FileUse> files);
 
 // Applies the flags in order, by perf's grammar, and returns the words after them. Flags end at
 // "--" or at the first word that is not one. Throws Error.

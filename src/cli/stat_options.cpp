@@ -3,10 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-
-#include "base/file.hpp"
-#include "base/format.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -87,23 +83,14 @@ void check_output(const OutputOptions& output) {
 
 // --export-json may replace the baseline, which has been read by then.
 void check_files(const StatOptions& options) {
-  using Named = std::pair<const char*, std::optional<std::string>>;
-  const auto require_apart = [](const Named& one, const Named& other) {
-    if (one.second && other.second && same_file(*one.second, *other.second)) {
-      throw Error(fmt::format("{} and {} name the same file, and each needs a file of its own",
-                              one.first, other.first));
-    }
-  };
-  const Named baseline{"--baseline", options.verdicts.baseline};
-  const std::array<Named, 5> written{
-      {{"-o", options.output.file != "-" ? options.output.file : std::nullopt},
-       {"--export-markdown", options.verdicts.export_markdown},
-       {"--record", options.trace.capture.record},
-       {"--timeline", options.trace.reports.timeline},
-       {"--export-json", options.output.export_json}}};
-  for (std::size_t i = 0; i + 1 < written.size(); ++i) {
-    require_apart(baseline, written[i]);
-    for (std::size_t j = i + 1; j < written.size(); ++j) require_apart(written[i], written[j]);
+  const OutputOptions& output = options.output;
+  for (const FileUse& document : {FileUse{"--export-json", output.export_json},
+                                  FileUse{"--baseline", options.verdicts.baseline}}) {
+    require_distinct({{"-o", output.file != "-" ? output.file : std::nullopt},
+                      document,
+                      {"--export-markdown", options.verdicts.export_markdown},
+                      {"--record", options.trace.capture.record},
+                      {"--timeline", options.trace.reports.timeline}});
   }
 }
 

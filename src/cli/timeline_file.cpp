@@ -1,9 +1,5 @@
 #include "cli/timeline_file.hpp"
 
-#include <sys/stat.h>
-
-#include <tuple>
-
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/file.hpp"
@@ -13,17 +9,6 @@
 #include "trace/libarchive.hpp"
 
 namespace forge_stat::impl {
-namespace {
-
-// Where a file is or would be, however its folder is spelled.
-std::tuple<dev_t, ino_t, std::string> place_of_file(const std::string& path) {
-  const std::size_t name = path.rfind('/') + 1;
-  struct stat folder{};
-  if (stat((path.substr(0, name) + ".").c_str(), &folder) != 0) return {0, 0, path};
-  return {folder.st_dev, folder.st_ino, path.substr(name)};
-}
-
-}  // namespace
 
 // Compresses into a file. Nothing reaches the file before the first write().
 class GzipStream {
@@ -100,18 +85,6 @@ std::optional<TimelineFormat> timeline_format(std::string_view path) {
   if (path.ends_with(".json.gz")) return TimelineFormat::gzipped_json;
   if (path.ends_with(".html")) return TimelineFormat::html;
   return std::nullopt;
-}
-
-void require_timeline_apart(const std::optional<std::string>& timeline,
-                            std::initializer_list<std::optional<std::string>> others) {
-  if (!timeline) return;
-  for (const std::optional<std::string>& other : others) {
-    if (!other) continue;
-    if (same_file(*timeline, *other) || place_of_file(*timeline) == place_of_file(*other)) {
-      throw Error(fmt::format("--timeline needs a file of its own, and {} has another use here",
-                              quote(*other)));
-    }
-  }
 }
 
 TimelineFile::TimelineFile(const std::string& path, std::uint64_t long_wait_ns) : file_(path) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,10 +13,6 @@ enum class TimelineFormat : std::uint8_t { json, gzipped_json, html };
 
 // By the name's ending.
 std::optional<TimelineFormat> timeline_format(std::string_view path);
-
-// Throws Error if the timeline would replace one of the other files, or they it.
-void require_timeline_apart(const std::optional<std::string>& timeline,
-                            std::initializer_list<std::optional<std::string>> others);
 
 class GzipStream;
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -23,13 +22,8 @@ struct SpoolHeader {
 
 }  // namespace
 
-EventSpool::EventSpool() {
-  const char* chosen = std::getenv("TMPDIR");
-  folder_ = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  std::string path = folder_ + "/forge-stat-XXXXXX";
-  file_.reset(::mkostemp(path.data(), O_CLOEXEC));
+EventSpool::EventSpool() : file_(open_temporary_file()) {
   if (!file_) fail(errno);
-  ::unlink(path.c_str());
 }
 
 void EventSpool::add(const SpooledEvent& event) {
@@ -66,8 +60,8 @@ void EventSpool::replay(const std::function<void(const SpooledEvent&)>& take) {
   }
 }
 
-void EventSpool::fail(int error) const {
-  throw system_error("cannot keep the timeline's events in " + quote(folder_), error,
+void EventSpool::fail(int error) {
+  throw system_error("cannot keep the timeline's events in " + quote(temporary_folder()), error,
                      "Set TMPDIR to a folder with room for them.");
 }
 

@@ -45,9 +45,8 @@ class EventSpool {
 
  private:
   void flush();
-  [[noreturn]] void fail(int error) const;
+  [[noreturn]] static void fail(int error);
 
-  std::string folder_;
   Fd file_;
   std::string buffer_;
   int error_ = 0;

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
@@ -269,16 +268,12 @@ class PerfFile {
 };
 
 Fd spool_perf_data(std::string bytes, ByteSource& source) {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  const auto failure = [&](int code) {
-    return system_error(fmt::format("cannot copy the recording to {}", quote(folder)), code,
+  const auto failure = [](int code) {
+    return system_error("cannot copy the recording to " + quote(temporary_folder()), code,
                         "Name the file itself, or set TMPDIR to a folder with room for it.");
   };
-  std::string path = folder + "/forge-stat-XXXXXX";
-  Fd file(::mkostemp(path.data(), O_CLOEXEC));
+  Fd file = open_temporary_file();
   if (!file) throw failure(errno);
-  ::unlink(path.c_str());
   for (; !bytes.empty(); bytes = read_perf_bytes(source, std::size_t{256} << 10)) {
     if (const int code = write_all(file.get(), bytes); code != 0) throw failure(code);
   }
