@@ -6,6 +6,7 @@
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "forge_stat/error.hpp"
 
 namespace forge_stat::impl {
@@ -22,6 +23,7 @@ class ShellSplitter {
       const char next = take();
       if (is_among(next, " \t\n")) {
         end_word();
+        if (next == '\n' && !result_.words.empty() && !trim(rest_).empty()) ignore(next);
       } else if (next == '#' && !word_) {
         rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
       } else if (next == '\'' || next == '"') {

@@ -1,6 +1,7 @@
 #include "cli/compare_command.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "cli/contest.hpp"
 #include "cli/exit_status.hpp"
@@ -92,6 +93,7 @@ class Compare {
           measurements_of(title, results.emplace_back(runner_.conclude(command))));
     }
     Result whole{.command = stat_.command,
+                 .scope = results.front().scope,
                  .table = {.elapsed_ns = results.front().table.elapsed_ns},
                  .notes = notes_of_all(results)};
     std::string notes;
@@ -103,14 +105,17 @@ class Compare {
     whole.exit_status = upset ? upset->exit_status : failure ? kOwnFailure : 0;
     const Judgement judgement = judge.among(measurements, whole);
 
-    // The files come first, since nobody may be reading the text.
-    if (exported_) exported_->write(export_json(whole, describe_machine(machine_.roots), results));
-    judge.export_markdown(whole);
-    if (text_) text_->write(comparison_text(*whole.comparison, screen_) + notes);
+    const std::array written{
+        !text_ ||
+            is_written([&] { text_->write(comparison_text(*whole.comparison, screen_) + notes); }),
+        !exported_ || is_written([&] {
+          exported_->write(export_json(whole, describe_machine(machine_.roots), results));
+        }),
+        is_written([&] { judge.export_markdown(whole); })};
     for (const std::string& warning : judgement.warnings) warn(warning);
     for (const std::string& error : judgement.errors) tell_user(error);
     if (failure) tell_user(*failure);
-    return whole.exit_status;
+    return std::count(written.begin(), written.end(), false) > 0 ? kOwnFailure : whole.exit_status;
   }
 
   const CompareOptions& options_;

@@ -8,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "compare/rounds.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -82,11 +83,23 @@ void add_command(const std::string& text, CompareOptions& options) {
     throw Error(fmt::format("command {} is empty", options.commands.size() + 1));
   }
   if (split.ignored != 0) {
-    options.warnings.push_back(
-        fmt::format("{} runs without a shell, so its {} is plain text: for a shell, add --shell",
-                    quote(text), split.ignored));
+    options.warnings.push_back(fmt::format(
+        "{} runs without a shell, so its {} does nothing special: for a shell, add --shell",
+        quote(text), split.ignored == '\n' ? "newline" : std::string(1, split.ignored)));
   }
   options.commands.push_back({text, std::move(split.words)});
+}
+
+// Other tools take `--shell bash`, which here would make bash one of the commands.
+void refuse_stray_shell(std::span<const std::string> words, std::span<const std::string> commands) {
+  const auto flag = std::find(words.begin(), words.end(), "--shell");
+  if (commands.size() < 3 || flag == words.end() || flag + 1 == words.end()) return;
+  const std::string& next = flag[1];
+  const std::string name = next.substr(next.rfind('/') + 1);
+  for (const char* shell : {"sh", "ash", "bash", "dash", "fish", "ksh", "zsh"}) {
+    if (name == shell)
+      throw Error("--shell takes its value after =, as in --shell=" + printable(next));
+  }
 }
 
 void choose_default_events(EventOptions& events) {
@@ -105,10 +118,11 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   if (texts.size() < 2) {
     throw Error("compare takes two or more commands, each in quotes: see compare --help");
   }
+  refuse_stray_shell(words, texts);
   for (const std::string& text : texts) add_command(text, options);
   if (runs_given && options.budget_ns) throw Error("-r and --time-budget exclude each other");
   if (!runs_given) {
-    options.stat.repeat.runs = 0;
+    options.stat.repeat.runs = kFewestRounds;
     options.budget_ns = options.budget_ns.value_or(kDefaultBudget);
   }
   options.stat.command = options.commands.front().words;

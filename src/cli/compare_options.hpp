@@ -11,8 +11,9 @@
 namespace forge_stat::impl {
 
 struct CompareOptions {
-  StatOptions stat;                        // Its command is the baseline's words.
-  std::optional<std::uint64_t> budget_ns;  // Set unless -r gave the number of runs.
+  StatOptions stat;  // Its command is the baseline's words.
+  std::optional<std::uint64_t>
+      budget_ns;  // Set unless -r was given. It overrides stat.repeat.runs.
   std::optional<std::string> shell;
   bool show_output = false;
 

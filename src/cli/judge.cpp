@@ -50,6 +50,9 @@ Judge::Judge(const StatOptions& options, const Runner& runner)
     if (options.repeat.runs == 1) {
       throw undecidable(gate, "one run gives no interval, so ask for more runs with -r");
     }
+    if (options.repeat.runs == 0) {
+      throw undecidable(gate, "-r 0 ends only when interrupted, and then no gate is applied");
+    }
     if (baseline_) require_baseline_runs(gate);
   }
   if (verdicts.export_markdown) markdown_.emplace(*verdicts.export_markdown);
@@ -85,6 +88,8 @@ Judgement Judge::against_baseline(Measurements current, const MachineInfo& machi
     for (std::string& warning : keep_what_is_shared(baseline_->measurements, current)) {
       warnings.push_back(std::move(warning));
     }
+  } else {
+    warnings.emplace_back("the command's first run broke off, so its counts are not compared");
   }
   const std::array commands{baseline_->measurements, std::move(current)};
   return judge(commands, Pairing::none, std::move(warnings), result);
@@ -98,7 +103,12 @@ Judgement Judge::judge(std::span<const Measurements> commands, Pairing pairing,
                        std::vector<std::string> warnings, Result& result) const {
   Comparison& comparison = result.comparison.emplace(compare(commands, pairing, margin_));
   Judgement judgement{.warnings = std::move(warnings)};
-  if (result.exit_status == 0) comparison.rulings = apply_gates(gates_, comparison);
+  if (result.exit_status == 0) {
+    comparison.rulings = apply_gates(gates_, comparison);
+  } else if (!gates_.empty()) {
+    judgement.warnings.push_back(
+        fmt::format("the runs ended with status {}, so no gate was applied", result.exit_status));
+  }
   for (const Ruling& ruling : comparison.rulings) {
     if (ruling.by_mean) {
       judgement.warnings.push_back(

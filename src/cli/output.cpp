@@ -75,6 +75,16 @@ void tell_user(std::string_view message) {
   write_all(STDERR_FILENO, fmt::format("forge-stat: {}\n", message));
 }
 
+bool is_written(const std::function<void()>& write) {
+  try {
+    write();
+    return true;
+  } catch (const Error& error) {
+    tell_user(error.what());
+    return false;
+  }
+}
+
 void print_to_stdout(std::string_view text) {
   if (const int error = write_all(STDOUT_FILENO, text)) {
     throw system_error("cannot write to standard output", error);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -16,6 +17,9 @@ void tell_user(std::string_view message);
 
 // Throws Error if it cannot be written.
 void print_to_stdout(std::string_view text);
+
+// Tells the user if `write` throws Error, so that one output's failure does not cost the others.
+bool is_written(const std::function<void()>& write);
 
 // What suits text that is written to this descriptor.
 Screen screen_of(int fd);

@@ -7,6 +7,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "cli/output.hpp"
 
 namespace forge_stat::impl {
 
@@ -29,12 +30,21 @@ void ProgressLine::update(double share, std::string_view detail) {
                        std::string(static_cast<std::size_t>(share * kWidth), '='), kWidth,
                        100 * share, detail, left);
   }
-  write_all(STDERR_FILENO, "\r" + line + "\033[K");
-  shown_ = true;
+  show(std::move(line));
+}
+
+// A line that wrapped could not be rewritten.
+void ProgressLine::show(std::string line) {
+  const std::size_t length = line.size();
+  line.resize(std::min(std::max(length, shown_), screen_of(STDERR_FILENO).columns - 1), ' ');
+  write_all(STDERR_FILENO, "\r" + line + (length == 0 ? "\r" : ""));
+  shown_ = length;
 }
 
 void ProgressLine::erase() {
-  if (std::exchange(shown_, false)) write_all(STDERR_FILENO, "\r\033[K");
+  if (shown_ == 0) return;
+  shown_ += 2;  // The terminal may have echoed a ^C.
+  show("");
 }
 
 }  // namespace forge_stat::impl

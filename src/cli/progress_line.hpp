@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "base/clock.hpp"
@@ -21,8 +22,10 @@ class ProgressLine {
   void erase();
 
  private:
+  void show(std::string line);
+
   bool on_terminal_;
-  bool shown_ = false;
+  std::size_t shown_ = 0;  // The length of the line.
   std::uint64_t started_ns_;
   std::uint64_t due_ns_;
 };

@@ -241,6 +241,7 @@ class Run {
     meter_.read(latest_);
     if (workload_ && !workload_->status()) {
       workload_->terminate();
+      outcome_.timed_out = counts_command_;
       // Memory and switches of the tasks that ended earlier are known only now.
       if (counts_command_) {
         const Usage whole = workload_->usage(true);

@@ -39,6 +39,7 @@ struct RunOutcome {
   std::vector<Note> notes;
   int status = 0;
   int interrupted_by = 0;  // The signal that asked us to stop, if any.
+  bool timed_out = false;  // --timeout or --interval-count ended the command that was counted.
 
   [[nodiscard]] bool broke_off() const { return status != 0 || interrupted_by != 0; }
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/derived.hpp"
+#include "base/clock.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "cli/exit_status.hpp"
@@ -22,8 +23,38 @@ void add_pass(RunOutcome& first, const RunOutcome& later, std::size_t pass) {
   first.status = later.status;
   first.interrupted_by = later.interrupted_by;
   if (later.broke_off()) return;
+  first.timed_out = first.timed_out || later.timed_out;
   merge_pass(first.table, later.table, pass);
   add_notes(first.notes, later.notes);
+}
+
+std::vector<std::string> scope_of(const StatOptions& options, const Target& target,
+                                  const Command& command) {
+  std::vector<std::string> flags;
+  const auto add = [&](bool given, std::string flag) {
+    if (given) flags.push_back(std::move(flag));
+  };
+  const WindowOptions& window = options.window;
+  const CpuSet& cpus = options.target.cpus;
+  add(target.counts_cpus() || target.lenient, cpus.empty() ? "-a" : "-C " + cpus.to_string());
+  add(!options.target.pids.empty(), "-p");
+  add(!options.target.tids.empty(), "-t");
+  add(options.target.no_inherit, "-i");
+  add(window.delay > 0, fmt::format("-D {}", window.delay / kMillisecond));
+  add(window.control.has_value(), "--control");
+  add(!options.sheet.scale, "--no-scale");
+
+  // A limit changes the counts of a command only if it is reached.
+  if (target.kind == Target::Kind::command && command.timeouts == 0) return flags;
+  const std::size_t runs = command.repeats.elapsed_ns().size();
+  const std::string reached = command.timeouts > 0 && command.timeouts < runs
+                                  ? fmt::format(" (in {} of {} runs)", command.timeouts, runs)
+                                  : "";
+  add(window.timeout > 0, fmt::format("--timeout {}{}", window.timeout / kMillisecond, reached));
+  add(window.interval_count > 0,
+      fmt::format("-I {} --interval-count {}{}", window.interval / kMillisecond,
+                  window.interval_count, reached));
+  return flags;
 }
 
 }  // namespace
@@ -36,6 +67,7 @@ void Command::keep(const RunOutcome& run) {
   repeats.add(run.table);
   add_notes(notes, run.notes);
   times = run.command_times;
+  timeouts += run.timed_out ? 1 : 0;
 }
 
 int Attempt::exit_status() const {
@@ -86,15 +118,15 @@ std::vector<Note> Runner::notes_in_advance(const Command& command) const {
 }
 
 Attempt Runner::run(Command& command, const Attendants& attendants) {
-  return run_passes(plans_to_run(), command, attendants);
+  return run_passes(plans_to_run(), command, attendants, false);
 }
 
 Attempt Runner::warm_up(Command& command, ControlChannel* control) {
-  return run_passes(plans_to_run().first(1), command, {.control = control});
+  return run_passes(plans_to_run().first(1), command, {.control = control}, true);
 }
 
 Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
-                           const Attendants& attendants) {
+                           const Attendants& attendants, bool warming_up) {
   const RepeatOptions& repeat = options_.repeat;
   Attempt attempt;
   for (std::size_t pass = 0; pass < passes.size(); ++pass) {
@@ -105,8 +137,10 @@ Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
       attempt.interrupted_by = interruption->signal;
       break;
     }
+    input_.mark();
     RunOutcome outcome = run_once(
         {machine_, options_, passes[pass], target_, command.program, process_, attendants});
+    mind_input(warming_up || pass + 1 < passes.size(), command);
     // Ctrl-C may have ended the command before we had looked for it.
     if (outcome.status != 0 && outcome.interrupted_by == 0) {
       outcome.interrupted_by = process_.take_interruption().value_or(Interruption{}).signal;
@@ -119,6 +153,16 @@ Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
     if (!passes_hook("--post", repeat.post, attempt) || attempt.run->broke_off()) break;
   }
   return attempt;
+}
+
+// Under -r it stays where it is, as in perf: the runs may be meant to take a line each.
+void Runner::mind_input(bool needs_same, Command& command) const {
+  if (!needs_same && options_.repeat.runs == 1) return;
+  if (!input_.was_read() || (needs_same && input_.rewind())) return;
+  const Note note{
+      "a run read from standard input, so the next did not get the same: give the command a file",
+      needs_same};
+  add_notes(command.notes, {&note, 1});
 }
 
 bool Runner::passes_hook(std::string_view flag, const std::optional<std::string>& hook,
@@ -145,6 +189,7 @@ void Runner::compute_metrics(Table& table) const {
 
 Result Runner::conclude(const Command& command) const {
   Result result{.command = command.words,
+                .scope = scope_of(options_, target_, command),
                 .table = command.repeats.mean(),
                 .run_elapsed_ns = command.repeats.elapsed_ns(),
                 .command_times = command.times};

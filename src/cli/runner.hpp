@@ -7,6 +7,7 @@
 #include "analysis/repeats.hpp"
 #include "cli/event_selection.hpp"
 #include "cli/run.hpp"
+#include "kernel/standard_input.hpp"
 
 namespace forge_stat::impl {
 
@@ -17,6 +18,7 @@ struct Command {
   Repeats repeats;
   std::vector<Note> notes;
   std::optional<CpuTimes> times;  // Of the last run.
+  std::size_t timeouts = 0;
 
   void find_program();
   void keep(const RunOutcome& run);
@@ -62,13 +64,16 @@ class Runner {
  private:
   Plan plan_events();
   void foresee_multiplexing();
-  Attempt run_passes(std::span<const Plan> passes, Command& command, const Attendants& attendants);
+  Attempt run_passes(std::span<const Plan> passes, Command& command, const Attendants& attendants,
+                     bool warming_up);
+  void mind_input(bool needs_same, Command& command) const;
   bool passes_hook(std::string_view flag, const std::optional<std::string>& hook, Attempt& attempt);
   [[nodiscard]] std::span<const Plan> plans_to_run() const;
 
   const StatOptions& options_;
   const Machine& machine_;
   ProcessState process_;  // First, so that the descriptor limit is raised before any is opened.
+  StandardInput input_;
   const Target target_;
   std::vector<BoundMetric> metrics_;
   Plan plan_;

@@ -2,6 +2,7 @@
 
 #include "base/atomic_file.hpp"
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/exit_status.hpp"
@@ -90,14 +91,15 @@ class Stat {
     conclude();
     print(output);
     if (options_.trace.reports.timeline) write_timeline(output);
+    if (!options_.verdicts.gates.empty()) deny_success_if_interrupted();
     result_.exit_status = failure_ ? kOwnFailure : status_;
     if (judge_) compare_with_baseline(output);
     if (output.failed()) result_.exit_status = kOwnFailure;
-    if (exported) exported->write(export_json(result_, describe_machine(machine_.roots)));
-    if (judge_) judge_->export_markdown(result_);
+    bool written = !exported || is_written([&] { export_to(*exported); });
+    if (judge_ && !is_written([&] { judge_->export_markdown(result_); })) written = false;
     output.close();
     if (failure_) throw Error(*failure_);
-    return result_.exit_status;
+    return written ? result_.exit_status : kOwnFailure;
   }
 
  private:
@@ -114,7 +116,13 @@ class Stat {
   bool goes_on_after(const Attempt& attempt) {
     status_ = attempt.exit_status();
     failure_ = attempt.hook_failure;
+    if (attempt.run) interrupted_by_ = attempt.run->interrupted_by;
     return !attempt.ends_repeats();
+  }
+
+  // A command may take the signal well, and exit with 0.
+  void deny_success_if_interrupted() {
+    if (status_ == 0 && interrupted_by_ != 0) status_ = kBySignal + interrupted_by_;
   }
 
   bool warm_up() {
@@ -122,8 +130,7 @@ class Stat {
       const Attempt attempt = runner_.warm_up(command_, control_ ? &*control_ : nullptr);
       if (goes_on_after(attempt)) continue;
       if (!attempt.run || !attempt.run->broke_off()) return false;
-      // Nothing was counted, so this is no success even if the command took the signal well.
-      if (status_ == 0) status_ = kBySignal + attempt.run->interrupted_by;
+      deny_success_if_interrupted();
       tell_user(fmt::format("warm-up run {} {}, so nothing was counted", run, fate(*attempt.run)));
       return false;
     }
@@ -175,6 +182,15 @@ class Stat {
     output.notes(result_.notes);
   }
 
+  void export_to(AtomicFile& file) const {
+    const std::optional<std::string>& baseline = options_.verdicts.baseline;
+    if (baseline && (status_ != 0 || interrupted_by_ != 0 || failure_) &&
+        same_file(*baseline, *options_.output.export_json)) {
+      return tell_user("the runs did not succeed, so " + quote(*baseline) + " is left as it was");
+    }
+    file.write(export_json(result_, describe_machine(machine_.roots)));
+  }
+
   void compare_with_baseline(Output& output) {
     Measurements current{title()};
     if (!kept_broken_run_) current = measurements_of(title(), result_);
@@ -212,8 +228,9 @@ class Stat {
   std::optional<ControlChannel> control_;
   std::optional<Judge> judge_;
   Result result_;
-  bool kept_broken_run_ = false;        // Its counts are shown, but not compared.
-  int status_ = 0;                      // Of the last run.
+  bool kept_broken_run_ = false;  // Its counts are shown, but not compared.
+  int status_ = 0;                // Of the last run.
+  int interrupted_by_ = 0;
   std::optional<std::string> failure_;  // Reported after the counts that there are.
 };
 

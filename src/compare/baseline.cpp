@@ -137,7 +137,8 @@ Series count_in(const Entry& count) {
       has_values ? "'counted', though its runs have values" : "borne out by its runs");
   series.supported = status != "not_supported";
   series.quantity.unit = count["unit"].text_or_empty();
-  series.estimated = count["running_ns"].whole_or_zero() < count["enabled_ns"].whole_or_zero();
+  const std::uint64_t enabled_ns = count["enabled_ns"].whole_or_zero();
+  series.mark_if_estimated(enabled_ns, count["running_ns"].whole_or_zero() < enabled_ns);
   series.levels = count["levels"].text_or_empty();
   series.filter = count["filter"].text_or_empty();
   return series;
@@ -194,6 +195,7 @@ Baseline baseline_in(const Node& root, std::span<const std::string> command) {
   baseline.machine.cpu = document["machine"]["cpu"].text_or_empty();
   baseline.machine.cpus = document["machine"]["cpus"].whole_or_zero();
   Measurements& all = baseline.measurements;
+  if (!document["scope"].absent()) all.scope = words_in(document["scope"]);
   const std::size_t chosen = choose_command(document, command, baseline);
   const auto take = [&](const Entry& rows, Series (*read)(const Entry&)) {
     for (const Entry& row : rows.elements()) {

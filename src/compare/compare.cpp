@@ -1,8 +1,13 @@
 #include "compare/compare.hpp"
 
+#include <algorithm>
 #include <map>
 #include <string_view>
 #include <tuple>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -35,10 +40,19 @@ bool counted_alike(const Series& one, const Series& other) {
          agree(one.levels, other.levels) && agree(one.formula, other.formula);
 }
 
+std::string describe_scope(const Measurements& measurements) {
+  if (measurements.scope.empty()) return "the command's whole run";
+  return "what " + quote(join(measurements.scope, " ")) + " selects";
+}
+
 Reading reading_of(const Series* series) {
   if (series == nullptr) return {.absence = "not run"};
   const std::vector<double> values = series->values();
-  if (!values.empty()) return {.summary = summarise(values), .estimated = series->estimated};
+  if (!values.empty()) {
+    return {.summary = summarise(values),
+            .missing_runs = series->runs.size() - values.size(),
+            .estimated = series->estimated};
+  }
   if (series->quantity.metric) return {.absence = "no value"};
   return {.absence = series->supported ? "not counted" : "not supported"};
 }
@@ -49,7 +63,14 @@ MeanChange change_of(const Series& baseline, const Series& other, Pairing pairin
   // To keep only the whole pairs would give a change that the means do not show.
   const bool all_paired = from.size() == baseline.runs.size() && to.size() == other.runs.size() &&
                           from.size() == to.size();
-  return change_between(from, to, all_paired ? pairing : Pairing::none);
+  MeanChange change = change_between(from, to, all_paired ? pairing : Pairing::none);
+  // That no tick fell in either command's system time does not make the two the same.
+  const auto is_zero = [](double value) { return value == 0; };
+  if (baseline.sampled_at_ticks() && std::all_of(from.begin(), from.end(), is_zero) &&
+      std::all_of(to.begin(), to.end(), is_zero)) {
+    change.interval.reset();
+  }
+  return change;
 }
 
 }  // namespace
@@ -73,6 +94,11 @@ Comparison compare(std::span<const Measurements> commands, Pairing pairing, doub
 }
 
 std::vector<std::string> keep_what_is_shared(Measurements& baseline, const Measurements& current) {
+  if (baseline.scope != current.scope) {
+    baseline.series.clear();
+    return {fmt::format("nothing can be compared: the baseline covers {}, and this covers {}",
+                        describe_scope(baseline), describe_scope(current))};
+  }
   std::vector<Series> shared;
   std::vector<std::string> added;
   std::vector<std::string> altered;

@@ -64,7 +64,11 @@ std::vector<Ruling> apply_gates(std::span<const Gate> gates, const Comparison& c
     for (const auto& [quantity, readings] : comparison.rows) {
       if (!gate.watches(quantity)) continue;
       for (std::size_t command = 1; command < readings.size(); ++command) {
-        rulings.push_back(decide(gate, {gate.text, quantity, command, readings[command].change}));
+        const Reading& reading = readings[command];
+        const Ruling undecided{gate.text, quantity, command, reading.change};
+        // The runs that gave no value may be the very ones that would fail.
+        const bool has_gaps = reading.missing_runs + readings.front().missing_runs > 0;
+        rulings.push_back(has_gaps ? undecided : decide(gate, undecided));
       }
     }
     if (rulings.size() == before) rulings.push_back({gate.text, {gate.event}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,12 @@ struct Series {
 
   // Those of the runs that have one.
   [[nodiscard]] std::vector<double> values() const;
+
+  // The kernel divides CPU time into user and system time by sampling at its tick.
+  [[nodiscard]] bool sampled_at_ticks() const;
+
+  // A count is an estimate if it was multiplexed, or sampled at only a few ticks.
+  void mark_if_estimated(std::uint64_t enabled_ns, bool multiplexed);
 };
 
 // All that was measured of one command, just now or in a file.
@@ -30,6 +37,7 @@ struct Measurements {
   std::string title;
   std::size_t runs = 0;
   std::vector<Series> series;
+  std::vector<std::string> scope;
 };
 
 // The counts, and then the metrics that were asked for.

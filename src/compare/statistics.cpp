@@ -98,6 +98,15 @@ Interval offsets_from_ratio(Values baseline, double ratio, const Residual& resid
   return one_ray ? Interval{c / (b - root), kInfinity} : kAnything;
 }
 
+// A few pairs of small counts often differ alike by chance, which would leave no doubt at all.
+bool pairs_may_tie_by_chance(Values baseline, Values other) {
+  constexpr std::size_t kEnoughPairs = 6;
+  for (std::size_t i = 1; i < other.size(); ++i) {
+    if (other[i] - baseline[i] != other[0] - baseline[0]) return false;
+  }
+  return other.size() < kEnoughPairs;
+}
+
 MeanChange change_from_zero(double mean, const std::optional<Residual>& residual) {
   MeanChange change{mean == 0 ? 0 : std::copysign(kInfinity, mean)};
   if (!residual) return change;
@@ -144,8 +153,9 @@ MeanChange change_between(Values baseline, Values other, Pairing pairing) {
   const double ratio = from == 0 ? 1 : to / from;
   std::optional<Residual> residual;
   if (baseline.size() > 1 && other.size() > 1) {
-    residual = pairing == Pairing::by_round ? paired_residual(baseline, other, ratio)
-                                            : unpaired_residual(baseline, other, ratio);
+    const bool paired = pairing == Pairing::by_round && !pairs_may_tie_by_chance(baseline, other);
+    residual = paired ? paired_residual(baseline, other, ratio)
+                      : unpaired_residual(baseline, other, ratio);
   }
   if (from == 0) return change_from_zero(to, residual);
 

@@ -1,4 +1,4 @@
 forge_stat_layer(kernel
   SOURCES cgroup.cpp exec_watch.cpp executable.cpp linux_kernel.cpp process_state.cpp procfs.cpp
-          task_watch.cpp topology.cpp workload.cpp
+          standard_input.cpp task_watch.cpp topology.cpp workload.cpp
   USES base)

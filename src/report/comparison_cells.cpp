@@ -76,6 +76,10 @@ void describe_summary(const Reading& reading, const Multiple& multiple, bool who
   cells.mean = (reading.estimated ? "~" : "") + number(summary.mean, of_mean);
   if (summary.deviation) cells.mean += " ± " + number(*summary.deviation, of_mean);
   if (!multiple.unit.empty()) cells.mean += " " + multiple.unit;
+  if (reading.missing_runs > 0) {
+    cells.mean +=
+        fmt::format(" in {} of {} runs", summary.runs, summary.runs + reading.missing_runs);
+  }
   if (summary.runs == 1) return;
   cells.median = number(summary.median, halfway ? 1 : of_run);
   cells.range = number(summary.min, of_run) + " … " + number(summary.max, of_run);

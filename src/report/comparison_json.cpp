@@ -28,7 +28,7 @@ Json object_about(const Comparison& comparison, std::size_t command, const Quant
 
 const char* outcome_name(Ruling::Outcome outcome) {
   if (outcome == Ruling::Outcome::passed) return "passed";
-  return outcome == Ruling::Outcome::failed ? "failed" : "no_interval";
+  return outcome == Ruling::Outcome::failed ? "failed" : "undecided";
 }
 
 }  // namespace

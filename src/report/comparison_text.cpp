@@ -85,11 +85,12 @@ std::string ruling_text(const Ruling& ruling, const Comparison& comparison) {
   const std::string gate = "--fail-if " + quote(ruling.condition);
   std::string subject = quote(ruling.quantity.label());
   if (comparison.commands.size() > 2) subject += fmt::format(" of command {}", ruling.command + 1);
-  if (ruling.outcome == Ruling::Outcome::no_interval) {
-    return fmt::format(
-        "{} cannot be decided: {} has no interval, which takes two runs on each side "
-        "that counted it in the same way",
-        gate, subject);
+  if (ruling.outcome == Ruling::Outcome::undecided) {
+    const bool has_gaps = ruling.change && ruling.change->interval;
+    return fmt::format("{} cannot be decided: {} has no {}", gate, subject,
+                       has_gaps
+                           ? "value in some of the runs"
+                           : "interval, which takes two runs on each side that counted it alike");
   }
   return fmt::format("{} {}: {} is {} ({})", gate,
                      ruling.outcome == Ruling::Outcome::failed ? "failed" : "passed", subject,

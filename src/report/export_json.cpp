@@ -91,6 +91,7 @@ std::string export_json(const Result& result, const MachineInfo& machine,
        Json::object({{"kernel", machine.kernel}, {"cpu", machine.cpu}, {"cpus", machine.cpus}})},
       {"notes", Json::array(result.notes, [](const Note& note) { return note.text; })},
   };
+  if (!result.scope.empty()) members.push_back({"scope", plain_array(result.scope)});
   RowObjects rows;
   std::vector<Json> commands;
   if (compared.empty()) rows.add(result.table, {});

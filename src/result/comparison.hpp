@@ -56,21 +56,22 @@ constexpr const char* verdict_name(Verdict verdict) {
 // One quantity, for one command.
 struct Reading {
   std::optional<Summary> summary;
-  std::string absence;     // Why there is no summary: "not supported".
-  bool estimated = false;  // Multiplexed, or a metric of counts that were not taken together.
+  std::size_t missing_runs = 0;  // Beside those in the summary, the runs that gave no value.
+  std::string absence;           // Why there is no summary: "not supported".
+  bool estimated = false;        // Multiplexed, or a metric of counts that were not taken together.
   std::optional<MeanChange> change;
   Verdict verdict = Verdict::unclear;
 };
 
 // What one --fail-if made of one quantity of one command.
 struct Ruling {
-  enum class Outcome : std::uint8_t { passed, failed, no_interval };
+  enum class Outcome : std::uint8_t { passed, failed, undecided };
 
   std::string condition;
   Quantity quantity;
   std::size_t command = 1;
   std::optional<MeanChange> change;
-  Outcome outcome = Outcome::no_interval;
+  Outcome outcome = Outcome::undecided;
   bool by_mean = false;  // The interval straddles the limit.
 };
 

@@ -108,7 +108,8 @@ struct MachineInfo {
 
 struct Result {
   std::vector<std::string> command;
-  std::string subject;  // Ends "Performance counter stats for".
+  std::vector<std::string> scope;  // The flags that set where and when to count: "-a", "-D 50".
+  std::string subject;             // Ends "Performance counter stats for".
   Table table;
   std::vector<std::uint64_t> run_elapsed_ns;
   std::optional<CpuTimes> command_times;

@@ -221,6 +221,8 @@ TEST_F(Comparing, RefusesBadUsageBeforeAnythingRuns) {
            {{ran, " "}, "command 2 is empty"},
            {{ran, "echo 'a"}, "not closed"},
            {{"-r2", "--time-budget=1", ran, ran}, "exclude each other"},
+           {{"--shell", "bash", ran, ran}, "--shell=bash"},
+           {{"-r0", "--fail-if=max_rss>1%", ran, ran}, "-r 0"},
            {{"--margin=-1", ran, ran}, "percentage"},
            {{"--baseline=b", ran, ran}, "first command is the baseline"},
            {{"--export-markdown=./out.json", ran, ran}, "same file"},
@@ -277,15 +279,65 @@ TEST_F(Comparing, TheGateNeverPassesForLackOfData) {
   expect_refused(against_baseline(fmt::format("-r 3 -e {0} --fail-if {0}>2%", kUnsupported), 1000),
                  "not supported");
 
-  // Counting is never enabled, which only the run shows.
-  const Finished uncounted = against_baseline("-r 2 -D 60000" + gate, 1000);
-  EXPECT_EQ(uncounted.status, kOwnFailure);
-  EXPECT_TRUE(mentions(uncounted.err, "has no interval"));
-
   const Finished failed =
       stat(words_of("--baseline base.json -r 3 -e " + oracle.event + gate) + workload("exit 3"));
   EXPECT_EQ(failed.status, 3);
   EXPECT_FALSE(mentions(failed.err, "-100"));
+}
+
+TEST_F(Comparing, CountingLessOfTheWorkIsNoImprovement) {
+  record_baseline();
+  const auto gated = [&](const std::string& flags, const std::string& steps) {
+    return stat(words_of(fmt::format("-r 2 --baseline base.json -e {0} --fail-if {0}>2% {1}",
+                                     oracle.event, flags)) +
+                workload(steps + oracle.times(1000)));
+  };
+  for (const auto& [flags, steps] :
+       {std::pair("--timeout 20", "sleep 60000"), std::pair("-D 60000", ""), std::pair("-i", "")}) {
+    const Finished finished = gated(flags, steps);
+    EXPECT_EQ(finished.status, kOwnFailure);
+    EXPECT_TRUE(mentions(finished.err, fmt::format("this covers what '{}' selects", flags)));
+  }
+  EXPECT_EQ(gated("--timeout 60000", "").status, 0);
+}
+
+TEST_F(Comparing, AnInterruptedGateNeitherPassesNorReplacesItsBaseline) {
+  record_baseline();
+  const std::string before = file("base.json");
+  RunningProgram running(in_folder(
+      words_of(fmt::format(
+          "-r 9 --baseline base.json --export-json base.json -e {0} --fail-if {0}>2% sh -c",
+          oracle.event)) +
+      Words{"printf x >>log; [ $(wc -c <log) -lt 3 ] && exit; trap 'exit 0' TERM; echo waiting; "
+            "while sleep 0.01; do :; done"}));
+  EXPECT_EQ(running.read_line(), "waiting");
+  running.signal(SIGTERM);
+  const Finished finished = running.wait();
+  EXPECT_EQ(finished.status, 128 + SIGTERM);
+  EXPECT_TRUE(mentions(finished.err, "no gate was applied"));
+  EXPECT_EQ(file("base.json"), before);
+}
+
+TEST_F(Comparing, OneOutputsFailureDoesNotCostTheOthers) {
+  const Finished finished =
+      run_program(tenth_more("-r 2 --export-json /dev/full --export-markdown out.md"));
+  EXPECT_EQ(finished.status, kOwnFailure);
+  EXPECT_TRUE(mentions(finished.out, "+10.0%"));
+  EXPECT_TRUE(mentions(file("out.md"), "+10.0%"));
+}
+
+TEST_F(Comparing, AWarmUpLeavesAFileOnStandardInputToTheNextRunOrElseThereIsANote) {
+  folder.write("in", "text");
+  const auto cat = [&](const std::string& script, const std::string& flags) {
+    return run_program(in_shell(script, in_folder(words_of(flags + " -e faults cat"))));
+  };
+  const std::string note = "a run read from standard input";
+  const Finished rewound = cat("\"$@\" <in", "--warmup 2");
+  EXPECT_EQ(rewound.out, "texttexttext");
+  EXPECT_FALSE(mentions(rewound.err, note));
+  EXPECT_TRUE(mentions(cat("\"$@\" <in", "-r 2").err, note));
+  EXPECT_TRUE(mentions(
+      cat("mkfifo ready; (cat in; : >ready) | (: <ready; \"$@\")", "--warmup 1").err, note));
 }
 
 TEST_F(Comparing, WarnsOfAnotherMachineAndOtherEvents) {

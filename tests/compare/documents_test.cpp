@@ -78,7 +78,8 @@ TEST(ComparisonText, GivesEveryKindOfRowASensibleLine) {
   EXPECT_EQ(line_for({0, 0}, {3, 3}), "e 2 3 ± 0 3 3 … 3 0 up from 0 above 0 more");
   EXPECT_EQ(line_for({2048}, {4096}, "bytes"), "e 2 4.000 KiB +100.0% - unclear");
   EXPECT_EQ(line_for({5, 5}, {none, none}), "e 2 <not counted> - - unclear");
-  EXPECT_EQ(line_for({5, 5, 5}, {6, none, 6}), "e 2 6 ± 0 6 6 … 6 0 +20.0% +20.0% … +20.0% more");
+  EXPECT_EQ(line_for({5, 5, 5}, {6, none, 6}),
+            "e 2 6 ± 0 in 2 of 3 runs 6 6 … 6 0 +20.0% +20.0% … +20.0% more");
 }
 
 TEST(ComparisonText, NeverRoundsSomethingToNothing) {
@@ -121,6 +122,14 @@ TEST(ComparisonText, MarksEstimates) {
   EXPECT_TRUE(has(text, "~: an estimate"));
 }
 
+TEST(ComparisonText, SystemTimeThatNoTickSawIsNotTheSame) {
+  Series unseen = series("system_time", {0, 0}, "ns");
+  unseen.mark_if_estimated(1'000'000, false);
+  const Reading reading = compared({unseen}, {unseen}).rows[0].readings[1];
+  EXPECT_EQ(reading.verdict, Verdict::unclear);
+  EXPECT_TRUE(reading.estimated);
+}
+
 TEST(ComparisonOutput, UsersTextStaysText) {
   const Comparison comparison =
       compared({series("a_b", {1, 1})}, {series("a_b", {2, 2})}, "x | <b>`y`\n\033[2J");
@@ -139,7 +148,7 @@ std::string ruling_on(const std::string& condition, Runs baseline, Runs other) {
   const Comparison comparison =
       compared({series("e", std::move(baseline))}, {series("e", std::move(other))});
   const Ruling ruling = apply_gates({&gate, 1}, comparison).at(0);
-  if (ruling.outcome == Ruling::Outcome::no_interval) return "no interval";
+  if (ruling.outcome == Ruling::Outcome::undecided) return "undecided";
   return std::string(ruling.outcome == Ruling::Outcome::failed ? "failed" : "passed") +
          (ruling.by_mean ? " by the mean" : "");
 }
@@ -166,10 +175,11 @@ TEST(Gate, TheLimitItselfIsNotPastTheLimit) {
 }
 
 TEST(Gate, NeverPassesForLackOfData) {
-  EXPECT_EQ(ruling_on("e>2%", {5}, {5}), "no interval");
-  EXPECT_EQ(ruling_on("e>2%", {5, 5}, Runs(2)), "no interval");
-  EXPECT_EQ(ruling_on("e>2%", {5, 5}, {5, std::nullopt}), "no interval");
-  EXPECT_EQ(ruling_on("other>2%", {5, 5}, {5, 5}), "no interval");
+  EXPECT_EQ(ruling_on("e>2%", {5}, {5}), "undecided");
+  EXPECT_EQ(ruling_on("e>2%", {5, 5}, Runs(2)), "undecided");
+  EXPECT_EQ(ruling_on("e>2%", {5, 5}, {5, std::nullopt}), "undecided");
+  EXPECT_EQ(ruling_on("e>2%", {5, 5, 5}, {5, std::nullopt, 5}), "undecided");
+  EXPECT_EQ(ruling_on("other>2%", {5, 5}, {5, 5}), "undecided");
 }
 
 TEST(Gate, NamesWhatIsWrongWithItsText) {

@@ -76,6 +76,12 @@ TEST(Change, OfExactCountsIsExact) {
   }
 }
 
+TEST(Change, IsNotCertainBecauseAFewNoisyPairsTie) {
+  EXPECT_EQ(verdict_on(paired({85, 86}, {86, 87}), 0.01), Verdict::unclear);
+  EXPECT_EQ(verdict_on(paired({85, 87, 86, 88, 85, 86}, {86, 88, 87, 89, 86, 87}), 0.01),
+            Verdict::more);
+}
+
 TEST(Change, OfOneRunHasNoInterval) {
   for (const MeanChange& change : {paired({10}, {20}), unpaired({10, 10}, {20})}) {
     EXPECT_EQ(change.value, 1);
