@@ -95,6 +95,17 @@ Fd open_temporary_file() {
   return file;
 }
 
+int check_spare_descriptors(std::size_t count) {
+  std::vector<Fd> spares(count);
+  for (Fd& spare : spares) {
+    // A copy costs far less than another open.
+    const Fd& first = spares.front();
+    spare.reset(first ? fcntl(first.get(), F_DUPFD_CLOEXEC, 0) : ::open("/", O_PATH | O_CLOEXEC));
+    if (!spare) return errno;
+  }
+  return 0;
+}
+
 bool is_inherited(int fd, int access) {
   // Everything that we open ourselves is close-on-exec.
   const int mode = fcntl(fd, F_GETFL) & O_ACCMODE;

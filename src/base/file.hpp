@@ -34,6 +34,9 @@ std::string temporary_folder();
 // A new file there that has no name, and so goes when it is closed. On failure errno has the cause.
 Fd open_temporary_file();
 
+// Returns 0 if so many more descriptors could be opened, and otherwise the errno.
+int check_spare_descriptors(std::size_t count);
+
 // Whether our parent left this descriptor open for `access`, O_RDONLY or O_WRONLY.
 bool is_inherited(int fd, int access);
 

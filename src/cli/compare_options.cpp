@@ -97,8 +97,8 @@ void refuse_stray_shell(std::span<const std::string> words, std::span<const std:
   const std::string& next = flag[1];
   const std::string name = next.substr(next.rfind('/') + 1);
   for (const char* shell : {"sh", "ash", "bash", "dash", "fish", "ksh", "zsh"}) {
-    if (name == shell)
-      throw Error("--shell takes its value after =, as in --shell=" + printable(next));
+    if (name != shell) continue;
+    throw Error("--shell takes its value after =, as in --shell=" + printable(next));
   }
 }
 

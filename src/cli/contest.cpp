@@ -22,8 +22,8 @@ class Contest {
     const std::uint64_t warmups = options_.stat.repeat.warmups;
     for (std::uint64_t round = 0; round < warmups && !upset_; ++round) warm_up(round);
     const std::uint64_t start = monotonic_ns();
-    std::uint64_t planned =
-        options_.budget_ns ? 0 : options_.stat.repeat.runs;  // 0 while there is no telling.
+    // 0 while there is no telling.
+    std::uint64_t planned = options_.budget_ns ? 0 : options_.stat.repeat.runs;
     for (std::uint64_t round = 0; (planned == 0 || round < planned) && !upset_; ++round) {
       measure(round, planned);
       if (options_.budget_ns) {

@@ -1,13 +1,12 @@
 #include "cli/run.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "cli/schedule.hpp"
 #include "count/blind_spots.hpp"
@@ -45,12 +44,8 @@ std::unique_ptr<Workload> launch(const RunContext& context) {
 }
 
 // Reading /proc takes descriptors, and a file that cannot be opened looks like a task that is gone.
-void require_spare_descriptors(int any_open) {
-  std::array<Fd, 4> spares;
-  for (Fd& spare : spares) {
-    spare.reset(fcntl(any_open, F_DUPFD_CLOEXEC, 0));
-    if (!spare) throw too_few_descriptors(EMFILE, sysconf(_SC_OPEN_MAX));
-  }
+void require_spare_descriptors() {
+  if (check_spare_descriptors(4) != 0) throw too_few_descriptors(EMFILE, sysconf(_SC_OPEN_MAX));
 }
 
 Target with_command(Target target, const Workload* workload) {
@@ -80,7 +75,8 @@ class Run {
     if (trace_ != nullptr) {
       trace_->attach(target_, workload_.get(), counts_command_ && window_.starts_at_once());
     }
-    require_spare_descriptors(context.process.signal_fd());
+    // For a command alone, the meter has just made sure of that.
+    if (!counts_command_ || trace_ != nullptr) require_spare_descriptors();
   }
 
   RunOutcome go() {
@@ -309,9 +305,7 @@ class Run {
 
 RunOutcome run_once(const RunContext& context) {
   // Attaching reads /proc before it opens any event.
-  if (context.target.kind == Target::Kind::processes) {
-    require_spare_descriptors(context.process.signal_fd());
-  }
+  if (context.target.kind == Target::Kind::processes) require_spare_descriptors();
   return Run(context).go();
 }
 

@@ -184,8 +184,8 @@ class Stat {
 
   void export_to(AtomicFile& file) const {
     const std::optional<std::string>& baseline = options_.verdicts.baseline;
-    if (baseline && (status_ != 0 || interrupted_by_ != 0 || failure_) &&
-        same_file(*baseline, *options_.output.export_json)) {
+    const bool sound = status_ == 0 && interrupted_by_ == 0 && result_.exit_status != kOwnFailure;
+    if (baseline && !sound && same_file(*baseline, *options_.output.export_json)) {
       return tell_user("the runs did not succeed, so " + quote(*baseline) + " is left as it was");
     }
     file.write(export_json(result_, describe_machine(machine_.roots)));

@@ -54,8 +54,9 @@ struct Residual {
 
 Residual paired_residual(Values baseline, Values other, double ratio) {
   std::vector<double> residuals;
-  for (std::size_t i = 0; i < other.size(); ++i)
+  for (std::size_t i = 0; i < other.size(); ++i) {
     residuals.push_back(other[i] - ratio * baseline[i]);
+  }
   return {squared_error(residuals), joint_error(residuals, baseline),
           static_cast<double>(other.size() - 1)};
 }

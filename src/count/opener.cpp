@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/fd.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "count/counter_set.hpp"
 #include "count/diagnosis.hpp"
@@ -239,11 +240,8 @@ class Opener {
   void require_spare_descriptors() const {
     constexpr std::size_t kForReading = 6;
     constexpr std::size_t kMostWatched = 16;
-    std::vector<Fd> spare(kForReading + 2 * std::min(target_.ids.size(), kMostWatched));
-    for (Fd& fd : spare) {
-      fd.reset(::open("/", O_PATH | O_CLOEXEC));
-      if (!fd) require_descriptor(errno);
-    }
+    require_descriptor(
+        check_spare_descriptors(kForReading + 2 * std::min(target_.ids.size(), kMostWatched)));
   }
 
   void require_descriptor(int error) const {

@@ -119,8 +119,9 @@ std::string change_text(double fraction) {
   if (percent == 0) return "0%";
   int decimals = percent < 1 ? 2 : percent < 1000 ? 1 : 0;
   // A fall to nearly nothing is not a fall to nothing.
-  if (fraction < 0 && percent < 100)
+  if (fraction < 0 && percent < 100) {
     decimals = std::max(decimals, decimals_to_reach(100 - percent, 0.6));
+  }
   return (fraction > 0 ? "+" : "-") + fixed_text(percent, decimals) + "%";
 }
 
