@@ -137,8 +137,7 @@ Series count_in(const Entry& count) {
       has_values ? "'counted', though its runs have values" : "borne out by its runs");
   series.supported = status != "not_supported";
   series.quantity.unit = count["unit"].text_or_empty();
-  const std::uint64_t enabled_ns = count["enabled_ns"].whole_or_zero();
-  series.mark_if_estimated(enabled_ns, count["running_ns"].whole_or_zero() < enabled_ns);
+  series.estimated = count["running_ns"].whole_or_zero() < count["enabled_ns"].whole_or_zero();
   series.levels = count["levels"].text_or_empty();
   series.filter = count["filter"].text_or_empty();
   return series;

@@ -12,6 +12,8 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr double kManyTicksNs = 100e6;
+
 // For each series of `wanted`, its namesake in `others`, or null. Duplicates pair up in order.
 std::vector<const Series*> namesakes_in(const Measurements& others, const Measurements& wanted) {
   using Key = std::tuple<bool, std::string_view, std::string_view, std::string_view>;
@@ -49,9 +51,11 @@ Reading reading_of(const Series* series) {
   if (series == nullptr) return {.absence = "not run"};
   const std::vector<double> values = series->values();
   if (!values.empty()) {
-    return {.summary = summarise(values),
+    const Summary summary = summarise(values);
+    return {.summary = summary,
             .missing_runs = series->runs.size() - values.size(),
-            .estimated = series->estimated};
+            .estimated =
+                series->estimated || (series->sampled_at_ticks() && summary.mean < kManyTicksNs)};
   }
   if (series->quantity.metric) return {.absence = "no value"};
   return {.absence = series->supported ? "not counted" : "not supported"};

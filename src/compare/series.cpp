@@ -1,7 +1,5 @@
 #include "compare/series.hpp"
 
-#include "base/clock.hpp"
-
 namespace forge_stat::impl {
 
 std::vector<double> Series::values() const {
@@ -17,20 +15,15 @@ bool Series::sampled_at_ticks() const {
   return !quantity.metric && (bare == "user_time" || bare == "system_time");
 }
 
-void Series::mark_if_estimated(std::uint64_t enabled_ns, bool multiplexed) {
-  constexpr std::uint64_t kManyTicks = 100 * kMillisecond;
-  estimated = multiplexed || (sampled_at_ticks() && enabled_ns < kManyTicks);
-}
-
 Measurements measurements_of(std::string title, const Result& result) {
   Measurements all{std::move(title), result.run_elapsed_ns.size(), {}, result.scope};
   for (const Row& row : result.table.rows) {
     Series series{.quantity = {row.name, row.place.id, row.cgroup, false, row.unit, row.pass},
                   .supported = row.count.status != Status::not_supported,
 
+                  .estimated = row.multiplexed(),
                   .levels = row.levels,
                   .filter = row.filter};
-    series.mark_if_estimated(row.count.enabled_ns, row.multiplexed());
     for (std::size_t run = 0; run < row.runs.size(); ++run) {
       series.runs.emplace_back(row.amount_in(run));
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,9 +26,6 @@ struct Series {
 
   // The kernel divides CPU time into user and system time by sampling at its tick.
   [[nodiscard]] bool sampled_at_ticks() const;
-
-  // A count is an estimate if it was multiplexed, or sampled at only a few ticks.
-  void mark_if_estimated(std::uint64_t enabled_ns, bool multiplexed);
 };
 
 // All that was measured of one command, just now or in a file.

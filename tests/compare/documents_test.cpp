@@ -123,8 +123,7 @@ TEST(ComparisonText, MarksEstimates) {
 }
 
 TEST(ComparisonText, SystemTimeThatNoTickSawIsNotTheSame) {
-  Series unseen = series("system_time", {0, 0}, "ns");
-  unseen.mark_if_estimated(1'000'000, false);
+  const Series unseen = series("system_time", {0, 0}, "ns");
   const Reading reading = compared({unseen}, {unseen}).rows[0].readings[1];
   EXPECT_EQ(reading.verdict, Verdict::unclear);
   EXPECT_TRUE(reading.estimated);

@@ -16,6 +16,10 @@ for file in "$archive" "$prefix/bin/forge-stat" "$prefix/libexec/forge-stat/perf
   expect 1 '' '' grep -E ' (libperf_|perf_(evsel|evlist|cpu_map|thread_map|mmap)__)' log
 done
 
+# Each further library would add to the start-up time of every run.
+must readelf -d "$prefix/bin/forge-stat"
+expect 1 '' '' grep -P 'NEEDED.*\[(?!libc\.so|ld-linux)' log
+
 must nm -C "$archive"
 grep -q ' fmt::forge_stat_copy::' log || fail "the archive has no copy of fmt"
 expect 1 '' '' grep -P '\bfmt::(?!forge_stat_copy::)| U pfm_' log
