@@ -139,9 +139,9 @@ TEST_F(Waiting, TheTimeBetweenRunsIsUnknownInTheRecordingToo) {
 // Made in the guest with: forge-stat -r 2 --post 'sleep 0.2' --sched --record FILE
 //   -- workload name napper naps 3
 TEST_F(Waiting, AnEarlierRecordingKeepsItsPause) {
-  const Words analyze{"analyze",           "--sched",
-                      "--strict",          "--export-json",
-                      folder / "out.json", FORGE_STAT_SOURCE_DIR "/tests/fixtures/paused.data"};
+  const std::string fixture = FORGE_STAT_SOURCE_DIR "/tests/fixtures/paused.data";
+  const Words analyze{"analyze",       "--sched",           "--strict",
+                      "--export-json", folder / "out.json", fixture};
   const Document report = exported(run_program(stat_program(analyze))).at("sched");
   EXPECT_EQ(named(report, "napper").size(), 2U);
   EXPECT_GE(ms(report.at("cpus").at(0), "unknown_ns"), 200);
