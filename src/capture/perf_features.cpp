@@ -12,20 +12,10 @@
 #include "capture/perf_bytes.hpp"
 #include "capture/ring.hpp"
 #include "kernel/topology.hpp"
+#include "trace/perf_format.hpp"
 
 namespace forge_stat::impl {
 namespace {
-
-constexpr unsigned kTracingDataBit = 1;
-constexpr unsigned kHostNameBit = 3;
-constexpr unsigned kReleaseBit = 4;
-constexpr unsigned kVersionBit = 5;
-constexpr unsigned kArchitectureBit = 6;
-constexpr unsigned kCpuCountBit = 7;
-constexpr unsigned kCpuModelBit = 8;
-constexpr unsigned kMemoryBit = 10;
-constexpr unsigned kCommandLineBit = 11;
-constexpr unsigned kEventNamesBit = 12;
 
 std::uint32_t size32(std::size_t size) { return static_cast<std::uint32_t>(size); }
 
@@ -110,18 +100,19 @@ PerfFeatures describe_recording(const Roots& roots, const SamplingPlan& plan,
                                 std::span<const RecordedEvent> events) {
   utsname system{};
   uname(&system);
-  PerfFeatures features{{kHostNameBit, feature_text(system.nodename)},
-                        {kReleaseBit, feature_text(system.release)},
-                        {kVersionBit, feature_text("forge-stat " FORGE_STAT_VERSION)},
-                        {kArchitectureBit, feature_text(system.machine)},
-                        {kCpuModelBit, feature_text(cpu_model(roots))},
-                        {kCommandLineBit, command_line(roots)},
-                        {kEventNamesBit, event_names(events)}};
+  PerfFeatures features{{PerfFeature::host_name, feature_text(system.nodename)},
+                        {PerfFeature::os_release, feature_text(system.release)},
+                        {PerfFeature::version, feature_text("forge-stat " FORGE_STAT_VERSION)},
+                        {PerfFeature::architecture, feature_text(system.machine)},
+                        {PerfFeature::cpu_description, feature_text(cpu_model(roots))},
+                        {PerfFeature::command_line, command_line(roots)},
+                        {PerfFeature::event_descriptions, event_names(events)}};
   const auto possible = std::max<long>(sysconf(_SC_NPROCESSORS_CONF), plan.online.end()[-1] + 1);
-  put_values(features[kCpuCountBit], size32(possible), size32(plan.online.size()));
-  put_values(features[kMemoryBit], std::uint64_t{sysconf(_SC_PHYS_PAGES) * page_bytes() >> 10});
+  put_values(features[PerfFeature::cpu_count], size32(possible), size32(plan.online.size()));
+  put_values(features[PerfFeature::memory],
+             std::uint64_t{sysconf(_SC_PHYS_PAGES) * page_bytes() >> 10});
   std::string formats = tracing_data(plan.tracefs, events);
-  if (!formats.empty()) features[kTracingDataBit] = std::move(formats);
+  if (!formats.empty()) features[PerfFeature::tracing_data] = std::move(formats);
   return features;
 }
 

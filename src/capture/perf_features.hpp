@@ -20,7 +20,7 @@ struct RecordedEvent {
 inline constexpr std::uint32_t kRecordedAttrBytes = 128;
 std::string recorded_attr(const RecordedEvent& event);
 
-// The sections that follow a file's records, by their bit in its header.
+// The content of each section, by its PerfFeature.
 using PerfFeatures = std::map<unsigned, std::string>;
 
 PerfFeatures describe_recording(const Roots& roots, const SamplingPlan& plan,

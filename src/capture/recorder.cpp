@@ -1,29 +1,27 @@
 #include "capture/recorder.hpp"
 
 #include <array>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "capture/perf_bytes.hpp"
-#include "trace/perf_data.hpp"
+#include "trace/byte_cursor.hpp"
+#include "trace/perf_format.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-constexpr std::uint64_t kFileMagic = 0x32454c4946524550;  // "PERFILE2"
-constexpr std::uint64_t kFileHeaderBytes = 104;
-constexpr std::uint64_t kSectionBytes = 16;
-constexpr std::uint64_t kAttrEntryBytes = kRecordedAttrBytes + kSectionBytes;
-constexpr std::uint32_t kFinishedRoundType = 68;
+constexpr std::uint64_t kFileHeaderBytes = sizeof(PerfFileHeader);
+constexpr std::uint64_t kAttrEntryBytes = kRecordedAttrBytes + sizeof(PerfSection);
+constexpr perf_event_header kFinishedRound{ToolRecord::finished_round, 0,
+                                           sizeof(perf_event_header)};
 constexpr std::size_t kWorthAWrite = std::size_t{64} << 10;
 
 std::size_t whole_records_within(std::string_view records, std::uint64_t room) {
   if (records.size() <= room) return records.size();
   for (std::size_t size = 0;;) {
-    perf_event_header next{};
-    std::memcpy(&next, records.data() + size, sizeof(next));
+    const auto next = load_bytes<perf_event_header>(records.data() + size);
     if (size + next.size > room) return size;
     size += next.size;
   }
@@ -69,7 +67,7 @@ void Recorder::lay_out() {
   end_ = data_offset_ = first_ids_offset_ + all_ids().size();
   trailer_bytes_ = feature_sections().size();
   // perf takes a file with no records for one whose recorder crashed.
-  put_values(pending_, perf_event_header{kFinishedRoundType, 0, sizeof(perf_event_header)});
+  put_values(pending_, kFinishedRound);
   const std::uint64_t least = end_ + pending_.size() + trailer_bytes_;
   if (least <= file_.cap()) return;
   throw Error(fmt::format(
@@ -90,7 +88,7 @@ void Recorder::add(std::string_view records) {
 
 void Recorder::finish_round() {
   if (std::exchange(round_has_records_, false)) {
-    put_values(pending_, perf_event_header{kFinishedRoundType, 0, sizeof(perf_event_header)});
+    put_values(pending_, kFinishedRound);
   }
   if (!file_.begun() || pending_.size() >= kWorthAWrite) write_pending();
 }
@@ -140,12 +138,15 @@ std::string Recorder::header(std::uint64_t ids_offset) const {
   std::array<std::uint64_t, 4> bits{};
   const auto set = [&](unsigned bit) { bits[bit / 64] |= std::uint64_t{1} << bit % 64; };
   for (const auto& feature : features_) set(feature.first);
-  if (truncated_) set(kPerfTruncatedFeature);
-  const std::array<std::uint64_t, 2> unused_section{};
+  if (truncated_) set(PerfFeature::truncated);
   std::string bytes;
-  put_values(bytes, kFileMagic, kFileHeaderBytes, kAttrEntryBytes, kFileHeaderBytes,
-             first_ids_offset_ - kFileHeaderBytes, data_offset_, end_ - data_offset_,
-             unused_section, bits);
+  put_values(bytes,
+             PerfFileHeader{.magic = load_bytes<std::uint64_t>(kPerfMagic.data()),
+                            .size = kFileHeaderBytes,
+                            .attr_size = kAttrEntryBytes,
+                            .attrs = {kFileHeaderBytes, first_ids_offset_ - kFileHeaderBytes},
+                            .data = {data_offset_, end_ - data_offset_},
+                            .features = bits});
   for (const RecordedEvent& event : events_) {
     const std::uint64_t size = event.ids.size() * sizeof(std::uint64_t);
     bytes += recorded_attr(event);
@@ -165,7 +166,7 @@ std::string Recorder::all_ids() const {
 
 // perf counts the header's bits to size the table, so the one for truncation has an entry too.
 std::string Recorder::feature_sections() const {
-  const std::uint64_t start = end_ + (features_.size() + 1) * kSectionBytes;
+  const std::uint64_t start = end_ + (features_.size() + 1) * sizeof(PerfSection);
   std::string table;
   std::string sections;
   for (const auto& [bit, content] : features_) {

@@ -14,34 +14,15 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "trace/byte_cursor.hpp"
+#include "trace/perf_format.hpp"
 #include "trace/perf_records.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-constexpr std::string_view kPerfMagic = "PERFILE2";
 constexpr std::uint64_t kPerfPipeHeaderBytes = 16;
 constexpr std::uint64_t kPerfFeaturelessHeaderBytes = 72;
 constexpr std::uint64_t kMaxRecordedAttrBytes = 4096;
-
-struct PerfSection {
-  std::uint64_t offset;
-  std::uint64_t size;
-
-  [[nodiscard]] bool within(std::uint64_t file_size) const {
-    return offset <= file_size && size <= file_size - offset;
-  }
-};
-
-struct PerfFileHeader {
-  std::uint64_t magic;
-  std::uint64_t size;
-  std::uint64_t attr_size;  // With the section of its ids, which follows each attr.
-  PerfSection attrs;
-  PerfSection data;
-  PerfSection unused;
-  std::array<std::uint64_t, 4> features;
-};
 
 Error perf_error_at(std::uint64_t offset, const Error& error) {
   return Error(fmt::format("at offset {}: {}", offset, error.what()), error.code());
@@ -231,11 +212,11 @@ class PerfFile {
             "it ends after {} bytes, with all its records but not all that "
             "describes them",
             size_);
-      } else if (feature == kPerfTruncatedFeature) {
+      } else if (feature == PerfFeature::truncated) {
         cut_ = "--record reached --max-trace-size or a full disk, and kept the start of the run";
       } else if (PerfMetadata::is_used(feature)) {
         metadata_.add_feature(feature, section(place, "feature"));
-        if (feature == PerfMetadata::tracing_data) formats_at_ = place.offset;
+        if (feature == PerfFeature::tracing_data) formats_at_ = place.offset;
       }
     }
   }

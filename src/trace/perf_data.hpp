@@ -7,9 +7,6 @@
 
 namespace forge_stat::impl {
 
-// The last of the header's feature bits, which perf ignores. --record sets it in a capped file.
-inline constexpr unsigned kPerfTruncatedFeature = 255;
-
 // Whether a file that starts with these bytes, at least 8 if it has as many, is perf.data.
 bool is_perf_data(std::string_view start);
 

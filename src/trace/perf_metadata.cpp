@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/format.hpp"
+#include "trace/perf_format.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -55,8 +56,9 @@ std::string unnamed_event(const perf_event_attr& attr) {
 }  // namespace
 
 bool PerfMetadata::is_used(std::uint64_t feature) {
-  return feature == tracing_data || feature == os_release || feature == cpu_count ||
-         feature == cpu_description || feature == event_descriptions || feature == folder_form;
+  return feature == PerfFeature::tracing_data || feature == PerfFeature::os_release ||
+         feature == PerfFeature::cpu_count || feature == PerfFeature::cpu_description ||
+         feature == PerfFeature::event_descriptions || feature == PerfFeature::folder_form;
 }
 
 void PerfMetadata::add_event(std::string_view attr, std::string_view ids) {
@@ -78,15 +80,15 @@ void PerfMetadata::add_event(std::string_view attr, std::string_view ids) {
 void PerfMetadata::add_feature(std::uint64_t feature, std::string_view bytes) {
   // Nothing depends on what is said of the machine, so damage there only leaves it unsaid.
   ByteCursor cursor(bytes);
-  if (feature == os_release) machine_.kernel = feature_string(cursor);
-  if (feature == cpu_description) machine_.cpu = feature_string(cursor);
-  if (feature == cpu_count) {
+  if (feature == PerfFeature::os_release) machine_.kernel = feature_string(cursor);
+  if (feature == PerfFeature::cpu_description) machine_.cpu = feature_string(cursor);
+  if (feature == PerfFeature::cpu_count) {
     cursor.u32();  // Configured, then online.
     machine_.cpus = cursor.u32();
   }
-  if (feature == tracing_data) read_tracing_data(bytes);
-  if (feature == event_descriptions) read_event_descriptions(bytes);
-  if (feature == folder_form) {
+  if (feature == PerfFeature::tracing_data) read_tracing_data(bytes);
+  if (feature == PerfFeature::event_descriptions) read_event_descriptions(bytes);
+  if (feature == PerfFeature::folder_form) {
     throw Error(
         "`perf record --threads` keeps the samples in other files: record without it, or "
         "analyze what `perf script` prints");

@@ -19,14 +19,6 @@ class PerfMetadata {
   // For one section, and for all the formats in use.
   static constexpr std::uint64_t kMaxBytes = std::uint64_t{64} << 20;
 
-  enum Feature : std::uint8_t {
-    tracing_data = 1,
-    os_release = 4,
-    cpu_count = 7,
-    cpu_description = 8,
-    event_descriptions = 12,
-    folder_form = 24,
-  };
   static bool is_used(std::uint64_t feature);
 
   // The attr may be longer or shorter than ours.

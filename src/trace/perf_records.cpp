@@ -6,24 +6,10 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "trace/byte_cursor.hpp"
+#include "trace/perf_format.hpp"
 
 namespace forge_stat::impl {
 namespace {
-
-// The records that perf itself writes.
-struct ToolRecord {
-  enum : std::uint8_t {
-    attr = 64,
-    tracing_data = 66,
-    finished_round = 68,
-    aux_trace = 71,
-    event_update = 78,
-    feature = 80,
-    compressed = 81,
-    compressed2 = 83,
-    last_known = 86,
-  };
-};
 
 // Empty unless all of it is there.
 std::string_view first_perf_record(std::string_view bytes) {
@@ -90,7 +76,7 @@ bool PerfRecords::take_record(std::string_view record, ByteSource& source) {
     advance(record.size());
     std::string bytes;
     if (!take_attachment(size, source, &bytes)) return false;
-    metadata_.add_feature(PerfMetadata::tracing_data, bytes);
+    metadata_.add_feature(PerfFeature::tracing_data, bytes);
     return true;
   }
   if (type == ToolRecord::compressed || type == ToolRecord::compressed2) {
@@ -119,7 +105,7 @@ bool PerfRecords::take_attachment(std::uint64_t size, ByteSource& source, std::s
 
 void PerfRecords::take_plain(std::uint32_t type, std::string_view record) {
   ByteCursor body(record.substr(sizeof(perf_event_header)));
-  if (type < ToolRecord::attr) {
+  if (type < ToolRecord::first) {
     if (only_describes_code(type)) return;
     declare_events();
     stream_.push(record);
@@ -136,7 +122,7 @@ void PerfRecords::take_plain(std::uint32_t type, std::string_view record) {
   } else if (type == ToolRecord::feature) {
     const std::uint64_t feature = body.u64();
     // A pipe has no folder, and brings its tracing data in a record of its own.
-    if (feature != PerfMetadata::folder_form && feature != PerfMetadata::tracing_data) {
+    if (feature != PerfFeature::folder_form && feature != PerfFeature::tracing_data) {
       metadata_.add_feature(feature, body.rest());
     }
   } else if (type > ToolRecord::last_known) {

@@ -9,13 +9,13 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "trace/orderer.hpp"
+#include "trace/perf_format.hpp"
 #include "trace/sample_layout.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-constexpr std::uint32_t kLastKernelRecord = 22;  // Deferred call chains.
-constexpr std::uint32_t kFirstToolRecord = 64;
+constexpr std::uint32_t kLastKernelRecord = 22;       // Deferred call chains.
 constexpr std::uint16_t kDroppedByFilter = 1U << 15;  // In the misc of LOST_SAMPLES: on purpose.
 
 std::uint64_t add_losses(std::uint64_t a, std::uint64_t b) {
@@ -250,7 +250,7 @@ std::size_t RecordStream::push(std::string_view bytes) {
     const std::string_view body(rest.data() + sizeof(header), header.size - sizeof(header));
     if (header.type == PERF_RECORD_SAMPLE) {
       decoder.take_sample(body, sample);
-    } else if (header.type < kFirstToolRecord) {
+    } else if (header.type < ToolRecord::first) {
       decoder.take_other(load_bytes<perf_event_header>(rest.data()), body);
     } else {
       break;
