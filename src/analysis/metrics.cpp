@@ -1,11 +1,11 @@
 #include "analysis/metrics.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <string_view>
 
 #include "analysis/derived.hpp"
+#include "base/text.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -16,11 +16,7 @@ using RowIndex = std::map<std::pair<std::size_t, std::string_view>, std::vector<
 // Enough that a small value is never shown as 0.
 int decimals_for(double value, int least) {
   constexpr int kMost = 30;
-  int decimals = least;
-  for (value = std::abs(value); value > 0 && value < 0.1 && decimals < kMost; value *= 10) {
-    ++decimals;
-  }
-  return decimals;
+  return least + decimals_to_reach(value, 0.1, kMost - least);
 }
 
 // Empty if the place lacks one of them. Types of core are not mixed where they are shown apart.

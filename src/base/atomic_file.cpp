@@ -16,20 +16,17 @@
 #include "base/format.hpp"
 
 namespace forge_stat::impl {
-namespace {
 
-// Even when it is redirected to a file, renaming over that would lose the rest of the stream.
 int standard_stream_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
   return path == "/dev/stderr" ? STDERR_FILENO : -1;
 }
 
-}  // namespace
-
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), destination_(path_) {
   struct stat about{};
   const bool exists = stat(path_.c_str(), &about) == 0;
   if (!exists && (errno != ENOENT || path_.empty())) fail(errno);
+  // Even when it is redirected to a file, renaming over that would lose the rest of the stream.
   const int standard = standard_stream_named(path_);
   if (standard >= 0 || (exists && (!S_ISREG(about.st_mode) || path_.starts_with("/dev/fd/")))) {
     stream_.reset(standard >= 0 ? fcntl(standard, F_DUPFD_CLOEXEC, 0)

@@ -7,6 +7,9 @@
 
 namespace forge_stat::impl {
 
+// The descriptor of standard output or standard error, if the path stands for one, or else -1.
+int standard_stream_named(std::string_view path);
+
 // A file that is replaced whole or not at all. "-" is standard output; that, a pipe or a device is
 // simply written to.
 class AtomicFile {

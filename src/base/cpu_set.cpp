@@ -4,7 +4,6 @@
 #include <iterator>
 
 #include "base/file.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace forge_stat::impl {
@@ -47,14 +46,6 @@ CpuSet CpuSet::intersect(const CpuSet& other) const {
   return both;
 }
 
-std::string CpuSet::to_string() const {
-  std::vector<std::string> ranges;
-  for (std::size_t first = 0, last = 0; first < size(); first = ++last) {
-    while (last + 1 < size() && cpus_[last + 1] == cpus_[last] + 1) ++last;
-    ranges.push_back(first == last ? fmt::format("{}", cpus_[first])
-                                   : fmt::format("{}-{}", cpus_[first], cpus_[last]));
-  }
-  return join(ranges, ",");
-}
+std::string CpuSet::to_string() const { return join_ranges(cpus_, ","); }
 
 }  // namespace forge_stat::impl

@@ -84,8 +84,8 @@ bool same_file(const std::string& one, const std::string& other) {
 }
 
 std::string temporary_folder() {
-  const char* chosen = std::getenv("TMPDIR");
-  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  const std::string_view chosen = environment_value("TMPDIR");
+  return std::string(chosen.empty() ? "/tmp" : chosen);
 }
 
 Fd open_temporary_file() {

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "base/format.hpp"
+
 namespace forge_stat::impl {
 namespace {
 
@@ -80,6 +82,29 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
     joined += piece;
   }
   return joined;
+}
+
+std::string join_ranges(std::span<const int> numbers, std::string_view separator) {
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    ranges.push_back(first == last ? fmt::format("{}", numbers[first])
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
+  }
+  return join(ranges, separator);
+}
+
+int decimals_to_reach(double value, double least, int most) {
+  int decimals = 0;
+  for (value = std::abs(value); value > 0 && value < least && decimals < most; value *= 10) {
+    ++decimals;
+  }
+  return decimals;
+}
+
+std::string_view environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 std::string lower(std::string_view text) {

@@ -22,6 +22,15 @@ std::string_view take_word(std::string_view& text);
 
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 
+// "0-3,8", from numbers in ascending order.
+std::string join_ranges(std::span<const int> numbers, std::string_view separator);
+
+// How many decimals move `value` up to `least` or more: with 1, they show its first digit.
+int decimals_to_reach(double value, double least, int most);
+
+// Empty if it is not set.
+std::string_view environment_value(const char* name);
+
 // ASCII only, whatever the locale.
 std::string lower(std::string_view text);
 

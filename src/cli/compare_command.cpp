@@ -73,7 +73,9 @@ class Compare {
     if (output.file && output.file != "-") {
       text_.emplace(*output.file);
     } else if (!output.quiet) {
-      const auto is_stdout = [](const auto& path) { return path == "-" || path == "/dev/stdout"; };
+      const auto is_stdout = [](const auto& path) {
+        return path && standard_stream_named(*path) == STDOUT_FILENO;
+      };
       const bool taken = is_stdout(output.export_json) || is_stdout(stat_.verdicts.export_markdown);
       text_.emplace(taken ? "/dev/stderr" : "-");
       screen_ = screen_of(taken ? STDERR_FILENO : STDOUT_FILENO);
@@ -96,8 +98,7 @@ class Compare {
                  .scope = results.front().scope,
                  .table = {.elapsed_ns = results.front().table.elapsed_ns},
                  .notes = notes_of_all(results)};
-    std::string notes;
-    for (const Note& note : whole.notes) notes += fmt::format("# note: {}\n", note.text);
+    const std::string notes = note_lines(whole.notes);
     for (const std::string& warning : options_.warnings) whole.notes.push_back({warning});
     if (upset) whole.notes.push_back({upset->message});
 

@@ -6,13 +6,13 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <ctime>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -62,11 +62,8 @@ std::string counts_text(const StatOptions& options, const Result& result) {
 Screen screen_of(int fd) {
   winsize size{};
   if (ioctl(fd, TIOCGWINSZ, &size) != 0) return {};
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value != nullptr ? value : "");
-  };
-  Screen screen{.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+  Screen screen{.colour =
+                    environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb"};
   if (size.ws_col > 0) screen.columns = size.ws_col;
   return screen;
 }
@@ -138,13 +135,8 @@ void Output::comparison(const Comparison& comparison) {
 }
 
 void Output::notes(std::span<const Note> notes) {
-  for (const Note& note : notes) {
-    if (options_.json || options_.separator) {
-      aside("forge-stat: note: " + note.text);
-    } else {
-      write(fmt::format("# note: {}\n", note.text));
-    }
-  }
+  if (!options_.json && !options_.separator) return write(note_lines(notes));
+  for (const Note& note : notes) aside("forge-stat: note: " + note.text);
 }
 
 void Output::aside(std::string_view line) const {

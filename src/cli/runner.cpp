@@ -81,6 +81,8 @@ Runner::Runner(const StatOptions& options, const Machine& machine)
       target_(choose_target(options, machine.roots)),
       plan_(plan_events()) {
   if (options.repeat.in_passes) passes_ = split_into_passes(machine.kernel, target_, plan_);
+  if (options.repeat.runs != 1 || options.repeat.warmups > 0 || passes_.size() > 1)
+    input_.emplace();
   if (options.strict || options.explain) foresee_multiplexing();
 }
 
@@ -137,7 +139,7 @@ Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
       attempt.interrupted_by = interruption->signal;
       break;
     }
-    input_.mark();
+    if (input_) input_->mark();
     RunOutcome outcome = run_once(
         {machine_, options_, passes[pass], target_, command.program, process_, attendants});
     mind_input(warming_up || pass + 1 < passes.size(), command);
@@ -158,7 +160,7 @@ Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
 // Under -r it stays where it is, as in perf: the runs may be meant to take a line each.
 void Runner::mind_input(bool needs_same, Command& command) const {
   if (!needs_same && options_.repeat.runs == 1) return;
-  if (!input_.was_read() || (needs_same && input_.rewind())) return;
+  if (!input_->was_read() || (needs_same && input_->rewind())) return;
   const Note note{
       "a run read from standard input, so the next did not get the same: give the command a file",
       needs_same};

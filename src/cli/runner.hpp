@@ -73,7 +73,7 @@ class Runner {
   const StatOptions& options_;
   const Machine& machine_;
   ProcessState process_;  // First, so that the descriptor limit is raised before any is opened.
-  StandardInput input_;
+  std::optional<StandardInput> input_;  // Only if a command may run more than once.
   const Target target_;
   std::vector<BoundMetric> metrics_;
   Plan plan_;

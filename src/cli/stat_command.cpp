@@ -93,9 +93,10 @@ class Stat {
     if (options_.trace.reports.timeline) write_timeline(output);
     if (!options_.verdicts.gates.empty()) deny_success_if_interrupted();
     result_.exit_status = failure_ ? kOwnFailure : status_;
-    if (judge_) compare_with_baseline(output);
+    const MachineInfo info = judge_ || exported ? describe_machine(machine_.roots) : MachineInfo();
+    if (judge_) compare_with_baseline(info, output);
     if (output.failed()) result_.exit_status = kOwnFailure;
-    bool written = !exported || is_written([&] { export_to(*exported); });
+    bool written = !exported || is_written([&] { export_to(*exported, info); });
     if (judge_ && !is_written([&] { judge_->export_markdown(result_); })) written = false;
     output.close();
     if (failure_) throw Error(*failure_);
@@ -182,21 +183,20 @@ class Stat {
     output.notes(result_.notes);
   }
 
-  void export_to(AtomicFile& file) const {
+  void export_to(AtomicFile& file, const MachineInfo& info) const {
     const std::optional<std::string>& baseline = options_.verdicts.baseline;
     const bool sound = status_ == 0 && interrupted_by_ == 0 && result_.exit_status != kOwnFailure;
     if (baseline && !sound && same_file(*baseline, *options_.output.export_json)) {
       return tell_user("the runs did not succeed, so " + quote(*baseline) + " is left as it was");
     }
-    file.write(export_json(result_, describe_machine(machine_.roots)));
+    file.write(export_json(result_, info));
   }
 
-  void compare_with_baseline(Output& output) {
+  void compare_with_baseline(const MachineInfo& info, Output& output) {
     Measurements current{title()};
     if (!kept_broken_run_) current = measurements_of(title(), result_);
     const bool had_notes = !result_.notes.empty();
-    const Judgement judgement =
-        judge_->against_baseline(std::move(current), describe_machine(machine_.roots), result_);
+    const Judgement judgement = judge_->against_baseline(std::move(current), info, result_);
     if (had_notes) output.report("\n");
     output.comparison(*result_.comparison);
     for (const std::string& warning : judgement.warnings) {

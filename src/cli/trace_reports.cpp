@@ -30,8 +30,7 @@ bool asks_for_pids(const SummaryRequest& request) {
 }
 
 std::string counter_name(const Row& row) {
-  std::string name = row.place.id.empty() ? row.name : row.place.id + " " + row.name;
-  if (!row.cgroup.empty()) name += " in " + row.cgroup;
+  const std::string name = Quantity{row.name, row.place.id, row.cgroup}.label();
   return row.unit.empty() ? name : fmt::format("{} ({})", name, row.unit);
 }
 
@@ -148,7 +147,7 @@ std::vector<Note> TraceReports::write_timeline(std::string title, std::string_vi
   if (!timeline_) return {};
   ending_.title = std::move(title);
   ending_.reports.insert(0, counts);
-  for (const Note& note : notes) ending_.reports += fmt::format("# note: {}\n", note.text);
+  ending_.reports += note_lines(notes);
   std::vector<Note> more;
   for (std::string& text : timeline_->finish(ending_)) more.push_back({std::move(text)});
   return more;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cmath>
 
 // The iostreams would add to the start-up time of every run.
 #define JSON_NO_IO

@@ -20,7 +20,6 @@ Measurements measurements_of(std::string title, const Result& result) {
   for (const Row& row : result.table.rows) {
     Series series{.quantity = {row.name, row.place.id, row.cgroup, false, row.unit, row.pass},
                   .supported = row.count.status != Status::not_supported,
-
                   .estimated = row.multiplexed(),
                   .levels = row.levels,
                   .filter = row.filter};

@@ -26,17 +26,6 @@ bool contains_cgroup(std::string_view outer, std::string_view inner) {
          (inner.starts_with(outer) && (inner.size() == outer.size() || inner[outer.size()] == '/'));
 }
 
-// "1-4, 7", counting from 1.
-std::string ranges_of(const Positions& events) {
-  std::vector<std::string> ranges;
-  for (std::size_t first = 0, last = 0; first < events.size(); first = ++last) {
-    while (last + 1 < events.size() && events[last + 1] == events[last] + 1) ++last;
-    ranges.push_back(first == last ? fmt::format("{}", events[first] + 1)
-                                   : fmt::format("{}-{}", events[first] + 1, events[last] + 1));
-  }
-  return join(ranges, ", ");
-}
-
 // Puts each typed group, or each piece of one that is too large, in the first pass with room.
 class Packer {
  public:
@@ -138,14 +127,14 @@ Plan plan_of_pass(Kernel& kernel, const Target& target, const Plan& whole, std::
 }
 
 Note note_on_passes(const Plan& whole, std::size_t passes) {
-  std::vector<Positions> events(passes);
+  std::vector<std::vector<int>> numbers(passes);  // Of the events, from 1.
   for (std::size_t event = 0; event < whole.events.size(); ++event) {
-    events[whole.events[event].pass - 1].push_back(event);
+    numbers[whole.events[event].pass - 1].push_back(static_cast<int>(event) + 1);
   }
   std::vector<std::string> parts;
-  for (const Positions& own : events) {
+  for (const std::vector<int>& own : numbers) {
     parts.push_back(fmt::format("pass {} has event{} {}", parts.size() + 1,
-                                own.size() > 1 ? "s" : "", ranges_of(own)));
+                                own.size() > 1 ? "s" : "", join_ranges(own, ", ")));
   }
   return {fmt::format("{} passes, each a run of its own: {}", passes, join(parts, "; "))};
 }

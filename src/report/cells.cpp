@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <clocale>
-#include <cstdlib>
 
 #include "base/clock.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -16,8 +16,7 @@ namespace {
 // Spares the common case the loading of a locale.
 bool environment_names_a_locale() {
   for (const char* variable : {"LC_ALL", "LC_NUMERIC", "LANG"}) {
-    const char* value = std::getenv(variable);
-    const std::string_view name = value != nullptr ? value : "";
+    const std::string_view name = environment_value(variable);
     if (!name.empty()) return name != "C" && name != "POSIX" && !name.starts_with("C.");
   }
   return false;

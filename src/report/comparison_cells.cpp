@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -41,20 +42,10 @@ double smallest_mean(const Comparison::Row& row) {
   return smallest;
 }
 
-// With `least` at 1 that shows the first significant digit, and at 1000 four of them.
-int decimals_to_reach(double value, double least) {
-  int decimals = 0;
-  for (value = std::abs(value); value > 0 && value < least && decimals < kMostDecimals;
-       value *= 10) {
-    ++decimals;
-  }
-  return decimals;
-}
-
 // Only zero is shown as zero.
 std::string fixed_text(double value, int decimals) {
   if (value == 0) return "0";
-  const int needed = decimals_to_reach(value, 1);
+  const int needed = decimals_to_reach(value, 1, kMostDecimals);
   if (needed >= kMostDecimals || std::abs(value) >= 1e15) return fmt::format("{:.2e}", value);
   return fmt::format("{:.{}f}", value, std::max(decimals, needed));
 }
@@ -62,7 +53,7 @@ std::string fixed_text(double value, int decimals) {
 void describe_summary(const Reading& reading, const Multiple& multiple, bool whole,
                       ReadingCells& cells) {
   const Summary& summary = *reading.summary;
-  const int four_digits = decimals_to_reach(summary.mean / multiple.size, 1000);
+  const int four_digits = decimals_to_reach(summary.mean / multiple.size, 1000, kMostDecimals);
   const auto number = [&](double value, int decimals) {
     return fixed_text(value / multiple.size, decimals);
   };
@@ -120,7 +111,7 @@ std::string change_text(double fraction) {
   int decimals = percent < 1 ? 2 : percent < 1000 ? 1 : 0;
   // A fall to nearly nothing is not a fall to nothing.
   if (fraction < 0 && percent < 100) {
-    decimals = std::max(decimals, decimals_to_reach(100 - percent, 0.6));
+    decimals = std::max(decimals, decimals_to_reach(100 - percent, 0.6, kMostDecimals));
   }
   return (fraction > 0 ? "+" : "-") + fixed_text(percent, decimals) + "%";
 }

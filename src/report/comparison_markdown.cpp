@@ -57,9 +57,9 @@ std::string markdown_rows(const Comparison& comparison, const Comparison::Row& r
 
 std::string comparison_markdown(const Comparison& comparison, std::span<const Note> notes) {
   std::string text =
-      "| Event | Command | Mean ± deviation | Median | Min … max | Outliers | Change | 95% "
-      "interval "
-      "| Verdict |\n|---|---|--:|--:|--:|--:|--:|--:|---|\n";
+      "| Event | Command | Mean ± deviation | Median | Min … max | Outliers "
+      "| Change | 95% interval | Verdict |\n"
+      "|---|---|--:|--:|--:|--:|--:|--:|---|\n";
   for (const Comparison::Row& row : comparison.rows) text += markdown_rows(comparison, row);
   const Comparison::Entrant& baseline = comparison.commands.front();
   text += fmt::format("\n- The baseline is {}: {} against {}.\n- {}\n",

@@ -73,6 +73,12 @@ void add_notes(std::vector<Note>& notes, std::span<const Note> more) {
   }
 }
 
+std::string note_lines(std::span<const Note> notes) {
+  std::string lines;
+  for (const Note& note : notes) lines += fmt::format("# note: {}\n", note.text);
+  return lines;
+}
+
 std::optional<std::string> strict_failure(std::span<const Note> notes) {
   std::vector<std::string> flaws;
   for (const Note& note : notes) {

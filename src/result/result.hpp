@@ -137,6 +137,9 @@ std::string name_list(std::span<const std::string> names);
 // Appends those of `more` that `notes` lacks.
 void add_notes(std::vector<Note>& notes, std::span<const Note> more);
 
+// As text reports show them.
+std::string note_lines(std::span<const Note> notes);
+
 // What --strict says about the notes, or nothing if none is a flaw.
 std::optional<std::string> strict_failure(std::span<const Note> notes);
 

@@ -13,6 +13,7 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "support/mentions.hpp"
 #include "support/run_program.hpp"
 #include "support/temp_folder.hpp"
 
@@ -164,13 +165,6 @@ inline std::vector<Times> usages_in(std::string_view out) {
     usages.push_back({std::stod(fields[0]) / 1e6, std::stod(fields[1]) / 1e6});
   }
   return usages;
-}
-
-inline testing::AssertionResult mentions(const std::string& text, std::string_view phrase) {
-  if (text.find(phrase) != std::string::npos) {
-    return testing::AssertionSuccess() << "'" << phrase << "' is in:\n" << text;
-  }
-  return testing::AssertionFailure() << "no '" << phrase << "' in:\n" << text;
 }
 
 // For a command that would have printed something.

@@ -13,6 +13,7 @@
 #include "forge_stat/error.hpp"
 #include "report/comparison_output.hpp"
 #include "report/report.hpp"
+#include "support/mentions.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -59,11 +60,6 @@ std::string error_from(Action action) {
   return "no error";
 }
 
-testing::AssertionResult has(std::string_view text, std::string_view part) {
-  if (text.find(part) != text.npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "no \"" << part << "\" in: " << text;
-}
-
 std::string fixture(const std::string& name) {
   return read_file(FORGE_STAT_SOURCE_DIR "/tests/command/fixtures/" + name).value();
 }
@@ -83,9 +79,9 @@ TEST(ComparisonText, GivesEveryKindOfRowASensibleLine) {
 }
 
 TEST(ComparisonText, NeverRoundsSomethingToNothing) {
-  EXPECT_TRUE(has(line_for({2e9, 2e9}, {2e9 + 4, 2e9 + 4}), " +0.0000002% "));
-  EXPECT_TRUE(has(line_for({1e6, 1e6}, {1, 1}), " -99.9999% "));
-  EXPECT_TRUE(has(line_for({2e9, 2e9}, {2e9 - 3, 2e9 + 3}), "2.000 ± 0.000000004 G"));
+  EXPECT_TRUE(mentions(line_for({2e9, 2e9}, {2e9 + 4, 2e9 + 4}), " +0.0000002% "));
+  EXPECT_TRUE(mentions(line_for({1e6, 1e6}, {1, 1}), " -99.9999% "));
+  EXPECT_TRUE(mentions(line_for({2e9, 2e9}, {2e9 - 3, 2e9 + 3}), "2.000 ± 0.000000004 G"));
 }
 
 TEST(ComparisonText, SixEventsFitEightyByTwentyFour) {
@@ -111,15 +107,15 @@ TEST(ComparisonText, ColoursOnlyRealDifferences) {
     if (line.starts_with('\033')) coloured.push_back(line.substr(1, line.find(" 2") - 1));
   }
   EXPECT_EQ(coloured, (Texts{"[31m up", "[32m down"}));
-  EXPECT_FALSE(has(comparison_text(comparison, {}), "\033"));
+  EXPECT_FALSE(mentions(comparison_text(comparison, {}), "\033"));
 }
 
 TEST(ComparisonText, MarksEstimates) {
   Series scaled = series("e", {7, 7});
   scaled.estimated = true;
   const std::string text = comparison_text(compared({series("e", {7, 7})}, {scaled}), {});
-  EXPECT_TRUE(has(text, "~7 ± 0"));
-  EXPECT_TRUE(has(text, "~: an estimate"));
+  EXPECT_TRUE(mentions(text, "~7 ± 0"));
+  EXPECT_TRUE(mentions(text, "~: an estimate"));
 }
 
 TEST(ComparisonText, SystemTimeThatNoTickSawIsNotTheSame) {
@@ -132,14 +128,14 @@ TEST(ComparisonText, SystemTimeThatNoTickSawIsNotTheSame) {
 TEST(ComparisonOutput, UsersTextStaysText) {
   const Comparison comparison =
       compared({series("a_b", {1, 1})}, {series("a_b", {2, 2})}, "x | <b>`y`\n\033[2J");
-  EXPECT_TRUE(has(comparison_text(comparison, {}), R"(x | <b>`y`\x0a\x1b[2J)"));
+  EXPECT_TRUE(mentions(comparison_text(comparison, {}), R"(x | <b>`y`\x0a\x1b[2J)"));
   const Note note{"*a* <img> @b"};
   const std::string markdown = comparison_markdown(comparison, {&note, 1});
   EXPECT_EQ(
       split(markdown, '\n').at(3),
       "| `a_b` | <code>x &#124; &#60;b&#62;&#96;y&#96;&#92;x0a&#92;x1b&#91;2J</code> | 2 ± 0 | "
       "2 | 2 … 2 | 0 | +100.0% | +100.0% … +100.0% | **more** |");
-  EXPECT_TRUE(has(markdown, "\n- &#42;a&#42; &#60;img&#62; &#64;b\n"));
+  EXPECT_TRUE(mentions(markdown, "\n- &#42;a&#42; &#60;img&#62; &#64;b\n"));
 }
 
 std::string ruling_on(const std::string& condition, Runs baseline, Runs other) {
@@ -191,7 +187,7 @@ TEST(Gate, NamesWhatIsWrongWithItsText) {
                                                         {"e>nan%", "percentage"},
                                                         {"e>%", "percentage"},
                                                         {"e<2%", "needs a sign"}}) {
-    EXPECT_TRUE(has(error_from([&text = text] { Gate::parse(text); }), cause)) << text;
+    EXPECT_TRUE(mentions(error_from([&text = text] { Gate::parse(text); }), cause)) << text;
   }
 }
 
@@ -216,7 +212,7 @@ TEST(Baseline, TakesTheSameCommandFromTheFirstReleasesComparison) {
   const Baseline first = parse_baseline(text, "f", Texts{"something", "else"});
   EXPECT_EQ(instructions(second) - instructions(first), 100'000);
   EXPECT_EQ(second.warnings, Texts());
-  EXPECT_TRUE(has(first.warnings.at(0), "the first is taken"));
+  EXPECT_TRUE(mentions(first.warnings.at(0), "the first is taken"));
   EXPECT_EQ(second.measurements.series.back().runs, Runs(2, 0.5));
 }
 
@@ -259,8 +255,8 @@ TEST(Baseline, SaysWhatIsWrongWithAFile) {
            {with("[54, 54]", "[]"), "counts[1].status"},
            {with("\"faults:u\"", "7"), "counts[1].event is not a string"}}) {
     const std::string error = error_from([&text = text] { parse_baseline(text, "f", {}); });
-    EXPECT_TRUE(has(error, "cannot use 'f' as the baseline"));
-    EXPECT_TRUE(has(error, cause));
+    EXPECT_TRUE(mentions(error, "cannot use 'f' as the baseline"));
+    EXPECT_TRUE(mentions(error, cause));
   }
 }
 
@@ -271,7 +267,7 @@ TEST(Baseline, AnyDamageGivesAnErrorOrAUsableFile) {
     const std::string text = std::string(good).replace(at, 1, 1, "9\"[{-\xff"[at / 3 % 6]);
     const std::string error = error_from([&] {
       const std::vector both(2, parse_baseline(text, "f", {}).measurements);
-      EXPECT_TRUE(has(comparison_text(compare(both, Pairing::none, 0.01), {}), "baseline"));
+      EXPECT_TRUE(mentions(comparison_text(compare(both, Pairing::none, 0.01), {}), "baseline"));
     });
     refused += error != "no error" ? 1 : 0;
   }
@@ -291,9 +287,9 @@ TEST(Baseline, OnlyWhatWasCountedAlikeIsCompared) {
   const Measurements current{
       "", 2, {at_levels("mode", "u"), series("twice", {}), series("new", {}), series("twice", {})}};
   const std::string warnings = join(keep_what_is_shared(baseline, current), "\n");
-  EXPECT_TRUE(has(warnings, "'new' cannot be compared: not in the baseline"));
-  EXPECT_TRUE(has(warnings, "'gone' cannot be compared: only in the baseline"));
-  EXPECT_TRUE(has(warnings, "'mode' cannot be compared: the baseline has another"));
+  EXPECT_TRUE(mentions(warnings, "'new' cannot be compared: not in the baseline"));
+  EXPECT_TRUE(mentions(warnings, "'gone' cannot be compared: only in the baseline"));
+  EXPECT_TRUE(mentions(warnings, "'mode' cannot be compared: the baseline has another"));
   ASSERT_EQ(baseline.series.size(), 2U);
   EXPECT_EQ(baseline.series[1].runs, Runs{2});
 }

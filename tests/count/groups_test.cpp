@@ -136,7 +136,7 @@ TEST(Groups, TheNextMemberLeadsWhenTheLeaderFailsOnlyOnTheTarget) {
   };
   const Table table = count_work(rig, "{cycles,faults,cs}");
   EXPECT_EQ(shown(table), "unsupported 72 24");
-  EXPECT_TRUE(has(table.rows[0].reason, "another program"));
+  EXPECT_TRUE(mentions(table.rows[0].reason, "another program"));
 }
 
 TEST(Groups, AnEventThatExistsOnlyUnderItsLeaderCounts) {
@@ -151,8 +151,9 @@ TEST(Splits, AMemberRefusedInTheGroupStartsAnother) {
   Rig rig;
   EXPECT_EQ(shown(count_work(rig, group_of(9))), repeated("1800@33%", 9, " "));
   EXPECT_EQ(rig.groups(), "0 1 2 3 | 4 5 6 7 | 8");
-  EXPECT_TRUE(has(rig.notes(), "!group split at its member 5, 'instructions': the kernel accepts"));
-  EXPECT_TRUE(has(rig.notes(), "!group split at its member 9"));
+  EXPECT_TRUE(
+      mentions(rig.notes(), "!group split at its member 5, 'instructions': the kernel accepts"));
+  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 9"));
 }
 
 TEST(Splits, AGroupThatOpensYetWouldNeverRunIsSplit) {
@@ -172,8 +173,8 @@ TEST(Splits, AGroupThatOpensYetWouldNeverRunIsSplit) {
     Rig rig(each.machine);
     for (const Row& row : count_work(rig, each.events).rows) EXPECT_EQ(row.count.value, 1800U);
     EXPECT_EQ(rig.groups(), each.groups);
-    EXPECT_TRUE(has(rig.notes(), std::string("!group split at its ") + each.note));
-    EXPECT_TRUE(has(rig.notes(), "too few free counters"));
+    EXPECT_TRUE(mentions(rig.notes(), std::string("!group split at its ") + each.note));
+    EXPECT_TRUE(mentions(rig.notes(), "too few free counters"));
   }
 }
 
@@ -189,7 +190,7 @@ TEST(Splits, AGroupBeyondTheKernelsSizeIsSplit) {
     return group_fd >= 0 && rig.kernel.event(group_fd).group.size() == 2 ? E2BIG : 0;
   };
   EXPECT_EQ(shown(count_work(rig, "{cycles,cs,faults}")), "3600 24 72");
-  EXPECT_TRUE(has(rig.notes(), "member 3, 'faults': the kernel allows no larger group"));
+  EXPECT_TRUE(mentions(rig.notes(), "member 3, 'faults': the kernel allows no larger group"));
 }
 
 TEST(Multiplexing, IsForeseenExactlyWhenItHappens) {
@@ -217,7 +218,7 @@ TEST(Multiplexing, ScalesUnlessAskedNotTo) {
   const std::vector<Note> notes = notes_on_rows(table.rows);
   ASSERT_EQ(notes.size(), 1U);
   EXPECT_TRUE(notes[0].flaw);
-  EXPECT_TRUE(has(notes[0].text, "'instructions' multiplexed"));
+  EXPECT_TRUE(mentions(notes[0].text, "'instructions' multiplexed"));
 }
 
 TEST(Multiplexing, ScalingIsTheNearestIntegerAtAnySize) {
@@ -247,7 +248,7 @@ TEST(Multiplexing, NeverRunningIsNotZero) {
   rig.kernel.run(kTask, 0, kMs, {fake::instructions(5)});
   const Table table = rig.total();
   EXPECT_EQ(shown(table), "5 5 5 5 uncounted 0");
-  EXPECT_TRUE(has(table.rows[4].reason, "never got a counter"));
+  EXPECT_TRUE(mentions(table.rows[4].reason, "never got a counter"));
 }
 
 TEST(Pinned, AGroupThatDoesNotFitIsNotCountedBeforeOrAfterExit) {
@@ -258,7 +259,7 @@ TEST(Pinned, AGroupThatDoesNotFitIsNotCountedBeforeOrAfterExit) {
   EXPECT_EQ(shown(rig.total()), "1800 1800 1800 uncounted uncounted");
   rig.kernel.exit(kTask);
   EXPECT_EQ(shown(rig.total()), "1800 1800 1800 uncounted uncounted");
-  EXPECT_TRUE(has(rig.total().rows[3].reason, "did not fit"));
+  EXPECT_TRUE(mentions(rig.total().rows[3].reason, "did not fit"));
 }
 
 TEST(Pinned, AGroupThatLosesItsPlaceHalfWayIsNotCounted) {
@@ -294,8 +295,8 @@ TEST(Privilege, FallsBackToUserModeAndSaysSo) {
   std::vector<std::string> names;
   for (const Row& row : table.rows) names.push_back(row.name);
   EXPECT_EQ(join(names, " "), "cycles:u faults:u user_time instructions:u cycles:pu");
-  EXPECT_TRUE(has(rig.notes(), "'cycles:u', 'faults:u', 'cycles:pu' limited to user mode"));
-  EXPECT_TRUE(has(rig.notes(), "kernel.perf_event_paranoid=1"));
+  EXPECT_TRUE(mentions(rig.notes(), "'cycles:u', 'faults:u', 'cycles:pu' limited to user mode"));
+  EXPECT_TRUE(mentions(rig.notes(), "kernel.perf_event_paranoid=1"));
 }
 
 TEST(Privilege, NeverShowsAFalseZero) {
@@ -307,13 +308,13 @@ TEST(Privilege, NeverShowsAFalseZero) {
   const Table table = count_work(rig, "{cs,migrations,sched:sched_switch,faults},msr/tsc/");
   EXPECT_EQ(shown(table), "24 unsupported unsupported 60 unsupported");
   EXPECT_EQ(table.rows[0].name, "cs");
-  EXPECT_TRUE(has(table.rows[1].reason, "only in kernel mode, and perf_event_paranoid is 2"));
-  EXPECT_TRUE(has(table.rows[4].reason, "cannot count user mode alone"));
+  EXPECT_TRUE(mentions(table.rows[1].reason, "only in kernel mode, and perf_event_paranoid is 2"));
+  EXPECT_TRUE(mentions(table.rows[4].reason, "cannot count user mode alone"));
 }
 
 TEST(Privilege, ChosenLevelsAreNeverChanged) {
   Rig rig(unprivileged());
-  EXPECT_TRUE(has(rig.refusal("cycles:k"), "forbids counting in kernel mode"));
+  EXPECT_TRUE(mentions(rig.refusal("cycles:k"), "forbids counting in kernel mode"));
   EXPECT_EQ(shown(count_work(rig, "{cycles:k,cycles:uk,cycles}")), "unsupported unsupported 2400");
 }
 
@@ -342,7 +343,7 @@ TEST(Privilege, ARefusalNamesTheRealBlocker) {
     rig.folder.write(fmt::format("proc/{}/status", getpid()),
                      fmt::format("Name:\tx\nSeccomp:\t{}\n", each.filtered ? 2 : 0));
     if (each.cpus) rig.count_cpus();
-    EXPECT_TRUE(has(rig.refusal("task-clock,cs,cycles"), each.message));
+    EXPECT_TRUE(mentions(rig.refusal("task-clock,cs,cycles"), each.message));
   }
 }
 
@@ -350,8 +351,8 @@ TEST(Fallbacks, OnlyTheModifierCapitalPLowersPrecision) {
   Rig rig;
   const Table table = count_work(rig, "cycles:P,cycles:ppp");
   EXPECT_EQ(shown(table), "3600 unsupported");
-  EXPECT_TRUE(has(explain(*rig.plan), "precise_ip=2"));
-  EXPECT_TRUE(has(table.rows[1].reason, "modifier p"));
+  EXPECT_TRUE(mentions(explain(*rig.plan), "precise_ip=2"));
+  EXPECT_TRUE(mentions(table.rows[1].reason, "modifier p"));
 }
 
 TEST(Fallbacks, GuestsAreIncludedOnlyIfTheUserDidNotChoose) {
@@ -359,7 +360,7 @@ TEST(Fallbacks, GuestsAreIncludedOnlyIfTheUserDidNotChoose) {
   machine.pmus[0].refuses_exclude_guest = true;
   Rig rig(machine);
   EXPECT_EQ(shown(count_work(rig, "cycles,cycles:H")), "3600 unsupported");
-  EXPECT_TRUE(has(rig.notes(), "'cycles' counted with virtual machines' work"));
+  EXPECT_TRUE(mentions(rig.notes(), "'cycles' counted with virtual machines' work"));
 }
 
 TEST(Breakpoints, TheFifthFindsNoRegister) {
@@ -369,7 +370,7 @@ TEST(Breakpoints, TheFifthFindsNoRegister) {
     rig.start(events);
     rig.kernel.run(kTask, 0, kMs, {{PERF_TYPE_BREAKPOINT, 0x40, 7}, fake::context_switches(2)});
     EXPECT_EQ(shown(rig.total()), "0 0 0 7 unsupported 2");
-    EXPECT_TRUE(has(rig.total().rows[4].reason, "breakpoint registers are in use"));
+    EXPECT_TRUE(mentions(rig.total().rows[4].reason, "breakpoint registers are in use"));
     EXPECT_EQ(rig.notes(), "");
   }
 }
@@ -385,8 +386,8 @@ TEST(Filters, ReachEveryTracepointOrEndTheRun) {
   EXPECT_EQ(filters, (std::vector<std::string>{"", "prev_pid == 1"}));
 
   rig.kernel.on_filter = [](const fake::Event&, const std::string&) { return EINVAL; };
-  EXPECT_TRUE(has(rig.refusal("sched:sched_switch"),
-                  "rejects the filter 'prev_pid == 1' for 'sched:sched_switch'"));
+  EXPECT_TRUE(mentions(rig.refusal("sched:sched_switch"),
+                       "rejects the filter 'prev_pid == 1' for 'sched:sched_switch'"));
 }
 
 TEST(Explain, ShowsGroupsToolsAndWhatWentWrong) {

@@ -79,7 +79,7 @@ TEST(Passes, SplitAGroupThatFitsNoPassAndSaySo) {
   const Table table = count_in_passes(rig, group_of(6));
   EXPECT_EQ(shown(table), repeated("1500", 6, " "));
   EXPECT_EQ(passes_in(table), "111122");
-  EXPECT_TRUE(has(rig.notes(), "!group split at its member 5"));
+  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 5"));
 }
 
 TEST(Passes, LeaveRoomForAWatchdog) {
@@ -131,7 +131,7 @@ TEST(Passes, AreExplainedOneByOne) {
   Rig rig;
   rig.prepare(repeated(group_of(3), 2));
   const std::vector<Plan> passes = split_into_passes(rig.kernel, rig.target, *rig.plan);
-  EXPECT_TRUE(has(explain(*rig.plan, passes), "== pass 2\nkernel group 1\n"));
+  EXPECT_TRUE(mentions(explain(*rig.plan, passes), "== pass 2\nkernel group 1\n"));
 }
 
 }  // namespace

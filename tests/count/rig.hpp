@@ -13,6 +13,7 @@
 #include "events/machines.hpp"
 #include "events/resolver.hpp"
 #include "fake/fake_kernel.hpp"
+#include "support/mentions.hpp"
 
 namespace forge_stat::impl {
 
@@ -142,11 +143,6 @@ inline std::string repeated(const std::string& text, std::size_t times,
 
 inline std::string group_of(std::size_t size, const std::string& event = "instructions") {
   return "{" + repeated(event, size) + "}";
-}
-
-inline testing::AssertionResult has(std::string_view text, std::string_view part) {
-  if (text.find(part) != std::string_view::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "no \"" << part << "\" in: " << text;
 }
 
 }  // namespace forge_stat::impl

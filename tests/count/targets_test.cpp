@@ -47,7 +47,7 @@ TEST(Hybrid, AGroupIsSplitOnlyWhereItDoesNotFit) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
   rig.prepare(group_of(7));
   EXPECT_EQ(rig.groups(), "0 1 2 3 4 5 6 | 0 1 2 3 4 5 | 6");
-  EXPECT_TRUE(has(rig.notes(), "!group split at its member 7"));
+  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 7"));
 }
 
 TEST(Hybrid, ASoftwareMemberSplitFromOneCoreTypeIsNotCountedTwice) {
@@ -75,7 +75,7 @@ TEST(Hybrid, AnEventMissingOnOneCoreTypeIsFlaggedAndNotScaled) {
   EXPECT_EQ(shown(table), "6400 3000@75% 32000000 3000@75%");
   EXPECT_FALSE(table.rows[1].multiplexed());
   EXPECT_NE(table.rows[0].core_type, table.rows[1].core_type);
-  EXPECT_TRUE(has(rig.notes(), "!'instructions' counted without 'cpu_atom'"));
+  EXPECT_TRUE(mentions(rig.notes(), "!'instructions' counted without 'cpu_atom'"));
 }
 
 TEST(Hybrid, OneCoreTypeIsNeverScaledToTheWholeTime) {
@@ -86,7 +86,7 @@ TEST(Hybrid, OneCoreTypeIsNeverScaledToTheWholeTime) {
 
   rig.resolve_options.cpu_type = "atom";
   EXPECT_EQ(shown(count_on_both(rig, "instructions,task-clock")), "200@25% 32000000");
-  EXPECT_TRUE(has(rig.notes(), "not scaled"));
+  EXPECT_TRUE(mentions(rig.notes(), "not scaled"));
 }
 
 TEST(Hybrid, EachCpuCountsOnItsOwnPmu) {
@@ -146,8 +146,8 @@ TEST(Uncore, CountsOnlyWhereItsCpumaskMeetsTheTarget) {
 TEST(Uncore, CountsTheWholeMachineOnceBesideAnyNumberOfTasks) {
   Rig rig(fake::two_socket_machine(), two_socket_machine);
   EXPECT_EQ(shown(count_reads(rig, "{cycles,uncore_imc/cas_count_read/}")), "14 90");
-  EXPECT_TRUE(has(rig.notes(), "counted for the whole machine"));
-  EXPECT_TRUE(has(rig.notes(), "!group split at its member 2"));
+  EXPECT_TRUE(mentions(rig.notes(), "counted for the whole machine"));
+  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 2"));
 
   rig.add_task({kTask, 101});
   rig.target.kind = Target::Kind::processes;
@@ -189,7 +189,7 @@ TEST(Cpus, AnOfflineCpuIsLeftOutOrNamed) {
   EXPECT_EQ(shown(rig.total({Aggregation::socket})), "S0/15=15000000 S1/16=16000000");
   EXPECT_THROW(rig.count_cpus({4, 5}), Error);
   // As when it goes offline after the target was checked.
-  EXPECT_TRUE(has(rig.refusal("cpu-clock"), "cannot count CPU 5"));
+  EXPECT_TRUE(mentions(rig.refusal("cpu-clock"), "cannot count CPU 5"));
 }
 
 TEST(Cpus, EachIsScaledBeforeTheyAreAdded) {
@@ -265,7 +265,7 @@ TEST_F(Attach, ThreadsThatKeepAppearingAreNeverCountedTwiceAndAreNoted) {
   start("instructions");
   for (pid_t tid = kTask; tid <= last; ++tid) kernel.run(tid, 0, kMs, work(1));
   EXPECT_EQ(total().rows[0].count.value, static_cast<std::uint64_t>(last - kTask + 1));
-  EXPECT_TRUE(has(notes(), "started while we attached"));
+  EXPECT_TRUE(mentions(notes(), "started while we attached"));
 }
 
 TEST_F(Attach, AForkBetweenTwoMembersCostsOnlyAnotherAttempt) {
@@ -296,12 +296,12 @@ TEST_F(Attach, ATaskThatIsGoneOrOffLimitsIsNamed) {
   kernel.on_open = [](const perf_event_attr&, const Site& site, int) {
     return site.pid == 101 ? EACCES : 0;
   };
-  EXPECT_TRUE(has(refusal("cs"), "cannot attach to task 101"));
+  EXPECT_TRUE(mentions(refusal("cs"), "cannot attach to task 101"));
   target.lenient = true;
   start("cs");
-  EXPECT_TRUE(has(notes(), "may not be inspected"));
+  EXPECT_TRUE(mentions(notes(), "may not be inspected"));
   target = {.kind = Target::Kind::processes, .ids = {999}};
-  EXPECT_TRUE(has(refusal("cs"), "cannot attach to task 999"));
+  EXPECT_TRUE(mentions(refusal("cs"), "cannot attach to task 999"));
 }
 
 TEST_F(Attach, ThreadIdsStandForTheirProcessOnce) {
@@ -344,7 +344,7 @@ TEST(Cgroups, EachCountsItsOwnTasks) {
   EXPECT_EQ(table.rows[4].cgroup, "b");
 
   rig.cgroups = {"c"};
-  EXPECT_TRUE(has(rig.refusal("cycles"), "no cgroup 'c'"));
+  EXPECT_TRUE(mentions(rig.refusal("cycles"), "no cgroup 'c'"));
 }
 
 TEST(Descriptors, TheNumberInTheMessageSuffices) {
@@ -361,7 +361,7 @@ TEST(Descriptors, TheNumberInTheMessageSuffices) {
       return rig.refusal("{cs,faults,cycles,instructions}:D");
     };
     const std::string message = refusal(limit);
-    ASSERT_TRUE(has(message, "ulimit -n "));
+    ASSERT_TRUE(mentions(message, "ulimit -n "));
     const std::size_t needed = std::stoul(message.substr(message.find("-n ") + 3));
     EXPECT_EQ(refusal(needed), "no error") << "after a limit of " << limit;
     EXPECT_NE(refusal(needed / 2), "no error") << "after a limit of " << limit;
@@ -376,7 +376,7 @@ TEST(Descriptors, TheNumberInTheMessageCoversEveryCgroupsFolder) {
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::to_string(i);
   add_cgroups(rig, names);
   const std::string message = rig.refusal("cs");
-  ASSERT_TRUE(has(message, "ulimit -n "));
+  ASSERT_TRUE(mentions(message, "ulimit -n "));
   EXPECT_GE(std::stoul(message.substr(message.find("-n ") + 3)), 60U * (4 + 1));
 }
 
