@@ -36,7 +36,15 @@ void expect_long_loop(const CsvRow& row) {
   EXPECT_NEAR(row.count(), kLongLoop, kLongLoop * kEstimateTolerance) << row.event;
 }
 
-using Pmu = Guest;
+class Pmu : public Guest {
+ protected:
+  // At about one random address in a hundred, a program takes two more instructions.
+  void SetUp() override {
+    ASSERT_NO_FATAL_FAILURE(Guest::SetUp());
+    set_sysctl("randomize_va_space", 0);
+  }
+};
+
 using Privilege = Guest;
 using NoPmu = Guest;
 
