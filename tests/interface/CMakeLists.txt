@@ -1,0 +1,32 @@
+# The released interface, seen from outside: nothing here may depend on src/.
+add_executable(interface_api api.cpp)
+target_link_libraries(interface_api PRIVATE forge_stat::forge_stat)
+
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+set(programs api)
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(interface_benchmark_api benchmark_api.cpp)
+  target_link_libraries(interface_benchmark_api PRIVATE forge_stat::forge_stat benchmark::benchmark)
+  list(APPEND programs benchmark_api)
+endif()
+
+if(NOT TARGET kernel_tests)
+  add_custom_target(kernel_tests)
+endif()
+foreach(name IN LISTS programs)
+  add_dependencies(kernel_tests interface_${name})
+  add_test(NAME interface.${name} COMMAND interface_${name})
+  set_tests_properties(interface.${name} PROPERTIES LABELS kernel TIMEOUT 120)
+endforeach()
+
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+foreach(name flags grammar formats export status)
+  add_test(NAME interface.${name}
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py
+                   ${PROJECT_BINARY_DIR})
+  set_tests_properties(interface.${name} PROPERTIES LABELS kernel TIMEOUT 300)
+endforeach()
