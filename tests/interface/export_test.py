@@ -153,7 +153,9 @@ class Counts(Case):
         line = f"-r2 -A {constant(2)} -G /"
         place = {"id": str, "cgroup": "/"}
         self.ok(f"{line} --export-json old.json true")
-        self.has_shape(self.export(f"{line} --baseline old.json --fail-if 'm>+1%' true"),
+        # A cgroup may have no count on an idle CPU, so the gate's outcome is not known.
+        self.start(f"{line} --baseline old.json --fail-if 'm>+1%' --export-json new.json true")
+        self.has_shape(parse_json(self.read("new.json")),
                        {key: [place] for key in ("counts", "metrics", "comparison", "gates")})
 
     @needs_tracepoints

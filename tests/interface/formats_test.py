@@ -25,7 +25,9 @@ if Path("/sys/devices/system/cpu/cpu0/cache/index0/level").exists():
 
 
 def fields(before=(), after_event=()):
-    return [*before, WHOLE, "", FAULTS, *after_event, WHOLE, r"100\.00", "", ""]
+    # A kernel may say that a cgroup's event ran for only part of the time.
+    share = r"\d+\.\d\d" if "/" in after_event else r"100\.00"
+    return [*before, WHOLE, "", FAULTS, *after_event, WHOLE, share, "", ""]
 
 
 class Csv(Case):
