@@ -53,8 +53,8 @@ Metric quotient(const Row& row, const Row& partner, double factor, std::string u
   if (!row.count.counted() || !partner.count.counted() || partner.amount() == 0) {
     return {.unit = std::move(unit)};
   }
-  return {.value = static_cast<double>(row.amount() / partner.amount()) * factor,
-          .unit = std::move(unit),
+  return {.unit = std::move(unit),
+          .value = static_cast<double>(row.amount() / partner.amount()) * factor,
           .approximate = !scheduled_together(row, partner)};
 }
 
@@ -91,18 +91,20 @@ std::optional<Metric> derive(const Row& row, const Neighbours& neighbours,
                                   : quotient(row, *clock, 1e9, kRate);
 }
 
-template <typename Use>
-void for_each_derived(Table& table, Use use) {
+// For each row that has no metric yet.
+std::vector<Metric> derive_all(const Table& table) {
   std::map<std::pair<std::string_view, std::string_view>, Neighbours> neighbours;
   for (const Row& row : table.rows) {
-    if (row.role != Role::other) neighbours[{row.place.id, row.cgroup}].push_back(&row);
+    if (row.role != Role::other) neighbours[{row.aggregate.id, row.cgroup}].push_back(&row);
   }
-  for (Row& row : table.rows) {
-    if (row.tool || !row.metrics.empty()) continue;
-    if (auto metric = derive(row, neighbours[{row.place.id, row.cgroup}], table.elapsed_ns)) {
-      use(row, std::move(*metric));
+  std::vector<Metric> derived;
+  for (const Row& row : table.rows) {
+    if (row.key.tool || !table.metrics_of(row).empty()) continue;
+    if (auto metric = derive(row, neighbours[{row.aggregate.id, row.cgroup}], table.elapsed_ns)) {
+      derived.emplace_back(std::move(*metric)).row = &row - table.rows.data();
     }
   }
+  return derived;
 }
 
 }  // namespace
@@ -116,18 +118,20 @@ bool scheduled_together(const Row& a, const Row& b) {
 }
 
 void add_derived_columns(Table& table) {
-  for_each_derived(table, [](Row& row, Metric metric) {
-    if (!metric.value) return;
+  for (Metric& metric : derive_all(table)) {
+    if (!metric.value) continue;
     if (metric.unit == kRate) shorten_rate(metric);
-    row.metrics.push_back(std::move(metric));
-  });
+    table.metrics.push_back(std::move(metric));
+  }
+  table.sort_metrics();
 }
 
 void add_steady_derived_columns(Table& table) {
-  for_each_derived(table, [](Row& row, Metric metric) {
-    if (metric.unit == kRate) metric.unit = row.name + kRate;
-    row.metrics.push_back(std::move(metric));
-  });
+  for (Metric& metric : derive_all(table)) {
+    if (metric.unit == kRate) metric.unit = table.rows[metric.row].key.label() + kRate;
+    table.metrics.push_back(std::move(metric));
+  }
+  table.sort_metrics();
 }
 
 }  // namespace forge_stat::impl

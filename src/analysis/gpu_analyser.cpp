@@ -9,6 +9,12 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<std::uint64_t> kGpuJobsLeftOut{
+    "gpu_jobs_left_out", Severity::warning,
+    "{} GPU jobs are left out, as some of their events are missing"};
+constexpr Code<std::uint64_t> kGpuSamplesUnusable{"gpu_samples_unusable", Severity::warning,
+                                                  "{} GPU samples lack their time or their fence"};
+
 std::optional<std::uint64_t> number_in(const Record& sample, const Field* field) {
   const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
   return value.is_number() ? std::optional(value.number) : std::nullopt;
@@ -113,7 +119,7 @@ GpuClient& GpuAnalyser::client_of(const Record& sample) {
   return model_.client(pid, of_process.starts_with(':') ? names_.of(sample) : of_process);
 }
 
-std::optional<GpuReport> GpuAnalyser::finish(const TraceFacts& facts, std::vector<Note>& notes) {
+std::optional<GpuReport> GpuAnalyser::finish(const TraceFacts& facts, Diagnostics& diagnostics) {
   if (!has_events_) return std::nullopt;
   model_.finish();
   const GpuModel::Totals& totals = model_.totals();
@@ -135,14 +141,8 @@ std::optional<GpuReport> GpuAnalyser::finish(const TraceFacts& facts, std::vecto
   std::sort(report.rings.begin(), report.rings.end(), busier);
   std::sort(report.clients.begin(), report.clients.end(), busier);
 
-  if (report.in_doubt > 0) {
-    notes.push_back({fmt::format("{} GPU jobs are left out, as some of their events are missing",
-                                 report.in_doubt),
-                     true});
-  }
-  if (unusable_ > 0)
-    notes.push_back(
-        {fmt::format("{} GPU samples lack their time or their fence", unusable_), true});
+  if (report.in_doubt > 0) diagnostics.push_back(kGpuJobsLeftOut(report.in_doubt));
+  if (unusable_ > 0) diagnostics.push_back(kGpuSamplesUnusable(unusable_));
   return report;
 }
 

@@ -29,7 +29,7 @@ class GpuAnalyser final : public Sink {
   [[nodiscard]] GpuModel& model() { return model_; }
 
   // Call it once, at the end. Nothing if the trace does not have the GPU scheduler's events.
-  std::optional<GpuReport> finish(const TraceFacts& facts, std::vector<Note>& notes);
+  std::optional<GpuReport> finish(const TraceFacts& facts, Diagnostics& diagnostics);
 
  private:
   enum class Step : std::uint8_t { queue, run, done, block, depend, none };

@@ -6,6 +6,7 @@
 
 #include "analysis/derived.hpp"
 #include "base/text.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -24,7 +25,7 @@ std::vector<const Row*> rows_of(std::span<const std::size_t> events, const Row& 
                                 const RowIndex& index) {
   std::vector<const Row*> rows;
   for (const std::size_t event : events) {
-    const auto found = index.find({event, anchor.place.id});
+    const auto found = index.find({event, anchor.aggregate.id});
     if (found == index.end()) return {};
     for (const Row* row : found->second) {
       if (found->second.size() == 1 || anchor.core_type.empty() || row->core_type.empty() ||
@@ -64,10 +65,8 @@ Metric evaluate(const BoundMetric& bound, const Row& anchor, const RowIndex& ind
       together = together && scheduled_together(anchor, *row);
     }
   }
-  Metric metric{.unit = definition.name,
-                .percent = definition.percent,
-                .requested = true,
-                .formula = definition.formula.text()};
+  Metric metric{
+      .name = definition.name, .formula = definition.formula.text(), .percent = definition.percent};
   metric.value = compute(definition.formula, operands, [](const Row& row) {
     return row.count.counted() ? std::optional(row.amount()) : std::nullopt;
   });
@@ -85,39 +84,30 @@ Metric evaluate(const BoundMetric& bound, const Row& anchor, const RowIndex& ind
 void add_metrics(Table& table, std::span<const BoundMetric> metrics) {
   if (metrics.empty()) return;
   RowIndex index;
-  for (Row& row : table.rows) index[{row.event, row.place.id}].push_back(&row);
+  for (Row& row : table.rows) index[{row.event, row.aggregate.id}].push_back(&row);
   for (const BoundMetric& bound : metrics) {
     const std::size_t first = bound.operands.front().front();
     for (auto place = index.lower_bound({first, ""});
          place != index.end() && place->first.first == first; ++place) {
       for (Row* row : place->second) {
         if (row != place->second.front() && row->core_type.empty()) continue;
-        row->metrics.push_back(evaluate(bound, *row, index));
+        table.metrics.emplace_back(evaluate(bound, *row, index)).row = row - table.rows.data();
       }
     }
   }
+  table.sort_metrics();
 }
 
-std::vector<Note> notes_on_metrics(const Table& table) {
-  std::vector<std::string> missing;
-  std::vector<std::string> approximate;
-  for (const Row& row : table.rows) {
-    for (const Metric& metric : row.metrics) {
-      if (metric.requested && !metric.value) missing.push_back(metric.unit);
-      if (metric.approximate) approximate.push_back(metric.unit);
-    }
+Diagnostics diagnose_metrics(const Table& table) {
+  Diagnostics missing;
+  Diagnostics approximate;
+  for (const Metric& metric : table.metrics) {
+    if (!metric.name.empty() && !metric.value)
+      add_for_name(missing, kMetricWithoutValue({}), metric.name);
+    if (metric.approximate) add_for_name(approximate, kMetricApproximate({}), metric.label());
   }
-  std::vector<Note> notes;
-  if (!missing.empty()) {
-    notes.push_back({name_list(missing) +
-                     " without a value: one of the events has none, or the formula divides by 0"});
-  }
-  if (!approximate.empty()) {
-    notes.push_back(
-        {name_list(approximate) +
-         " marked approx: the counts were not scheduled together, in one kernel group"});
-  }
-  return notes;
+  add_unique(missing, approximate);
+  return missing;
 }
 
 }  // namespace forge_stat::impl

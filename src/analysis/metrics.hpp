@@ -20,6 +20,6 @@ struct BoundMetric {
 void add_metrics(Table& table, std::span<const BoundMetric> metrics);
 
 // Notes on the metrics that were asked for and have no value, and on approximate ones.
-std::vector<Note> notes_on_metrics(const Table& table);
+Diagnostics diagnose_metrics(const Table& table);
 
 }  // namespace forge_stat::impl

@@ -15,7 +15,8 @@ std::uint64_t rounded_mean(__uint128_t sum, std::size_t size) {
 // Runs have the same rows, except that threads come and go.
 std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
   const auto same = [&](const Row& known) {
-    return known.event == row.event && known.name == row.name && known.place.id == row.place.id;
+    return known.event == row.event && known.key.pmu == row.key.pmu &&
+           known.aggregate.id == row.aggregate.id;
   };
   if (likely < rows_.size() && same(rows_[likely])) return likely;
   if (!elapsed_ns_.empty()) {
@@ -55,7 +56,7 @@ Table Repeats::mean() const {
     __uint128_t sum = 0;
     std::size_t counted = 0;
     for (const auto& run : row.runs) {
-      sum += run.value_or(0);
+      sum += static_cast<std::uint64_t>(run.value_or(0));
       counted += run ? 1 : 0;
     }
     row.count.value = rounded_mean(sum, counted);

@@ -37,7 +37,7 @@ class SchedAnalyser final : public Sink {
 
   // Call it once, at the end. Nothing, with a note, if the trace has no switches.
   std::optional<SchedReport> finish(const TraceFacts& facts, const Focus& focus,
-                                    std::vector<Note>& notes);
+                                    Diagnostics& diagnostics);
 
   [[nodiscard]] TaskName name_of(const SchedTask* task) const;
   [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;  // By SchedTask::index.
@@ -81,7 +81,7 @@ class SchedAnalyser final : public Sink {
   [[gnu::noinline]] void draw_migration(SchedTask& task, int from, int to);
   [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
   [[nodiscard]] bool descends_from(std::optional<std::int32_t> pid, const Focus& focus) const;
-  void add_notes_on(const SchedReport& report, std::vector<Note>& notes) const;
+  void add_notes_on(const SchedReport& report, Diagnostics& diagnostics) const;
 
   const Field common_pid_{.offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
   SchedFeed* feed_ = nullptr;

@@ -10,6 +10,27 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<> kSchedFieldsMissing{
+    "sched_fields_missing", Severity::warning,
+    "--sched has no report: the samples lack their CPU or their fields"};
+constexpr Code<> kSchedSwitchesMissing{
+    "sched_switches_missing", Severity::warning,
+    "--sched has no report: the trace has no sched:sched_switch samples"};
+constexpr Code<std::string> kSchedSwitchRecordsOnly{
+    "sched_switch_records_only", Severity::note,
+    "{} has only the tasks' own switch records (PERF_RECORD_SWITCH), so it cannot know the waits "
+    "after wakeups, asleep from blocked, who held the CPU, or anything about CPUs and their "
+    "queues"};
+constexpr Code<std::uint64_t> kSchedGaps{
+    "sched_gaps", Severity::note,
+    "places where a switch is missing: {}. The time around them is unknown, and the waits that it "
+    "touches are left out"};
+constexpr Code<std::uint64_t> kSchedSamplesUnusable{
+    "sched_samples_unusable", Severity::warning, "{} scheduler samples lack their CPU or a field"};
+constexpr Code<> kSchedWakeupsMissing{
+    "sched_wakeups_missing", Severity::note,
+    "the trace has no wakeups, so sleeps and the waits after them are unknown"};
+
 constexpr std::size_t kHoldersShown = 8;
 
 SchedReport::Cpu cpu_row(const SchedCpu& cpu) {
@@ -75,14 +96,11 @@ SchedReport::Task SchedAnalyser::task_row(const SchedTask& task) const {
 }
 
 std::optional<SchedReport> SchedAnalyser::finish(const TraceFacts& facts, const Focus& focus,
-                                                 std::vector<Note>& notes) {
+                                                 Diagnostics& diagnostics) {
   if (!has_switch_event_) std::swap(model_, alone_);
   const bool saw_anything = has_switch_event_ ? model_.started() : !model_.tasks().empty();
   if (!(has_switch_event_ ? saw_switch_ : saw_switch_record_) && !(facts.window && saw_anything)) {
-    notes.push_back({unusable_ > 0
-                         ? "--sched has no report: the samples lack their CPU or their fields"
-                         : "--sched has no report: the trace has no sched:sched_switch samples",
-                     true});
+    diagnostics.push_back(unusable_ > 0 ? kSchedFieldsMissing() : kSchedSwitchesMissing());
     return std::nullopt;
   }
   if (facts.window) model_.advance(facts.window->end_ns);
@@ -115,31 +133,18 @@ std::optional<SchedReport> SchedAnalyser::finish(const TraceFacts& facts, const 
   }
   report.idle_while_queued_ns = model_.idle_while_queued_ns();
   report.gaps = model_.gaps();
-  add_notes_on(report, notes);
+  add_notes_on(report, diagnostics);
   return report;
 }
 
-void SchedAnalyser::add_notes_on(const SchedReport& report, std::vector<Note>& notes) const {
+void SchedAnalyser::add_notes_on(const SchedReport& report, Diagnostics& diagnostics) const {
   if (report.switches_only) {
-    notes.push_back(
-        {"--sched has only the tasks' own switch records (PERF_RECORD_SWITCH), so it "
-         "cannot know the waits after wakeups, asleep from blocked, who held the CPU, "
-         "or anything about CPUs and their queues"});
+    diagnostics.push_back(kSchedSwitchRecordsOnly("--sched"));
     return;
   }
-  if (report.gaps > 0) {
-    notes.push_back(
-        {fmt::format("places where a switch is missing: {}. The time around them is "
-                     "unknown, and the waits that it touches are left out",
-                     report.gaps)});
-  }
-  if (unusable_ > 0) {
-    notes.push_back(
-        {fmt::format("{} scheduler samples lack their CPU or a field", unusable_), true});
-  }
-  if (!saw_wakeup_ && !report.tasks.empty()) {
-    notes.push_back({"the trace has no wakeups, so sleeps and the waits after them are unknown"});
-  }
+  if (report.gaps > 0) diagnostics.push_back(kSchedGaps(report.gaps));
+  if (unusable_ > 0) diagnostics.push_back(kSchedSamplesUnusable(unusable_));
+  if (!saw_wakeup_ && !report.tasks.empty()) diagnostics.push_back(kSchedWakeupsMissing());
 }
 
 }  // namespace forge_stat::impl

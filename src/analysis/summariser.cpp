@@ -12,6 +12,11 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<std::uint64_t, Names> kSpansOverflow{
+    "spans_overflow", Severity::warning,
+    "more than {} spans from {} were open at once, so the oldest were given up as unpaired: the "
+    "longest spans may be missing"};
+
 constexpr std::size_t kTopCpus = 8;
 constexpr std::size_t kMostFieldProfiles = 32;
 constexpr std::size_t kMostIntervals = 100;
@@ -230,7 +235,7 @@ bool Summariser::is_sampled(std::size_t span, const TraceFacts& facts) const {
   return true;
 }
 
-TraceSummary Summariser::summary(const TraceFacts& facts, std::vector<Note>& notes) const {
+TraceSummary Summariser::summary(const TraceFacts& facts, Diagnostics& diagnostics) const {
   TraceSummary summary{.live = facts.window.has_value(),
                        .truncated = facts.truncated,
                        .total = events_so_far(facts),
@@ -244,10 +249,7 @@ TraceSummary Summariser::summary(const TraceFacts& facts, std::vector<Note>& not
     summary.spans.push_back({span.start, span.end, span.key, pairers_[i].pairs(),
                              pairers_[i].unpaired(), is_sampled(i, facts)});
     if (!pairers_[i].overflowed()) continue;
-    notes.push_back({fmt::format("more than {} spans from {} were open at once, so the oldest were "
-                                 "given up as unpaired: the longest spans may be missing",
-                                 SpanPairer::kMostOpen, quote(span.start)),
-                     true});
+    diagnostics.push_back(kSpansOverflow(SpanPairer::kMostOpen, {span.start}));
   }
   return summary;
 }

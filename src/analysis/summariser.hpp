@@ -33,7 +33,7 @@ class Summariser final : public Sink {
   SampledEvents interval(const TraceFacts& facts);
 
   // Adds its own notes to `notes`.
-  [[nodiscard]] TraceSummary summary(const TraceFacts& facts, std::vector<Note>& notes) const;
+  [[nodiscard]] TraceSummary summary(const TraceFacts& facts, Diagnostics& diagnostics) const;
 
  private:
   struct FieldUse {

@@ -83,8 +83,9 @@ struct Counters::State {
     for (std::size_t event = 0; event < plan.events.size(); ++event) {
       tallies.push_back(impl::Tally::of(meter, event, spots));
     }
-    for (const impl::Note& note : plan.notes) notes.push_back(note.text);
-    for (const impl::Note& note : meter.counters().notes) notes.push_back(note.text);
+    for (const impl::Diagnostic& note : plan.diagnostics) notes.push_back(note.message());
+    for (const impl::Diagnostic& note : meter.counters().diagnostics)
+      notes.push_back(note.message());
     timed_task = find_timed_task();
     describe_events();
     if (&machine.kernel == &impl::linux_kernel()) find_shortcut();
@@ -155,7 +156,7 @@ struct Counters::State {
   const Results& fill(Results& results, const Origin& origin) noexcept {
     if (!fresh) refresh();
     for (std::size_t event = 0; event < tallies.size(); ++event) {
-      impl::Count found = tallies[event].count(origin.snapshot, now);
+      impl::EventCount found = tallies[event].count(origin.snapshot, now);
       if (target_gone && found.counted() && !tallies[event].usages.empty()) {
         found = {.status = Status::not_counted, .reason = kTargetGone};
       }

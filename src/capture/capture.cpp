@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "capture/perf_bytes.hpp"
 #include "count/blind_spots.hpp"
+#include "result/codes.hpp"
 #include "trace/format.hpp"
 
 namespace forge_stat::impl {
@@ -18,7 +19,7 @@ Capture::Capture(const Machine& machine, const SamplingPlan& plan, Sink& sink)
       plan_(plan),
       needs_names_(sink.needs_order()),
       stream_(sink),
-      notes_(plan.notes),
+      diagnostics_(plan.diagnostics),
       earlier_runs_(plan.samplers.size()) {
   for (const Sampler& sampler : plan.samplers) declare(sampler);
 }
@@ -29,7 +30,7 @@ void Capture::declare(const Sampler& sampler) {
   try {
     if (!event.tracepoint.empty()) parse_format(sampler.format, type);
   } catch (const Error& error) {
-    note(fmt::format("the fields of {} cannot be read: {}", quote(event.name), error.what()));
+    add_unique(diagnostics_, kFieldsUnreadable({event.name}, error.what()));
   }
   const perf_event_attr attr = event.encodings.empty()
                                    ? with_record_layout(dummy_attr(), plan_.counts_losses)
@@ -44,12 +45,12 @@ void Capture::open(const Target& target, const CaptureOptions& options) {
   const bool any = std::any_of(plan_.samplers.begin(), plan_.samplers.end(), [](const auto& one) {
     return one.purpose != Sampler::Purpose::sideband && one.unsupported.empty();
   });
-  if (any) rings_ = map_rings(machine_.kernel, plan_, target, options.ring_pages, notes_);
+  if (any) rings_ = map_rings(machine_.kernel, plan_, target, options.ring_pages, diagnostics_);
 }
 
 void Capture::attach(const Target& target, const Workload* command, bool on_exec) {
   samplers_.emplace(machine_, plan_, target, rings_, on_exec);
-  add_notes(notes_, samplers_->notes());
+  add_unique(diagnostics_, samplers_->diagnostics());
   opens_at_exec_of_ = on_exec && !plan_.has(Sampler::Purpose::auxiliary) ? command : nullptr;
 
   std::vector<std::vector<std::uint64_t>> ids;
@@ -131,7 +132,7 @@ void Capture::detach(bool cut_short) {
   drain();
   if (!cut_short) return;
   for (SamplerTotals& totals : earlier_runs_) totals.cut_short = true;
-  note(fmt::format("samples are missing: {}", kCutShort));
+  add_unique(diagnostics_, kSamplingCutShort(kCutShort));
 }
 
 void Capture::add_descriptors(std::vector<pollfd>& fds) const {
@@ -193,7 +194,7 @@ TraceFacts Capture::finish() {
   stream_.flush();
   TraceFacts known = facts(earlier_runs_);
   known.kernel_threads = kernel_threads_;
-  known.notes = notes_so_far();
+  known.diagnostics = diagnostics_so_far();
   add_final_notes(earlier_runs_, known);
   stream_.report_flaws(known);
   if (!recorder_) return known;
@@ -201,23 +202,19 @@ TraceFacts Capture::finish() {
   for (const SamplerTotals& totals : earlier_runs_) lost.push_back(totals.lost);
   recorder_->finish(lost);
   known.truncated = recorder_->truncated();
-  if (const auto truncation = recorder_->note()) known.notes.push_back(*truncation);
+  if (const auto truncation = recorder_->diagnostic()) known.diagnostics.push_back(*truncation);
   return known;
 }
 
 void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts& facts) const {
-  const auto note_on = [&](auto applies, std::string_view text) {
-    std::vector<std::string> names;
+  const auto diagnose = [&](bool SamplerTotals::* applies, const Code<Names>& code) {
     for (std::size_t index = 0; index < totals.size(); ++index) {
-      if (applies(totals[index])) names.push_back(plan_.samplers[index].event.name);
+      if (totals[index].*applies)
+        add_for_name(facts.diagnostics, code({}), plan_.samplers[index].event.name);
     }
-    if (!names.empty()) facts.notes.push_back({fmt::format("{} {}", name_list(names), text), true});
   };
-  note_on([](const SamplerTotals& own) { return own.multiplexed; },
-          "shared a counter: the samples cover only the share of the time shown, and the total is "
-          "scaled");
-  note_on([](const SamplerTotals& own) { return own.uncounted; },
-          "did not get a counter to sample with: the PMU was busy");
+  diagnose(&SamplerTotals::multiplexed, kSamplerMultiplexed);
+  diagnose(&SamplerTotals::uncounted, kSamplerNotCounted);
 
   note_unexplained_counts(facts);
   note_missed_periods(totals, facts);
@@ -227,15 +224,8 @@ void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts&
   if (facts.lost == 0 && !unknown) return;
   std::size_t bytes = 0;
   for (const Ring& ring : rings_) bytes = std::max(bytes, ring.bytes());
-  const std::string hint = fmt::format("a ring of {} KiB was full; try -m {}K, or fewer events",
-                                       bytes >> 10, bytes >> 8);
-  facts.notes.push_back(
-      {plan_.counts_losses
-           ? fmt::format("{} records were lost because {}", facts.lost, hint)
-           : fmt::format("at least {} records were lost, and before Linux 6.0 the kernel does not "
-                         "say whose, or how many at the end: {}",
-                         facts.lost, hint),
-       true});
+  const auto& overflow = plan_.counts_losses ? kRingOverflow : kRingOverflowUncounted;
+  facts.diagnostics.push_back(overflow(facts.lost, bytes >> 10, bytes >> 8));
 }
 
 void Capture::note_unexplained_counts(TraceFacts& facts) const {
@@ -250,10 +240,7 @@ void Capture::note_unexplained_counts(TraceFacts& facts) const {
       names.push_back(sampler.event.name);
     }
   }
-  if (names.empty()) return;
-  facts.notes.push_back({name_list(names) +
-                         " had a total that is not samples + lost: the kernel counts a task's "
-                         "wakeups twice at times, and can skip a sample without reporting it"});
+  if (!names.empty()) facts.diagnostics.push_back(kSamplesDifferFromTotal(names));
 }
 
 // The kernel takes one sample however many periods have passed, and reports no loss for the rest.
@@ -267,34 +254,25 @@ void Capture::note_missed_periods(std::span<const SamplerTotals> totals, TraceFa
     const std::uint64_t taken = stream_.samples(index) + *known.lost;
     // Each CPU is left with a period that is not complete.
     if (taken + plan_.online.size() + periods / 10 >= periods) continue;
-    facts.notes.push_back({fmt::format(
-        "{} was sampled in only {} of its {} periods: interrupts came late or were throttled, or "
-        "tasks ended before their period did",
-        quote(event.name), taken, periods)});
+    facts.diagnostics.push_back(kPeriodsMissed({event.name}, taken, periods));
   }
 }
 
-std::vector<Note> Capture::notes_so_far() const {
+Diagnostics Capture::diagnostics_so_far() const {
   std::map<std::string, std::vector<std::string>> names_by_reason;
   for (std::size_t index = 0; index < unsupported_.size(); ++index) {
     if (unsupported_[index].empty()) continue;
     names_by_reason[unsupported_[index]].push_back(plan_.samplers[index].event.name);
   }
-  std::vector<Note> notes;
-  for (const auto& [reason, names] : names_by_reason) {
-    notes.push_back({fmt::format("{} cannot be sampled: {}", name_list(names), reason), true});
-  }
-  add_notes(notes, notes_);
-  return notes;
+  Diagnostics diagnostics;
+  for (const auto& [reason, names] : names_by_reason)
+    diagnostics.push_back(kNotSampled(names, reason));
+  add_unique(diagnostics, diagnostics_);
+  return diagnostics;
 }
 
 std::optional<std::string> Capture::failure() const {
   return recorder_ ? recorder_->failure() : std::nullopt;
-}
-
-void Capture::note(std::string text) {
-  const Note flaw{std::move(text), true};
-  add_notes(notes_, {&flaw, 1});
 }
 
 }  // namespace forge_stat::impl

@@ -48,7 +48,7 @@ class Capture {
   TraceFacts finish();
 
   // The notes that are known before anything is sampled.
-  [[nodiscard]] std::vector<Note> notes_so_far() const;
+  [[nodiscard]] Diagnostics diagnostics_so_far() const;
   [[nodiscard]] std::optional<std::string> failure() const;
 
  private:
@@ -56,7 +56,7 @@ class Capture {
   void deliver(std::string_view records);
   void name_existing_tasks(const Target& target, std::uint64_t id);
   void mark(std::uint16_t which, std::uint64_t time_ns);
-  void note(std::string text);
+
   [[nodiscard]] TraceFacts::Window window() const;
   [[nodiscard]] std::vector<SamplerTotals> totals() const;
   [[nodiscard]] TraceFacts facts(std::span<const SamplerTotals> totals) const;
@@ -71,7 +71,7 @@ class Capture {
   std::vector<Ring> rings_;
   std::string buffer_;
   std::optional<Recorder> recorder_;
-  std::vector<Note> notes_;
+  Diagnostics diagnostics_;
   std::vector<std::int32_t> kernel_threads_;
 
   std::optional<SamplerSet> samplers_;

@@ -6,6 +6,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "capture/perf_bytes.hpp"
+#include "result/codes.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/perf_format.hpp"
 
@@ -177,15 +178,10 @@ std::string Recorder::feature_sections() const {
   return table + sections;
 }
 
-std::optional<Note> Recorder::note() const {
+std::optional<Diagnostic> Recorder::diagnostic() const {
   if (!truncated_) return std::nullopt;
-  const std::string why = file_.error() != 0
-                              ? "could not be written in full"
-                              : fmt::format("reached --max-trace-size, {} bytes", file_.cap());
-  return Note{fmt::format("the recording {} {}, so it is truncated; the counts and the summary "
-                          "cover the whole run",
-                          quote(file_.path()), why),
-              true};
+  return file_.error() != 0 ? kRecordingIncomplete({file_.path()})
+                            : kRecordingCapped({file_.path()}, file_.cap());
 }
 
 std::optional<std::string> Recorder::failure() const {

@@ -36,7 +36,7 @@ class Recorder {
   void finish(std::span<const std::uint64_t> lost);
 
   [[nodiscard]] bool truncated() const { return truncated_; }
-  [[nodiscard]] std::optional<Note> note() const;
+  [[nodiscard]] std::optional<Diagnostic> diagnostic() const;
 
   // Why the file could not be written in full, unless that was the cap.
   [[nodiscard]] std::optional<std::string> failure() const;

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -69,7 +70,7 @@ std::string_view Ring::take(std::string& buffer) {
 }
 
 std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Target& target,
-                            std::size_t pages, std::vector<Note>& notes) {
+                            std::size_t pages, Diagnostics& diagnostics) {
   const bool narrow = target.counts_cpus() && !plan.has(Sampler::Purpose::auxiliary) &&
                       !plan.has(Sampler::Purpose::switches);
   const CpuSet& sampled = narrow ? target.cpus : plan.online;
@@ -80,10 +81,7 @@ std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Targ
     const std::size_t kib = tried * page_bytes() >> 10;
     if (error == 0) {
       if (tried == wanted) return rings;
-      notes.push_back(
-          {fmt::format("each CPU's ring has {} KiB rather than {}: no more memory may "
-                       "be locked (ulimit -l, kernel.perf_event_mlock_kb)",
-                       kib, wanted * page_bytes() >> 10)});
+      diagnostics.push_back(kRingShrunk(kib, wanted * page_bytes() >> 10));
       return rings;
     }
     const bool too_large = !rings.empty() && rings.back().fd() >= 0;

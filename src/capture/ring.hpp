@@ -37,7 +37,7 @@ class Ring {
 // A ring for each CPU that the plan uses. `pages` is a power of two, or 0 for the default, which
 // shrinks with a note to what may be locked. Throws Error.
 std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Target& target,
-                            std::size_t pages, std::vector<Note>& notes);
+                            std::size_t pages, Diagnostics& diagnostics);
 
 std::size_t page_bytes();
 

@@ -12,6 +12,7 @@
 #include "base/format.hpp"
 #include "count/diagnosis.hpp"
 #include "count/fallback.hpp"
+#include "result/codes.hpp"
 #include "result/count.hpp"
 
 namespace forge_stat::impl {
@@ -84,8 +85,7 @@ void SamplerSet::open_on_processes() {
     unsure = newcomers(before, listed);
     if (unsure == 0 || !target_.inherit) return;
   }
-  notes_.push_back(
-      {fmt::format("{} threads that started while we attached may not be sampled", unsure), true});
+  diagnostics_.push_back(kThreadsMaybeNotSampled(unsure));
 }
 
 void SamplerSet::open_all(std::span<const Spot> tasks) {
@@ -117,7 +117,7 @@ void SamplerSet::open_on_cpus(std::size_t sampler, pid_t pid, bool cgroup) {
         // The counters hold descriptors too, so this is generous.
         throw too_few_descriptors(error, (open_.size() * rings_.size() + 16) * (tasks_ + 1));
       }
-      if (on_task && (error == ESRCH || (is_refusal(error) && target_.lenient))) return;
+      if (on_task && (error == ESRCH || (is_refusal(error) && target_.skip_inaccessible))) return;
       using Access = Diagnosis::Access;
       open_[sampler].failure =
           Diagnosis(machine_).explain(error, encoding, on_task ? Access::user_mode : Access::cpus);

@@ -54,7 +54,7 @@ class SamplerSet {
   [[nodiscard]] const std::string& failure(std::size_t sampler) const {
     return open_[sampler].failure;
   }
-  [[nodiscard]] const std::vector<Note>& notes() const { return notes_; }
+  [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
 
  private:
   struct Descriptor {
@@ -82,7 +82,7 @@ class SamplerSet {
   std::size_t tasks_ = 1;
   std::vector<Fd> cgroups_;
   std::vector<Open> open_;
-  std::vector<Note> notes_;
+  Diagnostics diagnostics_;
 };
 
 }  // namespace forge_stat::impl

@@ -11,6 +11,7 @@
 #include "events/tracefs.hpp"
 #include "kernel/cgroup.hpp"
 #include "kernel/topology.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -58,14 +59,14 @@ class SamplingPlanner {
 
  private:
   void add_named(std::vector<Event> events) {
-    for (Sampler& sampler : probe(std::move(events), target_, plan_.notes)) {
+    for (Sampler& sampler : probe(std::move(events), target_, plan_.diagnostics)) {
       plan_.samplers.push_back(std::move(sampler));
     }
   }
 
   void add_auxiliary(std::vector<Event> events) {
     const Target everywhere{.kind = Target::Kind::cpus, .cpus = plan_.online};
-    std::vector<Note> unasked_for;
+    Diagnostics unasked_for;
     for (Sampler& sampler : probe(std::move(events), everywhere, unasked_for)) {
       sampler.purpose = Sampler::Purpose::auxiliary;
       sampler.every_cpu = true;
@@ -86,14 +87,14 @@ class SamplingPlanner {
   }
 
   std::vector<Sampler> probe(std::vector<Event> events, const Target& target,
-                             std::vector<Note>& notes) {
+                             Diagnostics& diagnostics) {
     Plan trial{.warm = WarmEvents(machine_.kernel), .core_types = plan_.core_types};
     for (Event& event : events) {
       make_sampling(event);
       trial.events.push_back({std::move(event), trial.events.size()});
     }
     Prober(machine_, target, trial).probe_all();
-    add_notes(notes, trial.notes);
+    add_unique(diagnostics, trial.diagnostics);
     plan_.warm.push_back(std::move(trial.warm));
 
     std::vector<Sampler> samplers;
@@ -146,9 +147,7 @@ class SamplingPlanner {
         read_integer(machine_.roots.procfs + "/sys/kernel/perf_event_max_sample_rate");
     event.frequency = limit > 0 ? std::min<std::uint64_t>(wanted, *limit) : wanted;
     if (event.frequency == wanted) return;
-    plan_.notes.push_back({fmt::format(
-        "{} is sampled at {} Hz rather than {}: kernel.perf_event_max_sample_rate allows no more",
-        quote(event.name), event.frequency, wanted)});
+    plan_.diagnostics.push_back(kSampleRateLowered({event.name}, event.frequency, wanted));
   }
 
   std::string tracepoint_with_id(std::uint64_t id) {
@@ -223,7 +222,8 @@ std::string explain(const SamplingPlan& plan) {
                           describe_sampler(sampler));
     }
   }
-  for (const Note& note : plan.notes) text += fmt::format("  {}\n", note.text);
+  for (const Diagnostic& diagnostic : plan.diagnostics)
+    text += fmt::format("  {}\n", diagnostic.message());
   return text;
 }
 

@@ -44,7 +44,7 @@ struct SamplingPlan {
   std::size_t core_types = 1;
   bool counts_losses = true;  // The kernel has PERF_FORMAT_LOST.
   std::string tracefs;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
 
   [[nodiscard]] bool has(Sampler::Purpose purpose) const;
 

@@ -88,7 +88,8 @@ TraceFacts read_recording(const AnalyzeOptions& options, Sink& sink) {
         fmt::format("--skip leaves nothing: the recording lasts {} s", seconds_cell(*length_ns)));
   }
   if (facts.lost > 0)
-    facts.notes.push_back({"the losses are those of the whole recording, not of the cut"});
+    facts.diagnostics.push_back(
+        todo("the losses are those of the whole recording, not of the cut"));
   return facts;
 }
 
@@ -118,10 +119,10 @@ int analyze_command(std::span<const std::string> words, const Machine& /*machine
   Result result;
   reports.finish(facts, result);
   if (wanted.gpu && !result.gpu) {
-    result.notes.push_back(
-        {"--gpu has no report: the recording has no gpu_scheduler events", true});
+    result.diagnostics.push_back(
+        todo("--gpu has no report: the recording has no gpu_scheduler events", true));
   }
-  const auto failure = options.strict ? strict_failure(result.notes) : std::nullopt;
+  const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
   if (failure) result.exit_status = kOwnFailure;
 
   if (exported) {
@@ -130,12 +131,13 @@ int analyze_command(std::span<const std::string> words, const Machine& /*machine
   }
   if (!prints_summary) result.trace.reset();
   if (text) text->write("\n" + trace_reports_text(result));
-  for (const Note& note : result.notes) {
-    if (!(failure && note.flaw)) tell_user((note.flaw ? "warning: " : "note: ") + note.text);
+  for (const Diagnostic& diagnostic : result.diagnostics) {
+    if (!(failure && diagnostic.is_warning()))
+      tell_user((diagnostic.is_warning() ? "warning: " : "note: ") + diagnostic.message());
   }
   const std::string title = options.files.front() == "-" ? "standard input" : options.files.front();
-  for (const Note& note : reports.write_timeline(title, "", result.notes)) {
-    tell_user("note: " + note.text);
+  for (const Diagnostic& diagnostic : reports.write_timeline(title, "", result.diagnostics)) {
+    tell_user("note: " + diagnostic.message());
   }
   if (failure) throw Error(*failure);
   return 0;

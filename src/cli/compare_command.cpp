@@ -11,19 +11,22 @@ namespace forge_stat::impl {
 namespace {
 
 // A note that not every command has says whose it is.
-std::vector<Note> notes_of_all(std::span<const Result> results) {
-  std::vector<Note> notes;
+Diagnostics notes_of_all(std::span<const Result> results) {
+  Diagnostics diagnostics;
   for (std::size_t command = 0; command < results.size(); ++command) {
-    for (Note note : results[command].notes) {
+    for (Diagnostic diagnostic : results[command].diagnostics) {
       const bool shared = std::all_of(results.begin(), results.end(), [&](const Result& other) {
         return other.run_elapsed_ns.empty() ||
-               std::find(other.notes.begin(), other.notes.end(), note) != other.notes.end();
+               std::find(other.diagnostics.begin(), other.diagnostics.end(), diagnostic) !=
+                   other.diagnostics.end();
       });
-      if (!shared) note.text = fmt::format("command {}: {}", command + 1, note.text);
-      add_notes(notes, {&note, 1});
+      if (!shared)
+        diagnostic = todo(fmt::format("command {}: {}", command + 1, diagnostic.message()),
+                          diagnostic.is_warning());
+      add_unique(diagnostics, {&diagnostic, 1});
     }
   }
-  return notes;
+  return diagnostics;
 }
 
 // One invocation, from the plan to the exit status.
@@ -97,18 +100,19 @@ class Compare {
     Result whole{.command = stat_.command,
                  .scope = results.front().scope,
                  .table = {.elapsed_ns = results.front().table.elapsed_ns},
-                 .notes = notes_of_all(results)};
-    const std::string notes = note_lines(whole.notes);
-    for (const std::string& warning : options_.warnings) whole.notes.push_back({warning});
-    if (upset) whole.notes.push_back({upset->message});
+                 .diagnostics = notes_of_all(results)};
+    const std::string diagnostics = note_lines(whole.diagnostics);
+    for (const std::string& warning : options_.warnings) whole.diagnostics.push_back(todo(warning));
+    if (upset) whole.diagnostics.push_back(todo(upset->message));
 
-    const auto failure = stat_.strict ? strict_failure(whole.notes) : std::nullopt;
+    const auto failure = stat_.strict ? strict_failure(whole.diagnostics) : std::nullopt;
     whole.exit_status = upset ? upset->exit_status : failure ? kOwnFailure : 0;
     const Judgement judgement = judge.among(measurements, whole);
 
     const std::array written{
-        !text_ ||
-            is_written([&] { text_->write(comparison_text(*whole.comparison, screen_) + notes); }),
+        !text_ || is_written([&] {
+          text_->write(comparison_text(*whole.comparison, screen_) + diagnostics);
+        }),
         !exported_ || is_written([&] {
           exported_->write(export_json(whole, describe_machine(machine_.roots), results));
         }),

@@ -104,32 +104,32 @@ Judgement Judge::judge(std::span<const Measurements> commands, Pairing pairing,
   Comparison& comparison = result.comparison.emplace(compare(commands, pairing, margin_));
   Judgement judgement{.warnings = std::move(warnings)};
   if (result.exit_status == 0) {
-    comparison.rulings = apply_gates(gates_, comparison);
+    comparison.gate_results = apply_gates(gates_, comparison);
   } else if (!gates_.empty()) {
     judgement.warnings.push_back(
         fmt::format("the runs ended with status {}, so no gate was applied", result.exit_status));
   }
-  for (const Ruling& ruling : comparison.rulings) {
-    if (ruling.by_mean) {
+  for (const GateResult& gate_result : comparison.gate_results) {
+    if (gate_result.by_mean) {
       judgement.warnings.push_back(
           fmt::format("the interval straddles the limit of --fail-if {}, so the mean decided: use "
                       "more runs (-r)",
-                      quote(ruling.condition)));
+                      quote(gate_result.condition)));
     }
-    if (ruling.outcome == Ruling::Outcome::passed) continue;
-    judgement.errors.push_back(ruling_text(ruling, comparison));
-    const bool failed = ruling.outcome == Ruling::Outcome::failed;
+    if (gate_result.outcome == GateResult::Outcome::passed) continue;
+    judgement.errors.push_back(gate_result_text(gate_result, comparison));
+    const bool failed = gate_result.outcome == GateResult::Outcome::failed;
     result.exit_status = std::max(result.exit_status, failed ? kGateFailed : kOwnFailure);
   }
   // The rulings of one gate come together.
   judgement.warnings.erase(std::unique(judgement.warnings.begin(), judgement.warnings.end()),
                            judgement.warnings.end());
-  for (const std::string& warning : judgement.warnings) result.notes.push_back({warning});
+  for (const std::string& warning : judgement.warnings) result.diagnostics.push_back(todo(warning));
   return judgement;
 }
 
 void Judge::export_markdown(const Result& result) {
-  if (markdown_) markdown_->write(comparison_markdown(*result.comparison, result.notes));
+  if (markdown_) markdown_->write(comparison_markdown(*result.comparison, result.diagnostics));
 }
 
 }  // namespace forge_stat::impl

@@ -32,20 +32,21 @@ void add_tracepoints(std::span<const char* const> names, const Roots& roots,
   }
 }
 
-std::vector<Note> notes_on_models(const ReportOptions& reports, const SamplingPlan& plan) {
+Diagnostics notes_on_models(const ReportOptions& reports, const SamplingPlan& plan) {
   const auto reason = [](const std::string& why, const char* tracepoints) {
     return why.empty() ? fmt::format("this kernel has no {} tracepoints", tracepoints) : why;
   };
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
   if (const auto why = plan.why_absent(kSwitchEvent); why && reports.needs_sched()) {
-    notes.push_back({fmt::format("{} cannot sample the scheduler: {}",
-                                 reports.sched ? "--sched" : "--timeline", reason(*why, "sched")),
-                     true});
+    diagnostics.push_back(
+        todo(fmt::format("{} cannot sample the scheduler: {}",
+                         reports.sched ? "--sched" : "--timeline", reason(*why, "sched")),
+             true));
   }
   if (const auto why = plan.why_absent("gpu_scheduler:"); why && reports.gpu) {
-    notes.push_back({"--gpu has no report: " + reason(*why, "gpu_scheduler"), true});
+    diagnostics.push_back(todo("--gpu has no report: " + reason(*why, "gpu_scheduler"), true));
   }
-  return notes;
+  return diagnostics;
 }
 
 SamplingRequest sampling_request(const StatOptions& options, const Plan& counted,
@@ -89,17 +90,17 @@ LiveTrace::LiveTrace(const Machine& machine, const StatOptions& options, const T
   require_known_fields();
   reports_.expect_cpus(plan_.online);
   if (target.kind == Target::Kind::threads) focus_.tids = target.ids;
-  if (target.kind != Target::Kind::processes || target.lenient) return;
+  if (target.kind != Target::Kind::processes || target.skip_inaccessible) return;
   focus_.pids = target.ids;
   const Procfs procfs(machine.roots.procfs);
   for (std::size_t i = 0; i < focus_.pids.size(); ++i)
     procfs.list_children(focus_.pids[i], focus_.pids);
 }
 
-std::vector<Note> LiveTrace::notes_so_far() const {
-  std::vector<Note> notes = notes_on_models(options_.trace.reports, plan_);
-  add_notes(notes, capture_.notes_so_far());
-  return notes;
+Diagnostics LiveTrace::diagnostics_so_far() const {
+  Diagnostics diagnostics = notes_on_models(options_.trace.reports, plan_);
+  add_unique(diagnostics, capture_.diagnostics_so_far());
+  return diagnostics;
 }
 
 void LiveTrace::start() { capture_.start(); }
@@ -120,7 +121,7 @@ void LiveTrace::attach(const Target& target, const Workload* command, bool on_ex
   capture_.attach(target, command, on_exec);
   if (target.kind == Target::Kind::command) focus_.pids.push_back(target.ids.front());
   if (!options_.strict) return;
-  if (const auto failure = strict_failure(capture_.notes_so_far())) throw Error(*failure);
+  if (const auto failure = strict_failure(capture_.diagnostics_so_far())) throw Error(*failure);
 }
 
 std::string LiveTrace::interval(std::uint64_t time_ns) {
@@ -129,7 +130,7 @@ std::string LiveTrace::interval(std::uint64_t time_ns) {
 }
 
 void LiveTrace::finish(Result& result) {
-  add_notes(result.notes, notes_on_models(options_.trace.reports, plan_));
+  add_unique(result.diagnostics, notes_on_models(options_.trace.reports, plan_));
   reports_.finish(capture_.finish(), result, focus_);
 }
 

@@ -29,7 +29,7 @@ class LiveTrace {
   void stop();
 
   // The notes that are known before anything is sampled.
-  [[nodiscard]] std::vector<Note> notes_so_far() const;
+  [[nodiscard]] Diagnostics diagnostics_so_far() const;
 
   // What was sampled since the last interval, as text.
   std::string interval(std::uint64_t time_ns);

@@ -134,9 +134,10 @@ void Output::comparison(const Comparison& comparison) {
   report(comparison_text(comparison, screen_of(set_aside ? STDERR_FILENO : fd_)));
 }
 
-void Output::notes(std::span<const Note> notes) {
-  if (!options_.json && !options_.separator) return write(note_lines(notes));
-  for (const Note& note : notes) aside("forge-stat: note: " + note.text);
+void Output::diagnostics(std::span<const Diagnostic> diagnostics) {
+  if (!options_.json && !options_.separator) return write(note_lines(diagnostics));
+  for (const Diagnostic& diagnostic : diagnostics)
+    aside("forge-stat: note: " + diagnostic.message());
 }
 
 void Output::aside(std::string_view line) const {

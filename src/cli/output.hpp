@@ -39,7 +39,7 @@ class Output {
   // Lines on a trace, and comparisons, go where notes go.
   void report(std::string_view text);
   void comparison(const Comparison& comparison);
-  void notes(std::span<const Note> notes);
+  void diagnostics(std::span<const Diagnostic> diagnostics);
 
   // A line for a person, kept out of any stream that a script reads results from.
   void aside(std::string_view line) const;

@@ -69,9 +69,9 @@ class Run {
         sheet_(meter_, context.options.sheet, context.machine.roots),
         previous_(meter_.blank_snapshot()),
         latest_(previous_) {
-    outcome_.notes = meter_.counters().notes;
+    outcome_.diagnostics = meter_.counters().diagnostics;
     if (context.options.strict) reject_flaws_in_advance();
-    if (!target_.counts_cpus() && !target_.lenient) watch_tasks();
+    if (!target_.counts_cpus() && !target_.skip_inaccessible) watch_tasks();
     if (trace_ != nullptr) {
       trace_->attach(target_, workload_.get(), counts_command_ && window_.starts_at_once());
     }
@@ -129,7 +129,7 @@ class Run {
       }
     }
     schedule_ = Schedule::from(start, window_);
-    if (tasks_ || (target_.lenient && meter_.needs_polling())) schedule_.polled(start, 0);
+    if (tasks_ || (target_.skip_inaccessible && meter_.needs_polling())) schedule_.polled(start, 0);
   }
 
   bool is_over() {
@@ -141,7 +141,7 @@ class Run {
       return true;
     }
     if (tasks_ && tasks_->all_gone()) {
-      if (workload_) note("the target exited, so the command was ended too");
+      if (workload_) diagnostic("the target exited, so the command was ended too");
       return true;
     }
     return !workload_ &&
@@ -179,7 +179,7 @@ class Run {
       } else if (command == "disable") {
         close_window();
       } else if (command != "ping") {
-        note("--control ignored commands other than enable, disable and ping");
+        diagnostic("--control ignored commands other than enable, disable and ping");
         continue;
       }
       control_->acknowledge();
@@ -218,7 +218,7 @@ class Run {
       std::vector<Row> unsupported = table.rows;
       std::erase_if(unsupported,
                     [](const Row& row) { return row.count.status != Status::not_supported; });
-      add_notes(outcome_.notes, notes_on_rows(unsupported));
+      add_unique(outcome_.diagnostics, diagnose_rows(unsupported));
     }
     const std::uint64_t time_ns = now - std::min(now, schedule_.origin);
     const std::string sampled = trace_ != nullptr ? trace_->interval(time_ns) : "";
@@ -251,15 +251,16 @@ class Run {
     mark_if_cut_short(outcome_.table);
     if (counts_command_ && latest_.window_ns > 0) {
       outcome_.command_times = {latest_.usage[0].user_ns, latest_.usage[0].system_ns};
-      if (target_.inherit) cross_check(outcome_.table, *outcome_.command_times, outcome_.notes);
+      if (target_.inherit)
+        cross_check(outcome_.table, *outcome_.command_times, outcome_.diagnostics);
     }
     if (target_.kind == Target::Kind::processes && target_.inherit && !latest_.usage.empty()) {
       note_lost_times(outcome_.table, {latest_.usage[0].user_ns, latest_.usage[0].system_ns},
-                      outcome_.notes);
+                      outcome_.diagnostics);
     }
-    if (target_.kind == Target::Kind::processes && !target_.lenient &&
+    if (target_.kind == Target::Kind::processes && !target_.skip_inaccessible &&
         context_.options.sheet.aggregation == Aggregation::thread) {
-      note_new_threads(meter_, context_.machine.roots, outcome_.notes);
+      note_new_threads(meter_, context_.machine.roots, outcome_.diagnostics);
     }
   }
 
@@ -273,9 +274,9 @@ class Run {
     if (is_cut_short()) mark_cut_short(table);
   }
 
-  void note(std::string text) {
-    const Note added{std::move(text)};
-    add_notes(outcome_.notes, {&added, 1});
+  void diagnostic(std::string text) {
+    const Diagnostic added = todo(std::move(text));
+    add_unique(outcome_.diagnostics, {&added, 1});
   }
 
   const RunContext& context_;

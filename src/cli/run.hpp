@@ -36,7 +36,7 @@ struct RunContext {
 struct RunOutcome {
   Table table;
   std::optional<CpuTimes> command_times;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
   int status = 0;
   int interrupted_by = 0;  // The signal that asked us to stop, if any.
   bool timed_out = false;  // --timeout or --interval-count ended the command that was counted.

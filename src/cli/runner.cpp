@@ -25,7 +25,7 @@ void add_pass(RunOutcome& first, const RunOutcome& later, std::size_t pass) {
   if (later.broke_off()) return;
   first.timed_out = first.timed_out || later.timed_out;
   merge_pass(first.table, later.table, pass);
-  add_notes(first.notes, later.notes);
+  add_unique(first.diagnostics, later.diagnostics);
 }
 
 std::vector<std::string> scope_of(const StatOptions& options, const Target& target,
@@ -36,7 +36,8 @@ std::vector<std::string> scope_of(const StatOptions& options, const Target& targ
   };
   const WindowOptions& window = options.window;
   const CpuSet& cpus = options.target.cpus;
-  add(target.counts_cpus() || target.lenient, cpus.empty() ? "-a" : "-C " + cpus.to_string());
+  add(target.counts_cpus() || target.skip_inaccessible,
+      cpus.empty() ? "-a" : "-C " + cpus.to_string());
   add(!options.target.pids.empty(), "-p");
   add(!options.target.tids.empty(), "-t");
   add(options.target.no_inherit, "-i");
@@ -65,7 +66,7 @@ void Command::find_program() {
 
 void Command::keep(const RunOutcome& run) {
   repeats.add(run.table);
-  add_notes(notes, run.notes);
+  add_unique(diagnostics, run.diagnostics);
   times = run.command_times;
   timeouts += run.timed_out ? 1 : 0;
 }
@@ -96,10 +97,10 @@ void Runner::foresee_multiplexing() {
   const auto plans = plans_to_run();
   if (std::any_of(plans.begin(), plans.end(),
                   [&](const Plan& plan) { return will_multiplex(machine_.kernel, plan); })) {
-    plan_.notes.push_back(
-        {"the groups need more counters than the PMU has, so they would be multiplexed or not "
-         "counted",
-         true});
+    plan_.diagnostics.push_back(
+        todo("the groups need more counters than the PMU has, so they would be multiplexed or not "
+             "counted",
+             true));
   }
 }
 
@@ -109,14 +110,14 @@ std::span<const Plan> Runner::plans_to_run() const {
 
 std::string Runner::explanation() const { return explain(plan_, passes_); }
 
-std::vector<Note> Runner::notes_in_advance(const Command& command) const {
-  std::vector<Note> notes = plan_.notes_on_events();
-  add_notes(notes, plan_.notes);
+Diagnostics Runner::notes_in_advance(const Command& command) const {
+  Diagnostics diagnostics = plan_.diagnose_events();
+  add_unique(diagnostics, plan_.diagnostics);
   if (target_.kind == Target::Kind::command && command.program && command.program->stops_counting &&
       !plan_.groups.empty()) {
-    notes.push_back({fmt::format("nothing would be counted: {}", kCutShort), true});
+    diagnostics.push_back(todo(fmt::format("nothing would be counted: {}", kCutShort), true));
   }
-  return notes;
+  return diagnostics;
 }
 
 Attempt Runner::run(Command& command, const Attendants& attendants) {
@@ -161,10 +162,10 @@ Attempt Runner::run_passes(std::span<const Plan> passes, Command& command,
 void Runner::mind_input(bool needs_same, Command& command) const {
   if (!needs_same && options_.repeat.runs == 1) return;
   if (!input_->was_read() || (needs_same && input_->rewind())) return;
-  const Note note{
+  const Diagnostic diagnostic = todo(
       "a run read from standard input, so the next did not get the same: give the command a file",
-      needs_same};
-  add_notes(command.notes, {&note, 1});
+      needs_same);
+  add_unique(command.diagnostics, {&diagnostic, 1});
 }
 
 bool Runner::passes_hook(std::string_view flag, const std::optional<std::string>& hook,
@@ -197,14 +198,14 @@ Result Runner::conclude(const Command& command) const {
                 .command_times = command.times};
   const std::vector<Row>& rows = result.table.rows;
   compute_metrics(result.table);
-  result.notes = notes_on_rows(rows);
-  add_notes(result.notes, plan_.notes);
-  add_notes(result.notes, command.notes);
-  add_notes(result.notes, notes_on_metrics(result.table));
+  result.diagnostics = diagnose_rows(rows);
+  add_unique(result.diagnostics, plan_.diagnostics);
+  add_unique(result.diagnostics, command.diagnostics);
+  add_unique(result.diagnostics, diagnose_metrics(result.table));
   if (!options_.sheet.scale &&
       std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.multiplexed(); })) {
-    result.notes.push_back(
-        {"with --no-scale, multiplexed counts cover only the time that they ran"});
+    result.diagnostics.push_back(
+        todo("with --no-scale, multiplexed counts cover only the time that they ran"));
   }
   return result;
 }

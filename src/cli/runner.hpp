@@ -16,7 +16,7 @@ struct Command {
   std::vector<std::string> words;
   std::optional<Executable> program;
   Repeats repeats;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
   std::optional<CpuTimes> times;  // Of the last run.
   std::size_t timeouts = 0;
 
@@ -48,7 +48,7 @@ class Runner {
   [[nodiscard]] std::string explanation() const;
 
   // The notes that can be had without running the command.
-  [[nodiscard]] std::vector<Note> notes_in_advance(const Command& command) const;
+  [[nodiscard]] Diagnostics notes_in_advance(const Command& command) const;
 
   // Runs the command once for each pass, between --pre and --post.
   Attempt run(Command& command, const Attendants& attendants);

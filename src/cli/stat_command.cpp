@@ -58,9 +58,9 @@ class Stat {
         runner_(options, machine),
         command_{.words = options.command} {
     const Target& target = runner_.target();
-    if (!target.counts_cpus() && !target.lenient &&
+    if (!target.counts_cpus() && !target.skip_inaccessible &&
         (options.target.all_cpus || !options.target.cpus.empty())) {
-      command_.notes.push_back({"-p and -t override -a and -C"});
+      command_.diagnostics.push_back(todo("-p and -t override -a and -C"));
     }
     if (options.trace.samples()) trace_.emplace(machine, options, target, runner_.plan());
   }
@@ -109,9 +109,9 @@ class Stat {
   }
 
   void reject_known_flaws() {
-    std::vector<Note> notes = runner_.notes_in_advance(command_);
-    if (trace_) add_notes(notes, trace_->notes_so_far());
-    if (const auto failure = strict_failure(notes)) throw Error(*failure);
+    Diagnostics diagnostics = runner_.notes_in_advance(command_);
+    if (trace_) add_unique(diagnostics, trace_->diagnostics_so_far());
+    if (const auto failure = strict_failure(diagnostics)) throw Error(*failure);
   }
 
   bool goes_on_after(const Attempt& attempt) {
@@ -157,8 +157,8 @@ class Stat {
     const std::size_t earlier = command_.repeats.elapsed_ns().size();
     // A run that broke off did other work than the rest, and would falsify their mean.
     if (earlier > 0 && run.broke_off()) {
-      command_.notes.push_back(
-          {fmt::format("run {} {}, and is not in the mean", earlier + 1, fate(run))});
+      command_.diagnostics.push_back(
+          todo(fmt::format("run {} {}, and is not in the mean", earlier + 1, fate(run))));
     } else {
       command_.keep(run);
       kept_broken_run_ = run.broke_off();
@@ -170,17 +170,17 @@ class Stat {
     result_.subject = subject_of(options_, runner_.target());
     if (trace_) trace_->finish(result_);
     if (trace_ && !failure_) failure_ = trace_->capture().failure();
-    if (options_.strict && !failure_) failure_ = strict_failure(result_.notes);
+    if (options_.strict && !failure_) failure_ = strict_failure(result_.diagnostics);
   }
 
   void print(Output& output) const {
     for (const Row& row : options_.output.verbose ? result_.table.rows : std::span<const Row>()) {
-      output.aside(fmt::format("{} raw {}, enabled {} ns, running {} ns", quote(row.name),
+      output.aside(fmt::format("{} raw {}, enabled {} ns, running {} ns", quote(row.key.label()),
                                row.count.raw, row.count.enabled_ns, row.count.running_ns));
     }
     if (options_.window.interval == 0 || options_.output.summary) output.total(result_);
     output.report(trace_reports_text(result_));
-    output.notes(result_.notes);
+    output.diagnostics(result_.diagnostics);
   }
 
   void export_to(AtomicFile& file, const MachineInfo& info) const {
@@ -195,7 +195,7 @@ class Stat {
   void compare_with_baseline(const MachineInfo& info, Output& output) {
     Measurements current{title()};
     if (!kept_broken_run_) current = measurements_of(title(), result_);
-    const bool had_notes = !result_.notes.empty();
+    const bool had_notes = !result_.diagnostics.empty();
     const Judgement judgement = judge_->against_baseline(std::move(current), info, result_);
     if (had_notes) output.report("\n");
     output.comparison(*result_.comparison);
@@ -211,10 +211,10 @@ class Stat {
 
   void write_timeline(Output& output) {
     try {
-      const std::vector<Note> notes =
-          trace_->reports().write_timeline(title(), counts_text(options_, result_), result_.notes);
-      output.notes(notes);
-      add_notes(result_.notes, notes);
+      const Diagnostics diagnostics = trace_->reports().write_timeline(
+          title(), counts_text(options_, result_), result_.diagnostics);
+      output.diagnostics(diagnostics);
+      add_unique(result_.diagnostics, diagnostics);
     } catch (const Error& error) {
       failure_ = failure_ ? *failure_ + "\n" + error.what() : error.what();
     }

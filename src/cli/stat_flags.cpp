@@ -111,7 +111,7 @@ FlagSection window_flags(WindowOptions& window, OutputOptions& output) {
         set(window.control)}}};
 }
 
-FlagAction aggregate(SheetOptions& sheet, Aggregation by) {
+FlagAction aggregate(RowOptions& sheet, Aggregation by) {
   return [&sheet, by](const FlagUse& use) {
     if (!use.on) {
       if (sheet.aggregation == by) sheet.aggregation = Aggregation::all;
@@ -130,7 +130,7 @@ FlagAction aggregate(SheetOptions& sheet, Aggregation by) {
   };
 }
 
-FlagSection row_flags(SheetOptions& sheet) {
+FlagSection row_flags(RowOptions& sheet) {
   return {"Rows",
           {{"no-aggr", 'A', "", "one for each CPU and PMU", aggregate(sheet, Aggregation::cpu)},
            {"no-merge", 0, "", "one for each PMU; -A when counting CPUs",

@@ -135,7 +135,7 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   // A plan is asked for with the command left out more often than for all CPUs.
   if (options.explain && command.empty()) options.command = {"true"};
 
-  SheetOptions& sheet = options.sheet;
+  RowOptions& sheet = options.sheet;
   if (!sheet.merge_pmus && sheet.aggregation == Aggregation::all && counts_cpus(options)) {
     sheet.aggregation = Aggregation::cpu;
   }
@@ -169,7 +169,7 @@ Target choose_target(const StatOptions& options, const Roots& roots) {
     target.ids = options.target.pids;
   } else if (per_thread) {
     target.kind = Target::Kind::processes;
-    target.lenient = true;
+    target.skip_inaccessible = true;
     Procfs(roots.procfs).list_processes(target.ids);
     std::erase(target.ids, getpid());
   } else if (counts_cpus(options)) {

@@ -110,7 +110,7 @@ struct StatOptions {
   TargetOptions target;
   WindowOptions window;
   RepeatOptions repeat;
-  SheetOptions sheet;
+  RowOptions sheet;
   OutputOptions output;
   VerdictOptions verdicts;
   bool explain = false;

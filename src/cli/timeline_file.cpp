@@ -101,10 +101,10 @@ TimelineFile::TimelineFile(const std::string& path, std::uint64_t long_wait_ns) 
 TimelineFile::~TimelineFile() = default;
 
 std::vector<std::string> TimelineFile::finish(const TimelineWriter::Ending& ending) {
-  std::vector<std::string> notes = writer_->finish(ending);
+  std::vector<std::string> diagnostics = writer_->finish(ending);
   if (gzip_) gzip_->close();
   file_.commit();
-  return notes;
+  return diagnostics;
 }
 
 }  // namespace forge_stat::impl

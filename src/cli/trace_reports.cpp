@@ -30,7 +30,7 @@ bool asks_for_pids(const SummaryRequest& request) {
 }
 
 std::string counter_name(const Row& row) {
-  const std::string name = Quantity{row.name, row.place.id, row.cgroup}.label();
+  const std::string name = Quantity{row.key.label(), row.aggregate.id, row.cgroup}.label();
   return row.unit.empty() ? name : fmt::format("{} ({})", name, row.unit);
 }
 
@@ -102,12 +102,13 @@ std::optional<SampledEvents> TraceReports::interval(const TraceFacts& facts) {
 }
 
 void TraceReports::finish(const TraceFacts& facts, Result& result, const Focus& focus) {
-  add_notes(result.notes, facts.notes);
-  if (summariser_) result.trace = summariser_->summary(facts, result.notes);
+  add_unique(result.diagnostics, facts.diagnostics);
+  if (summariser_) result.trace = summariser_->summary(facts, result.diagnostics);
   if (sched_) finish_sched(facts, focus, result);
-  if (gpu_) result.gpu = gpu_->finish(facts, result.notes);
+  if (gpu_) result.gpu = gpu_->finish(facts, result.diagnostics);
   if (facts.hides_pids && (result.sched || result.gpu || asks_for_pids(options_.summary))) {
-    result.notes.push_back({"the trace gives no process ids, so each thread's pid is its own id"});
+    result.diagnostics.push_back(
+        todo("the trace gives no process ids, so each thread's pid is its own id"));
   }
   if (!feed_) return;
   ending_ = feed_->ending(facts, focus);
@@ -118,18 +119,20 @@ void TraceReports::finish(const TraceFacts& facts, Result& result, const Focus& 
 
 void TraceReports::finish_sched(const TraceFacts& facts, const Focus& focus, Result& result) {
   if (options_.sched) {
-    result.sched = sched_->finish(facts, focus, result.notes);
+    result.sched = sched_->finish(facts, focus, result.diagnostics);
     return;
   }
   constexpr std::string_view kFlag = "--sched";
-  std::vector<Note> notes;
-  result.sched = sched_->finish(facts, focus, notes);
+  Diagnostics diagnostics;
+  result.sched = sched_->finish(facts, focus, diagnostics);
   if (!result.sched)
-    notes = {{"--timeline shows no runs or waits: the trace has no usable switches"}};
-  for (Note& note : notes) {
-    if (note.text.starts_with(kFlag)) note.text = "--timeline" + note.text.substr(kFlag.size());
+    diagnostics = {todo("--timeline shows no runs or waits: the trace has no usable switches")};
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.message().starts_with(kFlag))
+      diagnostic =
+          todo("--timeline" + diagnostic.message().substr(kFlag.size()), diagnostic.is_warning());
   }
-  add_notes(result.notes, notes);
+  add_unique(result.diagnostics, diagnostics);
 }
 
 void TraceReports::draw_counts(const Table& table, std::uint64_t from_ns, std::uint64_t to_ns) {
@@ -142,14 +145,14 @@ void TraceReports::draw_counts(const Table& table, std::uint64_t from_ns, std::u
   }
 }
 
-std::vector<Note> TraceReports::write_timeline(std::string title, std::string_view counts,
-                                               std::span<const Note> notes) {
+Diagnostics TraceReports::write_timeline(std::string title, std::string_view counts,
+                                         std::span<const Diagnostic> diagnostics) {
   if (!timeline_) return {};
   ending_.title = std::move(title);
   ending_.reports.insert(0, counts);
-  ending_.reports += note_lines(notes);
-  std::vector<Note> more;
-  for (std::string& text : timeline_->finish(ending_)) more.push_back({std::move(text)});
+  ending_.reports += note_lines(diagnostics);
+  Diagnostics more;
+  for (std::string& text : timeline_->finish(ending_)) more.push_back(todo(std::move(text)));
   return more;
 }
 

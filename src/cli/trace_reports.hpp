@@ -9,6 +9,7 @@
 #include "analysis/timeline_feed.hpp"
 #include "cli/flags.hpp"
 #include "cli/timeline_file.hpp"
+#include "result/result.hpp"
 
 namespace forge_stat::impl {
 
@@ -60,8 +61,8 @@ class TraceReports final : public Sink {
 
   // After finish(). `counts` and `notes` are shown with the reports. Returns further notes, and
   // throws Error if the file cannot be written.
-  std::vector<Note> write_timeline(std::string title, std::string_view counts,
-                                   std::span<const Note> notes);
+  Diagnostics write_timeline(std::string title, std::string_view counts,
+                             std::span<const Diagnostic> diagnostics);
 
  private:
   void finish_sched(const TraceFacts& facts, const Focus& focus, Result& result);

@@ -9,16 +9,17 @@
 namespace forge_stat::impl {
 namespace {
 
-Ruling decide(const Gate& gate, Ruling ruling) {
-  const std::optional<MeanChange>& change = ruling.change;
-  if (!change || !change->interval) return ruling;
+GateResult decide(const Gate& gate, GateResult gate_result) {
+  const std::optional<MeanChange>& change = gate_result.change;
+  if (!change || !change->interval) return gate_result;
   const auto is_past = [&](double value) {
     return gate.fails_above ? exceeds(value, gate.limit) : exceeds(-value, -gate.limit);
   };
   // The mean lies within the interval, so where the two ends agree it agrees with them.
-  ruling.outcome = is_past(change->value) ? Ruling::Outcome::failed : Ruling::Outcome::passed;
-  ruling.by_mean = is_past(change->interval->low) != is_past(change->interval->high);
-  return ruling;
+  gate_result.outcome =
+      is_past(change->value) ? GateResult::Outcome::failed : GateResult::Outcome::passed;
+  gate_result.by_mean = is_past(change->interval->low) != is_past(change->interval->high);
+  return gate_result;
 }
 
 }  // namespace
@@ -57,23 +58,23 @@ bool Gate::watches(const Quantity& quantity) const {
   return quantity.name == event || quantity.name.starts_with(event + " [");
 }
 
-std::vector<Ruling> apply_gates(std::span<const Gate> gates, const Comparison& comparison) {
-  std::vector<Ruling> rulings;
+std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison) {
+  std::vector<GateResult> gate_results;
   for (const Gate& gate : gates) {
-    const std::size_t before = rulings.size();
+    const std::size_t before = gate_results.size();
     for (const auto& [quantity, readings] : comparison.rows) {
       if (!gate.watches(quantity)) continue;
       for (std::size_t command = 1; command < readings.size(); ++command) {
         const Reading& reading = readings[command];
-        const Ruling undecided{gate.text, quantity, command, reading.change};
+        const GateResult undecided{gate.text, quantity, command, reading.change};
         // The runs that gave no value may be the very ones that would fail.
         const bool has_gaps = reading.missing_runs + readings.front().missing_runs > 0;
-        rulings.push_back(has_gaps ? undecided : decide(gate, undecided));
+        gate_results.push_back(has_gaps ? undecided : decide(gate, undecided));
       }
     }
-    if (rulings.size() == before) rulings.push_back({gate.text, {gate.event}});
+    if (gate_results.size() == before) gate_results.push_back({gate.text, {gate.event}});
   }
-  return rulings;
+  return gate_results;
 }
 
 }  // namespace forge_stat::impl

@@ -28,6 +28,6 @@ struct Gate {
 };
 
 // At least one ruling for each gate, and one on each reading that it watches.
-std::vector<Ruling> apply_gates(std::span<const Gate> gates, const Comparison& comparison);
+std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison);
 
 }  // namespace forge_stat::impl

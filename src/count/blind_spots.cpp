@@ -4,6 +4,7 @@
 
 #include "base/clock.hpp"
 #include "base/format.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -35,25 +36,21 @@ void mark_cut_short(Table& table) {
   }
 }
 
-void cross_check(Table& table, const CpuTimes& times, std::vector<Note>& notes) {
+void cross_check(Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
   const auto counted_ns = time_counted(table);
   if (counted_ns && far_exceeds(times.user_ns, *counted_ns)) mark_cut_short(table);
-  note_lost_times(table, times, notes);
+  note_lost_times(table, times, diagnostics);
 }
 
-void note_lost_times(const Table& table, const CpuTimes& times, std::vector<Note>& notes) {
+void note_lost_times(const Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
   if (!far_exceeds(time_counted(table).value_or(0), times.user_ns + times.system_ns)) return;
-  notes.push_back(
-      {"the user and system times are far below the time that the tasks were on a CPU: they miss "
-       "children whose parent ignores SIGCHLD, orphans of an attached process, and time that a "
-       "hypervisor took"});
+  diagnostics.push_back(kTimesTooLow());
 }
 
-void note_new_threads(const Meter& meter, const Roots& roots, std::vector<Note>& notes) {
+void note_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics) {
   if (const auto added =
           newcomers(meter.counters().spots, threads_of(meter.target(), Procfs(roots.procfs)))) {
-    notes.push_back(
-        {fmt::format("{} threads started after we attached: they have no rows", added), true});
+    diagnostics.push_back(kThreadsStartedLater(added));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "count/meter.hpp"
-#include "result/result.hpp"
+#include "result/table.hpp"
 
 namespace forge_stat::impl {
 
@@ -18,12 +18,12 @@ void mark_cut_short(Table& table);
 
 // Compares how long the kernel counted a command and its descendants with the CPU time accounted to
 // them. The two sources are independent, so a wide gap shows that one of them lost a process.
-void cross_check(Table& table, const CpuTimes& times, std::vector<Note>& notes);
+void cross_check(Table& table, const CpuTimes& times, Diagnostics& diagnostics);
 
 // The half of that check which finds times that are too low.
-void note_lost_times(const Table& table, const CpuTimes& times, std::vector<Note>& notes);
+void note_lost_times(const Table& table, const CpuTimes& times, Diagnostics& diagnostics);
 
 // Threads that started after we attached have no rows of their own.
-void note_new_threads(const Meter& meter, const Roots& roots, std::vector<Note>& notes);
+void note_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics);
 
 }  // namespace forge_stat::impl

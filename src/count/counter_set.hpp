@@ -54,7 +54,7 @@ struct CounterSet {
   std::vector<OpenGroup> groups;
   std::vector<std::vector<Part>> parts;  // For each event, ordered by spot.
   std::vector<std::string> failures;     // For each event, why it did not open everywhere.
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
 
   // The first enable() leaves out the groups that the kernel will start at exec.
   void enable() noexcept;

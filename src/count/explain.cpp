@@ -77,8 +77,9 @@ std::string explain(const Plan& plan, std::span<const Plan> passes) {
     if (planned.source == Source::none) unsupported += line("", planned.event, planned.reason);
   }
   if (!unsupported.empty()) text += "not supported\n" + unsupported;
-  if (!plan.notes.empty()) text += "fallbacks and splits\n";
-  for (const Note& note : plan.notes) text += fmt::format("  {}\n", note.text);
+  if (!plan.diagnostics.empty()) text += "fallbacks and splits\n";
+  for (const Diagnostic& diagnostic : plan.diagnostics)
+    text += fmt::format("  {}\n", diagnostic.message());
   return text;
 }
 

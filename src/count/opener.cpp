@@ -13,6 +13,7 @@
 #include "count/diagnosis.hpp"
 #include "count/fallback.hpp"
 #include "kernel/cgroup.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -47,9 +48,7 @@ class Opener {
       const std::size_t unsure = newcomers(before, listed);
       if (unsure == 0 || !target_.inherit) break;
       if (attempt < kAttempts && monotonic_ns() < deadline) continue;
-      set_.notes.push_back(
-          {fmt::format("{} threads that started while we attached may not be counted", unsure),
-           true});
+      set_.diagnostics.push_back(kThreadsMaybeNotCounted(unsure));
       break;
     }
     return std::move(set_);
@@ -66,13 +65,12 @@ class Opener {
     for (const Spot& spot : spots) {
       const int error = open_spot_whole(spot);
       if (error == 0 || (error == ESRCH && attaches_)) continue;
-      if (!target_.lenient) throw cannot_count(spot, error);
+      if (!target_.skip_inaccessible) throw cannot_count(spot, error);
       ++off_limits;
     }
     if (set_.spots.empty()) throw cannot_count(spots.empty() ? Spot{} : spots.front(), ESRCH);
     if (off_limits > 0) {
-      set_.notes.push_back(
-          {fmt::format("{} threads may not be inspected: they have no rows", off_limits), true});
+      set_.diagnostics.push_back(kThreadsInaccessible(off_limits));
     }
     if (!target_.counts_cpus()) open_uncore_beside_tasks();
     require_spare_descriptors();

@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "count/trial.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -63,10 +64,7 @@ class Packer {
   }
 
   void note_split(std::size_t event) {
-    const Note note{fmt::format("group split at {}: it does not fit in one pass",
-                                quote(whole_.events[event].event.name)),
-                    true};
-    add_notes(whole_.notes, {&note, 1});
+    add_unique(whole_.diagnostics, kGroupSplitByPass({whole_.events[event].event.name}));
   }
 
   void place_piece() {
@@ -126,7 +124,7 @@ Plan plan_of_pass(Kernel& kernel, const Target& target, const Plan& whole, std::
   return plan;
 }
 
-Note note_on_passes(const Plan& whole, std::size_t passes) {
+Diagnostic note_on_passes(const Plan& whole, std::size_t passes) {
   std::vector<std::vector<int>> numbers(passes);  // Of the events, from 1.
   for (std::size_t event = 0; event < whole.events.size(); ++event) {
     numbers[whole.events[event].pass - 1].push_back(static_cast<int>(event) + 1);
@@ -136,7 +134,7 @@ Note note_on_passes(const Plan& whole, std::size_t passes) {
     parts.push_back(fmt::format("pass {} has event{} {}", parts.size() + 1,
                                 own.size() > 1 ? "s" : "", join_ranges(own, ", ")));
   }
-  return {fmt::format("{} passes, each a run of its own: {}", passes, join(parts, "; "))};
+  return kPasses(passes, join(parts, "; "));
 }
 
 }  // namespace
@@ -151,20 +149,20 @@ std::vector<Plan> split_into_passes(Kernel& kernel, const Target& target, Plan& 
     plan.first_group = groups;
     groups += plan.groups.size();
   }
-  if (passes.size() > 1) whole.notes.push_back(note_on_passes(whole, passes.size()));
+  if (passes.size() > 1) whole.diagnostics.push_back(note_on_passes(whole, passes.size()));
   return passes;
 }
 
 void merge_pass(Table& merged, const Table& later, std::size_t pass) {
   std::map<std::pair<std::size_t, std::string>, std::vector<Row>> counted;
   for (const Row& row : later.rows) {
-    if (row.pass == pass) counted[{row.event, row.place.id}].push_back(row);
+    if (row.pass == pass) counted[{row.event, row.aggregate.id}].push_back(row);
   }
   std::vector<Row> rows;
   for (Row& row : merged.rows) {
     if (row.pass != pass) {
       rows.push_back(std::move(row));
-    } else if (auto own = counted.extract({row.event, row.place.id})) {
+    } else if (auto own = counted.extract({row.event, row.aggregate.id})) {
       rows.insert(rows.end(), own.mapped().begin(), own.mapped().end());
     }
   }

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "count/target.hpp"
-#include "result/result.hpp"
+#include "result/table.hpp"
 
 namespace forge_stat::impl {
 
 struct SpotsOfPlace {
-  Place place;
+  Aggregate place;
   std::vector<std::size_t> spots;  // Sorted.
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -67,15 +68,13 @@ std::optional<std::size_t> Plan::group_of(std::size_t event) const {
   return std::nullopt;
 }
 
-std::vector<Note> Plan::notes_on_events() const {
-  std::vector<Row> rows;
+Diagnostics Plan::diagnose_events() const {
+  Diagnostics found;
   for (const PlannedEvent& planned : events) {
     if (planned.source != Source::none) continue;
-    rows.push_back({.name = planned.event.name,
-                    .count = {.status = Status::not_supported},
-                    .reason = planned.reason});
+    add_for_name(found, kNotSupported({}, planned.reason), planned.event.name);
   }
-  return notes_on_rows(rows);
+  return found;
 }
 
 std::size_t descriptors_needed(const Plan& plan, const Target& target, std::size_t spots) {

@@ -9,7 +9,7 @@
 #include "count/target.hpp"
 #include "events/event.hpp"
 #include "forge_stat/error.hpp"
-#include "result/result.hpp"
+#include "result/table.hpp"
 
 namespace forge_stat::impl {
 
@@ -78,7 +78,7 @@ struct Plan {
   WarmEvents warm;
   std::vector<PlannedEvent> events;  // In the order typed.
   std::vector<KernelGroup> groups;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
   std::size_t core_types = 1;
   std::size_t spots = 1;        // How many threads or CPUs the target had when this was made.
   std::size_t first_group = 0;  // Users see the groups of all passes numbered in one sequence.
@@ -95,7 +95,7 @@ struct Plan {
   [[nodiscard]] std::optional<std::size_t> group_of(std::size_t event) const;
 
   // A note for each reason that events have no source.
-  [[nodiscard]] std::vector<Note> notes_on_events() const;
+  [[nodiscard]] Diagnostics diagnose_events() const;
 };
 
 // Tries the events on the kernel, singly and then together, to learn what will count and how.

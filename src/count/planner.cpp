@@ -10,6 +10,7 @@
 #include "count/plan.hpp"
 #include "count/prober.hpp"
 #include "count/trial.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -179,10 +180,8 @@ class Grouper {
     const std::size_t group = typed_group(member.event);
     std::size_t position = 1;
     while (position <= member.event && typed_group(member.event - position) == group) ++position;
-    const Note note{fmt::format("group split at its member {}, {}: {}", position,
-                                quote(plan_.events[member.event].event.name), why),
-                    true};
-    add_notes(plan_.notes, {&note, 1});
+    add_unique(plan_.diagnostics,
+               kGroupSplit(position, {plan_.events[member.event].event.name}, std::string(why)));
   }
 
   // Cuts a lane into as few kernel groups as will open and run.

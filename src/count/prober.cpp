@@ -8,6 +8,7 @@
 #include "base/format.hpp"
 #include "count/fallback.hpp"
 #include "count/usage_source.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -27,9 +28,6 @@ bool is_bound_to_cpus(const Encoding& encoding) {
 
 void Prober::probe_all() {
   for (std::size_t index = 0; index < plan_.events.size(); ++index) probe(index);
-  for (const auto& [note, names] : remarks_) {
-    plan_.notes.push_back({name_list(names) + " " + note.text, note.flaw});
-  }
 }
 
 void Prober::probe(std::size_t index) {
@@ -70,7 +68,7 @@ void Prober::probe(std::size_t index) {
   }
 
   if (!failing.empty()) {
-    remark(event, fmt::format("counted without {}: {}", name_list(failing), planned.reason), true);
+    diagnose(event, kPmusLeftOut({}, failing, planned.reason));
   }
   planned.source = Source::kernel;
   planned.reason.clear();
@@ -79,13 +77,13 @@ void Prober::probe(std::size_t index) {
   if (user_only) {
     settle_user_only(planned);
   } else if (event.kernel_only && first.attr.exclude_kernel != 0) {
-    remark(event, "can only be 0: it happens in kernel mode, which was excluded");
+    diagnose(event, kAlwaysZero({}));
   }
   if (planned.source != Source::kernel || target_.counts_cpus()) return;
   if (first.kind == PmuKind::uncore) {
-    remark(event, "counted for the whole machine: its PMU cannot follow a task");
+    diagnose(event, kWholeMachine({}));
   } else if (first.kind == PmuKind::hybrid_core && event.encodings.size() < plan_.core_types) {
-    remark(event, "counted only while on some types of core, and not scaled to the whole time");
+    diagnose(event, kSomeCoresOnly({}));
   }
 }
 
@@ -122,7 +120,7 @@ Prober::Outcome Prober::open_with_fallbacks(const Event& event, Encoding& encodi
     with_guests = with_guests || fallback == Fallback::with_guests;
     apply_fallback(*fallback, encoding.attr);
   }
-  if (with_guests) remark(event, "counted with virtual machines' work: the PMU cannot exclude it");
+  if (with_guests) diagnose(event, kIncludesGuests({}));
   if (!event.filter.empty()) {
     if (const int failed = machine_.kernel.set_filter(fd.get(), event.filter.c_str())) {
       throw system_error(
@@ -169,7 +167,7 @@ void Prober::settle_user_only(PlannedEvent& planned) {
   Event& event = planned.event;
   if (!event.kernel_only) {
     event.name = user_only_name(event.name);
-    remark(event, "limited to user mode: " + diagnosis_.why_user_only());
+    diagnose(event, kUserModeOnly({}, diagnosis_.why_user_only()));
     return;
   }
   // Counted user-only, it would read 0 whatever happened.
@@ -183,14 +181,11 @@ void Prober::fall_back_to_rusage(PlannedEvent& planned) {
   if (planned.event.role != Role::context_switches || !measures_switches(target_)) return;
   planned.source = Source::rusage;
   planned.reason.clear();
-  remark(planned.event, "taken from the scheduler's own tally (rusage), which needs no privilege");
+  diagnose(planned.event, kFromRusage({}));
 }
 
-void Prober::remark(const Event& event, const std::string& text, bool flaw) {
-  auto same = std::find_if(remarks_.begin(), remarks_.end(),
-                           [&](const auto& entry) { return entry.first.text == text; });
-  if (same == remarks_.end()) same = remarks_.insert(same, {{text, flaw}, {}});
-  same->second.push_back(event.name);
+void Prober::diagnose(const Event& event, Diagnostic unnamed) {
+  add_for_name(plan_.diagnostics, std::move(unnamed), event.name);
 }
 
 }  // namespace forge_stat::impl

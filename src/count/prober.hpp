@@ -31,14 +31,13 @@ class Prober {
   void settle_user_only(PlannedEvent& planned);
   void fall_back_to_rusage(PlannedEvent& planned);
 
-  // Events that share a remark share a note.
-  void remark(const Event& event, const std::string& text, bool flaw = false);
+  // Events with the same diagnostic share one, which names them all.
+  void diagnose(const Event& event, Diagnostic unnamed);
 
   const Machine& machine_;
   const Target& target_;
   Plan& plan_;
   Diagnosis diagnosis_;
-  std::vector<std::pair<Note, std::vector<std::string>>> remarks_;
 };
 
 }  // namespace forge_stat::impl

@@ -24,7 +24,7 @@ std::size_t spots_among(std::span<const Part> parts) {
 
 }  // namespace
 
-Sheet::Sheet(const Meter& meter, const SheetOptions& options, const Roots& roots)
+Sheet::Sheet(const Meter& meter, const RowOptions& options, const Roots& roots)
     : meter_(meter), scale_(options.scale) {
   const std::size_t events = meter.plan().events.size();
   const auto places =
@@ -41,7 +41,7 @@ Sheet::Sheet(const Meter& meter, const SheetOptions& options, const Roots& roots
   }
 }
 
-void Sheet::add_lines(std::size_t event, const SpotsOfPlace& place, const SheetOptions& options) {
+void Sheet::add_lines(std::size_t event, const SpotsOfPlace& place, const RowOptions& options) {
   const Plan& plan = meter_.plan();
   const PlannedEvent& planned = plan.events[event];
   const std::string& failure = meter_.counters().failures[event];
@@ -58,17 +58,16 @@ void Sheet::add_lines(std::size_t event, const SpotsOfPlace& place, const SheetO
         (meter_.target().counts_cpus() ? spots_among(tally.parts) < place.spots.size()
                                        : shown.size() < plan.core_types);
     Row row{.event = event,
-            .name = by_pmu ? fmt::format("{} [{}]", planned.event.name, encodings[i].pmu)
-                           : planned.event.name,
+            .key = {planned.event.name, by_pmu ? encodings[i].pmu : "", planned.event.tool},
             .unit = planned.event.unit,
             .scale = planned.event.scale,
             .role = planned.event.role,
-            .tool = planned.event.tool.has_value(),
+
             .whole_machine = !shown.empty() && shown.front().kind == PmuKind::uncore,
             .cgroup = planned.event.cgroup,
             .filter = planned.event.filter,
-            .place = {place.place.id,
-                      tally.parts.empty() ? place.spots.size() : spots_among(tally.parts)},
+            .aggregate = {place.place.id,
+                          tally.parts.empty() ? place.spots.size() : spots_among(tally.parts)},
             .levels = levels_of(shown),
             .core_type = some_cores ? shown.front().pmu : "",
             .some_cores_only = tally.some_cores_only,
@@ -89,7 +88,7 @@ Table Sheet::fill(const Snapshot& before, const Snapshot& after) const {
   for (const Line& line : lines_) {
     Row& row = table.rows.emplace_back(line.row);
     row.count = meter_.plan().events[row.event].in_other_pass
-                    ? Count{.status = Status::not_counted, .reason = kPassNotRun}
+                    ? EventCount{.status = Status::not_counted, .reason = kPassNotRun}
                     : line.tally.count(before, after);
     if (row.count.status == Status::not_counted) row.reason = row.count.reason;
     if (!scale_ && row.count.counted()) row.count.value = row.count.raw;

@@ -5,11 +5,11 @@
 #include "count/meter.hpp"
 #include "count/places.hpp"
 #include "count/tally.hpp"
-#include "result/result.hpp"
+#include "result/table.hpp"
 
 namespace forge_stat::impl {
 
-struct SheetOptions {
+struct RowOptions {
   Aggregation aggregation = Aggregation::all;
   int cache_level = 0;
   bool merge_pmus = true;
@@ -19,7 +19,7 @@ struct SheetOptions {
 // The rows that a meter's counts are shown in, waiting for their numbers.
 class Sheet {
  public:
-  Sheet(const Meter& meter, const SheetOptions& options, const Roots& roots);
+  Sheet(const Meter& meter, const RowOptions& options, const Roots& roots);
 
   [[nodiscard]] Table total(const Snapshot& end) const;
   [[nodiscard]] Table interval(const Snapshot& before, const Snapshot& after) const;
@@ -31,7 +31,7 @@ class Sheet {
     bool known_only_at_exit = false;
   };
 
-  void add_lines(std::size_t event, const SpotsOfPlace& place, const SheetOptions& options);
+  void add_lines(std::size_t event, const SpotsOfPlace& place, const RowOptions& options);
   [[nodiscard]] Table fill(const Snapshot& before, const Snapshot& after) const;
 
   const Meter& meter_;

@@ -63,8 +63,8 @@ Gain take_counter(std::span<const Part>& parts, const Tally& tally, const Snapsh
   return sum;
 }
 
-Count count_parts(const Tally& tally, const Snapshot& before, const Snapshot& after) {
-  Count count;
+EventCount count_parts(const Tally& tally, const Snapshot& before, const Snapshot& after) {
+  EventCount count;
   std::uint64_t observed_ns = 0;  // The enabled time of the counters that ran at all.
   const char* fault = nullptr;
   for (std::span<const Part> parts = tally.parts; !parts.empty();) {
@@ -138,7 +138,7 @@ Tally Tally::of(const Meter& meter, std::size_t event, std::span<const std::size
   return tally;
 }
 
-Count Tally::count(const Snapshot& before, const Snapshot& after) const noexcept {
+EventCount Tally::count(const Snapshot& before, const Snapshot& after) const noexcept {
   if (source == Source::none) return {.status = Status::not_supported};
   const std::uint64_t window_ns = after.window_ns - before.window_ns;
   if (window_ns == 0) return {.status = Status::not_counted, .reason = kNeverEnabled};

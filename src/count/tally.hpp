@@ -26,7 +26,7 @@ struct Tally {
   static Tally of(const Meter& meter, std::size_t event, std::span<const std::size_t> spots,
                   std::optional<std::size_t> encoding = {});
 
-  [[nodiscard]] Count count(const Snapshot& before, const Snapshot& after) const noexcept;
+  [[nodiscard]] EventCount count(const Snapshot& before, const Snapshot& after) const noexcept;
 };
 
 }  // namespace forge_stat::impl

@@ -54,7 +54,7 @@ void validate(Target& target, const Roots& roots) {
   const Procfs procfs(roots.procfs);
   for (pid_t& id : target.ids) {
     const auto process = procfs.status(id, "Tgid");
-    if (!process && !target.lenient) {
+    if (!process && !target.skip_inaccessible) {
       throw system_error(
           fmt::format("cannot attach to {} {}", processes ? "process" : "thread", id), ESRCH);
     }

@@ -21,7 +21,8 @@ struct Target {
   bool inherit = true;    // Also count the threads and processes that these tasks go on to start.
   bool per_spot = false;  // Results are wanted for each thread or CPU, not only for their sum.
   bool whole_run = true;  // The window is the command's whole life.
-  bool lenient = false;   // Leave out processes that are gone or off limits, rather than fail.
+  bool skip_inaccessible =
+      false;  // Leave out processes that are gone or off limits, rather than fail.
 
   bool user_space_reads = false;  // For the calling thread: use them if the kernel allows.
 

@@ -3,7 +3,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/text.hpp"
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 #include "events/generic.hpp"
 
 namespace forge_stat::impl {

@@ -8,12 +8,9 @@
 #include <vector>
 
 #include "base/cpu_set.hpp"
-#include "base/role.hpp"
+#include "result/event_key.hpp"
 
 namespace forge_stat::impl {
-
-// Events that we measure ourselves. They have no attr, so they can never end up as a group_fd.
-enum class Tool : std::uint8_t { duration_time, user_time, system_time, max_rss };
 
 enum class PmuKind : std::uint8_t {
   software,     // Software events and tracepoints: always scheduled, in any number.

@@ -5,7 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 
 namespace forge_stat::impl {
 namespace {

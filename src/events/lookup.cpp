@@ -4,8 +4,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/bad_text.hpp"
 #include "events/breakpoint.hpp"
-#include "events/diagnostic.hpp"
 #include "events/generic.hpp"
 #include "events/glob.hpp"
 #include "events/pfm.hpp"

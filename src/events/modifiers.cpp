@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 
 namespace forge_stat::impl {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 #include "events/glob.hpp"
 
 namespace forge_stat::impl {

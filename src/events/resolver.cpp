@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "events/bad_text.hpp"
 #include "events/defaults.hpp"
-#include "events/diagnostic.hpp"
 #include "events/lookup.hpp"
 #include "events/terms.hpp"
 

@@ -5,7 +5,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 #include "events/generic.hpp"
 #include "events/pfm.hpp"
 

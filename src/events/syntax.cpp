@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 #include "events/modifiers.hpp"
 
 namespace forge_stat::impl {

@@ -7,7 +7,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 #include "events/generic.hpp"
 
 namespace forge_stat::impl {

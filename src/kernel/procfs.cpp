@@ -6,6 +6,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <span>
 
 #include "base/clock.hpp"
@@ -18,11 +19,11 @@ namespace {
 constexpr std::uint64_t kExitingFlag = 0x4;  // PF_EXITING
 constexpr std::uint64_t kKernelThreadFlag = 0x200000;
 
+// Made without allocating, since a region's edge reads /proc.
 class Path {
  public:
-  template <typename... Args>
-  explicit Path(fmt::format_string<Args...> pattern, Args&&... args) {
-    fmt::format_to_n(text_.data(), text_.size() - 1, pattern, std::forward<Args>(args)...);
+  explicit Path(const char* pattern, pid_t first = 0, pid_t second = 0) {
+    (void)std::snprintf(text_.data(), text_.size(), pattern, first, second);
   }
   [[nodiscard]] const char* c_str() const { return text_.data(); }
 
@@ -98,17 +99,17 @@ Procfs::Procfs(const std::string& root)
     : root_(::open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
 
 std::optional<TaskStat> Procfs::process(pid_t pid) const {
-  return read_stat(open_in(root_, Path("{}/stat", pid)));
+  return read_stat(open_in(root_, Path("%d/stat", pid)));
 }
 
 // TID/stat would give the whole process.
 std::optional<TaskStat> Procfs::thread(pid_t tid) const {
-  return read_stat(open_in(root_, Path("{0}/task/{0}/stat", tid)));
+  return read_stat(open_in(root_, Path("%d/task/%d/stat", tid, tid)));
 }
 
 std::string Procfs::comm(pid_t tid) const {
   std::array<char, 128> buffer;
-  std::string_view text = read_some(open_in(root_, Path("{}/comm", tid)), buffer);
+  std::string_view text = read_some(open_in(root_, Path("%d/comm", tid)), buffer);
   if (text.ends_with('\n')) text.remove_suffix(1);
   return std::string(text);
 }
@@ -116,11 +117,14 @@ std::string Procfs::comm(pid_t tid) const {
 std::optional<std::uint64_t> Procfs::status(pid_t tid, std::string_view key,
                                             std::size_t column) const {
   std::array<char, 16384> buffer;
-  std::string_view text = read_some(open_in(root_, Path("{}/status", tid)), buffer);
-  const Path label("\n{}:", key);
-  const std::size_t at = text.find(label.c_str());
-  if (at == std::string_view::npos) return std::nullopt;
-  text.remove_prefix(at + key.size() + 2);
+  std::string_view text = read_some(open_in(root_, Path("%d/status", tid)), buffer);
+  // Each line is "KEY:" and its columns.
+  while (!text.starts_with(key) || !text.substr(key.size()).starts_with(':')) {
+    const std::size_t end = text.find('\n');
+    if (end == std::string_view::npos) return std::nullopt;
+    text.remove_prefix(end + 1);
+  }
+  text.remove_prefix(key.size() + 1);
   for (; column > 0; --column) take_word(text);
   return parse_unsigned(take_word(text));
 }
@@ -133,7 +137,7 @@ std::optional<std::uint64_t> Procfs::switches(pid_t tid) const {
 
 std::optional<uid_t> Procfs::owner(pid_t pid) const {
   struct stat about{};
-  if (fstatat(root_.get(), Path("{}/stat", pid).c_str(), &about, 0) != 0) return std::nullopt;
+  if (fstatat(root_.get(), Path("%d/stat", pid).c_str(), &about, 0) != 0) return std::nullopt;
   return about.st_uid;
 }
 
@@ -142,13 +146,13 @@ void Procfs::list_processes(std::vector<pid_t>& ids) const {
 }
 
 void Procfs::list_threads(pid_t pid, std::vector<pid_t>& ids) const {
-  for_each_id(open_in(root_, Path("{}/task", pid)), [&](pid_t tid) { ids.push_back(tid); });
+  for_each_id(open_in(root_, Path("%d/task", pid)), [&](pid_t tid) { ids.push_back(tid); });
 }
 
 void Procfs::list_children(pid_t pid, std::vector<pid_t>& ids) const {
-  if (faccessat(root_.get(), Path("{0}/task/{0}/children", pid).c_str(), F_OK, 0) == 0) {
-    for_each_id(open_in(root_, Path("{}/task", pid)), [&](pid_t tid) {
-      append_ids(open_in(root_, Path("{}/task/{}/children", pid, tid)), ids);
+  if (faccessat(root_.get(), Path("%d/task/%d/children", pid, pid).c_str(), F_OK, 0) == 0) {
+    for_each_id(open_in(root_, Path("%d/task", pid)), [&](pid_t tid) {
+      append_ids(open_in(root_, Path("%d/task/%d/children", pid, tid)), ids);
     });
     return;
   }

@@ -31,7 +31,7 @@ std::string value_cell(const Row& row, int decimals) {
   if (row.role == Role::clock) return fmt::format("{:.{}f}", amount / 1e6, decimals);
   // One hit in several runs must not round to none.
   if (row.scale == 1 && row.count.value == 0 && amount > 0) {
-    const auto digits = static_cast<int>(fmt::formatted_size("{}", row.runs.size()));
+    const auto digits = static_cast<int>(std::to_string(row.runs.size()).size());
     return fmt::format("{:.{}f}", amount, std::max(decimals, digits + 1));
   }
   return row.scale == 1 ? fmt::format("{}", row.count.value)
@@ -42,7 +42,7 @@ std::string_view unit_cell(const Row& row) {
   return row.role == Role::clock ? std::string_view("msec") : row.unit;
 }
 
-std::string running_percent_cell(const Count& count) {
+std::string running_percent_cell(const EventCount& count) {
   if (count.ran_throughout()) return "100.00";
   return fmt::format("{:.2f}", std::min(100 * count.running_share(), 99.99));
 }
@@ -52,7 +52,7 @@ std::string seconds_cell(std::uint64_t ns) {
 }
 
 std::string metric_unit_cell(const Metric& metric) {
-  return metric.approximate ? metric.unit + " (approx)" : metric.unit;
+  return metric.approximate ? metric.label() + " (approx)" : metric.label();
 }
 
 std::string_view place_noun(Aggregation aggregation) {

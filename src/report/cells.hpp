@@ -14,7 +14,7 @@ std::string value_cell(const Row& row, int decimals);
 std::string_view unit_cell(const Row& row);
 
 // Never "100.00" unless the counter ran throughout.
-std::string running_percent_cell(const Count& count);
+std::string running_percent_cell(const EventCount& count);
 
 // "1.000000001".
 std::string seconds_cell(std::uint64_t ns);

@@ -26,9 +26,9 @@ Json object_about(const Comparison& comparison, std::size_t command, const Quant
   return Json::object(members);
 }
 
-const char* outcome_name(Ruling::Outcome outcome) {
-  if (outcome == Ruling::Outcome::passed) return "passed";
-  return outcome == Ruling::Outcome::failed ? "failed" : "undecided";
+const char* outcome_name(GateResult::Outcome outcome) {
+  if (outcome == GateResult::Outcome::passed) return "passed";
+  return outcome == GateResult::Outcome::failed ? "failed" : "undecided";
 }
 
 }  // namespace
@@ -53,12 +53,12 @@ Json comparison_json(const Comparison& comparison) {
   return Json::array(objects);
 }
 
-Json rulings_json(const Comparison& comparison) {
-  return Json::array(comparison.rulings, [&](const Ruling& ruling) {
-    return object_about(comparison, ruling.command, ruling.quantity,
-                        {{"condition", ruling.condition},
-                         {"outcome", outcome_name(ruling.outcome)},
-                         {"by_mean", ruling.by_mean}});
+Json gate_results_json(const Comparison& comparison) {
+  return Json::array(comparison.gate_results, [&](const GateResult& gate_result) {
+    return object_about(comparison, gate_result.command, gate_result.quantity,
+                        {{"condition", gate_result.condition},
+                         {"outcome", outcome_name(gate_result.outcome)},
+                         {"by_mean", gate_result.by_mean}});
   });
 }
 

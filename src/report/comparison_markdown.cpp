@@ -55,20 +55,20 @@ std::string markdown_rows(const Comparison& comparison, const Comparison::Row& r
 
 }  // namespace
 
-std::string comparison_markdown(const Comparison& comparison, std::span<const Note> notes) {
+std::string comparison_markdown(const Comparison& comparison, std::span<const Diagnostic> notes) {
   std::string text =
       "| Event | Command | Mean ± deviation | Median | Min … max | Outliers "
       "| Change | 95% interval | Verdict |\n"
       "|---|---|--:|--:|--:|--:|--:|--:|---|\n";
   for (const Comparison::Row& row : comparison.rows) text += markdown_rows(comparison, row);
-  const Comparison::Entrant& baseline = comparison.commands.front();
+  const Comparison::Command& baseline = comparison.commands.front();
   text += fmt::format("\n- The baseline is {}: {} against {}.\n- {}\n",
                       markdown_code(baseline.title), runs_text(baseline.runs),
                       comparison.commands.back().runs, markdown_text(legend_of(comparison)));
-  for (const Ruling& ruling : comparison.rulings) {
-    text += fmt::format("- {}\n", markdown_text(ruling_text(ruling, comparison)));
+  for (const GateResult& gate_result : comparison.gate_results) {
+    text += fmt::format("- {}\n", markdown_text(gate_result_text(gate_result, comparison)));
   }
-  for (const Note& note : notes) text += fmt::format("- {}\n", markdown_text(note.text));
+  for (const Diagnostic& note : notes) text += fmt::format("- {}\n", markdown_text(note.message()));
   return text;
 }
 

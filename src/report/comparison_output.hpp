@@ -16,13 +16,13 @@ struct Screen {
 // One table if that fits the screen's width, and otherwise the measurements and then the changes.
 std::string comparison_text(const Comparison& comparison, const Screen& screen);
 
-std::string comparison_markdown(const Comparison& comparison, std::span<const Note> notes);
+std::string comparison_markdown(const Comparison& comparison, std::span<const Diagnostic> notes);
 
 // A sentence on what a gate decided, and from what.
-std::string ruling_text(const Ruling& ruling, const Comparison& comparison);
+std::string gate_result_text(const GateResult& gate_result, const Comparison& comparison);
 
 // The members "comparison" and "gates" of --export-json.
 Json comparison_json(const Comparison& comparison);
-Json rulings_json(const Comparison& comparison);
+Json gate_results_json(const Comparison& comparison);
 
 }  // namespace forge_stat::impl

@@ -73,28 +73,30 @@ std::string comparison_text(const Comparison& comparison, const Screen& screen) 
     text += fmt::format("{}# {}\n", tables_of(comparison, screen), legend_of(comparison));
   }
   // The others are errors.
-  for (const Ruling& ruling : comparison.rulings) {
-    if (ruling.outcome == Ruling::Outcome::passed) {
-      text += fmt::format("# {}\n", ruling_text(ruling, comparison));
+  for (const GateResult& gate_result : comparison.gate_results) {
+    if (gate_result.outcome == GateResult::Outcome::passed) {
+      text += fmt::format("# {}\n", gate_result_text(gate_result, comparison));
     }
   }
   return text;
 }
 
-std::string ruling_text(const Ruling& ruling, const Comparison& comparison) {
-  const std::string gate = "--fail-if " + quote(ruling.condition);
-  std::string subject = quote(ruling.quantity.label());
-  if (comparison.commands.size() > 2) subject += fmt::format(" of command {}", ruling.command + 1);
-  if (ruling.outcome == Ruling::Outcome::undecided) {
-    const bool has_gaps = ruling.change && ruling.change->interval;
+std::string gate_result_text(const GateResult& gate_result, const Comparison& comparison) {
+  const std::string gate = "--fail-if " + quote(gate_result.condition);
+  std::string subject = quote(gate_result.quantity.label());
+  if (comparison.commands.size() > 2)
+    subject += fmt::format(" of command {}", gate_result.command + 1);
+  if (gate_result.outcome == GateResult::Outcome::undecided) {
+    const bool has_gaps = gate_result.change && gate_result.change->interval;
     return fmt::format("{} cannot be decided: {} has no {}", gate, subject,
                        has_gaps
                            ? "value in some of the runs"
                            : "interval, which takes two runs on each side that counted it alike");
   }
   return fmt::format("{} {}: {} is {} ({})", gate,
-                     ruling.outcome == Ruling::Outcome::failed ? "failed" : "passed", subject,
-                     change_text(ruling.change->value), interval_text(*ruling.change->interval));
+                     gate_result.outcome == GateResult::Outcome::failed ? "failed" : "passed",
+                     subject, change_text(gate_result.change->value),
+                     interval_text(*gate_result.change->interval));
 }
 
 }  // namespace forge_stat::impl

@@ -24,7 +24,7 @@ class CsvReport final : public Report {
   }
 
  private:
-  [[nodiscard]] Fields leading_fields(const Place& place, const std::string& time) const {
+  [[nodiscard]] Fields leading_fields(const Aggregate& place, const std::string& time) const {
     Fields fields;
     if (!time.empty()) fields.push_back(time);
     if (layout_.aggregation == Aggregation::thread) {
@@ -37,7 +37,7 @@ class CsvReport final : public Report {
   }
 
   [[nodiscard]] Fields count_fields(const Row& row) const {
-    Fields fields{value_cell(row, 2), printable(unit_cell(row)), printable(row.name)};
+    Fields fields{value_cell(row, 2), printable(unit_cell(row)), printable(row.key.label())};
     if (layout_.cgroups) fields.push_back(csv_field(row.cgroup, layout_.separator));
     if (layout_.variance) fields.push_back(fmt::format("{:.2f}%", row.noise_percent()));
     fields.push_back(fmt::format("{}", row.count.running_ns));
@@ -66,7 +66,7 @@ class CsvReport final : public Report {
       heading.push_back(csv_field(name, layout_.separator));
     std::string text = std::exchange(heading_, heading) != heading ? line(heading) : "";
     for (const MetricGrid::Line& metrics : grid.lines) {
-      Fields fields = leading_fields(metrics.first->place, time);
+      Fields fields = leading_fields(metrics.first->aggregate, time);
       if (layout_.cgroups) fields.push_back(csv_field(metrics.first->cgroup, layout_.separator));
       for (const Metric* metric : metrics.cells) {
         fields.push_back(metric != nullptr ? metric_value(*metric) : "");
@@ -82,9 +82,10 @@ class CsvReport final : public Report {
     std::string text;
     for (const Row& row : table.rows) {
       Fields count = count_fields(row);
+      const std::span<const Metric> metrics = table.metrics_of(row);
       // A row's further metrics get lines of their own, with the count's fields left empty.
-      for (const Metric& metric : row.metrics.empty() ? std::span(&none, 1) : row.metrics) {
-        Fields fields = leading_fields(row.place, time);
+      for (const Metric& metric : metrics.empty() ? std::span(&none, 1) : metrics) {
+        Fields fields = leading_fields(row.aggregate, time);
         for (std::string& field : count) fields.push_back(std::exchange(field, ""));
         fields.push_back(metric_value(metric));
         fields.push_back(metric_unit_cell(metric));

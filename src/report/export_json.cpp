@@ -15,8 +15,10 @@ const char* status_name(Status status) {
   return status == Status::not_counted ? "not_counted" : "not_supported";
 }
 
-Json scaled(const Row& row, std::optional<std::uint64_t> value) {
-  return value && row.scale != 1 ? Json(static_cast<double>(*value) * row.scale) : Json(value);
+Json scaled(const Row& row, std::optional<long double> value) {
+  if (!value) return {};
+  return row.scale != 1 ? Json(static_cast<double>(*value) * row.scale)
+                        : Json(static_cast<std::uint64_t>(*value));
 }
 
 // Times stay whole nanoseconds. The mean of any other count keeps its fraction.
@@ -29,13 +31,13 @@ Json value_of(const Row& row) {
 // The row's place and cgroup, if it has them, go after the first member, and `owner` before it.
 Json placed(const Members& owner, const Row& row, Members members) {
   if (!row.cgroup.empty()) members.insert(members.begin() + 1, {"cgroup", row.cgroup});
-  if (!row.place.id.empty()) members.insert(members.begin() + 1, {"id", row.place.id});
+  if (!row.aggregate.id.empty()) members.insert(members.begin() + 1, {"id", row.aggregate.id});
   members.insert(members.begin(), owner.begin(), owner.end());
   return Json::object(members);
 }
 
 Members exported_count(const Row& row) {
-  Members members{{"event", row.name},
+  Members members{{"event", row.key.label()},
                   {"status", status_name(row.count.status)},
                   {"value", value_of(row)},
                   {"unit", row.unit},
@@ -57,7 +59,7 @@ Json plain_array(const Items& items) {
 }
 
 Members exported_metric(const Metric& metric) {
-  return {{"name", metric.unit},
+  return {{"name", metric.label()},
           {"formula", metric.formula},
           {"value", metric.value},
           {"approximate", metric.approximate},
@@ -71,8 +73,8 @@ struct RowObjects {
   void add(const Table& table, const Members& owner) {
     for (const Row& row : table.rows) {
       counts.push_back(placed(owner, row, exported_count(row)));
-      for (const Metric& metric : row.metrics) {
-        if (metric.requested) metrics.push_back(placed(owner, row, exported_metric(metric)));
+      for (const Metric& metric : table.metrics_of(row)) {
+        if (!metric.name.empty()) metrics.push_back(placed(owner, row, exported_metric(metric)));
       }
     }
   }
@@ -89,7 +91,8 @@ std::string export_json(const Result& result, const MachineInfo& machine,
       {"elapsed_ns", result.table.elapsed_ns},
       {"machine",
        Json::object({{"kernel", machine.kernel}, {"cpu", machine.cpu}, {"cpus", machine.cpus}})},
-      {"notes", Json::array(result.notes, [](const Note& note) { return note.text; })},
+      {"notes",
+       Json::array(result.diagnostics, [](const Diagnostic& note) { return note.message(); })},
   };
   if (!result.scope.empty()) members.push_back({"scope", plain_array(result.scope)});
   RowObjects rows;
@@ -111,7 +114,8 @@ std::string export_json(const Result& result, const MachineInfo& machine,
   if (const auto& comparison = result.comparison) {
     members.push_back({"margin", comparison->margin});
     members.push_back({"comparison", comparison_json(*comparison)});
-    if (!comparison->rulings.empty()) members.push_back({"gates", rulings_json(*comparison)});
+    if (!comparison->gate_results.empty())
+      members.push_back({"gates", gate_results_json(*comparison)});
   }
   return Json::object(members).text() + '\n';
 }

@@ -40,7 +40,7 @@ class JsonReport final : public Report {
   std::string total(const Result& result) override { return rows(result.table, ""); }
 
  private:
-  [[nodiscard]] std::string place_members(const Place& place) const {
+  [[nodiscard]] std::string place_members(const Aggregate& place) const {
     if (layout_.aggregation == Aggregation::all) return "";
     const std::size_t prefix = layout_.aggregation == Aggregation::cpu ? sizeof("CPU") - 1 : 0;
     std::string text = fmt::format(R"("{}" : {}, )", place_noun(layout_.aggregation),
@@ -58,7 +58,7 @@ class JsonReport final : public Report {
   [[nodiscard]] std::string count_members(const Row& row) const {
     std::string text =
         fmt::format(R"("counter-value" : "{}", "unit" : {}, "event" : {}, )", counter_value(row),
-                    json_string(unit_cell(row)), json_string(row.name));
+                    json_string(unit_cell(row)), json_string(row.key.label()));
     text += cgroup_member(row);
     if (layout_.variance) text += fmt::format(R"("variance" : {:.2f}, )", row.noise_percent());
     return text + fmt::format(R"("event-runtime" : {}, "pcnt-running" : {}, )",
@@ -69,7 +69,7 @@ class JsonReport final : public Report {
     const MetricGrid grid(table);
     std::string text;
     for (const MetricGrid::Line& line : grid.lines) {
-      text += "{" + time + place_members(line.first->place) + cgroup_member(*line.first);
+      text += "{" + time + place_members(line.first->aggregate) + cgroup_member(*line.first);
       for (std::size_t i = 0; i < line.cells.size(); ++i) {
         text += fmt::format("{}{} : {}", i > 0 ? ", " : "", json_string(grid.headings[i]),
                             line.cells[i] != nullptr ? metric_value(*line.cells[i]) : "null");
@@ -83,12 +83,13 @@ class JsonReport final : public Report {
     if (layout_.metric_only) return grid(table, time);
     std::string text;
     for (const Row& row : table.rows) {
-      const std::string start = time + place_members(row.place);
+      const std::string start = time + place_members(row.aggregate);
+      const std::span<const Metric> metrics = table.metrics_of(row);
       text += fmt::format("{{{}{}{}}}\n", start, count_members(row),
-                          metric_members(row.metrics.empty() ? Metric() : row.metrics.front()));
-      for (std::size_t more = 1; more < row.metrics.size(); ++more) {
-        if (!row.metrics[more].value) continue;
-        text += fmt::format("{{{}{}}}\n", start, metric_members(row.metrics[more]));
+                          metric_members(metrics.empty() ? Metric() : metrics.front()));
+      for (std::size_t more = 1; more < metrics.size(); ++more) {
+        if (!metrics[more].value) continue;
+        text += fmt::format("{{{}{}}}\n", start, metric_members(metrics[more]));
       }
     }
     return text;

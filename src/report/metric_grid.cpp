@@ -14,11 +14,12 @@ MetricGrid::MetricGrid(const Table& table) {
   std::map<std::pair<std::size_t, std::string_view>, int> uses;
   std::vector<Metric> columns;
   for (const Row& row : table.rows) {
-    const auto [entry, added] = line_of.try_emplace({row.place.id, row.cgroup}, lines.size());
+    const auto [entry, added] = line_of.try_emplace({row.aggregate.id, row.cgroup}, lines.size());
     if (added) lines.push_back({&row});
-    for (const Metric& metric : row.metrics) {
-      const int use = ++uses[{entry->second, metric.unit}];
-      const std::string name = use == 1 ? metric.unit : fmt::format("{} {}", metric.unit, use);
+    for (const Metric& metric : table.metrics_of(row)) {
+      const int use = ++uses[{entry->second, metric.label()}];
+      const std::string name =
+          use == 1 ? metric.label() : fmt::format("{} {}", metric.label(), use);
       const auto named = [&](const Metric& column) { return column.unit == name; };
       const std::size_t column =
           std::find_if(columns.begin(), columns.end(), named) - columns.begin();

@@ -78,7 +78,7 @@ class TextReport final : public Report {
   }
 
   [[nodiscard]] std::string place(const Row& row) const {
-    return place(row.place.id, fmt::format("{}", row.place.cpus));
+    return place(row.aggregate.id, fmt::format("{}", row.aggregate.cpus));
   }
 
   [[nodiscard]] std::string place_heading() const {
@@ -130,12 +130,14 @@ class TextReport final : public Report {
     std::string text;
     for (const Row& row : table.rows) {
       const std::string start = fmt::format("{}{}", time, place(row));
-      std::string count = fmt::format("{:>18} {:<{}} {:<32}", number(value_cell(row, 2)),
-                                      printable(unit_cell(row)), unit_width, printable(row.name));
+      std::string count =
+          fmt::format("{:>18} {:<{}} {:<32}", number(value_cell(row, 2)), printable(unit_cell(row)),
+                      unit_width, printable(row.key.label()));
       count += cgroup(row.cgroup);
+      const std::span<const Metric> metrics = table.metrics_of(row);
       std::string line =
           fmt::format("{}{}{:<{}}", start, count,
-                      row.metrics.empty() ? "" : metric_column(row.metrics.front()), kMetricWidth);
+                      metrics.empty() ? "" : metric_column(metrics.front()), kMetricWidth);
       if (repeated && row.count.counted() && row.noise_percent() > 0) {
         line += noise(row.noise_percent());
       }
@@ -144,9 +146,8 @@ class TextReport final : public Report {
       }
       if (row.pass > 0) line += fmt::format("  (pass {})", row.pass);
       text += without_trailing_spaces(std::move(line));
-      for (std::size_t more = 1; more < row.metrics.size(); ++more) {
-        text +=
-            fmt::format("{}{:{}}{}\n", start, "", count.size(), metric_column(row.metrics[more]));
+      for (std::size_t more = 1; more < metrics.size(); ++more) {
+        text += fmt::format("{}{:{}}{}\n", start, "", count.size(), metric_column(metrics[more]));
       }
     }
     return text;
@@ -164,7 +165,8 @@ class TextReport final : public Report {
   }
 
   [[nodiscard]] std::string footer_of_repeats(const Result& result) const {
-    const Spread spread = spread_of(result.run_elapsed_ns);
+    const MeanAndError spread =
+        mean_and_error({result.run_elapsed_ns.begin(), result.run_elapsed_ns.end()});
     const double mean = static_cast<double>(spread.mean) / 1e9;
     const double error = spread.standard_error / 1e9;
     // Enough decimals to give the error three significant digits.

@@ -48,7 +48,7 @@ std::string events_text(const SampledEvents& window, bool live, std::string_view
     std::vector<std::string> cells = event_cells(event, window.window_ns);
     if (!live) cells.pop_back();
     cells.push_back(live ? "'" + event.name + "'" : event.name);
-    const Count times{.enabled_ns = event.enabled_ns, .running_ns = event.running_ns};
+    const EventCount times{.enabled_ns = event.enabled_ns, .running_ns = event.running_ns};
     if (!times.ran_throughout()) cells.push_back(fmt::format("({}%)", running_percent_cell(times)));
     table.add(std::move(cells));
     ++shown;

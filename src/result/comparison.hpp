@@ -64,7 +64,7 @@ struct Reading {
 };
 
 // What one --fail-if made of one quantity of one command.
-struct Ruling {
+struct GateResult {
   enum class Outcome : std::uint8_t { passed, failed, undecided };
 
   std::string condition;
@@ -76,7 +76,7 @@ struct Ruling {
 };
 
 struct Comparison {
-  struct Entrant {
+  struct Command {
     std::string title;
     std::size_t runs = 0;
   };
@@ -85,10 +85,10 @@ struct Comparison {
     std::vector<Reading> readings;  // One for each command.
   };
 
-  std::vector<Entrant> commands;  // The first is the baseline.
+  std::vector<Command> commands;  // The first is the baseline.
   std::vector<Row> rows;
   double margin = 0;
-  std::vector<Ruling> rulings;
+  std::vector<GateResult> gate_results;
 };
 
 }  // namespace forge_stat::impl

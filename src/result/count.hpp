@@ -17,7 +17,7 @@ constexpr std::uint64_t scale_count(std::uint64_t value, std::uint64_t numerator
 }
 
 // What one event measured over one window.
-struct Count {
+struct EventCount {
   Status status = Status::counted;
   std::uint64_t value = 0;  // Scaled up to the enabled time. Meaningless unless counted.
   std::uint64_t raw = 0;

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "result/result.hpp"
+#include "result/diagnostic.hpp"
+#include "result/machine_info.hpp"
 
 namespace forge_stat::impl {
 
@@ -37,7 +38,7 @@ struct TraceFacts {
   bool truncated = false;   // The file was cut short, or --record reached its cap or a full disk.
   std::vector<std::int32_t> kernel_threads;  // The pids that are known to be, if the source says.
   MachineInfo machine;                       // Where a file was recorded, as far as it says.
-  std::vector<Note> notes;                   // Truncation and loss are flaws.
+  Diagnostics diagnostics;                   // Truncation and loss are flaws.
 };
 
 }  // namespace forge_stat::impl

@@ -20,6 +20,9 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<std::string> kPerfDataCutShort{"perf_data_cut_short", Severity::warning,
+                                              "the recording was cut short: {}"};
+
 constexpr std::uint64_t kPerfPipeHeaderBytes = 16;
 constexpr std::uint64_t kPerfFeaturelessHeaderBytes = 72;
 constexpr std::uint64_t kMaxRecordedAttrBytes = 4096;
@@ -30,8 +33,7 @@ Error perf_error_at(std::uint64_t offset, const Error& error) {
 
 void mark_perf_cut_short(TraceFacts& facts, std::string_view how) {
   facts.truncated = true;
-  facts.notes.insert(facts.notes.begin(),
-                     {fmt::format("the recording was cut short: {}", how), true});
+  facts.diagnostics.insert(facts.diagnostics.begin(), kPerfDataCutShort(std::string(how)));
 }
 
 // Checks the first 16 bytes, and returns the header's size, which tells the two forms apart.

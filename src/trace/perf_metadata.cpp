@@ -12,6 +12,10 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<std::uint64_t> kFormatsMissing{
+    "formats_missing", Severity::note,
+    "tracepoints whose format is not in the file, so that their fields are unknown: {}"};
+
 constexpr std::size_t kMaxRecordedNameBytes = 1024;
 constexpr std::size_t kMaxRecordedFormats = 65536;
 
@@ -183,9 +187,7 @@ void PerfMetadata::declare_events(RecordStream& stream) {
 void PerfMetadata::report(TraceFacts& facts) const {
   facts.machine = machine_;
   if (without_format_ == 0) return;
-  facts.notes.push_back({fmt::format(
-      "tracepoints whose format is not in the file, so that their fields are unknown: {}",
-      without_format_)});
+  facts.diagnostics.push_back(kFormatsMissing(without_format_));
 }
 
 }  // namespace forge_stat::impl

@@ -11,6 +11,9 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<std::uint64_t> kUnknownRecords{"unknown_records", Severity::note,
+                                              "records of an unknown type, skipped: {}"};
+
 // Empty unless all of it is there.
 std::string_view first_perf_record(std::string_view bytes) {
   if (bytes.size() < sizeof(perf_event_header)) return {};
@@ -165,7 +168,7 @@ TraceFacts PerfRecords::finish() {
   stream_.report_flaws(facts);
   metadata_.report(facts);
   if (unknown_ > 0) {
-    facts.notes.push_back({fmt::format("records of an unknown type, skipped: {}", unknown_)});
+    facts.diagnostics.push_back(kUnknownRecords(unknown_));
   }
   return facts;
 }

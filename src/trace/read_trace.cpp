@@ -17,6 +17,9 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<> kArchiveCutShort{"archive_cut_short", Severity::warning,
+                                  "the file was cut short: this is what could be unpacked"};
+
 class RecordingFile final : public ByteSource {
  public:
   RecordingFile(int fd, std::uint64_t size, const Progress& progress)
@@ -60,7 +63,7 @@ TraceFacts read_any_stream(PeekSource& source, Sink& sink) {
                     [&](PeekSource& inside) { facts = read_decompressed(inside, wrapping, sink); });
   if (wrapping.cut_short && !facts.truncated) {
     facts.truncated = true;
-    facts.notes.push_back({"the file was cut short: this is what could be unpacked", true});
+    facts.diagnostics.push_back(kArchiveCutShort());
   }
   return facts;
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "result/codes.hpp"
 #include "trace/orderer.hpp"
 #include "trace/perf_format.hpp"
 #include "trace/sample_layout.hpp"
@@ -296,35 +297,27 @@ void RecordStream::report_loss(TraceFacts& facts) const {
     }
   }
   if (decoder.lost_in_rings() > 0) {
-    facts.notes.push_back({fmt::format("records lost to a full ring while recording: {}. Record "
-                                       "with a larger -m, or fewer events",
-                                       decoder.lost_in_rings()),
-                           true});
+    facts.diagnostics.push_back(kRecordedRingOverflow(decoder.lost_in_rings()));
   }
   if (decoder.lost_in_hardware_ > 0) {
-    facts.notes.push_back(
-        {fmt::format("samples dropped by the hardware: {}", decoder.lost_in_hardware_), true});
+    facts.diagnostics.push_back(kSamplesDropped(decoder.lost_in_hardware_));
   }
 }
 
 void RecordStream::report_flaws(TraceFacts& facts) const {
   const Decoder& decoder = *decoder_;
-  const auto note = [&](std::uint64_t count, std::string_view what, bool flaw) {
-    if (count > 0) facts.notes.push_back({fmt::format("{}: {}", what, count), flaw});
+  const auto diagnose = [&](std::uint64_t count, const Code<std::uint64_t>& code) {
+    if (count > 0) facts.diagnostics.push_back(code(count));
   };
-  note(decoder.unknown_types_, "kernel records of an unknown type, skipped", false);
-  note(decoder.strays_, "samples of no known event, skipped", true);
-  note(decoder.damaged_, "damaged records, skipped", true);
-  note(decoder.throttles_, "times that the kernel paused sampling for being too frequent", false);
-  if (!decoder.orderer_) return;
-  if (decoder.orderer_->overflowed()) {
-    note(decoder.orderer_->late(),
-         fmt::format("records taken out of order, as ordering them needs over {} MiB",
-                     Orderer::kMaxHeldBytes >> 20),
-         true);
-  } else {
-    note(decoder.orderer_->late(), "records that came too late to be put in order", false);
-  }
+  diagnose(decoder.unknown_types_, kUnknownKernelRecords);
+  diagnose(decoder.strays_, kStraySamples);
+  diagnose(decoder.damaged_, kDamagedRecords);
+  diagnose(decoder.throttles_, kThrottled);
+  const std::uint64_t late = decoder.orderer_ ? decoder.orderer_->late() : 0;
+  if (late == 0) return;
+  facts.diagnostics.push_back(decoder.orderer_->overflowed()
+                                  ? kOrderingOverflow(Orderer::kMaxHeldBytes >> 20, late)
+                                  : kLateRecords(late));
 }
 
 }  // namespace forge_stat::impl

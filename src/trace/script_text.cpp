@@ -17,6 +17,19 @@
 namespace forge_stat::impl {
 namespace {
 
+constexpr Code<std::uint64_t> kTextCutShort{
+    "text_cut_short", Severity::warning,
+    "the text was cut short: line {} is incomplete, and was left out"};
+constexpr Code<std::uint64_t> kTextShowsLoss{"text_shows_loss", Severity::warning,
+                                             "{} records were lost while recording"};
+constexpr Code<> kTextWarnsOfLoss{
+    "text_warns_of_loss", Severity::warning,
+    "perf warned of lost records: perf script --show-lost-events counts them"};
+constexpr Code<std::uint64_t, std::uint64_t> kTextOutOfOrder{
+    "text_out_of_order", Severity::warning,
+    "samples out of time order: {}, the first on line {}. Times that involve them are wrong: give "
+    "one recording, as perf script printed it"};
+
 std::string script_excerpt(std::string_view text) {
   constexpr std::size_t kShown = 80;
   text = trim(text);
@@ -158,10 +171,7 @@ class ScriptReader {
 
   void drop_last_line() {
     facts_.truncated = true;
-    facts_.notes.push_back(
-        {fmt::format("the text was cut short: line {} is incomplete, and was left out",
-                     lines_.number()),
-         true});
+    facts_.diagnostics.push_back(kTextCutShort(lines_.number()));
   }
 
   void take_other(std::string_view line) {
@@ -212,20 +222,13 @@ class ScriptReader {
     facts_.hides_loss = facts_.lost == 0;
     facts_.events.assign(events_.size(), {.lost = std::nullopt});
     if (facts_.lost == 0 && !loss_reported_) return;
-    facts_.notes.push_back(
-        {facts_.lost > 0
-             ? fmt::format("{} records were lost while recording", facts_.lost)
-             : "perf warned of lost records: perf script --show-lost-events counts them",
-         true});
+    facts_.diagnostics.push_back(facts_.lost > 0 ? kTextShowsLoss(facts_.lost)
+                                                 : kTextWarnsOfLoss());
   }
 
   void account_for_disorder() {
     if (late_ == 0 || !sink_.needs_order()) return;
-    facts_.notes.push_back(
-        {fmt::format("samples out of time order: {}, the first on line {}. Times that involve them "
-                     "are wrong: give one recording, as perf script printed it",
-                     late_, first_late_line_),
-         true});
+    facts_.diagnostics.push_back(kTextOutOfOrder(late_, first_late_line_));
   }
 
   LineReader lines_;

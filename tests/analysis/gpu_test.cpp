@@ -16,11 +16,13 @@ struct Followed {
   Followed() {
     analyser.model().on_job = [this](const GpuJob& job) { jobs.push_back(job); };
   }
-  GpuReport finish(const TraceFacts& facts = {}) { return analyser.finish(facts, notes).value(); }
+  GpuReport finish(const TraceFacts& facts = {}) {
+    return analyser.finish(facts, diagnostics).value();
+  }
 
   GpuAnalyser analyser;
   std::vector<GpuJob> jobs;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
 };
 
 // Made-up events in the names of Linux 6.17.
@@ -110,7 +112,7 @@ TEST(Gpu, JobsCutOffOrUnderWayDuringALossAreCountedApart) {
   ASSERT_EQ(report.rings.size(), 2U) << "one name on two devices";
   EXPECT_EQ(report.rings[0].load.execution.count, 1U);
   EXPECT_EQ(report.rings[0].load.execution.total_ns, 50U);
-  EXPECT_EQ(gpu.notes.size(), 1U);
+  EXPECT_EQ(gpu.diagnostics.size(), 1U);
 }
 
 // truth.csv is the driver's own log. Its clock and the trace's differ by a constant.

@@ -213,10 +213,10 @@ TEST(Sched, WithGapsEachCpuStillAddsUpAndNoTaskRunsInTwoPlaces) {
 
 SchedReport report_on(const std::string& fixture) {
   SchedAnalyser analyser;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
   const TraceFacts facts =
       read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
-  return analyser.finish(facts, {}, notes).value();
+  return analyser.finish(facts, {}, diagnostics).value();
 }
 
 TEST(Sched, EveryKindOfRecordingAgreesWithPerfSchedLatency) {
@@ -297,8 +297,8 @@ TEST(Sched, FromSwitchRecordsNoRunReachesIntoAPause) {
   happens(Kind::paused, 200);
   happens(Kind::exit, 900);
   happens(Kind::resumed, 1000);
-  std::vector<Note> notes;
-  const SchedReport report = analyser.finish({}, {}, notes).value();
+  Diagnostics diagnostics;
+  const SchedReport report = analyser.finish({}, {}, diagnostics).value();
   EXPECT_EQ(times_of(report.tasks.at(0)), (Times{40, 0, 0, 20, 0, 840}));
   EXPECT_EQ(report.tasks.at(1).run_ns, 0U);
 }
@@ -311,8 +311,8 @@ TEST(Sched, ASwitchRecordAfterAnExitMakesNoSecondTaskButAForkDoes) {
                           Kind::switch_in, Kind::switch_out}) {
     analyser.take({.kind = kind, .pid = 7, .tid = 7, .time_ns = ns += 10});
   }
-  std::vector<Note> notes;
-  const SchedReport report = analyser.finish({}, {}, notes).value();
+  Diagnostics diagnostics;
+  const SchedReport report = analyser.finish({}, {}, diagnostics).value();
   ASSERT_EQ(report.tasks.size(), 2U);
   for (const SchedReport::Task& task : report.tasks) EXPECT_EQ(task.run_ns, 10U);
 }

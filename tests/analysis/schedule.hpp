@@ -37,7 +37,7 @@ class Schedule {
   void tick(std::uint64_t ns) { script_.sample(other_, ns, 0, 0); }
 
   const SchedReport& finish(const Focus& focus = {}) {
-    return report = analyser.finish({}, focus, notes).value();
+    return report = analyser.finish({}, focus, diagnostics).value();
   }
 
   [[nodiscard]] SchedReport::Task task(int tid) const {
@@ -51,7 +51,7 @@ class Schedule {
   GpuAnalyser gpu;
   std::optional<TimelineFeed> feed;
   SchedReport report;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
   std::map<int, std::string> comms;
 
  private:

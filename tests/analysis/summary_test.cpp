@@ -18,13 +18,15 @@ using nlohmann::json;
 struct Trace {
   explicit Trace(SummaryRequest request = {}) : summariser(std::move(request)) {}
 
-  json exported() { return json::parse(trace_json(summariser.summary(facts, notes)).text()); }
-  std::string printed() { return trace_reports_text({.trace = summariser.summary(facts, notes)}); }
+  json exported() { return json::parse(trace_json(summariser.summary(facts, diagnostics)).text()); }
+  std::string printed() {
+    return trace_reports_text({.trace = summariser.summary(facts, diagnostics)});
+  }
 
   Summariser summariser;
   Script script{summariser};
   TraceFacts facts;
-  std::vector<Note> notes;
+  Diagnostics diagnostics;
 };
 
 TEST(Summary, GivesRatesOverTheWindowAndActivityByCpu) {
@@ -200,7 +202,7 @@ TEST(Spans, TooManyOpenOnesAreGivenUpWithANote) {
   const EventType& start = trace.script.declare("a:start");
   for (int tid = 1; tid <= 70'000; ++tid) trace.script.sample(start, tid, 0, tid);
   EXPECT_EQ(trace.exported()["spans"][0]["unpaired"], 70'000);
-  EXPECT_EQ(trace.notes.size(), 1U);
+  EXPECT_EQ(trace.diagnostics.size(), 1U);
 }
 
 TEST(TimeCut, KeepsAStretchMeasuredFromTheFirstSample) {

@@ -122,10 +122,10 @@ TEST(Timeline, SlicesOfEveryKindOfRecordingAddUpToTheReport) {
     SchedAnalyser analyser;
     GpuAnalyser gpu;
     TimelineFeed feed(drawing, analyser, gpu);
-    std::vector<Note> notes;
+    Diagnostics diagnostics;
     const TraceFacts facts =
         read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
-    const SchedReport report = analyser.finish(facts, {}, notes).value();
+    const SchedReport report = analyser.finish(facts, {}, diagnostics).value();
     drawing.expect_agreement(report, feed.ending(facts, {}));
   }
 }
@@ -143,8 +143,8 @@ TEST(Timeline, SwitchRecordsAloneGiveRunsAndWaitsAfterPreemption) {
   happens(Record::Kind::switch_out, 130, true);
   happens(Record::Kind::switch_in, 200);
   happens(Record::Kind::exit, 205);
-  std::vector<Note> notes;
-  const SchedReport report = analyser.finish({}, {}, notes).value();
+  Diagnostics diagnostics;
+  const SchedReport report = analyser.finish({}, {}, diagnostics).value();
   drawing.expect_agreement(report, feed.ending({}, {}));
   EXPECT_EQ(drawing.runs_of_tasks, (std::set<Drawing::Run>{{0, 1, 100, 130}, {0, 1, 200, 205}}));
   EXPECT_EQ(drawing.tasks[0].ns[TimelineWriter::State::waiting], 70U);
@@ -250,9 +250,9 @@ TEST(Timeline, APageThatIsTooLargeHasEveryRunUpToItsCutAndSaysSo) {
   std::string page;
   const auto writer = html_timeline([&](std::string_view bytes) { page += bytes; }, 1, 2000);
   Simulation cut(1, 0, writer.get());
-  const std::vector<std::string> notes = writer->finish(cut.trace.feed->ending({}, {}));
-  ASSERT_EQ(notes.size(), 1U);
-  EXPECT_NE(page.find(notes[0]), std::string::npos);
+  const std::vector<std::string> diagnostics = writer->finish(cut.trace.feed->ending({}, {}));
+  ASSERT_EQ(diagnostics.size(), 1U);
+  EXPECT_NE(page.find(diagnostics[0]), std::string::npos);
 
   const auto data = [&](std::string_view id) {
     const std::size_t from = page.find('>', page.find(fmt::format("<script id=\"{}\"", id))) + 1;

@@ -129,7 +129,7 @@ TEST(ComparisonOutput, UsersTextStaysText) {
   const Comparison comparison =
       compared({series("a_b", {1, 1})}, {series("a_b", {2, 2})}, "x | <b>`y`\n\033[2J");
   EXPECT_TRUE(mentions(comparison_text(comparison, {}), R"(x | <b>`y`\x0a\x1b[2J)"));
-  const Note note{"*a* <img> @b"};
+  const Diagnostic note{"*a* <img> @b"};
   const std::string markdown = comparison_markdown(comparison, {&note, 1});
   EXPECT_EQ(
       split(markdown, '\n').at(3),
@@ -142,10 +142,10 @@ std::string ruling_on(const std::string& condition, Runs baseline, Runs other) {
   const Gate gate = Gate::parse(condition);
   const Comparison comparison =
       compared({series("e", std::move(baseline))}, {series("e", std::move(other))});
-  const Ruling ruling = apply_gates({&gate, 1}, comparison).at(0);
-  if (ruling.outcome == Ruling::Outcome::undecided) return "undecided";
-  return std::string(ruling.outcome == Ruling::Outcome::failed ? "failed" : "passed") +
-         (ruling.by_mean ? " by the mean" : "");
+  const GateResult gate_result = apply_gates({&gate, 1}, comparison).at(0);
+  if (gate_result.outcome == GateResult::Outcome::undecided) return "undecided";
+  return std::string(gate_result.outcome == GateResult::Outcome::failed ? "failed" : "passed") +
+         (gate_result.by_mean ? " by the mean" : "");
 }
 
 TEST(Gate, IsDecidedByTheIntervalAndThenByTheMean) {
@@ -219,12 +219,12 @@ TEST(Baseline, TakesTheSameCommandFromTheFirstReleasesComparison) {
 TEST(Baseline, ReadsBackWhatWasExported) {
   Repeats repeats;
   for (const std::uint64_t value : {3, 5}) {
-    repeats.add({{{.name = "energy",
+    repeats.add({{{.key = {"energy"},
                    .unit = "J",
                    .scale = 0.25,
                    .cgroup = "a\"b",
                    .filter = "x>1",
-                   .place = {"S0", 2},
+                   .aggregate = {"S0", 2},
                    .levels = "u",
                    .count = {.value = value, .enabled_ns = 2, .running_ns = 1}}}});
   }

@@ -56,7 +56,7 @@ TEST(Groups, AToolEventMayStandAnywhere) {
     Rig rig;
     EXPECT_EQ(shown(count_work(rig, each.events)), each.counts);
     EXPECT_EQ(rig.groups(), each.groups);
-    EXPECT_EQ(rig.notes(), "");
+    EXPECT_EQ(rig.diagnostics(), "");
   }
 }
 
@@ -151,9 +151,9 @@ TEST(Splits, AMemberRefusedInTheGroupStartsAnother) {
   Rig rig;
   EXPECT_EQ(shown(count_work(rig, group_of(9))), repeated("1800@33%", 9, " "));
   EXPECT_EQ(rig.groups(), "0 1 2 3 | 4 5 6 7 | 8");
-  EXPECT_TRUE(
-      mentions(rig.notes(), "!group split at its member 5, 'instructions': the kernel accepts"));
-  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 9"));
+  EXPECT_TRUE(mentions(rig.diagnostics(),
+                       "!group split at its member 5, 'instructions': the kernel accepts"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "!group split at its member 9"));
 }
 
 TEST(Splits, AGroupThatOpensYetWouldNeverRunIsSplit) {
@@ -161,7 +161,7 @@ TEST(Splits, AGroupThatOpensYetWouldNeverRunIsSplit) {
     fake::Machine machine;
     std::string events;
     const char* groups;
-    const char* note;
+    const char* diagnostic;
   } cases[] = {
       {fake::arm_machine(), group_of(7), "0 1 2 3 4 5 | 6", "member 7"},
       {fake::arm_machine(), group_of(12), "0 1 2 3 4 5 | 6 7 8 9 10 11", "member 7"},
@@ -173,8 +173,8 @@ TEST(Splits, AGroupThatOpensYetWouldNeverRunIsSplit) {
     Rig rig(each.machine);
     for (const Row& row : count_work(rig, each.events).rows) EXPECT_EQ(row.count.value, 1800U);
     EXPECT_EQ(rig.groups(), each.groups);
-    EXPECT_TRUE(mentions(rig.notes(), std::string("!group split at its ") + each.note));
-    EXPECT_TRUE(mentions(rig.notes(), "too few free counters"));
+    EXPECT_TRUE(mentions(rig.diagnostics(), std::string("!group split at its ") + each.diagnostic));
+    EXPECT_TRUE(mentions(rig.diagnostics(), "too few free counters"));
   }
 }
 
@@ -190,7 +190,7 @@ TEST(Splits, AGroupBeyondTheKernelsSizeIsSplit) {
     return group_fd >= 0 && rig.kernel.event(group_fd).group.size() == 2 ? E2BIG : 0;
   };
   EXPECT_EQ(shown(count_work(rig, "{cycles,cs,faults}")), "3600 24 72");
-  EXPECT_TRUE(mentions(rig.notes(), "member 3, 'faults': the kernel allows no larger group"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "member 3, 'faults': the kernel allows no larger group"));
 }
 
 TEST(Multiplexing, IsForeseenExactlyWhenItHappens) {
@@ -215,10 +215,10 @@ TEST(Multiplexing, ScalesUnlessAskedNotTo) {
   const Table table = count_work(rig, repeated(group_of(4), 3));
   EXPECT_EQ(shown(table), repeated("1800@33%", 12, " "));
   EXPECT_EQ(shown(rig.total({.scale = false})), repeated("600@33%", 12, " "));
-  const std::vector<Note> notes = notes_on_rows(table.rows);
-  ASSERT_EQ(notes.size(), 1U);
-  EXPECT_TRUE(notes[0].flaw);
-  EXPECT_TRUE(mentions(notes[0].text, "'instructions' multiplexed"));
+  const Diagnostics diagnostics = diagnose_rows(table.rows);
+  ASSERT_EQ(diagnostics.size(), 1U);
+  EXPECT_TRUE(diagnostics[0].is_warning());
+  EXPECT_TRUE(mentions(diagnostics[0].message(), "'instructions' multiplexed"));
 }
 
 TEST(Multiplexing, ScalingIsTheNearestIntegerAtAnySize) {
@@ -293,10 +293,11 @@ TEST(Privilege, FallsBackToUserModeAndSaysSo) {
   const Table table = count_work(rig, "{cycles,faults,user_time},instructions:u,cycles:p");
   EXPECT_EQ(shown(table), "2400 60 20000000 1200 2400");
   std::vector<std::string> names;
-  for (const Row& row : table.rows) names.push_back(row.name);
+  for (const Row& row : table.rows) names.push_back(row.key.label());
   EXPECT_EQ(join(names, " "), "cycles:u faults:u user_time instructions:u cycles:pu");
-  EXPECT_TRUE(mentions(rig.notes(), "'cycles:u', 'faults:u', 'cycles:pu' limited to user mode"));
-  EXPECT_TRUE(mentions(rig.notes(), "kernel.perf_event_paranoid=1"));
+  EXPECT_TRUE(
+      mentions(rig.diagnostics(), "'cycles:u', 'faults:u', 'cycles:pu' limited to user mode"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "kernel.perf_event_paranoid=1"));
 }
 
 TEST(Privilege, NeverShowsAFalseZero) {
@@ -307,7 +308,7 @@ TEST(Privilege, NeverShowsAFalseZero) {
   rig.target = {.kind = Target::Kind::threads, .ids = {kTask}, .inherit = false};
   const Table table = count_work(rig, "{cs,migrations,sched:sched_switch,faults},msr/tsc/");
   EXPECT_EQ(shown(table), "24 unsupported unsupported 60 unsupported");
-  EXPECT_EQ(table.rows[0].name, "cs");
+  EXPECT_EQ(table.rows[0].key.name, "cs");
   EXPECT_TRUE(mentions(table.rows[1].reason, "only in kernel mode, and perf_event_paranoid is 2"));
   EXPECT_TRUE(mentions(table.rows[4].reason, "cannot count user mode alone"));
 }
@@ -360,7 +361,7 @@ TEST(Fallbacks, GuestsAreIncludedOnlyIfTheUserDidNotChoose) {
   machine.pmus[0].refuses_exclude_guest = true;
   Rig rig(machine);
   EXPECT_EQ(shown(count_work(rig, "cycles,cycles:H")), "3600 unsupported");
-  EXPECT_TRUE(mentions(rig.notes(), "'cycles' counted with virtual machines' work"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "'cycles' counted with virtual machines' work"));
 }
 
 TEST(Breakpoints, TheFifthFindsNoRegister) {
@@ -371,7 +372,7 @@ TEST(Breakpoints, TheFifthFindsNoRegister) {
     rig.kernel.run(kTask, 0, kMs, {{PERF_TYPE_BREAKPOINT, 0x40, 7}, fake::context_switches(2)});
     EXPECT_EQ(shown(rig.total()), "0 0 0 7 unsupported 2");
     EXPECT_TRUE(mentions(rig.total().rows[4].reason, "breakpoint registers are in use"));
-    EXPECT_EQ(rig.notes(), "");
+    EXPECT_EQ(rig.diagnostics(), "");
   }
 }
 

@@ -55,7 +55,7 @@ TEST(Passes, CountEveryEventForAWholeRun) {
   const Table table = count_in_passes(rig, repeated("instructions", 9) + ",cycles,faults");
   EXPECT_EQ(shown(table), repeated("1500", 9, " ") + " 3000 7");
   EXPECT_EQ(passes_in(table), "11112222311");  // Cycles have a counter of their own.
-  EXPECT_EQ(rig.notes(),
+  EXPECT_EQ(rig.diagnostics(),
             "3 passes, each a run of its own: pass 1 has events 1-4, 10-11; pass 2 has events 5-8; "
             "pass 3 has event 9\n");
   EXPECT_EQ(table.rows[8].kernel_group, 10U);
@@ -64,7 +64,7 @@ TEST(Passes, CountEveryEventForAWholeRun) {
 TEST(Passes, AreOneWhenEverythingFits) {
   Rig rig;
   EXPECT_EQ(passes_for(rig, "{duration_time,cycles,instructions},faults"), "1111");
-  EXPECT_EQ(rig.notes(), "");
+  EXPECT_EQ(rig.diagnostics(), "");
 }
 
 TEST(Passes, KeepATypedGroupTogetherWithItsToolAndSoftwareEvents) {
@@ -79,7 +79,7 @@ TEST(Passes, SplitAGroupThatFitsNoPassAndSaySo) {
   const Table table = count_in_passes(rig, group_of(6));
   EXPECT_EQ(shown(table), repeated("1500", 6, " "));
   EXPECT_EQ(passes_in(table), "111122");
-  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 5"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "!group split at its member 5"));
 }
 
 TEST(Passes, LeaveRoomForAWatchdog) {

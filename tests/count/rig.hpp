@@ -80,7 +80,7 @@ struct Rig {
     return now;
   }
 
-  Table total(const SheetOptions& options = {}) {
+  Table total(const RowOptions& options = {}) {
     return Sheet(*meter, options, machine.roots).total(snapshot());
   }
 
@@ -96,11 +96,12 @@ struct Rig {
   }
 
   // A line for each note of the plan and the counters. A flaw begins with "!".
-  [[nodiscard]] std::string notes() const {
-    std::vector<Note> all = plan->notes;
-    if (meter) add_notes(all, meter->counters().notes);
+  [[nodiscard]] std::string diagnostics() const {
+    Diagnostics all = plan->diagnostics;
+    if (meter) add_unique(all, meter->counters().diagnostics);
     std::string text;
-    for (const Note& note : all) text += (note.flaw ? "!" : "") + note.text + "\n";
+    for (const Diagnostic& diagnostic : all)
+      text += (diagnostic.is_warning() ? "!" : "") + diagnostic.message() + "\n";
     return text;
   }
 
@@ -118,7 +119,7 @@ struct Rig {
 };
 
 // "7", "7@50%" if it ran for half the time, "uncounted" or "unsupported".
-inline std::string shown(const Count& count) {
+inline std::string shown(const EventCount& count) {
   if (count.status == Status::not_supported) return "unsupported";
   if (count.status == Status::not_counted) return "uncounted";
   if (count.ran_throughout()) return std::to_string(count.value);
@@ -129,7 +130,7 @@ inline std::string shown(const Count& count) {
 inline std::string shown(const Table& table) {
   std::vector<std::string> cells;
   for (const Row& row : table.rows) {
-    const Place& place = row.place;
+    const Aggregate& place = row.aggregate;
     cells.push_back((place.id.empty() ? "" : fmt::format("{}/{}=", place.id, place.cpus)) +
                     shown(row.count));
   }

@@ -16,7 +16,7 @@ fake::Work work(std::uint64_t amount) {
 }
 
 // 24 ms and 3000 instructions on a big core, then 8 ms and 200 on a small one.
-Table count_on_both(Rig& rig, std::string_view events, const SheetOptions& options = {}) {
+Table count_on_both(Rig& rig, std::string_view events, const RowOptions& options = {}) {
   rig.start(events);
   rig.kernel.run(kTask, 0, 24 * kMs, work(3000));
   rig.kernel.run(kTask, 2, 8 * kMs, work(200));
@@ -28,7 +28,7 @@ TEST(Hybrid, CoreTypesAddUpToOneRowWithoutScaling) {
   EXPECT_EQ(shown(count_on_both(rig, "{task-clock,cycles,faults},instructions")),
             "32000000 6400 32 3200");
   EXPECT_EQ(rig.groups(), "0 1 2 | 0 1 2 | 3 | 3");
-  EXPECT_EQ(rig.notes(), "");
+  EXPECT_EQ(rig.diagnostics(), "");
 }
 
 TEST(Hybrid, MultiplexingScalesTheSumOnce) {
@@ -47,7 +47,7 @@ TEST(Hybrid, AGroupIsSplitOnlyWhereItDoesNotFit) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
   rig.prepare(group_of(7));
   EXPECT_EQ(rig.groups(), "0 1 2 3 4 5 6 | 0 1 2 3 4 5 | 6");
-  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 7"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "!group split at its member 7"));
 }
 
 TEST(Hybrid, ASoftwareMemberSplitFromOneCoreTypeIsNotCountedTwice) {
@@ -75,18 +75,18 @@ TEST(Hybrid, AnEventMissingOnOneCoreTypeIsFlaggedAndNotScaled) {
   EXPECT_EQ(shown(table), "6400 3000@75% 32000000 3000@75%");
   EXPECT_FALSE(table.rows[1].multiplexed());
   EXPECT_NE(table.rows[0].core_type, table.rows[1].core_type);
-  EXPECT_TRUE(mentions(rig.notes(), "!'instructions' counted without 'cpu_atom'"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "!'instructions' counted without 'cpu_atom'"));
 }
 
 TEST(Hybrid, OneCoreTypeIsNeverScaledToTheWholeTime) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
   const Table table = count_on_both(rig, "instructions", {.merge_pmus = false});
   ASSERT_EQ(shown(table), "3000@75% 200@25%");
-  EXPECT_EQ(table.rows[1].name, "instructions [cpu_atom]");
+  EXPECT_EQ(table.rows[1].key.name, "instructions [cpu_atom]");
 
   rig.resolve_options.cpu_type = "atom";
   EXPECT_EQ(shown(count_on_both(rig, "instructions,task-clock")), "200@25% 32000000");
-  EXPECT_TRUE(mentions(rig.notes(), "not scaled"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "not scaled"));
 }
 
 TEST(Hybrid, EachCpuCountsOnItsOwnPmu) {
@@ -105,12 +105,12 @@ TEST(Hybrid, CpusOfOneTypeAreLikeAnOrdinaryMachine) {
   const Table table = count_on_both(rig, "{cpu-clock,cycles},cpu_atom/cycles/");
   EXPECT_EQ(shown(table), "64000000 6000 unsupported");
   EXPECT_EQ(rig.groups(), "0 1");
-  EXPECT_EQ(rig.notes(), "");
+  EXPECT_EQ(rig.diagnostics(), "");
   EXPECT_EQ(table.rows[1].core_type, "");
 }
 
 // Each socket's two memory controllers see 10 and 20 reads, times one more than its number.
-Table count_reads(Rig& rig, std::string_view events, const SheetOptions& options = {}) {
+Table count_reads(Rig& rig, std::string_view events, const RowOptions& options = {}) {
   rig.start(events);
   for (const std::uint64_t times : {1, 2}) {
     rig.kernel.run(kTask, static_cast<int>(2 * times - 1), kMs,
@@ -132,7 +132,7 @@ TEST(Uncore, OpensOnItsCpumaskAndMerges) {
   EXPECT_EQ(shown(rig.total({.merge_pmus = false})), "30 60");
   EXPECT_EQ(shown(rig.total({.aggregation = Aggregation::socket})), "S0/1=30 S1/1=60");
   EXPECT_EQ(shown(rig.total({.aggregation = Aggregation::cpu})), "CPU0/1=30 CPU2/1=60");
-  EXPECT_EQ(rig.notes(), "");
+  EXPECT_EQ(rig.diagnostics(), "");
 }
 
 TEST(Uncore, CountsOnlyWhereItsCpumaskMeetsTheTarget) {
@@ -146,8 +146,8 @@ TEST(Uncore, CountsOnlyWhereItsCpumaskMeetsTheTarget) {
 TEST(Uncore, CountsTheWholeMachineOnceBesideAnyNumberOfTasks) {
   Rig rig(fake::two_socket_machine(), two_socket_machine);
   EXPECT_EQ(shown(count_reads(rig, "{cycles,uncore_imc/cas_count_read/}")), "14 90");
-  EXPECT_TRUE(mentions(rig.notes(), "counted for the whole machine"));
-  EXPECT_TRUE(mentions(rig.notes(), "!group split at its member 2"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "counted for the whole machine"));
+  EXPECT_TRUE(mentions(rig.diagnostics(), "!group split at its member 2"));
 
   rig.add_task({kTask, 101});
   rig.target.kind = Target::Kind::processes;
@@ -163,7 +163,7 @@ TEST(Cpus, EveryAggregationHasPerfsIds) {
   std::uint64_t bit = 1;
   for (const int cpu : rig.target.cpus)
     rig.kernel.run(kTask, cpu, kMs, work(std::exchange(bit, 2 * bit)));
-  const std::pair<SheetOptions, const char*> cases[] = {
+  const std::pair<RowOptions, const char*> cases[] = {
       {{Aggregation::all}, "127"},
       {{Aggregation::cpu}, "CPU0/1=1 CPU1/1=2 CPU2/1=4 CPU4/1=8 CPU8/1=16 CPU16/1=32 CPU31/1=64"},
       {{Aggregation::core},
@@ -240,7 +240,7 @@ TEST_F(Attach, AThreadThatVanishesIsLeftOutWhole) {
   start("faults,{cycles,instructions}");
   kernel.run(kTask, 0, kMs, work(100));
   EXPECT_EQ(shown(total({Aggregation::thread})), "work-100/1=1 work-100/1=200 work-100/1=100");
-  EXPECT_EQ(notes(), "");
+  EXPECT_EQ(diagnostics(), "");
 }
 
 TEST_F(Attach, AThreadThatAppearsAtAnyMomentIsCountedOnce) {
@@ -255,7 +255,7 @@ TEST_F(Attach, AThreadThatAppearsAtAnyMomentIsCountedOnce) {
     for (const pid_t each : threads) kernel.run(each, 0, kMs, work(100));
     const std::size_t n = threads.size();
     EXPECT_EQ(shown(total()), fmt::format("{} {} {}", n, 200 * n, 100 * n));
-    EXPECT_EQ(notes(), "");
+    EXPECT_EQ(diagnostics(), "");
   }
 }
 
@@ -265,7 +265,7 @@ TEST_F(Attach, ThreadsThatKeepAppearingAreNeverCountedTwiceAndAreNoted) {
   start("instructions");
   for (pid_t tid = kTask; tid <= last; ++tid) kernel.run(tid, 0, kMs, work(1));
   EXPECT_EQ(total().rows[0].count.value, static_cast<std::uint64_t>(last - kTask + 1));
-  EXPECT_TRUE(mentions(notes(), "started while we attached"));
+  EXPECT_TRUE(mentions(diagnostics(), "started while we attached"));
 }
 
 TEST_F(Attach, AForkBetweenTwoMembersCostsOnlyAnotherAttempt) {
@@ -297,9 +297,9 @@ TEST_F(Attach, ATaskThatIsGoneOrOffLimitsIsNamed) {
     return site.pid == 101 ? EACCES : 0;
   };
   EXPECT_TRUE(mentions(refusal("cs"), "cannot attach to task 101"));
-  target.lenient = true;
+  target.skip_inaccessible = true;
   start("cs");
-  EXPECT_TRUE(mentions(notes(), "may not be inspected"));
+  EXPECT_TRUE(mentions(diagnostics(), "may not be inspected"));
   target = {.kind = Target::Kind::processes, .ids = {999}};
   EXPECT_TRUE(mentions(refusal("cs"), "cannot attach to task 999"));
 }

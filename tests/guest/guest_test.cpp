@@ -149,10 +149,10 @@ TEST_F(Pmu, EstimatesEveryMemberOfAGroupThatIsTooLarge) {
 TEST_F(Pmu, ReportsASplitAndRefusesItWhenStrict) {
   for (const std::size_t members : {7, 12}) {
     SCOPED_TRACE(members);
-    const Finished lenient = run({"-e", instruction_group(members)}, say_ran());
-    EXPECT_EQ(lenient.status, 0);
-    EXPECT_EQ(lenient.out, "ran\n");
-    EXPECT_TRUE(mentions(lenient.err, "split"));
+    const Finished skip_inaccessible = run({"-e", instruction_group(members)}, say_ran());
+    EXPECT_EQ(skip_inaccessible.status, 0);
+    EXPECT_EQ(skip_inaccessible.out, "ran\n");
+    EXPECT_TRUE(mentions(skip_inaccessible.err, "split"));
     expect_refused(run({"--strict", "-e", instruction_group(members)}, say_ran()), "split");
   }
 }

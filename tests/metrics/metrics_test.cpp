@@ -38,7 +38,7 @@ class Metrics : public testing::Test {
 
   static Row row(std::size_t event, std::uint64_t value, const std::string& place = "") {
     return {.event = event,
-            .place = {place, 1},
+            .aggregate = {place, 1},
             .kernel_group = 0,
             .count = {.value = value, .enabled_ns = 100, .running_ns = 100}};
   }
@@ -63,7 +63,7 @@ TEST_F(Metrics, FormulasFollowTheRulesOfArithmetic) {
       {"m=cs-faults-1", 7},     {"m=-cs+faults", -8},         {"m= cs - -faults", 16},
       {"m=cs*1e3/faults", 3e3}, {"m=cs*.5-faults*2.5e-1", 5}, {"m=cs*cs/faults", 36}};
   for (const auto& [formula, expected] : cases) {
-    EXPECT_EQ(table_for(formula, {12, 4}).rows[0].metrics.at(0).value, expected) << formula;
+    EXPECT_EQ(table_for(formula, {12, 4}).metrics.at(0).value, expected) << formula;
   }
 }
 
@@ -81,14 +81,14 @@ TEST_F(Metrics, EventNamesEndWhereTheLongestEventDoes) {
 }
 
 TEST_F(Metrics, AGlobStandsForTheSumOfItsMatches) {
-  EXPECT_EQ(table_for("m=\"sched:sched_wak*\"/cs", {5, 7, 4}).rows[0].metrics.at(0).value, 3);
+  EXPECT_EQ(table_for("m=\"sched:sched_wak*\"/cs", {5, 7, 4}).metrics.at(0).value, 3);
 }
 
 TEST_F(Metrics, BuiltInOnesMeanWhatTheirNamesSay) {
   const Table table = table_for("ipc,CPI,Branch-Miss-Rate", {300, 100, 5, 200});
-  EXPECT_EQ(table.rows[0].metrics.at(0).value, 3);
-  EXPECT_EQ(table.rows[1].metrics.at(0).value, 1.0 / 3);
-  EXPECT_EQ(table.rows[2].metrics.at(0).value, 2.5);
+  EXPECT_EQ(table.metrics.at(0).value, 3);
+  EXPECT_EQ(table.metrics.at(1).value, 1.0 / 3);
+  EXPECT_EQ(table.metrics.at(2).value, 2.5);
   for (const NamedFormula& metric : builtin_metrics()) {
     EXPECT_EQ(select({"-M", std::string(metric.name)}).groups.at(0).members.size(), 2U);
   }
@@ -124,13 +124,13 @@ TEST_F(Metrics, BadOnesAreErrorsThatNameTheCause) {
 
 TEST_F(Metrics, HaveNoValueWithoutACountOrWhenDividingByZero) {
   const Table by_zero = table_for("IPC", {300, 0});
-  EXPECT_EQ(by_zero.rows[0].metrics.at(0).value, std::nullopt);
-  EXPECT_EQ(notes_on_metrics(by_zero).size(), 1U);
+  EXPECT_EQ(by_zero.metrics.at(0).value, std::nullopt);
+  EXPECT_EQ(diagnose_metrics(by_zero).size(), 1U);
 
   Table table{{row(0, 300), row(1, 100)}};
   table.rows[1].count.status = Status::not_counted;
   add_metrics(table, select({"-M", "IPC"}).metrics);
-  EXPECT_EQ(table.rows[0].metrics.at(0).value, std::nullopt);
+  EXPECT_EQ(table.metrics.at(0).value, std::nullopt);
 }
 
 TEST_F(Metrics, AreMarkedOnlyWhenTheCountsTookDifferentTurns) {
@@ -174,7 +174,7 @@ TEST_F(Metrics, DerivedColumnsKeepTheirPlaceAndUnitUnderMetricOnly) {
   for (const std::uint64_t clock_ns : {0, 1'000'000}) {
     Table table{{row(0, clock_ns), row(1, 5000)}, 2'000'000};
     table.rows[0].role = Role::clock;
-    table.rows[1].name = "faults";
+    table.rows[1].key.name = "faults";
     add_steady_derived_columns(table);
     EXPECT_EQ(csv_report({.metric_only = true, .separator = ","})->total({.table = table}),
               std::string("CPUs utilized,faults/sec\n") +

@@ -19,7 +19,7 @@ using Json = nlohmann::ordered_json;
 constexpr std::uint64_t kRan = 2'000'000;
 
 Row counted(std::string name, std::uint64_t value, Role role = Role::other) {
-  return {.name = std::move(name),
+  return {.key = {std::move(name)},
           .unit = role == Role::clock ? "ns" : "",
           .role = role,
           .count = {.value = value, .raw = value, .enabled_ns = kRan, .running_ns = kRan}};
@@ -33,7 +33,7 @@ Row halved(Row row, std::size_t kernel_group) {
 }
 
 Row missing(std::string name, Status status, Role role = Role::other) {
-  return {.name = std::move(name), .role = role, .count = {.status = status}, .reason = "why"};
+  return {.key = {std::move(name)}, .role = role, .count = {.status = status}, .reason = "why"};
 }
 
 Row clock_row() { return counted("task-clock", kRan, Role::clock); }
@@ -193,7 +193,7 @@ TEST(JsonReport, HasPerfsKeysAndTypes) {
 
 TEST(Reports, PutEveryOptionalColumnInItsPlace) {
   Row row = halved(counted("cycles", 8), 0);
-  row.place = {"S0-D0-C1", 2};
+  row.aggregate = {"S0-D0-C1", 2};
   row.cgroup = "web";
   const Result result = one_run({row});
   Layout layout{Aggregation::core, true, true, true};
@@ -234,7 +234,7 @@ TEST(Reports, NameEachKindOfPlaceAsPerfDoes) {
   };
   for (const auto& each : cases) {
     Row row = counted("cs", 7);
-    row.place = {each.id, 4};
+    row.aggregate = {each.id, 4};
     const Result result = one_run({row});
     EXPECT_EQ(csv(result, {each.aggregation}).find(each.csv), 0U) << each.id;
     EXPECT_EQ(json_report({each.aggregation})->total(result).find(each.json), 0U) << each.id;
@@ -268,10 +268,10 @@ TEST(Reports, HostileNamesStayInTheirField) {
   for (const std::string name : {"a,b", "=1+1", " @x", "a\"b\\", "a\nb\r", "\033[2J", "\xff{}"}) {
     SCOPED_TRACE(name);
     Row row = counted("cs", 7);
-    row.place.id = row.cgroup = name;
+    row.aggregate.id = row.cgroup = name;
     Result result = one_run({row});
     result.command = {name};
-    result.notes = {{name}};
+    result.diagnostics = {{name}};
     const Layout layout{Aggregation::thread, true};
 
     const std::string line = csv(result, layout);
@@ -313,7 +313,7 @@ TEST(Derived, GivesNoRatioOfUnlikeOrMissingCounts) {
   partners[0].levels = "u";
   partners[1].core_type = "cpu_atom";
   partners[2].cgroup = "web";
-  partners[3].place.id = "CPU1";
+  partners[3].aggregate.id = "CPU1";
   partners[4].count.value = 0;
   partners[5].count.status = Status::not_counted;
   partners[6].count.status = Status::not_supported;
@@ -340,7 +340,7 @@ TEST(Repeats, AverageOnlyTheRunsThatCounted) {
   EXPECT_EQ(count["value"], 1.5);
   EXPECT_EQ(count["runs"].dump(), "[null,1,2]");
   EXPECT_EQ(Json::parse(json_report({})->total(result))["counter-value"], "1.500000");
-  EXPECT_EQ(notes_on_rows(result.table.rows).at(0).text.find("'a' not counted in every run"), 0U);
+  EXPECT_EQ(diagnose_rows(result.table.rows).at(0).text.find("'a' not counted in every run"), 0U);
 }
 
 TEST(Repeats, KeepDuplicatesApartAndDoNotOverflow) {
@@ -361,7 +361,7 @@ TEST(Repeats, OneHitInManyRunsIsNotRoundedToNone) {
 TEST(Repeats, FollowThreadsThatComeAndGo) {
   const auto thread = [](const char* id, std::uint64_t value) {
     Row row = counted("cs", value);
-    row.place.id = id;
+    row.aggregate.id = id;
     return row;
   };
   const Result result = result_of(
@@ -376,16 +376,16 @@ TEST(Passes, ARatioAcrossTwoIsApproximate) {
   std::vector rows{counted("cycles", 100, Role::cycles),
                    counted("instructions", 50, Role::instructions)};
   rows[0].pass = rows[1].pass = 1;
-  EXPECT_FALSE(one_run(rows).table.rows[1].metrics.at(0).approximate);
+  EXPECT_FALSE(one_run(rows).table.metrics.at(0).approximate);
   rows[1].pass = 2;
-  EXPECT_TRUE(one_run(rows).table.rows[1].metrics.at(0).approximate);
+  EXPECT_TRUE(one_run(rows).table.metrics.at(0).approximate);
 }
 
 TEST(ExportJson, HasTheDocumentedSchema) {
   Result result = one_run({halved(clock_row(), 3), missing("cycles", Status::not_supported),
                            missing("branches", Status::not_counted)});
   result.exit_status = 7;
-  result.notes = {{"a note"}};
+  result.diagnostics = {{"a note"}};
   EXPECT_EQ(Json::parse(export_json(result, {"6.1", "a CPU", 4})), Json::parse(R"({
     "schema": 1, "command": ["true"], "exit_status": 7, "elapsed_ns": 2500000,
     "machine": {"kernel": "6.1", "cpu": "a CPU", "cpus": 4}, "notes": ["a note"],

@@ -101,7 +101,7 @@ TEST(PerfData, GivesTheCountsThatPerfGivesForItsOwnRecordings) {
             .value());
     EXPECT_EQ(keeper.counts[event], count) << event;
     EXPECT_EQ(keeper.facts.machine.cpus, 2U);
-    EXPECT_TRUE(keeper.facts.notes.empty());
+    EXPECT_TRUE(keeper.facts.diagnostics.empty());
   }
 }
 
@@ -252,7 +252,7 @@ TEST(PerfData, DecodesSidebandAndCountsWhatItSkips) {
   EXPECT_TRUE(keeper.kept[1].record.exec);
   EXPECT_EQ(keeper.kept[2].record.kind, Kind::switch_out);
   EXPECT_TRUE(keeper.kept[2].record.preempted);
-  EXPECT_EQ(keeper.facts.notes.size(), 3U);
+  EXPECT_EQ(keeper.facts.diagnostics.size(), 3U);
 }
 
 TEST(PerfData, CountsEachLossOnce) {
@@ -297,7 +297,7 @@ TEST(PerfData, ReadsWhatAKilledRecorderLeft) {
   Keeper keeper;
   keeper.read(file);
   EXPECT_EQ(keeper.samples, 2U);
-  EXPECT_TRUE(keeper.facts.truncated && keeper.facts.notes.at(0).flaw);
+  EXPECT_TRUE(keeper.facts.truncated && keeper.facts.diagnostics.at(0).is_warning());
 }
 
 TEST(PerfData, NamesTheDamageAndItsOffset) {

@@ -253,7 +253,7 @@ TEST(Text, IsTheSameAfterWindowsAnEditorOrACompressor) {
         compressed(compressed(text, "zstd"), "gzip")}) {
     const auto transcript = from_bytes(variant, 3);
     EXPECT_EQ(transcript->samples, expected) << variant;
-    EXPECT_TRUE(transcript->facts.notes.empty()) << variant;
+    EXPECT_TRUE(transcript->facts.diagnostics.empty()) << variant;
   }
 }
 
@@ -273,10 +273,10 @@ TEST(Text, ReportsTheMachineAndTheLoss) {
             "6.1.0 4 Z80");
   EXPECT_EQ(facts.lost, 12U);
   EXPECT_FALSE(facts.events.at(0).lost);
-  EXPECT_TRUE(facts.notes.at(0).flaw);
+  EXPECT_TRUE(facts.diagnostics.at(0).is_warning());
   const std::string warned =
       fmt::format("{}Warning:\nProcessed 9 events and lost 1 chunks!\n", kSwitch);
-  EXPECT_TRUE(from_bytes(warned)->facts.notes.at(0).flaw);
+  EXPECT_TRUE(from_bytes(warned)->facts.diagnostics.at(0).is_warning());
 }
 
 TEST(Text, SaysWhatItCannotShowAndWhenTimeGoesBack) {
@@ -286,9 +286,10 @@ TEST(Text, SaysWhatItCannotShowAndWhenTimeGoesBack) {
   const TraceFacts full =
       from_bytes("a 6/7 [001] 2.0: x:tick:\na 6/7 [001] 3.0: PERF_RECORD_LOST lost 1\n")->facts;
   EXPECT_FALSE(full.hides_loss || full.hides_pids);
-  const Note joined = from_bytes(fmt::format("{0}{1}{0}{1}", kSwitch, kWaking))->facts.notes.at(0);
-  EXPECT_TRUE(joined.flaw);
-  EXPECT_TRUE(joined.text.starts_with("samples out of time order: 1, the first on line 3."));
+  const Diagnostic joined =
+      from_bytes(fmt::format("{0}{1}{0}{1}", kSwitch, kWaking))->facts.diagnostics.at(0);
+  EXPECT_TRUE(joined.is_warning());
+  EXPECT_TRUE(joined.message().starts_with("samples out of time order: 1, the first on line 3."));
 }
 
 TEST(Text, LeavesOutALastLineThatWasCutAnywhere) {
@@ -296,7 +297,8 @@ TEST(Text, LeavesOutALastLineThatWasCutAnywhere) {
     for (std::size_t size = 4; size < kWaking.size() - 1; ++size) {
       const auto transcript = from_bytes(fmt::format("{}{}", first, kWaking.substr(0, size)));
       EXPECT_EQ(transcript->records.size(), 1U) << size;
-      EXPECT_TRUE(transcript->facts.truncated && transcript->facts.notes.at(0).flaw) << size;
+      EXPECT_TRUE(transcript->facts.truncated && transcript->facts.diagnostics.at(0).is_warning())
+          << size;
     }
   }
 }
@@ -310,7 +312,7 @@ TEST(Text, GivesTheStartOfACompressedFileThatWasCut) {
        {compressed(text, "gzip"), compressed(text, "xz"), compressed(text, "zstd"), tarball,
         compressed(tarball, "gzip")}) {
     const auto cut = from_bytes(std::string_view(whole).substr(0, whole.size() * 3 / 4));
-    EXPECT_TRUE(cut->facts.truncated && cut->facts.notes.at(0).flaw);
+    EXPECT_TRUE(cut->facts.truncated && cut->facts.diagnostics.at(0).is_warning());
     ASSERT_GT(cut->samples.size(), 1000U);
     ASSERT_LT(cut->samples.size(), all.size());
     EXPECT_TRUE(std::equal(cut->samples.begin(), cut->samples.end(), all.begin()));

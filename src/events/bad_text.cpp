@@ -1,4 +1,4 @@
-#include "events/diagnostic.hpp"
+#include "events/bad_text.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -1,8 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 
 namespace forge_stat::impl {
+
+// Events that we measure ourselves. They have no attr, so they can never end up as a group_fd.
+enum class Tool : std::uint8_t { duration_time, user_time, system_time, max_rss };
 
 // What an event measures, however it was spelled. Derived columns pair events by role.
 enum class Role : std::uint8_t {
@@ -27,6 +32,15 @@ enum class Role : std::uint8_t {
   dtlb_load_misses,
   itlb_loads,
   itlb_load_misses,
+};
+
+// Which event a count is of. Code compares keys, and only reports show a label.
+struct EventKey {
+  std::string name;  // As typed, with any modifier that a fallback added.
+  std::string pmu;   // Only where the event has a row for each of its PMUs.
+  std::optional<Tool> tool;
+
+  [[nodiscard]] std::string label() const { return pmu.empty() ? name : name + " [" + pmu + "]"; }
 };
 
 }  // namespace forge_stat::impl

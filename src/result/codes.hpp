@@ -1,0 +1,150 @@
+#pragma once
+
+#include "result/diagnostic.hpp"
+
+namespace forge_stat::impl {
+
+// The wording of every diagnostic of the engine. An analyser, an importer or an instrument declares
+// its own codes in its own folder. docs/output.md lists them all.
+
+// Rows.
+inline constexpr Code<Names, std::string> kNotSupported{"not_supported", Severity::warning,
+                                                        "{} not supported: {}"};
+inline constexpr Code<Names, std::string> kNotCounted{"not_counted", Severity::warning,
+                                                      "{} not counted: {}"};
+inline constexpr Code<Names> kMissingRuns{
+    "missing_runs", Severity::warning,
+    "{} not counted in every run: the mean is of the runs that were"};
+inline constexpr Code<Names> kMultiplexed{
+    "multiplexed", Severity::warning,
+    "{} multiplexed: the PMU has too few counters, so each ran for only part of the time"};
+inline constexpr Code<> kUnscaled{
+    "unscaled", Severity::note,
+    "with --no-scale, multiplexed counts cover only the time that they ran"};
+inline constexpr Code<Names> kMetricWithoutValue{
+    "metric_without_value", Severity::note,
+    "{} without a value: one of the events has none, or the formula divides by 0"};
+inline constexpr Code<Names> kMetricApproximate{
+    "metric_approximate", Severity::note,
+    "{} marked approx: the counts were not scheduled together, in one kernel group"};
+
+// Planning.
+inline constexpr Code<Names, std::string> kUserModeOnly{"user_mode_only", Severity::note,
+                                                        "{} limited to user mode: {}"};
+inline constexpr Code<Names> kAlwaysZero{
+    "always_zero", Severity::note,
+    "{} can only be 0: it happens in kernel mode, which was excluded"};
+inline constexpr Code<Names> kFromRusage{
+    "from_rusage", Severity::note,
+    "{} taken from the scheduler's own tally (rusage), which needs no privilege"};
+inline constexpr Code<Names> kIncludesGuests{
+    "includes_guests", Severity::note,
+    "{} counted with virtual machines' work: the PMU cannot exclude it"};
+inline constexpr Code<Names> kWholeMachine{
+    "whole_machine", Severity::note,
+    "{} counted for the whole machine: its PMU cannot follow a task"};
+inline constexpr Code<Names> kSomeCoresOnly{
+    "some_cores_only", Severity::note,
+    "{} counted only while on some types of core, and not scaled to the whole time"};
+inline constexpr Code<Names, Names, std::string> kPmusLeftOut{"pmus_left_out", Severity::warning,
+                                                              "{} counted without {}: {}"};
+inline constexpr Code<std::uint64_t, Names, std::string> kGroupSplit{
+    "group_split", Severity::warning, "group split at its member {}, {}: {}"};
+inline constexpr Code<Names> kGroupSplitByPass{"group_split_by_pass", Severity::warning,
+                                               "group split at {}: it does not fit in one pass"};
+inline constexpr Code<std::uint64_t, std::string> kPasses{"passes", Severity::note,
+                                                          "{} passes, each a run of its own: {}"};
+inline constexpr Code<> kWouldMultiplex{
+    "would_multiplex", Severity::warning,
+    "the groups need more counters than the PMU has, so they would be multiplexed or not counted"};
+inline constexpr Code<std::string> kWouldCountNothing{"would_count_nothing", Severity::warning,
+                                                      "nothing would be counted: {}"};
+
+// Targets.
+inline constexpr Code<> kTasksOverrideCpus{"tasks_override_cpus", Severity::note,
+                                           "-p and -t override -a and -C"};
+inline constexpr Code<std::uint64_t> kThreadsMaybeNotCounted{
+    "threads_maybe_not_counted", Severity::warning,
+    "{} threads that started while we attached may not be counted"};
+inline constexpr Code<std::uint64_t> kThreadsMaybeNotSampled{
+    "threads_maybe_not_sampled", Severity::warning,
+    "{} threads that started while we attached may not be sampled"};
+inline constexpr Code<std::uint64_t> kThreadsInaccessible{
+    "threads_inaccessible", Severity::warning,
+    "{} threads may not be inspected: they have no rows"};
+inline constexpr Code<std::uint64_t> kThreadsStartedLater{
+    "threads_started_later", Severity::warning,
+    "{} threads started after we attached: they have no rows"};
+inline constexpr Code<> kTimesTooLow{
+    "times_too_low", Severity::note,
+    "the user and system times are far below the time that the tasks were on a CPU: they miss "
+    "children whose parent ignores SIGCHLD, orphans of an attached process, and time that a "
+    "hypervisor took"};
+
+// Sampling.
+inline constexpr Code<Names, std::string> kNotSampled{"not_sampled", Severity::warning,
+                                                      "{} cannot be sampled: {}"};
+inline constexpr Code<Names, std::string> kFieldsUnreadable{"fields_unreadable", Severity::warning,
+                                                            "the fields of {} cannot be read: {}"};
+inline constexpr Code<Names, std::uint64_t, std::uint64_t> kSampleRateLowered{
+    "sample_rate_lowered", Severity::note,
+    "{} is sampled at {} Hz rather than {}: kernel.perf_event_max_sample_rate allows no more"};
+inline constexpr Code<std::uint64_t, std::uint64_t> kRingShrunk{
+    "ring_shrunk", Severity::note,
+    "each CPU's ring has {} KiB rather than {}: no more memory may be locked (ulimit -l, "
+    "kernel.perf_event_mlock_kb)"};
+inline constexpr Code<std::string> kSamplingCutShort{"sampling_cut_short", Severity::warning,
+                                                     "samples are missing: {}"};
+inline constexpr Code<Names> kSamplerMultiplexed{
+    "sampler_multiplexed", Severity::warning,
+    "{} shared a counter: the samples cover only the share of the time shown, and the total is "
+    "scaled"};
+inline constexpr Code<Names> kSamplerNotCounted{
+    "sampler_not_counted", Severity::warning,
+    "{} did not get a counter to sample with: the PMU was busy"};
+inline constexpr Code<std::uint64_t, std::uint64_t, std::uint64_t> kRingOverflow{
+    "ring_overflow", Severity::warning,
+    "{} records were lost because a ring of {} KiB was full; try -m {}K, or fewer events"};
+inline constexpr Code<std::uint64_t, std::uint64_t, std::uint64_t> kRingOverflowUncounted{
+    "ring_overflow_uncounted", Severity::warning,
+    "at least {} records were lost, and before Linux 6.0 the kernel does not say whose, or how "
+    "many at the end: a ring of {} KiB was full; try -m {}K, or fewer events"};
+inline constexpr Code<Names> kSamplesDifferFromTotal{
+    "samples_differ_from_total", Severity::note,
+    "{} had a total that is not samples + lost: the kernel counts a task's wakeups twice at times, "
+    "and can skip a sample without reporting it"};
+inline constexpr Code<Names, std::uint64_t, std::uint64_t> kPeriodsMissed{
+    "periods_missed", Severity::note,
+    "{} was sampled in only {} of its {} periods: interrupts came late or were throttled, or tasks "
+    "ended before their period did"};
+inline constexpr Code<Names> kRecordingIncomplete{
+    "recording_incomplete", Severity::warning,
+    "the recording {} could not be written in full, so it is truncated; the counts and the summary "
+    "cover the whole run"};
+inline constexpr Code<Names, std::uint64_t> kRecordingCapped{
+    "recording_capped", Severity::warning,
+    "the recording {} reached --max-trace-size, {} bytes, so it is truncated; the counts and the "
+    "summary cover the whole run"};
+
+// Decoding records, live or from a file.
+inline constexpr Code<std::uint64_t> kRecordedRingOverflow{
+    "recorded_ring_overflow", Severity::warning,
+    "records lost to a full ring while recording: {}. Record with a larger -m, or fewer events"};
+inline constexpr Code<std::uint64_t> kSamplesDropped{"samples_dropped", Severity::warning,
+                                                     "samples dropped by the hardware: {}"};
+inline constexpr Code<std::uint64_t> kUnknownKernelRecords{
+    "unknown_kernel_records", Severity::note, "kernel records of an unknown type, skipped: {}"};
+inline constexpr Code<std::uint64_t> kStraySamples{"stray_samples", Severity::warning,
+                                                   "samples of no known event, skipped: {}"};
+inline constexpr Code<std::uint64_t> kDamagedRecords{"damaged_records", Severity::warning,
+                                                     "damaged records, skipped: {}"};
+inline constexpr Code<std::uint64_t> kThrottled{
+    "throttled", Severity::note,
+    "times that the kernel paused sampling for being too frequent: {}"};
+inline constexpr Code<std::uint64_t, std::uint64_t> kOrderingOverflow{
+    "ordering_overflow", Severity::warning,
+    "records taken out of order, as ordering them needs over {} MiB: {}"};
+inline constexpr Code<std::uint64_t> kLateRecords{
+    "late_records", Severity::note, "records that came too late to be put in order: {}"};
+
+}  // namespace forge_stat::impl

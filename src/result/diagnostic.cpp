@@ -1,0 +1,69 @@
+#include "result/diagnostic.hpp"
+
+#include <algorithm>
+
+#include "base/escape.hpp"
+#include "base/text.hpp"
+
+#include <fmt/args.h>
+
+namespace forge_stat::impl {
+
+std::string name_list(std::span<const std::string> names) {
+  constexpr std::size_t kMostShown = 8;
+  std::vector<std::string> distinct;
+  for (const std::string& name : names) {
+    std::string quoted = quote(name);
+    if (std::find(distinct.begin(), distinct.end(), quoted) == distinct.end()) {
+      distinct.push_back(std::move(quoted));
+    }
+  }
+  if (distinct.size() <= kMostShown) return join(distinct, ", ");
+  return fmt::format("{} and {} more", join(std::span(distinct).first(kMostShown), ", "),
+                     distinct.size() - kMostShown);
+}
+
+std::string Diagnostic::message() const {
+  fmt::dynamic_format_arg_store<fmt::format_context> store;
+  const auto push = [&]<typename Value>(const Value& value) {
+    if constexpr (std::is_same_v<Value, Names>) {
+      store.push_back(name_list(value));
+    } else {
+      store.push_back(value);
+    }
+  };
+  for (const Argument& argument : arguments) std::visit(push, argument);
+  const std::string text = fmt::vformat(wording, store);
+  return command ? fmt::format("command {}: {}", *command + 1, text) : text;
+}
+
+void add_unique(Diagnostics& diagnostics, Diagnostic another) {
+  if (std::find(diagnostics.begin(), diagnostics.end(), another) != diagnostics.end()) return;
+  diagnostics.push_back(std::move(another));
+}
+
+void add_unique(Diagnostics& diagnostics, std::span<const Diagnostic> more) {
+  for (const Diagnostic& another : more) add_unique(diagnostics, another);
+}
+
+void add_for_name(Diagnostics& diagnostics, Diagnostic unnamed, std::string name) {
+  auto same = std::find_if(diagnostics.begin(), diagnostics.end(), [&](const Diagnostic& known) {
+    return known.code == unnamed.code &&
+           std::equal(known.arguments.begin() + 1, known.arguments.end(),
+                      unnamed.arguments.begin() + 1);
+  });
+  if (same == diagnostics.end()) same = diagnostics.insert(same, std::move(unnamed));
+  auto& names = std::get<Names>(same->arguments.front());
+  if (names.empty() || names.back() != name) names.push_back(std::move(name));
+}
+
+std::optional<std::string> strict_failure(std::span<const Diagnostic> diagnostics) {
+  std::vector<std::string> warnings;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.is_warning()) warnings.push_back(diagnostic.message());
+  }
+  if (warnings.empty()) return std::nullopt;
+  return "--strict: " + join(warnings, "\n  ");
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,74 @@
+#include "result/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "result/codes.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+MeanAndError mean_of_runs(const Row& row) {
+  std::vector<long double> values;
+  for (const auto& run : row.runs) {
+    if (run) values.push_back(*run);
+  }
+  return mean_and_error(values);
+}
+
+// Its first argument is the names of the rows, which is left empty.
+std::optional<Diagnostic> diagnose_row(const Row& row) {
+  if (row.count.status == Status::not_supported) return kNotSupported({}, row.reason);
+  if (row.count.status == Status::not_counted) return kNotCounted({}, row.reason);
+  if (std::count(row.runs.begin(), row.runs.end(), std::nullopt) > 0) return kMissingRuns({});
+  if (row.multiplexed()) return kMultiplexed({});
+  return std::nullopt;
+}
+
+}  // namespace
+
+MeanAndError mean_and_error(const std::vector<long double>& values) {
+  if (values.empty()) return {};
+  const auto size = static_cast<long double>(values.size());
+  long double sum = 0;
+  for (const long double value : values) sum += value;
+  const long double mean = sum / size;
+  long double squares = 0;
+  for (const long double value : values) squares += (value - mean) * (value - mean);
+  if (values.size() == 1) return {mean, 0};
+  return {mean, std::sqrt(static_cast<double>(squares / (size - 1) / size))};
+}
+
+long double Row::amount() const {
+  return (runs.empty() ? count.value : mean_of_runs(*this).mean) * scale;
+}
+
+std::optional<long double> Row::amount_in(std::size_t run) const {
+  return runs[run] ? std::optional(*runs[run] * scale) : std::nullopt;
+}
+
+double Row::noise_percent() const { return mean_of_runs(*this).percent(); }
+
+std::span<const Metric> Table::metrics_of(const Row& row) const {
+  const auto index = static_cast<std::size_t>(&row - rows.data());
+  const auto first = std::partition_point(metrics.begin(), metrics.end(),
+                                          [&](const Metric& one) { return one.row < index; });
+  return {first,
+          std::find_if(first, metrics.end(), [&](const Metric& one) { return one.row != index; })};
+}
+
+void Table::sort_metrics() {
+  std::stable_sort(metrics.begin(), metrics.end(),
+                   [](const Metric& a, const Metric& b) { return a.row < b.row; });
+}
+
+Diagnostics diagnose_rows(std::span<const Row> rows) {
+  Diagnostics diagnostics;
+  for (const Row& row : rows) {
+    if (auto found = diagnose_row(row))
+      add_for_name(diagnostics, std::move(*found), row.key.label());
+  }
+  return diagnostics;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "result/count.hpp"
+#include "result/diagnostic.hpp"
+#include "result/event_key.hpp"
+
+namespace forge_stat::impl {
+
+// What the rows of one event are told apart by.
+enum class Aggregation : std::uint8_t { all, cpu, thread, core, cache, cluster, die, socket, node };
+
+// A CPU, a core, a thread...: whatever the aggregation sums over. Empty under Aggregation::all.
+struct Aggregate {
+  std::string id;  // "S0-D0-C1", "CPU3", "comm-tid".
+  std::size_t cpus = 0;
+};
+
+struct Row {
+  std::size_t event = 0;  // Position among the events as typed.
+  EventKey key;
+  std::string unit;
+  double scale = 1.0;
+  Role role = Role::other;
+  bool whole_machine = false;  // From an uncore PMU, whatever the target.
+  std::string cgroup;
+  std::string filter;
+  Aggregate aggregate;
+
+  // Only rows that agree on these two make a meaningful ratio.
+  std::string levels;     // The privilege levels counted, as modifier letters.
+  std::string core_type;  // Empty for all the cores.
+
+  bool some_cores_only = false;  // A task's count on some types of core, which is never scaled.
+  std::optional<std::size_t> kernel_group;
+  std::size_t pass = 0;  // Under --no-multiplex, the pass that counted it, from 1.
+
+  EventCount count;  // Over repeats, the mean.
+  std::string reason;
+  // One value per repeat, before the scale. Only a saved result has fractions.
+  std::vector<std::optional<long double>> runs;
+
+  // The mean of the runs that were counted, times the scale. Exact up to 2^64.
+  [[nodiscard]] long double amount() const;
+
+  // The same for one run.
+  [[nodiscard]] std::optional<long double> amount_in(std::size_t run) const;
+
+  // The standard error of the mean, as a percentage of it.
+  [[nodiscard]] double noise_percent() const;
+
+  [[nodiscard]] bool multiplexed() const {
+    return count.counted() && !count.ran_throughout() && !some_cores_only;
+  }
+};
+
+// A figure computed from counts: the column after '#'.
+struct Metric {
+  std::string name;  // Empty for a column that the events imply, and that nobody asked for.
+  std::string unit;  // Of such a column: "insn per cycle".
+  std::string formula;
+  std::size_t row = 0;  // It is printed beside this row, and has its aggregate and cgroup.
+  std::string parent;   // In a tree of metrics, the name of the one above it.
+
+  std::optional<double> value;  // Nothing when a count is missing, or the formula divides by zero.
+  std::vector<std::optional<double>> runs;  // One value per repeat, if it has a name.
+  int decimals = 3;
+  bool percent = false;
+  bool approximate = false;  // Its counts were not scheduled together.
+
+  [[nodiscard]] const std::string& label() const { return name.empty() ? unit : name; }
+};
+
+// The counts of one window: an interval, a run, or the mean of several runs.
+struct Table {
+  std::vector<Row> rows;
+  std::uint64_t elapsed_ns = 0;
+  std::vector<Metric> metrics;  // In the order of their rows.
+
+  // The metrics that are printed beside one of `rows`.
+  [[nodiscard]] std::span<const Metric> metrics_of(const Row& row) const;
+  void sort_metrics();
+};
+
+struct CpuTimes {
+  std::uint64_t user_ns = 0;
+  std::uint64_t system_ns = 0;
+};
+
+struct MeanAndError {
+  long double mean = 0;
+  double standard_error = 0;
+
+  [[nodiscard]] double percent() const {
+    return mean > 0 ? 100 * standard_error / static_cast<double>(mean) : 0;
+  }
+};
+
+MeanAndError mean_and_error(const std::vector<long double>& values);
+
+// One diagnostic for each reason that rows have no value, and one for those that were multiplexed.
+Diagnostics diagnose_rows(std::span<const Row> rows);
+
+}  // namespace forge_stat::impl
