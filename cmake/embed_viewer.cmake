@@ -1,4 +1,4 @@
-# Adds the files of viewer/ to a target, as the functions of src/report/viewer_source.hpp.
+# Adds the files of viewer/ to a target, as the functions of src/report/timeline/viewer_source.hpp.
 function(forge_stat_embed_viewer target)
   # The modules become one, so each comes after those it imports, and top-level names are unique.
   set(script data.js format.js theme.js view.js painter.js row.js cpu_row.js thread_row.js
@@ -6,7 +6,7 @@ function(forge_stat_embed_viewer target)
   set(page page.html)
   set(style style.css)
 
-  set(code "#include \"report/viewer_source.hpp\"\n")
+  set(code "#include \"report/timeline/viewer_source.hpp\"\n")
   foreach(part page style script)
     set(text "")
     foreach(name IN LISTS ${part})

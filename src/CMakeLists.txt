@@ -11,7 +11,7 @@ target_include_directories(forge_stat INTERFACE $<BUILD_INTERFACE:${PROJECT_SOUR
 target_link_libraries(forge_stat PRIVATE ${CMAKE_DL_LIBS})
 
 if(FORGE_STAT_COMMAND)
-  foreach(layer check trace capture analysis compare report cli shim)
+  foreach(layer check trace capture metrics report analysis compare session cli shim)
     add_subdirectory(${layer})
   endforeach()
 endif()

@@ -31,6 +31,7 @@ function(forge_stat_test name)
 endfunction()
 include(GoogleTest)
 
-foreach(folder support fake workload base events contract count metrics analysis compare trace report library command capture oracle compat package guest fuzz)
+foreach(folder support fake workload base events contract count metrics analysis compare trace
+               report session library command capture oracle compat interface package guest fuzz)
   add_subdirectory(${folder})
 endforeach()

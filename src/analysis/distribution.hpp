@@ -5,9 +5,19 @@
 #include <cstdint>
 #include <vector>
 
-#include "result/trace_summary.hpp"
-
 namespace forge_stat::impl {
+
+// Wide enough for any signed or unsigned field.
+using WideNumber = __int128_t;
+
+// How long something took, over many times that it happened.
+struct Latencies {
+  std::uint64_t count = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t p50_ns = 0;  // The rest mean nothing when the count is 0.
+  std::uint64_t p99_ns = 0;
+  std::uint64_t max_ns = 0;
+};
 
 // Any number of values in bounded memory. The first few are kept, and give exact quantiles. After
 // that they are counted in buckets, and quantiles are within 1%.

@@ -214,7 +214,7 @@ SamplingPlan plan_sampling(const Machine& machine, SamplingRequest request, cons
   return SamplingPlanner(machine, target).plan(std::move(request));
 }
 
-std::string explain(const SamplingPlan& plan) {
+std::string explain_sampling(const SamplingPlan& plan) {
   std::string text = "samplers, outside the kernel groups, with one ring for each CPU\n";
   for (const auto* samplers : {&plan.samplers, &plan.absent}) {
     for (const Sampler& sampler : *samplers) {

@@ -59,6 +59,6 @@ perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses);
 // Tries each event on the kernel. Throws Error for a tool event or a bad filter.
 SamplingPlan plan_sampling(const Machine& machine, SamplingRequest request, const Target& target);
 
-std::string explain(const SamplingPlan& plan);
+std::string explain_sampling(const SamplingPlan& plan);
 
 }  // namespace forge_stat::impl

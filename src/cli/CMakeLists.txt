@@ -1,11 +1,11 @@
 forge_stat_layer(cli
-  SOURCES control_channel.cpp dispatch.cpp event_selection.cpp flags.cpp output.cpp run.cpp runner.cpp
-          list_command.cpp stat_command.cpp stat_flags.cpp stat_options.cpp
-          check_command.cpp check_report.cpp
-          analyze_command.cpp progress_line.cpp trace_reports.cpp
-          live_trace.cpp timeline_file.cpp trace_flags.cpp
-          compare_command.cpp compare_options.cpp contest.cpp judge.cpp
-  USES capture check compare count analysis report)
+  SOURCES analyze_command.cpp check_command.cpp command_line.cpp compare_command.cpp
+          compare_options.cpp dispatch.cpp exports.cpp list_command.cpp prefixes.cpp
+          progress_line.cpp stat_command.cpp stat_flags.cpp stat_options.cpp stat_output.cpp
+          terminal.cpp
+  USES check report session)
+target_include_directories(forge_stat_cli SYSTEM PRIVATE ${FORGE_STAT_CLI11_INCLUDE})
+set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(forge_stat_cli PRIVATE FORGE_STAT_VERSION="${PROJECT_VERSION}")
 
 add_executable(forge-stat main.cpp)

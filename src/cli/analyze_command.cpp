@@ -1,16 +1,15 @@
-#include "cli/analyze_command.hpp"
+#include <algorithm>
 
 #include "base/atomic_file.hpp"
+#include "base/escape.hpp"
 #include "base/file.hpp"
-#include "base/text.hpp"
-#include "cli/exit_status.hpp"
-#include "cli/output.hpp"
+#include "cli/command_line.hpp"
 #include "cli/progress_line.hpp"
-#include "cli/trace_reports.hpp"
-#include "report/cells.hpp"
-#include "report/trace_report.hpp"
-#include "trace/read_trace.hpp"
-#include "trace/time_cut.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
+#include "report/saved/saved_result.hpp"
+#include "result/exit_status.hpp"
+#include "session/recording_session.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -22,15 +21,12 @@ collect. Any of them may be compressed, and "-" is standard input.
 )";
 
 struct AnalyzeOptions {
-  ReportOptions reports;
-  std::optional<std::uint64_t> skip_ns;
-  std::optional<std::uint64_t> duration_ns;
+  RecordingSpec spec;
   std::optional<std::string> output;
   std::optional<std::string> export_json;
   bool quiet = false;
   bool strict = false;
   bool help = false;
-  std::vector<std::string> files;
 };
 
 FlagAction set_seconds(std::optional<std::uint64_t>& ns) {
@@ -39,11 +35,11 @@ FlagAction set_seconds(std::optional<std::uint64_t>& ns) {
 
 std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
   return {
-      {"Reports", report_flags(options.reports)},
+      {"Reports", flags_of(options.spec.analysers)},
       {"Options",
        {{"skip", 0, "SEC", "leave out this much after the first sample",
-         set_seconds(options.skip_ns), kOurs},
-        {"duration", 0, "SEC", "take only this much", set_seconds(options.duration_ns), kOurs},
+         set_seconds(options.spec.skip_ns), kOurs},
+        {"duration", 0, "SEC", "take only this much", set_seconds(options.spec.duration_ns), kOurs},
         {"output", 'o', "FILE", "print to FILE rather than stdout", set(options.output), kOurs},
         {"export-json", 0, "FILE", "also save the reports as one document",
          set(options.export_json), kOurs},
@@ -53,94 +49,73 @@ std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
         {"help", 'h', "", "print this", set(options.help), kOurs}}}};
 }
 
-AnalyzeOptions parse_analyze_options(std::span<const std::string> words) {
-  AnalyzeOptions options;
-  options.files = parse_flags_anywhere(words, analyze_flags(options));
-  if (options.help) return options;
-  if (options.files.size() != 1) throw Error("analyze takes one recording: see analyze --help");
-  for (const auto& written : {options.output, options.export_json, options.reports.timeline}) {
-    if (written && written != "-" && same_file(*written, options.files.front())) {
-      throw Error(fmt::format("writing {} would destroy the recording", quote(*written)));
+void check_analyze_options(const AnalyzeOptions& options) {
+  std::vector<FileUse> written = files_of(options.spec.analysers);
+  written.insert(written.begin(), {{"-o", options.output}, {"--export-json", options.export_json}});
+  for (const auto& [flag, path] : written) {
+    if (path && path != "-" && same_file(*path, options.spec.path)) {
+      throw Error(fmt::format("writing {} would destroy the recording", quote(*path)));
     }
   }
-  if (options.duration_ns == 0U) throw Error("--duration must be more than 0");
-  options.reports.check();
-  require_distinct({{"-o", options.output},
-                    {"--export-json", options.export_json},
-                    {"--timeline", options.reports.timeline}});
-  return options;
+  if (options.spec.duration_ns == 0U) throw Error("--duration must be more than 0");
+  for (const auto& request : options.spec.analysers) request->check(true);
+  require_distinct(written);
 }
 
-TraceFacts read_recording(const AnalyzeOptions& options, Sink& sink) {
-  ProgressLine line(!options.quiet);
-  const auto progress = [&](std::uint64_t done, std::uint64_t total) {
-    line.update(total > 0 ? static_cast<double>(done) / static_cast<double>(total) : -1,
-                fmt::format("{} MB read", done / 1'000'000));
-  };
-  if (!options.skip_ns && !options.duration_ns)
-    return read_trace(options.files.front(), sink, progress);
-  TimeCut cut(sink, options.skip_ns.value_or(0), options.duration_ns);
-  TraceFacts facts = read_trace(options.files.front(), cut, progress);
-  const std::optional<std::uint64_t> length_ns = cut.length_ns();
-  if (!length_ns) throw Error("--skip and --duration need samples with times, and there are none");
-  if (options.skip_ns > length_ns) {
-    throw Error(
-        fmt::format("--skip leaves nothing: the recording lasts {} s", seconds_cell(*length_ns)));
+// The summary would push another report off the screen, so beside one it needs a flag of its own.
+bool prints_summary(const AnalyserRequests& requests) {
+  bool others = false;
+  for (const auto& request : requests) {
+    if (request->wanted() && request->name() == kSummary) return true;
+    others = others || (request->wanted() && !request->file());
   }
-  if (facts.lost > 0)
-    facts.diagnostics.push_back(
-        todo("the losses are those of the whole recording, not of the cut"));
-  return facts;
+  return !others;
+}
+
+int run_analysis(AnalyzeOptions& options) {
+  std::optional<AtomicFile> text;
+  std::optional<AtomicFile> exported;
+  if (options.output || (!options.quiet && options.export_json != "-"))
+    text.emplace(options.output.value_or("-"));
+  if (options.export_json) exported.emplace(*options.export_json);
+
+  RecordingSpec& spec = options.spec;
+  const bool printed = prints_summary(spec.analysers);
+  spec.with_summary = printed || exported || !files_of(spec.analysers).empty();
+  RecordingSession session(spec);
+  ProgressLine progress(!options.quiet);
+  Result result = session.run(progress);
+  progress.erase();
+
+  const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
+  if (failure) result.exit_status = kOwnFailure;
+  if (exported) exported->write(export_json(result));
+  // The summary is the first analyser, and always has a section.
+  if (spec.with_summary && !printed) result.sections.erase(result.sections.begin());
+  if (text) text->write("\n" + text_of(result.sections));
+  for (const Diagnostic& each : result.diagnostics) {
+    if (!(failure && each.is_warning()))
+      tell_user((each.is_warning() ? "warning: " : "note: ") + each.message());
+  }
+  for (const Diagnostic& each : session.write_files(result)) tell_user("note: " + each.message());
+  if (failure) throw Error(*failure);
+  return 0;
 }
 
 }  // namespace
 
 int analyze_command(std::span<const std::string> words, const Machine& /*machine*/) {
-  AnalyzeOptions options = parse_analyze_options(words);
+  AnalyzeOptions options;
+  const CommandLine line{std::string(kAnalyzeUsage), analyze_flags(options)};
+  const std::vector<std::string> files = line.parse(words);
   if (options.help) {
-    print_to_stdout(fmt::format("{}{}", kAnalyzeUsage, describe_flags(analyze_flags(options))));
+    print_to_stdout(line.help());
     return 0;
   }
-  std::optional<AtomicFile> text;
-  std::optional<AtomicFile> exported;
-  if (options.output || (!options.quiet && options.export_json != "-")) {
-    text.emplace(options.output.value_or("-"));
-  }
-  if (options.export_json) exported.emplace(*options.export_json);
-
-  // The summary would push another report off the screen, so beside one it is only exported.
-  const ReportOptions& wanted = options.reports;
-  const bool prints_summary = (!wanted.sched && !wanted.gpu) || !wanted.summary.fields.empty() ||
-                              !wanted.summary.spans.empty();
-  TraceReports reports(wanted, prints_summary || exported || wanted.timeline);
-  const TraceFacts facts = read_recording(options, reports.sink());
-  // What a damaged file lacks is no mistake of the user's.
-  if (!facts.truncated) reports.require_all_found();
-  Result result;
-  reports.finish(facts, result);
-  if (wanted.gpu && !result.gpu) {
-    result.diagnostics.push_back(
-        todo("--gpu has no report: the recording has no gpu_scheduler events", true));
-  }
-  const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
-  if (failure) result.exit_status = kOwnFailure;
-
-  if (exported) {
-    result.table.elapsed_ns = result.trace->total.window_ns;
-    exported->write(export_json(result, facts.machine));
-  }
-  if (!prints_summary) result.trace.reset();
-  if (text) text->write("\n" + trace_reports_text(result));
-  for (const Diagnostic& diagnostic : result.diagnostics) {
-    if (!(failure && diagnostic.is_warning()))
-      tell_user((diagnostic.is_warning() ? "warning: " : "note: ") + diagnostic.message());
-  }
-  const std::string title = options.files.front() == "-" ? "standard input" : options.files.front();
-  for (const Diagnostic& diagnostic : reports.write_timeline(title, "", result.diagnostics)) {
-    tell_user("note: " + diagnostic.message());
-  }
-  if (failure) throw Error(*failure);
-  return 0;
+  if (files.size() != 1) throw Error("analyze takes one recording: see analyze --help");
+  options.spec.path = files.front();
+  check_analyze_options(options);
+  return run_analysis(options);
 }
 
 }  // namespace forge_stat::impl

@@ -1,4 +1,4 @@
-#include "cli/check_command.hpp"
+#include "cli/subcommands.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,10 +7,10 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "cli/check_report.hpp"
-#include "cli/flags.hpp"
-#include "cli/output.hpp"
+#include "cli/command_line.hpp"
+#include "cli/terminal.hpp"
 #include "events/glob.hpp"
+#include "report/check/check_report.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -32,18 +32,14 @@ struct CheckOptions {
   std::vector<std::string> patterns;
 };
 
-std::array<FlagSection, 1> check_flags(CheckOptions& options) {
-  const auto turn_on = [](bool& choice) {
-    return [&choice](const FlagUse& use) { choice = use.on; };
-  };
-  return {{{"Options",
-            {{"tap", 0, "", "print TAP version 13", turn_on(options.tap), false},
-             {"json", 'j', "", "print one JSON document", turn_on(options.json), false},
-             {"export-json", 0, "FILE", "also save that document",
-              [&options](const FlagUse& use) { options.export_json = use.value; }, false},
-             {"names", 0, "", "print the rules' names, and try nothing",
-              turn_on(options.names_only), false},
-             {"help", 'h', "", "print this", turn_on(options.help), false}}}}};
+std::vector<FlagSection> check_flags(CheckOptions& options) {
+  return {
+      {"Options",
+       {{"tap", 0, "", "print TAP version 13", set(options.tap), kOurs},
+        {"json", 'j', "", "print one JSON document", set(options.json), kOurs},
+        {"export-json", 0, "FILE", "also save that document", set(options.export_json), kOurs},
+        {"names", 0, "", "print the rules' names, and try nothing", set(options.names_only), kOurs},
+        {"help", 'h', "", "print this", set(options.help), kOurs}}}};
 }
 
 bool selects_rule(const std::string& typed, const check::Rule& rule) {
@@ -108,14 +104,10 @@ int run_check(const CheckOptions& options, const Machine& machine, check::Stage&
 int check_on_stage(std::span<const std::string> words, const Machine& machine,
                    check::Stage& stage) {
   CheckOptions options;
-  const auto flags = check_flags(options);
-  // No rule's name starts with a dash, so flags may follow the patterns too.
-  while (!(words = parse_flags(words, flags)).empty()) {
-    options.patterns.push_back(words.front());
-    words = words.subspan(1);
-  }
+  const CommandLine line{std::string(kCheckUsage), check_flags(options)};
+  options.patterns = line.parse(words);
   if (options.help) {
-    print_to_stdout(fmt::format("{}{}", kCheckUsage, describe_flags(flags)));
+    print_to_stdout(line.help());
     return 0;
   }
   if (!options.names_only) return run_check(options, machine, stage);

@@ -8,7 +8,9 @@
 #include "base/format.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
+#include "cli/command_line.hpp"
 #include "compare/rounds.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -40,7 +42,16 @@ std::vector<Flag> borrow(const std::vector<FlagSection>& sections, std::string_v
   return flags;
 }
 
-std::vector<FlagSection> compare_flags(CompareOptions& options, bool& runs_given) {
+// What the flags say, before it is checked.
+struct CompareFlags {
+  StatOptions stat;
+  std::optional<std::uint64_t> budget_ns;
+  std::optional<std::string> shell;
+  bool show_output = false;
+  bool runs_given = false;
+};
+
+std::vector<FlagSection> compare_flags(CompareFlags& options) {
   const std::vector<FlagSection> stat = stat_flags(options.stat);
   const auto section = [&](std::string_view title, std::vector<Flag> own, std::string_view names) {
     for (Flag& flag : borrow(stat, names)) own.push_back(std::move(flag));
@@ -48,8 +59,8 @@ std::vector<FlagSection> compare_flags(CompareOptions& options, bool& runs_given
     return FlagSection{title, std::move(own)};
   };
   const auto set_runs = [&](const FlagUse& use) {
-    options.stat.repeat.runs = use.number(0, INT_MAX);
-    runs_given = true;
+    options.stat.spec.repeat.runs = use.number(0, INT_MAX);
+    options.runs_given = true;
   };
   const auto refuse_baseline = [](const FlagUse&) {
     throw Error("compare takes no --baseline: its first command is the baseline");
@@ -76,18 +87,21 @@ std::vector<FlagSection> compare_flags(CompareOptions& options, bool& runs_given
       section("General", {}, "explain strict help")};
 }
 
-void add_command(const std::string& text, CompareOptions& options) {
-  ShellWords split{{options.shell.value_or(""), "-c", text}};
-  if (!options.shell) split = split_like_shell(text);
+CommandLine compare_command_line(CompareFlags& flags) {
+  return {fmt::format(kCompareUsage, kDefaultEvents), compare_flags(flags)};
+}
+
+void add_command(const std::string& text, const std::optional<std::string>& shell,
+                 ComparisonSpec& spec) {
+  ShellWords split = shell ? ShellWords{{*shell, "-c", text}} : split_like_shell(text);
   if (split.words.empty() || trim(text).empty()) {
-    throw Error(fmt::format("command {} is empty", options.commands.size() + 1));
+    throw Error(fmt::format("command {} is empty", spec.commands.size() + 1));
   }
   if (split.ignored != 0) {
-    options.warnings.push_back(fmt::format(
-        "{} runs without a shell, so its {} does nothing special: for a shell, add --shell",
-        quote(text), split.ignored == '\n' ? "newline" : std::string(1, split.ignored)));
+    spec.warnings.push_back(kShellSyntaxIgnored(
+        {text}, split.ignored == '\n' ? "newline" : std::string(1, split.ignored)));
   }
-  options.commands.push_back({text, std::move(split.words)});
+  spec.commands.push_back({text, std::move(split.words)});
 }
 
 // Other tools take `--shell bash`, which here would make bash one of the commands.
@@ -102,41 +116,40 @@ void refuse_stray_shell(std::span<const std::string> words, std::span<const std:
   }
 }
 
-void choose_default_events(EventOptions& events) {
-  if (events.arguments.empty()) events.arguments.emplace_back().text = kDefaultEvents;
-}
-
 }  // namespace
 
 CompareOptions parse_compare_options(std::span<const std::string> words) {
+  CompareFlags flags;
+  const std::vector<std::string> texts = compare_command_line(flags).parse(words);
   CompareOptions options;
-  bool runs_given = false;
-  const std::vector<std::string> texts =
-      parse_flags_anywhere(words, compare_flags(options, runs_given));
-  if (options.stat.help) return options;
+  options.help = flags.stat.help;
+  if (options.help) return options;
 
-  if (texts.size() < 2) {
-    throw Error("compare takes two or more commands, each in quotes: see compare --help");
-  }
+  forbid(texts.size() < 2,
+         "compare takes two or more commands, each in quotes: see compare --help");
   refuse_stray_shell(words, texts);
-  for (const std::string& text : texts) add_command(text, options);
-  if (runs_given && options.budget_ns) throw Error("-r and --time-budget exclude each other");
-  if (!runs_given) {
-    options.stat.repeat.runs = kFewestRounds;
-    options.budget_ns = options.budget_ns.value_or(kDefaultBudget);
+  for (const std::string& text : texts) add_command(text, flags.shell, options.spec);
+  forbid(flags.runs_given && flags.budget_ns, "-r and --time-budget exclude each other");
+
+  Spec& common = flags.stat.spec;
+  if (!flags.runs_given) {
+    common.repeat.runs = kFewestRounds;
+    options.spec.budget_ns = flags.budget_ns.value_or(kDefaultBudget);
   }
-  options.stat.command = options.commands.front().words;
-  options.stat.output.derived_columns = false;
-  choose_default_events(options.stat.events);
-  check_options(options.stat);
+  common.command = options.spec.commands.front().words;
+  common.derived_columns = DerivedColumns::none;
+  if (common.events.arguments.empty()) common.events.arguments.push_back({.text = kDefaultEvents});
+  finish_options(flags.stat);
+
+  options.spec.common = std::move(common);
+  options.spec.show_output = flags.show_output;
+  options.output = flags.stat.output;
   return options;
 }
 
 std::string compare_help() {
-  CompareOptions options;
-  bool runs_given = false;
-  return fmt::format(kCompareUsage, kDefaultEvents) +
-         describe_flags(compare_flags(options, runs_given));
+  CompareFlags unused;
+  return compare_command_line(unused).help();
 }
 
 }  // namespace forge_stat::impl

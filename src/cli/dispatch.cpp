@@ -1,17 +1,11 @@
-#include "cli/dispatch.hpp"
-
 #include <array>
 #include <cerrno>
 #include <csignal>
 
-#include "cli/analyze_command.hpp"
-#include "cli/check_command.hpp"
-#include "cli/compare_command.hpp"
-#include "cli/exit_status.hpp"
-#include "cli/list_command.hpp"
-#include "cli/output.hpp"
-#include "cli/stat_command.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/terminal.hpp"
 #include "kernel/executable.hpp"
+#include "result/exit_status.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -43,7 +37,7 @@ int fail(const std::exception& error, int status) {
 
 }  // namespace
 
-int dispatch(const std::vector<std::string>& arguments, const Machine& machine) {
+int dispatch(std::span<const std::string> arguments, const Machine& machine) {
   try {
     return run_subcommand(arguments, machine);
   } catch (const LaunchError& error) {

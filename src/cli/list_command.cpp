@@ -1,18 +1,18 @@
-#include "cli/list_command.hpp"
+#include "cli/subcommands.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "analysis/metric_catalog.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "cli/flags.hpp"
-#include "cli/output.hpp"
+#include "cli/command_line.hpp"
+#include "cli/terminal.hpp"
 #include "count/prober.hpp"
 #include "events/catalog.hpp"
 #include "events/glob.hpp"
 #include "events/resolver.hpp"
+#include "metrics/metric_catalog.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -196,19 +196,14 @@ void list(std::span<const std::string> patterns, bool names_only, const Machine&
 int list_command(std::span<const std::string> words, const Machine& machine) {
   bool names_only = false;
   bool help = false;
-  const std::array<FlagSection, 1> flags{
+  const CommandLine line{
+      std::string(kUsage),
       {{"Options",
-        {{"names", 0, "", "print only the names and aliases, one a line",
-          [&](const FlagUse&) { names_only = true; }, false},
-         {"help", 'h', "", "print this", [&](const FlagUse&) { help = true; }, false}}}}};
-  // No name starts with a dash, so flags may follow the patterns too.
-  std::vector<std::string> patterns;
-  while (!(words = parse_flags(words, flags)).empty()) {
-    patterns.push_back(words.front());
-    words = words.subspan(1);
-  }
+        {{"names", 0, "", "print only the names and aliases, one a line", set(names_only), kOurs},
+         {"help", 'h', "", "print this", set(help), kOurs}}}}};
+  const std::vector<std::string> patterns = line.parse(words);
   if (help) {
-    print_to_stdout(fmt::format("{}{}", kUsage, describe_flags(flags)));
+    print_to_stdout(line.help());
   } else {
     list(patterns, names_only, machine);
   }

@@ -1,6 +1,7 @@
-#include "cli/dispatch.hpp"
+#include "cli/subcommands.hpp"
 
 int main(int argc, char** argv) {
   using namespace forge_stat::impl;
-  return dispatch({argv + (argc > 0 ? 1 : 0), argv + argc}, {linux_kernel(), Roots()});
+  return dispatch(std::vector<std::string>(argv + (argc > 0 ? 1 : 0), argv + argc),
+                  {linux_kernel(), Roots()});
 }

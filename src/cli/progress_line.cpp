@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "cli/output.hpp"
+#include "cli/terminal.hpp"
 
 namespace forge_stat::impl {
 
@@ -16,7 +16,7 @@ ProgressLine::ProgressLine(bool wanted, std::uint64_t patience_ns)
       started_ns_(monotonic_ns()),
       due_ns_(started_ns_ + patience_ns) {}
 
-void ProgressLine::update(double share, std::string_view detail) {
+void ProgressLine::on_progress(double share, std::string_view detail) {
   constexpr std::size_t kWidth = 24;
   if (!on_terminal_) return;
   const std::uint64_t now = monotonic_ns();

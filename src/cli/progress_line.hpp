@@ -5,20 +5,21 @@
 #include <string_view>
 
 #include "base/clock.hpp"
+#include "session/observer.hpp"
 
 namespace forge_stat::impl {
 
 // One line on stderr that is rewritten as long work goes on, and erased at the end. It shows only
 // on a terminal, and only once the work has taken long enough to wonder about.
-class ProgressLine {
+class ProgressLine final : public RunObserver {
  public:
   explicit ProgressLine(bool wanted, std::uint64_t patience_ns = 300 * kMillisecond);
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { erase(); }
+  ~ProgressLine() override { erase(); }
 
-  // `share` is from 0 to 1, or negative when it is not known. The time left follows from it.
-  void update(double share, std::string_view detail);
+  // The time left follows from `share`.
+  void on_progress(double share, std::string_view detail) override;
   void erase();
 
  private:

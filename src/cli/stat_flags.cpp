@@ -5,7 +5,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/stat_options.hpp"
-#include "cli/trace_flags.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -32,18 +31,10 @@ FlagAction add_argument(EventOptions& events, Kind kind) {
   };
 }
 
-// Null unless the events named last came with -e or --trace.
-EventArgument* last_events(StatOptions& options) {
-  std::vector<EventArgument>& counted = options.events.arguments;
-  for (std::size_t i = counted.size(); i > options.trace.counted_arguments_before; --i) {
-    EventArgument& argument = counted[i - 1];
-    if (argument.kind != Kind::cgroups) return argument.kind == Kind::events ? &argument : nullptr;
-  }
-  return options.trace.arguments.empty() ? nullptr : &options.trace.arguments.back();
-}
-
-void add_filter(EventArgument* last, const FlagUse& use) {
-  if (last == nullptr) {
+void add_filter(std::vector<EventArgument>& arguments, const FlagUse& use) {
+  const auto last = std::find_if(arguments.rbegin(), arguments.rend(),
+                                 [](const auto& each) { return each.kind != Kind::cgroups; });
+  if (last == arguments.rend() || (last->kind != Kind::events && last->kind != Kind::sampled)) {
     throw Error("--filter must follow the -e or --trace that names its tracepoint");
   }
   if (trim(use.value).empty()) throw use.invalid("an expression");
@@ -51,14 +42,13 @@ void add_filter(EventArgument* last, const FlagUse& use) {
                                       : fmt::format("({}) && ({})", last->filter, use.value);
 }
 
-FlagSection event_flags(StatOptions& options) {
-  EventOptions& events = options.events;
+FlagSection event_flags(EventOptions& events) {
   return {
       "Events",
       {{"event", 'e', "EVENTS", "count these; {a,b} or <a,b> is a group",
         add_argument(events, Kind::events)},
        {"filter", 0, "FILTER", "filter the tracepoints of the event just named",
-        [&](const FlagUse& use) { add_filter(last_events(options), use); }},
+        [&](const FlagUse& use) { add_filter(events.arguments, use); }},
        {"pfm-events", 0, "EVENTS", "count these libpfm4 events",
         add_argument(events, Kind::pfm_events)},
        {"metrics", 'M', "METRICS", "compute these: IPC, CPI, miss rates, or name=formula",
@@ -111,39 +101,39 @@ FlagSection window_flags(WindowOptions& window, OutputOptions& output) {
         set(window.control)}}};
 }
 
-FlagAction aggregate(RowOptions& sheet, Aggregation by) {
-  return [&sheet, by](const FlagUse& use) {
+FlagAction aggregate(RowOptions& rows, Aggregation by) {
+  return [&rows, by](const FlagUse& use) {
     if (!use.on) {
-      if (sheet.aggregation == by) sheet.aggregation = Aggregation::all;
+      if (rows.aggregation == by) rows.aggregation = Aggregation::all;
       return;
     }
-    if (sheet.aggregation != Aggregation::all && sheet.aggregation != by) {
+    if (rows.aggregation != Aggregation::all && rows.aggregation != by) {
       throw Error(use.spelling + " cannot be combined with another of -A and --per-*");
     }
-    sheet.aggregation = by;
+    rows.aggregation = by;
     if (use.value.empty()) return;
     const auto level = parse_unsigned(use.value.substr(1));
     if (!lower(use.value).starts_with('l') || !level || *level < 1 || *level > 9) {
       throw use.invalid("a cache level such as L2");
     }
-    sheet.cache_level = static_cast<int>(*level);
+    rows.cache_level = static_cast<int>(*level);
   };
 }
 
-FlagSection row_flags(RowOptions& sheet) {
+FlagSection row_flags(RowOptions& rows) {
   return {"Rows",
-          {{"no-aggr", 'A', "", "one for each CPU and PMU", aggregate(sheet, Aggregation::cpu)},
+          {{"no-aggr", 'A', "", "one for each CPU and PMU", aggregate(rows, Aggregation::cpu)},
            {"no-merge", 0, "", "one for each PMU; -A when counting CPUs",
-            [&](const FlagUse& use) { sheet.merge_pmus = !use.on; }},
-           {"per-thread", 0, "", "one for each thread", aggregate(sheet, Aggregation::thread)},
-           {"per-core", 0, "", "one for each core", aggregate(sheet, Aggregation::core)},
-           {"per-cache", 0, "[LEVEL]", "one for each cache", aggregate(sheet, Aggregation::cache)},
-           {"per-cluster", 0, "", "one for each cluster", aggregate(sheet, Aggregation::cluster)},
-           {"per-die", 0, "", "one for each die", aggregate(sheet, Aggregation::die)},
-           {"per-socket", 0, "", "one for each socket", aggregate(sheet, Aggregation::socket)},
-           {"per-node", 0, "", "one for each NUMA node", aggregate(sheet, Aggregation::node)},
+            [&](const FlagUse& use) { rows.merge_pmus = !use.on; }},
+           {"per-thread", 0, "", "one for each thread", aggregate(rows, Aggregation::thread)},
+           {"per-core", 0, "", "one for each core", aggregate(rows, Aggregation::core)},
+           {"per-cache", 0, "[LEVEL]", "one for each cache", aggregate(rows, Aggregation::cache)},
+           {"per-cluster", 0, "", "one for each cluster", aggregate(rows, Aggregation::cluster)},
+           {"per-die", 0, "", "one for each die", aggregate(rows, Aggregation::die)},
+           {"per-socket", 0, "", "one for each socket", aggregate(rows, Aggregation::socket)},
+           {"per-node", 0, "", "one for each NUMA node", aggregate(rows, Aggregation::node)},
            {"scale", 0, "", "scale multiplexed counts (the default); --no-scale does not",
-            set(sheet.scale)}}};
+            set(rows.scale)}}};
 }
 
 FlagSection repeat_flags(RepeatOptions& repeat, OutputOptions& output) {
@@ -160,20 +150,20 @@ FlagSection repeat_flags(RepeatOptions& repeat, OutputOptions& output) {
            {"sync", 'S', "", "call sync() before each run", set(repeat.sync)}}};
 }
 
-FlagSection verdict_flags(VerdictOptions& verdicts) {
+FlagSection comparison_flags(ComparisonOptions& comparison, OutputOptions& output) {
   const auto set_margin = [&](const FlagUse& use) {
-    verdicts.margin = parse_percent(use.value);
-    if (!verdicts.margin) throw use.invalid("a percentage such as 0.5%");
+    comparison.margin = parse_percent(use.value);
+    if (!comparison.margin) throw use.invalid("a percentage such as 0.5%");
   };
   return {"Comparing",
           {{"baseline", 0, "FILE", "compare with this file of --export-json",
-            set(verdicts.baseline), kOurs},
+            set(comparison.baseline), kOurs},
            {"fail-if", 0, "LIMIT", "exit with 1 past this change: 'EVENT>+2%' or 'EVENT<-2%'",
-            [&](const FlagUse& use) { verdicts.gates.push_back(Gate::parse(use.value)); }, kOurs},
+            [&](const FlagUse& use) { comparison.gates.push_back(Gate::parse(use.value)); }, kOurs},
            {"margin", 0, "PERCENT", "the largest change that is still the same (1%)", set_margin,
             kOurs},
            {"export-markdown", 0, "FILE", "also save the comparison as a Markdown table",
-            set(verdicts.export_markdown), kOurs}}};
+            set(output.export_markdown), kOurs}}};
 }
 
 FlagSection output_flags(OutputOptions& output) {
@@ -201,9 +191,9 @@ FlagSection output_flags(OutputOptions& output) {
 FlagSection general_flags(StatOptions& options) {
   return {"General",
           {{"explain", 0, "", "print how the events would be counted, and run nothing",
-            set(options.explain), kOurs},
+            set(options.spec.explain), kOurs},
            {"strict", 0, "", "fail on any unsupported, uncounted, split or multiplexed event",
-            set(options.strict), kOurs},
+            set(options.spec.strict), kOurs},
            {"help", 'h', "", "print this", set(options.help), kOurs},
            {"version", 0, "", "print the version", set(options.version), kOurs}}};
 }
@@ -235,14 +225,16 @@ FlagSection refused_flags() {
 }  // namespace
 
 std::vector<FlagSection> stat_flags(StatOptions& options) {
+  Spec& spec = options.spec;
   std::vector<FlagSection> sections;
-  sections.push_back(event_flags(options));
-  sections.push_back(target_flags(options.target, options.events));
-  sections.push_back(window_flags(options.window, options.output));
-  sections.push_back(row_flags(options.sheet));
-  sections.push_back(repeat_flags(options.repeat, options.output));
-  sections.push_back(verdict_flags(options.verdicts));
-  sections.push_back(trace_flags(options));
+  sections.push_back(event_flags(spec.events));
+  sections.push_back(target_flags(spec.target, spec.events));
+  sections.push_back(window_flags(spec.window, options.output));
+  sections.push_back(row_flags(spec.rows));
+  sections.push_back(repeat_flags(spec.repeat, options.output));
+  sections.push_back(comparison_flags(spec.comparison, options.output));
+  for (const auto& instrument : spec.instruments)
+    sections.push_back(instrument->flags(spec.events));
   sections.push_back(output_flags(options.output));
   sections.push_back(general_flags(options));
   sections.push_back(refused_flags());

@@ -9,14 +9,11 @@
 
 namespace forge_stat::impl {
 
-inline constexpr std::size_t kMaxBaselineBytes = std::size_t{256} << 20;
-inline constexpr std::size_t kMaxBaselineDepth = 32;
-
 // What an earlier --export-json holds.
 struct Baseline {
   Measurements measurements;
   MachineInfo machine;
-  std::vector<std::string> warnings;
+  Diagnostics warnings;
 };
 
 // Of a comparison's commands, this takes the one with these words, or else the first. `path` is
@@ -26,6 +23,6 @@ Baseline parse_baseline(std::string_view text, const std::string& path,
 Baseline read_baseline(const std::string& path, std::span<const std::string> command);
 
 // A warning, if they differ.
-std::optional<std::string> machine_difference(const MachineInfo& then, const MachineInfo& now);
+std::optional<Diagnostic> machine_difference(const MachineInfo& then, const MachineInfo& now);
 
 }  // namespace forge_stat::impl

@@ -8,18 +8,21 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
 constexpr double kManyTicksNs = 100e6;
 
-// For each series of `wanted`, its namesake in `others`, or null. Duplicates pair up in order.
-std::vector<const Series*> namesakes_in(const Measurements& others, const Measurements& wanted) {
-  using Key = std::tuple<bool, std::string_view, std::string_view, std::string_view>;
+// For each series of `wanted`, the one with the same key in `others`, or null. Duplicates pair up
+// in order.
+std::vector<const Series*> matches_in(const Measurements& others, const Measurements& wanted) {
+  using Key =
+      std::tuple<bool, std::string_view, std::string_view, std::string_view, std::string_view>;
   const auto key_of = [](const Series& series) {
     const Quantity& quantity = series.quantity;
-    return Key{quantity.metric, quantity.name, quantity.id, quantity.cgroup};
+    return Key{quantity.metric, quantity.key.name, quantity.key.pmu, quantity.id, quantity.cgroup};
   };
   std::multimap<Key, const Series*> unclaimed;
   for (const Series& series : others.series) unclaimed.emplace(key_of(series), &series);
@@ -43,15 +46,15 @@ bool counted_alike(const Series& one, const Series& other) {
 }
 
 std::string describe_scope(const Measurements& measurements) {
-  if (measurements.scope.empty()) return "the command's whole run";
-  return "what " + quote(join(measurements.scope, " ")) + " selects";
+  if (measurements.scope == Scope()) return "the command's whole run";
+  return "what " + quote(join(measurements.scope.flags(), " ")) + " selects";
 }
 
-Reading reading_of(const Series* series) {
+ComparedValue compared_value(const Series* series) {
   if (series == nullptr) return {.absence = "not run"};
   const std::vector<double> values = series->values();
   if (!values.empty()) {
-    const Summary summary = summarise(values);
+    const Statistics summary = summarise(values);
     return {.summary = summary,
             .missing_runs = series->runs.size() - values.size(),
             .estimated =
@@ -85,28 +88,27 @@ Comparison compare(std::span<const Measurements> commands, Pairing pairing, doub
   for (const Series& series : baseline.series) comparison.rows.push_back({series.quantity});
   for (const Measurements& command : commands) {
     comparison.commands.push_back({command.title, command.runs});
-    const std::vector<const Series*> own = namesakes_in(command, baseline);
+    const std::vector<const Series*> own = matches_in(command, baseline);
     for (std::size_t row = 0; row < own.size(); ++row) {
-      std::vector<Reading>& readings = comparison.rows[row].readings;
-      Reading& reading = readings.emplace_back(reading_of(own[row]));
-      if (&command == &baseline || !reading.summary || !readings.front().summary) continue;
-      reading.change = change_of(baseline.series[row], *own[row], pairing);
-      reading.verdict = verdict_on(*reading.change, margin);
+      std::vector<ComparedValue>& values = comparison.rows[row].values;
+      ComparedValue& compared = values.emplace_back(compared_value(own[row]));
+      if (&command == &baseline || !compared.summary || !values.front().summary) continue;
+      compared.change = change_of(baseline.series[row], *own[row], pairing);
+      compared.verdict = verdict_on(*compared.change, margin);
     }
   }
   return comparison;
 }
 
-std::vector<std::string> keep_what_is_shared(Measurements& baseline, const Measurements& current) {
+Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current) {
   if (baseline.scope != current.scope) {
     baseline.series.clear();
-    return {fmt::format("nothing can be compared: the baseline covers {}, and this covers {}",
-                        describe_scope(baseline), describe_scope(current))};
+    return {kScopeDiffers(describe_scope(baseline), describe_scope(current))};
   }
   std::vector<Series> shared;
   std::vector<std::string> added;
   std::vector<std::string> altered;
-  const std::vector<const Series*> earlier = namesakes_in(baseline, current);
+  const std::vector<const Series*> earlier = matches_in(baseline, current);
   for (std::size_t i = 0; i < earlier.size(); ++i) {
     const Series& series = current.series[i];
     if (earlier[i] != nullptr && counted_alike(*earlier[i], series)) {
@@ -116,20 +118,16 @@ std::vector<std::string> keep_what_is_shared(Measurements& baseline, const Measu
     }
   }
   std::vector<std::string> dropped;
-  const std::vector<const Series*> later = namesakes_in(current, baseline);
+  const std::vector<const Series*> later = matches_in(current, baseline);
   for (std::size_t i = 0; i < later.size(); ++i) {
     if (later[i] == nullptr) dropped.push_back(baseline.series[i].quantity.label());
   }
   baseline.series = std::move(shared);
 
-  std::vector<std::string> warnings;
-  const auto warn = [&](const std::vector<std::string>& names, const char* why) {
-    if (names.empty()) return;
-    warnings.push_back("the events differ, so " + name_list(names) + " cannot be compared: " + why);
-  };
-  warn(added, "not in the baseline");
-  warn(dropped, "only in the baseline");
-  warn(altered, "the baseline has another unit, filter, formula or privilege level");
+  Diagnostics warnings;
+  if (!added.empty()) warnings.push_back(kNotInBaseline(added));
+  if (!dropped.empty()) warnings.push_back(kOnlyInBaseline(dropped));
+  if (!altered.empty()) warnings.push_back(kCountedDifferently(altered));
   return warnings;
 }
 

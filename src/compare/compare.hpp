@@ -15,6 +15,6 @@ Comparison compare(std::span<const Measurements> commands, Pairing pairing, doub
 
 // Takes out of `baseline` what `current` lacks or counted in another way, and puts the rest in the
 // order of `current`. Returns a warning for each kind of difference.
-std::vector<std::string> keep_what_is_shared(Measurements& baseline, const Measurements& current);
+Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current);
 
 }  // namespace forge_stat::impl

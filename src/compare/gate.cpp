@@ -54,25 +54,23 @@ Gate Gate::parse(std::string_view text) {
   return gate;
 }
 
-bool Gate::watches(const Quantity& quantity) const {
-  return quantity.name == event || quantity.name.starts_with(event + " [");
-}
+bool Gate::watches(const Quantity& quantity) const { return quantity.key.name == event; }
 
 std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison) {
   std::vector<GateResult> gate_results;
   for (const Gate& gate : gates) {
     const std::size_t before = gate_results.size();
-    for (const auto& [quantity, readings] : comparison.rows) {
+    for (const auto& [quantity, values] : comparison.rows) {
       if (!gate.watches(quantity)) continue;
-      for (std::size_t command = 1; command < readings.size(); ++command) {
-        const Reading& reading = readings[command];
-        const GateResult undecided{gate.text, quantity, command, reading.change};
+      for (std::size_t command = 1; command < values.size(); ++command) {
+        const ComparedValue& value = values[command];
+        const GateResult undecided{gate.text, quantity, command, value.change};
         // The runs that gave no value may be the very ones that would fail.
-        const bool has_gaps = reading.missing_runs + readings.front().missing_runs > 0;
+        const bool has_gaps = value.missing_runs + values.front().missing_runs > 0;
         gate_results.push_back(has_gaps ? undecided : decide(gate, undecided));
       }
     }
-    if (gate_results.size() == before) gate_results.push_back({gate.text, {gate.event}});
+    if (gate_results.size() == before) gate_results.push_back({gate.text, {{gate.event}}});
   }
   return gate_results;
 }

@@ -11,32 +11,31 @@ std::vector<double> Series::values() const {
 }
 
 bool Series::sampled_at_ticks() const {
-  const std::string bare = quantity.name.substr(0, quantity.name.find(':'));
-  return !quantity.metric && (bare == "user_time" || bare == "system_time");
+  return quantity.key.tool == Tool::user_time || quantity.key.tool == Tool::system_time;
 }
 
-Measurements measurements_of(std::string title, const Result& result) {
-  Measurements all{std::move(title), result.run_elapsed_ns.size(), {}, result.scope};
+Measurements measurements_of(const Result& result) {
+  Measurements all{result.title, result.run_elapsed_ns.size(), {}, result.scope};
   for (const Row& row : result.table.rows) {
-    Series series{
-        .quantity = {row.key.label(), row.aggregate.id, row.cgroup, false, row.unit, row.pass},
-        .supported = row.count.status != Status::not_supported,
-        .estimated = row.multiplexed(),
-        .levels = row.levels,
-        .filter = row.filter};
+    Series series{.quantity = {row.key, row.aggregate.id, row.cgroup, false, row.unit, row.pass},
+                  .supported = row.count.status != Status::not_supported,
+                  .estimated = row.multiplexed(),
+                  .levels = row.levels,
+                  .filter = row.filter};
     for (std::size_t run = 0; run < row.runs.size(); ++run) {
       series.runs.emplace_back(row.amount_in(run));
     }
+    // A saved result may lack the times of its runs.
+    all.runs = std::max(all.runs, row.runs.size());
     all.series.push_back(std::move(series));
   }
-  for (const Row& row : result.table.rows) {
-    for (const Metric& metric : result.table.metrics_of(row)) {
-      if (metric.name.empty()) continue;
-      all.series.push_back({.quantity = {metric.label(), row.aggregate.id, row.cgroup, true},
-                            .runs = metric.runs,
-                            .estimated = metric.approximate,
-                            .formula = metric.formula});
-    }
+  for (const Metric& metric : result.table.metrics) {
+    if (metric.name.empty()) continue;
+    const Row& row = result.table.rows[metric.row];
+    all.series.push_back({.quantity = {{metric.name}, row.aggregate.id, row.cgroup, true},
+                          .runs = metric.runs,
+                          .estimated = metric.approximate,
+                          .formula = metric.formula});
   }
   return all;
 }

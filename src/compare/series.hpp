@@ -33,10 +33,10 @@ struct Measurements {
   std::string title;
   std::size_t runs = 0;
   std::vector<Series> series;
-  std::vector<std::string> scope;
+  Scope scope;
 };
 
 // The counts, and then the metrics that were asked for.
-Measurements measurements_of(std::string title, const Result& result);
+Measurements measurements_of(const Result& result);
 
 }  // namespace forge_stat::impl

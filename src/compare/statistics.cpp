@@ -5,15 +5,13 @@
 #include <limits>
 #include <vector>
 
-#include "compare/student_table.hpp"
-
 namespace forge_stat::impl {
 namespace {
 
 using Values = std::span<const double>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr Interval kAnything{-kInfinity, kInfinity};
+constexpr ConfidenceInterval kAnything{-kInfinity, kInfinity};
 
 // Taken from the first value, so that the mean of equal values is exactly that value.
 double mean_of(Values values) {
@@ -49,7 +47,9 @@ struct Residual {
   double freedom = 1;
 
   // Half the width of its interval.
-  [[nodiscard]] double doubt() const { return student_quantile(freedom) * std::sqrt(variance); }
+  [[nodiscard]] double half_width() const {
+    return student_quantile(freedom) * std::sqrt(variance);
+  }
 };
 
 Residual paired_residual(Values baseline, Values other, double ratio) {
@@ -76,13 +76,13 @@ Residual unpaired_residual(Values baseline, Values other, double ratio) {
                        1 / (share * share / (m - 1) + (1 - share) * (1 - share) / (n - 1))};
   const double squares = of_baseline * n * (n - 1) + of_other * m * (m - 1);
   const Residual pooled{squares / (n + m - 2) * (1 / n + 1 / m), covariance, n + m - 2};
-  return pooled.doubt() > welch.doubt() ? pooled : welch;
+  return pooled.half_width() > welch.half_width() ? pooled : welch;
 }
 
 // Fieller's interval holds each ratio for which a t test cannot tell the residual from zero. For a
 // ratio that is u more than the measured one, that test is  a·u² + 2b·u - c <= 0.
-Interval offsets_from_ratio(Values baseline, double ratio, const Residual& residual,
-                            bool never_negative) {
+ConfidenceInterval offsets_from_ratio(Values baseline, double ratio, const Residual& residual,
+                                      bool never_negative) {
   const double t = student_quantile(residual.freedom);
   const double mean = mean_of(baseline);
   const double a = mean * mean - t * t * squared_error(baseline);
@@ -90,13 +90,14 @@ Interval offsets_from_ratio(Values baseline, double ratio, const Residual& resid
   const double c = t * t * residual.variance;
   const double discriminant = b * b + a * c;
   const double root = std::sqrt(std::max(discriminant, 0.0));
-  if (a > 0) return c > 0 ? Interval{c / (b - root), c / (b + root)} : Interval{};
+  if (a > 0)
+    return c > 0 ? ConfidenceInterval{c / (b - root), c / (b + root)} : ConfidenceInterval{};
 
   // The baseline may be zero, and the ratios that pass are two rays. The far one can be ignored if
   // it has only negative ratios, and those are impossible.
   const bool one_ray =
       never_negative && discriminant > 0 && b < 0 && (a == 0 || (root - b) / a < -ratio);
-  return one_ray ? Interval{c / (b - root), kInfinity} : kAnything;
+  return one_ray ? ConfidenceInterval{c / (b - root), kInfinity} : kAnything;
 }
 
 // A few pairs of small counts often differ alike by chance, which would leave no doubt at all.
@@ -111,27 +112,22 @@ bool pairs_may_tie_by_chance(Values baseline, Values other) {
 MeanChange change_from_zero(double mean, const std::optional<Residual>& residual) {
   MeanChange change{mean == 0 ? 0 : std::copysign(kInfinity, mean)};
   if (!residual) return change;
-  const double doubt = residual->doubt();
-  const bool certain = doubt == 0 || std::abs(mean) > doubt;
-  change.interval = certain ? Interval{change.value, change.value} : kAnything;
+  const double half_width = residual->half_width();
+  const bool certain = half_width == 0 || std::abs(mean) > half_width;
+  change.interval = certain ? ConfidenceInterval{change.value, change.value} : kAnything;
   return change;
 }
 
 }  // namespace
 
-double student_quantile(double freedom) {
-  // The quantile is nearly linear in 1/freedom: this errs by under a millionth, on the safe side.
-  return quantile_of(kStudentQuantiles, 1 / std::max(freedom, 1.0));
-}
-
-Summary summarise(Values values) {
+Statistics summarise(Values values) {
   std::vector<double> sorted(values.begin(), values.end());
   std::sort(sorted.begin(), sorted.end());
-  Summary summary{.runs = sorted.size(),
-                  .mean = mean_of(values),
-                  .median = quantile_of(sorted, 0.5),
-                  .min = sorted.front(),
-                  .max = sorted.back()};
+  Statistics summary{.runs = sorted.size(),
+                     .mean = mean_of(values),
+                     .median = quantile_of(sorted, 0.5),
+                     .min = sorted.front(),
+                     .max = sorted.back()};
   if (summary.runs > 1) {
     summary.deviation = std::sqrt(squared_error(values) * static_cast<double>(summary.runs));
   }
@@ -165,7 +161,7 @@ MeanChange change_between(Values baseline, Values other, Pairing pairing) {
   const auto is_negative = [](double value) { return value < 0; };
   const bool never_negative = std::none_of(baseline.begin(), baseline.end(), is_negative) &&
                               std::none_of(other.begin(), other.end(), is_negative);
-  Interval offsets = offsets_from_ratio(baseline, ratio, *residual, never_negative);
+  ConfidenceInterval offsets = offsets_from_ratio(baseline, ratio, *residual, never_negative);
   // A formula can be negative, and then a larger ratio is a smaller value.
   if (from < 0) offsets = {-offsets.high, -offsets.low};
   change.interval = {std::max(change.value + offsets.low, never_negative ? -1 : -kInfinity),

@@ -18,7 +18,7 @@ enum class Pairing : std::uint8_t {
 double student_quantile(double freedom);
 
 // These need at least one value on each side.
-Summary summarise(std::span<const double> values);
+Statistics summarise(std::span<const double> values);
 MeanChange change_between(std::span<const double> baseline, std::span<const double> other,
                           Pairing pairing);
 

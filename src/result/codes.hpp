@@ -147,4 +147,58 @@ inline constexpr Code<std::uint64_t, std::uint64_t> kOrderingOverflow{
 inline constexpr Code<std::uint64_t> kLateRecords{
     "late_records", Severity::note, "records that came too late to be put in order: {}"};
 
+// Runs.
+inline constexpr Code<> kTargetExited{"target_exited", Severity::note,
+                                      "the target exited, so the command was ended too"};
+inline constexpr Code<> kControlIgnored{
+    "control_ignored", Severity::note,
+    "--control ignored commands other than enable, disable and ping"};
+inline constexpr Code<> kInputConsumed{
+    "input_consumed", Severity::note,
+    "a run read from standard input, so the next did not get the same: give the command a file"};
+inline constexpr Code<std::uint64_t, std::string> kRunLeftOut{"run_left_out", Severity::note,
+                                                              "run {} {}, and is not in the mean"};
+inline constexpr Code<std::string> kRunsAborted{"runs_aborted", Severity::warning, "{}"};
+inline constexpr Code<Names, std::string> kShellSyntaxIgnored{
+    "shell_syntax_ignored", Severity::warning,
+    "{} runs without a shell, so its {} does nothing special: for a shell, add --shell"};
+inline constexpr Code<> kPidsHidden{
+    "pids_hidden", Severity::note,
+    "the trace gives no process ids, so each thread's pid is its own id"};
+inline constexpr Code<> kLossesNotCut{
+    "losses_not_cut", Severity::note,
+    "the losses are those of the whole recording, not of the cut"};
+
+// Comparing.
+inline constexpr Code<std::uint64_t, Names> kBaselineOtherCommand{
+    "baseline_other_command", Severity::warning,
+    "the baseline compares {} other commands, and the first is taken: {}"};
+inline constexpr Code<std::uint64_t> kBaselineFailed{
+    "baseline_failed", Severity::warning,
+    "the baseline ended with status {}, so its runs may not have done all their work"};
+inline constexpr Code<std::string> kMachineDiffers{"machine_differs", Severity::warning,
+                                                   "the machine differs from the baseline's: {}"};
+inline constexpr Code<std::string, std::string> kScopeDiffers{
+    "scope_differs", Severity::warning,
+    "nothing can be compared: the baseline covers {}, and this covers {}"};
+inline constexpr Code<Names> kNotInBaseline{
+    "not_in_baseline", Severity::warning,
+    "the events differ, so {} cannot be compared: not in the baseline"};
+inline constexpr Code<Names> kOnlyInBaseline{
+    "only_in_baseline", Severity::warning,
+    "the events differ, so {} cannot be compared: only in the baseline"};
+inline constexpr Code<Names> kCountedDifferently{
+    "counted_differently", Severity::warning,
+    "the events differ, so {} cannot be compared: the baseline has another unit, filter, formula "
+    "or privilege level"};
+inline constexpr Code<> kFirstRunBrokeOff{
+    "first_run_broke_off", Severity::warning,
+    "the command's first run broke off, so its counts are not compared"};
+inline constexpr Code<std::uint64_t> kGatesNotApplied{
+    "gates_not_applied", Severity::warning,
+    "the runs ended with status {}, so no gate was applied"};
+inline constexpr Code<Names> kGateDecidedByMean{
+    "gate_decided_by_mean", Severity::warning,
+    "the interval straddles the limit of --fail-if {}, so the mean decided: use more runs (-r)"};
+
 }  // namespace forge_stat::impl

@@ -5,24 +5,26 @@
 #include <string>
 #include <vector>
 
+#include "result/event_key.hpp"
+
 namespace forge_stat::impl {
 
 // What a series of values is a measure of: one row of counts, or one metric.
 struct Quantity {
-  std::string name;
+  EventKey key;    // A metric has only its name.
   std::string id;  // The CPU, the thread... where rows have one.
   std::string cgroup;
   bool metric = false;
   std::string unit;
   std::size_t pass = 0;
 
-  // The name, with the place and the cgroup if there are any.
+  // The name, with the aggregate and the cgroup if there are any.
   [[nodiscard]] std::string label() const {
-    return (id.empty() ? "" : id + " ") + name + (cgroup.empty() ? "" : " in " + cgroup);
+    return (id.empty() ? "" : id + " ") + key.label() + (cgroup.empty() ? "" : " in " + cgroup);
   }
 };
 
-struct Summary {
+struct Statistics {
   std::size_t runs = 0;
   double mean = 0;
   std::optional<double> deviation;  // Nothing for one run.
@@ -34,7 +36,7 @@ struct Summary {
 };
 
 // Either end may be infinite, when the baseline cannot be told from zero.
-struct Interval {
+struct ConfidenceInterval {
   double low = 0;
   double high = 0;
 };
@@ -42,7 +44,7 @@ struct Interval {
 // Of the mean, as a fraction of the baseline's. It is infinite from a baseline of zero.
 struct MeanChange {
   double value = 0;
-  std::optional<Interval> interval;  // At 95%. Nothing unless both sides have two runs.
+  std::optional<ConfidenceInterval> interval;  // At 95%. Nothing unless both sides have two runs.
 };
 
 enum class Verdict : std::uint8_t { unclear, same, more, less };
@@ -54,8 +56,8 @@ constexpr const char* verdict_name(Verdict verdict) {
 }
 
 // One quantity, for one command.
-struct Reading {
-  std::optional<Summary> summary;
+struct ComparedValue {
+  std::optional<Statistics> summary;
   std::size_t missing_runs = 0;  // Beside those in the summary, the runs that gave no value.
   std::string absence;           // Why there is no summary: "not supported".
   bool estimated = false;        // Multiplexed, or a metric of counts that were not taken together.
@@ -82,7 +84,7 @@ struct Comparison {
   };
   struct Row {
     Quantity quantity;
-    std::vector<Reading> readings;  // One for each command.
+    std::vector<ComparedValue> values;  // One for each command.
   };
 
   std::vector<Command> commands;  // The first is the baseline.

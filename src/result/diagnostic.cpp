@@ -57,6 +57,12 @@ void add_for_name(Diagnostics& diagnostics, Diagnostic unnamed, std::string name
   if (names.empty() || names.back() != name) names.push_back(std::move(name));
 }
 
+std::string note_lines(std::span<const Diagnostic> diagnostics) {
+  std::string lines;
+  for (const Diagnostic& each : diagnostics) lines += fmt::format("# note: {}\n", each.message());
+  return lines;
+}
+
 std::optional<std::string> strict_failure(std::span<const Diagnostic> diagnostics) {
   std::vector<std::string> warnings;
   for (const Diagnostic& diagnostic : diagnostics) {

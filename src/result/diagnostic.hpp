@@ -59,16 +59,15 @@ struct Code {
   }
 };
 
-inline Diagnostic todo(std::string text, bool flaw = false) {
-  return {"todo", flaw ? Severity::warning : Severity::note, "{}", {std::move(text)}};
-}
-
 // These append only what `diagnostics` lacks.
 void add_unique(Diagnostics& diagnostics, Diagnostic another);
 void add_unique(Diagnostics& diagnostics, std::span<const Diagnostic> more);
 
 // For a diagnostic whose first argument is Names: those that differ in nothing else become one.
 void add_for_name(Diagnostics& diagnostics, Diagnostic unnamed, std::string name);
+
+// As text reports show them: "# note: ...".
+std::string note_lines(std::span<const Diagnostic> diagnostics);
 
 // What --strict says about them, or nothing if none is a warning.
 std::optional<std::string> strict_failure(std::span<const Diagnostic> diagnostics);

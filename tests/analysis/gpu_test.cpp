@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "analysis/gpu_analyser.hpp"
+#include "analysis/gpu/gpu_analyser.hpp"
+#include "analysis/gpu/gpu_report.hpp"
 #include "analysis/script.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "report/gpu_output.hpp"
 #include "trace/read_trace.hpp"
 
 namespace forge_stat::impl {
@@ -17,7 +17,7 @@ struct Followed {
     analyser.model().on_job = [this](const GpuJob& job) { jobs.push_back(job); };
   }
   GpuReport finish(const TraceFacts& facts = {}) {
-    return analyser.finish(facts, diagnostics).value();
+    return analyser.report(facts, diagnostics).value();
   }
 
   GpuAnalyser analyser;
@@ -107,7 +107,7 @@ TEST(Gpu, JobsCutOffOrUnderWayDuringALossAreCountedApart) {
   gpu.done(900, 7);
   gpu.queue(950, 7, "gfx", 9, "gpu1");
   const GpuReport report = gpu.finish();
-  EXPECT_EQ((std::vector{report.cut_at_start, report.in_doubt, report.cut_at_end}),
+  EXPECT_EQ((std::vector{report.cut_at_start, report.incomplete, report.cut_at_end}),
             (std::vector<std::uint64_t>{2, 1, 1}));
   ASSERT_EQ(report.rings.size(), 2U) << "one name on two devices";
   EXPECT_EQ(report.rings[0].load.execution.count, 1U);
@@ -145,7 +145,7 @@ TEST(Gpu, MatchesTheDriversLogJobByJob) {
     }
     EXPECT_EQ(report.dependencies, 35U);
     EXPECT_NEAR(static_cast<double>(report.rings.at(0).load.execution.total_ns), 87.5e6, 0.2e6);
-    EXPECT_NE(gpu_text(report).find("compositor"), std::string::npos);
+    EXPECT_NE(gpu_section(report)->text().find("compositor"), std::string::npos);
   }
 }
 

@@ -2,12 +2,13 @@
 
 #include <map>
 
-#include "analysis/sched_analyser.hpp"
+#include "analysis/sched/sched_analyser.hpp"
+#include "analysis/sched/sched_report.hpp"
 #include "analysis/schedule.hpp"
 #include "base/clock.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "report/sched_output.hpp"
+#include "report/json.hpp"
 #include "trace/read_trace.hpp"
 
 namespace forge_stat::impl {
@@ -122,7 +123,7 @@ TEST(Sched, AnIdThatIsUsedAgainIsANewTaskAndExecRenames) {
   EXPECT_EQ(times_of(s.report.tasks[0]), (Times{100, 1, 30, 10, 0, 0}));
   EXPECT_EQ(s.report.tasks[0].name.comm, "\033[2Jcc1");
   EXPECT_EQ(s.report.tasks[1].run_ns, 50U);
-  EXPECT_EQ(sched_text(s.report).find('\033'), std::string::npos);
+  EXPECT_EQ(sched_section(s.report)->text().find('\033'), std::string::npos);
 }
 
 TEST(Sched, PlacingAWakingTaskMovesItsWaitToTheNewQueue) {
@@ -216,7 +217,7 @@ SchedReport report_on(const std::string& fixture) {
   Diagnostics diagnostics;
   const TraceFacts facts =
       read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
-  return analyser.finish(facts, {}, diagnostics).value();
+  return analyser.report(facts, {}, diagnostics).value();
 }
 
 TEST(Sched, EveryKindOfRecordingAgreesWithPerfSchedLatency) {
@@ -256,8 +257,9 @@ TEST(Sched, ATaskWhoseTimeIsUnknownDoesNotJustShowZeros) {
   s.switches(100, 0, 0, "R", 1);
   s.switches(877, 0, 2, "S", 0);
   s.finish();
-  EXPECT_NE(sched_text(s.report).find("777 ns"), std::string::npos);
-  EXPECT_EQ(sched_json(s.report).text().find("\"wait_max_ns\": 0"), std::string::npos);
+  EXPECT_NE(sched_section(s.report)->text().find("777 ns"), std::string::npos);
+  EXPECT_EQ(json_text(sched_section(s.report)->json()).find("\"wait_max_ns\": 0"),
+            std::string::npos);
 }
 
 TEST(Sched, ProcessesThatStartWhileSamplingIsOffAreStillDescendants) {
@@ -298,7 +300,7 @@ TEST(Sched, FromSwitchRecordsNoRunReachesIntoAPause) {
   happens(Kind::exit, 900);
   happens(Kind::resumed, 1000);
   Diagnostics diagnostics;
-  const SchedReport report = analyser.finish({}, {}, diagnostics).value();
+  const SchedReport report = analyser.report({}, {}, diagnostics).value();
   EXPECT_EQ(times_of(report.tasks.at(0)), (Times{40, 0, 0, 20, 0, 840}));
   EXPECT_EQ(report.tasks.at(1).run_ns, 0U);
 }
@@ -312,7 +314,7 @@ TEST(Sched, ASwitchRecordAfterAnExitMakesNoSecondTaskButAForkDoes) {
     analyser.take({.kind = kind, .pid = 7, .tid = 7, .time_ns = ns += 10});
   }
   Diagnostics diagnostics;
-  const SchedReport report = analyser.finish({}, {}, diagnostics).value();
+  const SchedReport report = analyser.report({}, {}, diagnostics).value();
   ASSERT_EQ(report.tasks.size(), 2U);
   for (const SchedReport::Task& task : report.tasks) EXPECT_EQ(task.run_ns, 10U);
 }

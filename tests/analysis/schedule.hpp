@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "analysis/script.hpp"
-#include "analysis/timeline_feed.hpp"
+#include "analysis/timeline/timeline_feed.hpp"
 
 namespace forge_stat::impl {
 
@@ -37,7 +37,7 @@ class Schedule {
   void tick(std::uint64_t ns) { script_.sample(other_, ns, 0, 0); }
 
   const SchedReport& finish(const Focus& focus = {}) {
-    return report = analyser.finish({}, focus, diagnostics).value();
+    return report = analyser.report({}, focus, diagnostics).value();
   }
 
   [[nodiscard]] SchedReport::Task task(int tid) const {

@@ -4,10 +4,11 @@
 #include <random>
 
 #include "analysis/script.hpp"
-#include "analysis/summariser.hpp"
+#include "analysis/summary/summary_analyser.hpp"
+#include "analysis/summary/trace_summary.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "report/trace_report.hpp"
+#include "report/json.hpp"
 #include "trace/time_cut.hpp"
 
 namespace forge_stat::impl {
@@ -16,15 +17,15 @@ namespace {
 using nlohmann::json;
 
 struct Trace {
-  explicit Trace(SummaryRequest request = {}) : summariser(std::move(request)) {}
+  explicit Trace(SummaryOptions request = {}) : analyser(std::move(request)) {}
 
-  json exported() { return json::parse(trace_json(summariser.summary(facts, diagnostics)).text()); }
-  std::string printed() {
-    return trace_reports_text({.trace = summariser.summary(facts, diagnostics)});
+  json exported() {
+    return json::parse(json_text(summary_section(analyser.summary(facts, diagnostics))->json()));
   }
+  std::string printed() { return summary_text(analyser.summary(facts, diagnostics)); }
 
-  Summariser summariser;
-  Script script{summariser};
+  SummaryAnalyser analyser;
+  Script script{analyser};
   TraceFacts facts;
   Diagnostics diagnostics;
 };
@@ -86,7 +87,7 @@ TEST(Summary, IntervalsHaveTheirOwnRates) {
       trace.script.sample(event, second * kSecond, 0, 1);
     trace.facts.window = {0, second * kSecond, second * kSecond};
     trace.facts.events = {{.count = 100 * second * second}};
-    trace.summariser.interval(trace.facts);
+    trace.analyser.next_interval(trace.facts);
   }
   const json second = trace.exported()["intervals"][1];
   EXPECT_EQ(second["window"]["start_ns"], kSecond);
@@ -126,10 +127,10 @@ TEST(Fields, AFrequentValueSurvivesAFloodOfOthersWithinTheStatedError) {
 TEST(Fields, CommFollowsForkAndExecAndStaysText) {
   Trace trace({.fields = {"comm"}});
   const EventType& event = trace.script.declare("a:b");
-  trace.summariser.take({.kind = Record::Kind::comm, .tid = 1, .comm = "sh"});
-  trace.summariser.take({.kind = Record::Kind::fork, .tid = 2, .parent_tid = 1, .time_ns = 1});
+  trace.analyser.take({.kind = Record::Kind::comm, .tid = 1, .comm = "sh"});
+  trace.analyser.take({.kind = Record::Kind::fork, .tid = 2, .parent_tid = 1, .time_ns = 1});
   trace.script.sample(event, 2, 0, 2);
-  trace.summariser.take(
+  trace.analyser.take(
       {.kind = Record::Kind::comm, .tid = 2, .time_ns = 3, .comm = "\"\033[2J\xff"});
   for (const std::uint64_t ns : {4, 5}) trace.script.sample(event, ns, 0, 2);
   EXPECT_EQ(trace.exported()["fields"][0]["top"], json::parse(R"([
@@ -138,12 +139,12 @@ TEST(Fields, CommFollowsForkAndExecAndStaysText) {
 }
 
 TEST(Fields, AnUnknownFieldOrSpanEventIsAnError) {
-  for (const SummaryRequest& request :
-       {SummaryRequest{.fields = {"cuont"}}, SummaryRequest{.spans = {{"a:b", "a:c"}}},
-        SummaryRequest{.spans = {{"a:b", "a:b", "key"}}}}) {
+  for (const SummaryOptions& request :
+       {SummaryOptions{.fields = {"cuont"}}, SummaryOptions{.spans = {{"a:b", "a:c"}}},
+        SummaryOptions{.spans = {{"a:b", "a:b", "key"}}}}) {
     Trace trace(request);
     trace.script.declare("a:b", {"count"});
-    EXPECT_THROW(trace.summariser.require_all_found(), Error);
+    EXPECT_THROW(trace.analyser.require_all_found(), Error);
   }
   for (const char* span : {"a", "a,", "a,b,c,d", "a:*,b"})
     EXPECT_THROW(SpanRequest::parse(span), Error);
@@ -188,7 +189,7 @@ TEST(Spans, NeverReachAcrossLostRecordsOrAPause) {
   for (const Record::Kind kind : {Record::Kind::lost, Record::Kind::resumed}) {
     Trace trace({.spans = {{"a:start", "a:end"}}});
     trace.script.sample(trace.script.declare("a:start"), 10, 0, 1);
-    trace.summariser.take({.kind = kind, .cpu = 0, .time_ns = 500});
+    trace.analyser.take({.kind = kind, .cpu = 0, .time_ns = 500});
     trace.script.sample(trace.script.declare("a:end"), 900, 0, 1);
     const json span = trace.exported()["spans"][0];
     EXPECT_EQ(span["pairs"], 0);
@@ -207,7 +208,7 @@ TEST(Spans, TooManyOpenOnesAreGivenUpWithANote) {
 
 TEST(TimeCut, KeepsAStretchMeasuredFromTheFirstSample) {
   Trace trace;
-  TimeCut cut(trace.summariser, 20, 30);
+  TimeCut cut(trace.analyser, 20, 30);
   Script script(cut);
   const EventType& event = script.declare("a:b");
   for (std::uint64_t ns = 1000; ns < 1100; ns += 10) script.sample(event, ns, 0, 1);
@@ -220,9 +221,9 @@ TEST(Summary, ShowsTheShareOfTheTimeThatASamplerHadACounter) {
   trace.script.declare("cycles");
   trace.facts.window = {0, 1000, 1000};
   trace.facts.events = {{.count = 8, .enabled_ns = 400, .running_ns = 100}};
-  trace.summariser.interval(trace.facts);
+  trace.analyser.next_interval(trace.facts);
   trace.facts.events = {{.count = 9, .enabled_ns = 1000, .running_ns = 500}};
-  EXPECT_EQ(trace.summariser.interval(trace.facts).events.at(0).running_ns, 400U);
+  EXPECT_EQ(trace.analyser.next_interval(trace.facts).events.at(0).running_ns, 400U);
   EXPECT_EQ(trace.exported()["events"][0]["enabled_ns"], 1000);
   EXPECT_EQ(trace.exported()["events"][0]["running_ns"], 500);
   EXPECT_NE(trace.printed().find("'cycles'  (50.00%)\n"), std::string::npos);
@@ -272,13 +273,13 @@ TEST(Spans, OfAnUnsupportedEventAreNotZero) {
 
 TEST(TimeCut, MeasuresATraceOfSwitchRecordsAndKnowsOneWithoutTimes) {
   Trace trace;
-  TimeCut cut(trace.summariser, 20, 30);
+  TimeCut cut(trace.analyser, 20, 30);
   EXPECT_FALSE(cut.length_ns());
   cut.take({.kind = Record::Kind::switch_out, .time_ns = 1000});
   cut.take({.kind = Record::Kind::switch_in, .time_ns = 1070});
   EXPECT_EQ(cut.length_ns(), 70U);
 
-  TimeCut timeless(trace.summariser, 0, 30);
+  TimeCut timeless(trace.analyser, 0, 30);
   Script script(timeless);
   script.sample(script.declare("a:b"), 0, 0, 1);
   EXPECT_FALSE(timeless.length_ns());

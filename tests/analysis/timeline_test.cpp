@@ -6,8 +6,8 @@
 
 #include "analysis/schedule.hpp"
 #include "base/format.hpp"
-#include "report/html_timeline.hpp"
-#include "report/trace_event.hpp"
+#include "report/timeline/html_timeline.hpp"
+#include "report/timeline/trace_event.hpp"
 #include "trace/read_trace.hpp"
 
 namespace forge_stat::impl {
@@ -55,7 +55,7 @@ class Drawing final : public TimelineWriter {
   void sample(const Sample&) override {}
   void gpu_job(const Job&) override {}
   void counter(std::string_view, std::uint64_t, std::uint64_t, std::optional<double>) override {}
-  std::vector<std::string> finish(const Ending&) override { return {}; }
+  Diagnostics finish(const Ending&) override { return {}; }
 
   void expect_agreement(const SchedReport& report, const Ending& ending) {
     using Totals = std::multiset<std::array<std::uint64_t, 4>>;
@@ -125,7 +125,7 @@ TEST(Timeline, SlicesOfEveryKindOfRecordingAddUpToTheReport) {
     Diagnostics diagnostics;
     const TraceFacts facts =
         read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
-    const SchedReport report = analyser.finish(facts, {}, diagnostics).value();
+    const SchedReport report = analyser.report(facts, {}, diagnostics).value();
     drawing.expect_agreement(report, feed.ending(facts, {}));
   }
 }
@@ -144,7 +144,7 @@ TEST(Timeline, SwitchRecordsAloneGiveRunsAndWaitsAfterPreemption) {
   happens(Record::Kind::switch_in, 200);
   happens(Record::Kind::exit, 205);
   Diagnostics diagnostics;
-  const SchedReport report = analyser.finish({}, {}, diagnostics).value();
+  const SchedReport report = analyser.report({}, {}, diagnostics).value();
   drawing.expect_agreement(report, feed.ending({}, {}));
   EXPECT_EQ(drawing.runs_of_tasks, (std::set<Drawing::Run>{{0, 1, 100, 130}, {0, 1, 200, 205}}));
   EXPECT_EQ(drawing.tasks[0].ns[TimelineWriter::State::waiting], 70U);
@@ -250,9 +250,9 @@ TEST(Timeline, APageThatIsTooLargeHasEveryRunUpToItsCutAndSaysSo) {
   std::string page;
   const auto writer = html_timeline([&](std::string_view bytes) { page += bytes; }, 1, 2000);
   Simulation cut(1, 0, writer.get());
-  const std::vector<std::string> diagnostics = writer->finish(cut.trace.feed->ending({}, {}));
+  const Diagnostics diagnostics = writer->finish(cut.trace.feed->ending({}, {}));
   ASSERT_EQ(diagnostics.size(), 1U);
-  EXPECT_NE(page.find(diagnostics[0]), std::string::npos);
+  EXPECT_NE(page.find(diagnostics[0].message()), std::string::npos);
 
   const auto data = [&](std::string_view id) {
     const std::size_t from = page.find('>', page.find(fmt::format("<script id=\"{}\"", id))) + 1;

@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
-#include "analysis/repeats.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "compare/baseline.hpp"
 #include "compare/compare.hpp"
 #include "compare/gate.hpp"
 #include "forge_stat/error.hpp"
-#include "report/comparison_output.hpp"
-#include "report/report.hpp"
+#include "report/compare/comparison_output.hpp"
+#include "report/counts/report.hpp"
+#include "report/saved/saved_result.hpp"
+#include "session/repeats.hpp"
 #include "support/mentions.hpp"
 
 namespace forge_stat::impl {
@@ -22,7 +23,7 @@ using Runs = std::vector<std::optional<double>>;
 using Texts = std::vector<std::string>;
 
 Series series(std::string name, Runs runs, std::string unit = "") {
-  return {.quantity = {.name = std::move(name), .unit = std::move(unit)}, .runs = std::move(runs)};
+  return {.quantity = {.key = {std::move(name)}, .unit = std::move(unit)}, .runs = std::move(runs)};
 }
 
 Comparison compared(std::vector<Series> baseline, std::vector<Series> other,
@@ -119,17 +120,18 @@ TEST(ComparisonText, MarksEstimates) {
 }
 
 TEST(ComparisonText, SystemTimeThatNoTickSawIsNotTheSame) {
-  const Series unseen = series("system_time", {0, 0}, "ns");
-  const Reading reading = compared({unseen}, {unseen}).rows[0].readings[1];
-  EXPECT_EQ(reading.verdict, Verdict::unclear);
-  EXPECT_TRUE(reading.estimated);
+  Series unseen = series("any name", {0, 0}, "ns");
+  unseen.quantity.key.tool = Tool::system_time;
+  const ComparedValue value = compared({unseen}, {unseen}).rows[0].values[1];
+  EXPECT_EQ(value.verdict, Verdict::unclear);
+  EXPECT_TRUE(value.estimated);
 }
 
 TEST(ComparisonOutput, UsersTextStaysText) {
   const Comparison comparison =
       compared({series("a_b", {1, 1})}, {series("a_b", {2, 2})}, "x | <b>`y`\n\033[2J");
   EXPECT_TRUE(mentions(comparison_text(comparison, {}), R"(x | <b>`y`\x0a\x1b[2J)"));
-  const Diagnostic note{"*a* <img> @b"};
+  const Diagnostic note{.arguments = {std::string("*a* <img> @b")}};
   const std::string markdown = comparison_markdown(comparison, {&note, 1});
   EXPECT_EQ(
       split(markdown, '\n').at(3),
@@ -197,10 +199,10 @@ TEST(Baseline, OpensTheFirstReleasesFile) {
   ASSERT_EQ(all.size(), 4U);
   EXPECT_EQ(baseline.measurements.title, "workload faults 25 user 20, from f");
   EXPECT_EQ(all[0].runs, (Runs{22003000, 17933000}));
-  EXPECT_EQ(all[1].quantity.name, "faults:u");
+  EXPECT_EQ(all[1].quantity.key.name, "faults:u");
   EXPECT_FALSE(all[2].supported);
   EXPECT_EQ(baseline.machine.kernel, "6.1.0-59-cloud-arm64");
-  EXPECT_EQ(baseline.warnings, Texts());
+  EXPECT_EQ(baseline.warnings, Diagnostics());
 }
 
 TEST(Baseline, TakesTheSameCommandFromTheFirstReleasesComparison) {
@@ -211,8 +213,8 @@ TEST(Baseline, TakesTheSameCommandFromTheFirstReleasesComparison) {
   const Baseline second = parse_baseline(text, "f", Texts{"workload", "loop", "1100000"});
   const Baseline first = parse_baseline(text, "f", Texts{"something", "else"});
   EXPECT_EQ(instructions(second) - instructions(first), 100'000);
-  EXPECT_EQ(second.warnings, Texts());
-  EXPECT_TRUE(mentions(first.warnings.at(0), "the first is taken"));
+  EXPECT_EQ(second.warnings, Diagnostics());
+  EXPECT_TRUE(mentions(first.warnings.at(0).message(), "the first is taken"));
   EXPECT_EQ(second.measurements.series.back().runs, Runs(2, 0.5));
 }
 
@@ -229,8 +231,8 @@ TEST(Baseline, ReadsBackWhatWasExported) {
                    .count = {.value = value, .enabled_ns = 2, .running_ns = 1}}}});
   }
   const Result result{.table = repeats.mean(), .run_elapsed_ns = repeats.elapsed_ns()};
-  Measurements read = parse_baseline(export_json(result, {}), "f", {}).measurements;
-  EXPECT_EQ(keep_what_is_shared(read, measurements_of("", result)), Texts());
+  Measurements read = parse_baseline(export_json(result), "f", {}).measurements;
+  EXPECT_EQ(keep_what_is_shared(read, measurements_of(result)), Diagnostics());
   EXPECT_EQ(read.series.at(0).runs, (Runs{0.75, 1.25}));
   EXPECT_TRUE(read.series.at(0).estimated);
 }
@@ -286,7 +288,7 @@ TEST(Baseline, OnlyWhatWasCountedAlikeIsCompared) {
       {series("gone", {1}), series("twice", {1}), series("twice", {2}), at_levels("mode", "uk")}};
   const Measurements current{
       "", 2, {at_levels("mode", "u"), series("twice", {}), series("new", {}), series("twice", {})}};
-  const std::string warnings = join(keep_what_is_shared(baseline, current), "\n");
+  const std::string warnings = note_lines(keep_what_is_shared(baseline, current));
   EXPECT_TRUE(mentions(warnings, "'new' cannot be compared: not in the baseline"));
   EXPECT_TRUE(mentions(warnings, "'gone' cannot be compared: only in the baseline"));
   EXPECT_TRUE(mentions(warnings, "'mode' cannot be compared: the baseline has another"));

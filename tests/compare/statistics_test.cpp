@@ -49,8 +49,8 @@ TEST(Student, AgreesWithThePrintedTables) {
   }
 }
 
-TEST(Summary, HasTheTextbookFigures) {
-  const Summary summary = summarise(Values{9, 4, 2, 4, 5, 4, 7, 5});
+TEST(Statistics, HasTheTextbookFigures) {
+  const Statistics summary = summarise(Values{9, 4, 2, 4, 5, 4, 7, 5});
   EXPECT_EQ(summary.mean, 5);
   EXPECT_DOUBLE_EQ(*summary.deviation, std::sqrt(32.0 / 7));
   EXPECT_EQ((Values{summary.min, summary.median, summary.max}), (Values{2, 4.5, 9}));
@@ -114,7 +114,8 @@ TEST(Change, OfANegativeMetricIsPositiveWhenItRises) {
 
 TEST(Verdict, FollowsTheIntervalAndTheMargin) {
   const auto verdict = [](double low, double high) {
-    return std::string(verdict_name(verdict_on({(low + high) / 2, Interval{low, high}}, 0.01)));
+    return std::string(
+        verdict_name(verdict_on({(low + high) / 2, ConfidenceInterval{low, high}}, 0.01)));
   };
   EXPECT_EQ(verdict(-0.01, 0.01), "same");
   EXPECT_EQ(verdict(0.002, 0.004), "same");
@@ -231,7 +232,7 @@ TEST_P(Simulated, EqualCommandsSeldomDifferAndIntervalsCoverTheTruth) {
   for (int trial = 0; trial < kTrials; ++trial) {
     const Verdict verdict = verdict_on(simulation.compare(0), 0.01);
     different += verdict == Verdict::more || verdict == Verdict::less ? 1 : 0;
-    const Interval interval = *simulation.compare(0.1).interval;
+    const ConfidenceInterval interval = *simulation.compare(0.1).interval;
     covered += interval.low <= 0.1 && 0.1 <= interval.high ? 1 : 0;
   }
   fmt::print("{}: {:.1f}% called different, {:.1f}% covered\n", GetParam().name,

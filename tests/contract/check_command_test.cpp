@@ -1,6 +1,6 @@
 // `forge-stat check` on the fake kernel.
 
-#include "cli/check_command.hpp"
+#include "cli/subcommands.hpp"
 
 #include <cerrno>
 

@@ -1,22 +1,21 @@
-#include "analysis/metrics.hpp"
+#include "metrics/metrics.hpp"
 
 #include <gtest/gtest.h>
 
-#include "analysis/derived.hpp"
-#include "cli/event_selection.hpp"
+#include "cli/stat_options.hpp"
 #include "events/machines.hpp"
-#include "report/report.hpp"
+#include "metrics/derived_columns.hpp"
+#include "report/counts/report.hpp"
+#include "session/event_selection.hpp"
 
 namespace forge_stat::impl {
 namespace {
-
-using Names = std::vector<std::string>;
 
 class Metrics : public testing::Test {
  protected:
   EventSelection select(Names flags) {
     flags.emplace_back("true");
-    return select_events(parse_stat_options(flags).events, {}, roots_);
+    return select_events(parse_stat_options(flags).spec.events, {}, roots_);
   }
 
   std::string error_of(const std::string& metrics) {

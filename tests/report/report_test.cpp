@@ -1,20 +1,19 @@
 // The expected rows are laid out as perf 6.12 lays out the same numbers.
 
-#include "report/report.hpp"
+#include "report/counts/report.hpp"
 
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/derived.hpp"
-#include "analysis/repeats.hpp"
 #include "base/text.hpp"
-#include "report/cells.hpp"
+#include "metrics/derived_columns.hpp"
+#include "report/counts/cells.hpp"
+#include "report/saved/saved_result.hpp"
+#include "session/repeats.hpp"
 
 namespace forge_stat::impl {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::uint64_t kRan = 2'000'000;
 
@@ -248,8 +247,7 @@ TEST(Reports, NeverRoundALargeCountOrAShareUpToTheWhole) {
   EXPECT_EQ(csv(result), "18446744073709551613,,cycles,1999999,99.99,,\n");
   EXPECT_EQ(Json::parse(json_report({})->total(result))["counter-value"],
             "18446744073709551613.000000");
-  EXPECT_EQ(Json::parse(export_json(result, {}))["counts"][0]["value"].dump(),
-            "18446744073709551613");
+  EXPECT_EQ(Json::parse(export_json(result))["counts"][0]["value"].dump(), "18446744073709551613");
 }
 
 TEST(Reports, ApplyTheScaleOfAUnit) {
@@ -258,7 +256,7 @@ TEST(Reports, ApplyTheScaleOfAUnit) {
   row.scale = 0.25;
   const Result result = one_run({row});
   EXPECT_EQ(csv(result), "2.50,Joules,power/energy-pkg/,2000000,100.00,,\n");
-  const Json count = Json::parse(export_json(result, {}))["counts"][0];
+  const Json count = Json::parse(export_json(result))["counts"][0];
   EXPECT_EQ(count["value"], 2.5);
   EXPECT_EQ(count["raw"], 10);
   EXPECT_EQ(count["runs"], Json::array({2.5}));
@@ -286,7 +284,7 @@ TEST(Reports, HostileNamesStayInTheirField) {
 
     const std::string valid = name == "\xff{}" ? "\ufffd{}" : name;
     const Json object = Json::parse(json_report(layout)->total(result));
-    const Json document = Json::parse(export_json(result, {}));
+    const Json document = Json::parse(export_json(result));
     for (const Json& value : {object["thread"], object["cgroup"], document["command"][0],
                               document["notes"][0], document["counts"][0]["id"]}) {
       EXPECT_EQ(value, valid);
@@ -336,11 +334,12 @@ TEST(Repeats, AverageOnlyTheRunsThatCounted) {
   const Row& row = result.table.rows.at(0);
   EXPECT_EQ(row.amount(), 1.5L);
   EXPECT_NEAR(row.noise_percent(), 100.0 / 3, 1e-9);
-  const Json count = Json::parse(export_json(result, {}))["counts"][0];
+  const Json count = Json::parse(export_json(result))["counts"][0];
   EXPECT_EQ(count["value"], 1.5);
   EXPECT_EQ(count["runs"].dump(), "[null,1,2]");
   EXPECT_EQ(Json::parse(json_report({})->total(result))["counter-value"], "1.500000");
-  EXPECT_EQ(diagnose_rows(result.table.rows).at(0).text.find("'a' not counted in every run"), 0U);
+  EXPECT_EQ(diagnose_rows(result.table.rows).at(0).message().find("'a' not counted in every run"),
+            0U);
 }
 
 TEST(Repeats, KeepDuplicatesApartAndDoNotOverflow) {
@@ -367,7 +366,7 @@ TEST(Repeats, FollowThreadsThatComeAndGo) {
   const Result result = result_of(
       {{{thread("a-1", 1), thread("b-2", 10)}, 1}, {{thread("b-2", 30), thread("c-3", 5)}, 1}});
   std::vector<std::string> runs;
-  const Json document = Json::parse(export_json(result, {}));
+  const Json document = Json::parse(export_json(result));
   for (const Json& count : document["counts"]) runs.push_back(count["runs"].dump());
   EXPECT_EQ(join(runs, " "), "[1,null] [10,30] [null,5]");
 }
@@ -386,7 +385,8 @@ TEST(ExportJson, HasTheDocumentedSchema) {
                            missing("branches", Status::not_counted)});
   result.exit_status = 7;
   result.diagnostics = {{"a note"}};
-  EXPECT_EQ(Json::parse(export_json(result, {"6.1", "a CPU", 4})), Json::parse(R"({
+  result.machine = {"6.1", "a CPU", 4};
+  EXPECT_EQ(Json::parse(export_json(result)), Json::parse(R"({
     "schema": 1, "command": ["true"], "exit_status": 7, "elapsed_ns": 2500000,
     "machine": {"kernel": "6.1", "cpu": "a CPU", "cpus": 4}, "notes": ["a note"],
     "counts": [

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/cpu_set.hpp"
+#include "base/flag.hpp"
+#include "result/section.hpp"
+#include "result/table.hpp"
+#include "trace/facts.hpp"
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+// Whom a report is about, with the descendants that they start. Nobody means everybody.
+struct Focus {
+  std::vector<std::int32_t> pids;
+  std::vector<std::int32_t> tids;
+};
+
+// What analysers need a live run to sample.
+struct NeededEvents {
+  std::vector<std::string> on_target;  // Sampled as if --trace had named them.
+  // Tracepoints to sample on every CPU. Those that the kernel lacks are left out.
+  std::vector<std::string> on_every_cpu;
+  // If this one of them does not open, take PERF_RECORD_SWITCH on the target instead.
+  std::string switches_unless;
+};
+
+// Why no tracepoint whose name starts so is sampled on every CPU. Nothing if one is.
+using WhyAbsent = std::function<std::optional<std::string>(std::string_view prefix)>;
+
+// One interval of -I. Every record up to its end has been taken.
+struct TraceInterval {
+  const TraceFacts& facts;
+  const Table& counts;
+  std::uint64_t from_ns;  // On the records' clock.
+  std::uint64_t to_ns;
+  std::uint64_t time_ns;  // Its end, from the start of the run.
+};
+
+struct TraceEnd {
+  const TraceFacts& facts;
+  const Focus& focus;
+  const Sections& earlier;  // Those of the analysers that have finished already.
+  Diagnostics& diagnostics;
+  std::uint64_t& window_ns;  // How long the trace is. The summary sets it.
+};
+
+// What a file that an analyser writes may show beside its own data.
+struct FileContext {
+  std::string title;
+  std::function<std::string()> counts_text;
+  const Diagnostics& diagnostics;
+};
+
+// Takes the records of a trace, live or from a file, and gives a section of the report.
+class Analyser : public Sink {
+ public:
+  // Before a live run. The CPUs are those that are sampled, even if nothing happens on them.
+  virtual void add_needed_events(NeededEvents& /*events*/) const {}
+  virtual void diagnose_absent(const WhyAbsent& /*why*/, Diagnostics& /*diagnostics*/) const {}
+  virtual void expect_cpus(const CpuSet& /*cpus*/) {}
+
+  // Throws Error if a field or an event that the user named has not been declared.
+  virtual void require_all_found() const {}
+  // Lines to print under the interval's counts.
+  virtual std::string interval(const TraceInterval& /*interval*/) { return ""; }
+
+  // Called once. Null if there is no report, which a diagnostic should explain.
+  virtual SectionPtr finish(const TraceEnd& end) = 0;
+  [[nodiscard]] virtual bool shows_pids() const { return false; }
+  // Called last, once the reports are printed. Throws Error.
+  virtual Diagnostics write_file(const FileContext& /*context*/) { return {}; }
+};
+
+using Analysers = std::vector<std::unique_ptr<Analyser>>;
+
+// What the user asks of one analyser. Each is made by a function that registry.cpp lists.
+class AnalyserRequest {
+ public:
+  virtual ~AnalyserRequest() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  // Their actions write into this object.
+  virtual std::vector<Flag> flags() = 0;
+  [[nodiscard]] virtual bool wanted() const = 0;
+  // Throws Error for flags that make no sense together. `has_events` is false for a live run
+  // without --trace.
+  virtual void check(bool /*has_events*/) const {}
+
+  // An analyser that writes a file prints no section.
+  [[nodiscard]] virtual std::optional<FileUse> file() const { return std::nullopt; }
+  // Whether it builds on another, which must be registered before it.
+  [[nodiscard]] virtual bool uses(std::string_view /*name*/) const { return false; }
+  // `used_by` names the analyser that needs this one, if the user did not ask for it.
+  [[nodiscard]] virtual std::unique_ptr<Analyser> make(std::string_view used_by,
+                                                       const Analysers& earlier) const = 0;
+};
+
+using AnalyserRequests = std::vector<std::unique_ptr<AnalyserRequest>>;
+
+// One for each analyser that there is, in the order of their flags and sections.
+AnalyserRequests analyser_requests();
+
+}  // namespace forge_stat::impl

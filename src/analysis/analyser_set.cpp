@@ -1,0 +1,71 @@
+#include "analysis/analyser_set.hpp"
+
+#include <algorithm>
+
+#include "result/codes.hpp"
+
+namespace forge_stat::impl {
+
+std::vector<Flag> flags_of(const AnalyserRequests& requests) {
+  std::vector<Flag> flags;
+  for (const auto& request : requests) {
+    for (Flag& flag : request->flags()) flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+std::vector<FileUse> files_of(const AnalyserRequests& requests) {
+  std::vector<FileUse> files;
+  for (const auto& request : requests) {
+    if (auto file = request->file()) files.push_back(std::move(*file));
+  }
+  return files;
+}
+
+AnalyserSet::AnalyserSet(const AnalyserRequests& requests, bool with_summary) {
+  for (const auto& request : requests) {
+    const bool asked_for = request->wanted() || (with_summary && request->name() == kSummary);
+    const auto user = std::ranges::find_if(requests, [&](const auto& other) {
+      return other->wanted() && other->uses(request->name());
+    });
+    if (!asked_for && user == requests.end()) continue;
+    analysers_.push_back(request->make(asked_for ? "" : (*user)->name(), analysers_));
+    asked_for_.push_back(asked_for);
+  }
+}
+
+bool AnalyserSet::needs_order() const {
+  return std::ranges::any_of(analysers_, [](const auto& each) { return each->needs_order(); });
+}
+
+bool AnalyserSet::declare(const EventType& event) {
+  bool reads_fields = false;
+  for (const auto& analyser : analysers_) reads_fields |= analyser->declare(event);
+  return reads_fields;
+}
+
+void AnalyserSet::finish(const TraceFacts& facts, const Focus& focus, Result& result) {
+  add_unique(result.diagnostics, facts.diagnostics);
+  Sections all;
+  bool shows_pids = false;
+  std::uint64_t window_ns = 0;
+  for (std::size_t index = 0; index < analysers_.size(); ++index) {
+    const SectionPtr section =
+        analysers_[index]->finish({facts, focus, all, result.diagnostics, window_ns});
+    if (!section) continue;
+    all.push_back(section);
+    if (asked_for_[index]) result.sections.push_back(section);
+    shows_pids = shows_pids || analysers_[index]->shows_pids();
+  }
+  if (facts.hides_pids && shows_pids) result.diagnostics.push_back(kPidsHidden());
+  // A recording has no counts to give the elapsed time.
+  if (!facts.window) result.table.elapsed_ns = window_ns;
+}
+
+Diagnostics AnalyserSet::write_files(const FileContext& context) {
+  Diagnostics diagnostics;
+  for (const auto& analyser : analysers_) add_unique(diagnostics, analyser->write_file(context));
+  return diagnostics;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,149 @@
+#include "analysis/gpu/gpu_analyser.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/duplicate_events.hpp"
+#include "base/format.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr Code<std::uint64_t> kGpuJobsLeftOut{
+    "gpu_jobs_left_out", Severity::warning,
+    "{} GPU jobs are left out, as some of their events are missing"};
+constexpr Code<std::uint64_t> kGpuSamplesUnusable{"gpu_samples_unusable", Severity::warning,
+                                                  "{} GPU samples lack their time or their fence"};
+
+std::optional<std::uint64_t> number_in(const Record& sample, const Field* field) {
+  const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
+  return value.is_number() ? std::optional(value.number) : std::nullopt;
+}
+
+std::string_view text_in(const Record& sample, const Field* field) {
+  return field != nullptr ? sample.value(*field).text : "";
+}
+
+GpuClientName client_name(const GpuClient& client) {
+  if (client.pid <= 0) return {.comm = "outside"};
+  return {client.pid, client.comm};
+}
+
+GpuReport::Load load_row(const GpuLoad& load, std::uint64_t window_ns) {
+  return {load.execution.latencies(),
+          load.queued.latencies(),
+          load.behind.latencies(),
+          load.blocked_ns,
+          window_ns > 0 ? load.depth_area / static_cast<double>(window_ns) : 0,
+          load.depth_max};
+}
+
+GpuReport::Client client_row(const GpuClient& client, std::uint64_t window_ns) {
+  GpuReport::Client row{client_name(client), load_row(client.load, window_ns)};
+  for (const auto& [whose, waits] : client.blocked_by) {
+    const auto [owner, ring] = whose;
+    row.blockers.push_back({owner != nullptr ? std::optional(client_name(*owner)) : std::nullopt,
+                            ring != nullptr ? ring->name : "", waits.count, waits.ns});
+  }
+  std::sort(row.blockers.begin(), row.blockers.end(), [](const auto& a, const auto& b) {
+    return std::tie(b.ns, a.ring) < std::tie(a.ns, b.ring);
+  });
+  return row;
+}
+
+}  // namespace
+
+bool GpuAnalyser::declare(const EventType& event) {
+  constexpr std::array<Step, kGpuEvents.size()> kSteps{Step::queue, Step::run,   Step::done,
+                                                       Step::block, Step::queue, Step::run,
+                                                       Step::done,  Step::block, Step::depend};
+  known_.resize(std::max(known_.size(), event.index + 1));
+  for (std::size_t i = 0; i < kGpuEvents.size(); ++i) {
+    if (!event.is(kGpuEvents[i]) || event.fields.empty()) continue;
+    forget_duplicates(known_, kGpuEvents[i]);
+    known_[event.index] = {kSteps[i],
+                           &event,
+                           event.field("name"),
+                           event.field("dev"),
+                           event.field("fence"),
+                           event.field("id"),
+                           event.field("fence_context"),
+                           event.field("fence_seqno"),
+                           event.field("ctx"),
+                           event.field("seqno")};
+    has_events_ = true;
+    return true;
+  }
+  return false;
+}
+
+void GpuAnalyser::take(const Record& record) {
+  const bool missed_some = record.kind == Record::Kind::resumed && model_.totals().start_ns;
+  if (record.kind == Record::Kind::lost || missed_some) model_.lose_records();
+  if (record.kind != Record::Kind::sample) return names_.take(record);
+  if (record.time_ns != 0) model_.advance(record.time_ns);
+  const Known& known = known_[record.event->index];
+  if (known.step != Step::none) take_job_event(known, record);
+}
+
+void GpuAnalyser::take_job_event(const Known& known, const Record& sample) {
+  const bool old_form = known.context == nullptr;
+  const auto first = number_in(sample, old_form ? known.address : known.context);
+  const auto seqno = number_in(sample, known.seqno);
+  if (!first || sample.time_ns == 0) return static_cast<void>(++unusable_);
+  const Fence fence{*first, seqno};
+  const std::uint64_t id = seqno.value_or(number_in(sample, known.id).value_or(0));
+  const std::string_view ring = text_in(sample, known.ring);
+
+  if (known.step == Step::queue) {
+    model_.queue(fence, id, model_.ring(text_in(sample, known.device), ring), client_of(sample),
+                 sample.tid);
+  } else if (known.step == Step::run) {
+    model_.run(fence, id, model_.ring(text_in(sample, known.device), ring));
+  } else if (known.step == Step::done) {
+    model_.done(fence);
+  } else if (!old_form) {
+    model_.depend(
+        fence,
+        {number_in(sample, known.other_context).value_or(0), number_in(sample, known.other_seqno)},
+        known.step == Step::block);
+  } else if (const auto job = model_.fence_of(ring, id)) {
+    model_.depend(*job, fence, true);  // Here the fence is the one that it waits for.
+  }
+}
+
+// A process goes by the name of its main thread, not that of the driver's thread which submits.
+GpuClient& GpuAnalyser::client_of(const Record& sample) {
+  const std::int32_t pid = sample.pid >= 0 ? sample.pid : sample.tid;
+  const std::string_view of_process = pid != sample.tid ? names_.of({.tid = pid}) : ":";
+  return model_.client(pid, of_process.starts_with(':') ? names_.of(sample) : of_process);
+}
+
+std::optional<GpuReport> GpuAnalyser::report(const TraceFacts& facts, Diagnostics& diagnostics) {
+  if (!has_events_) return std::nullopt;
+  model_.finish();
+  const GpuModel::Totals& totals = model_.totals();
+  GpuReport report{.start_ns = facts.window ? facts.window->start_ns : totals.start_ns.value_or(0),
+                   .end_ns = facts.window ? facts.window->end_ns : totals.end_ns,
+                   .dependencies = totals.dependencies,
+                   .cut_at_start = totals.cut_at_start,
+                   .cut_at_end = totals.cut_at_end,
+                   .incomplete = totals.incomplete};
+  report.window_ns = facts.window ? facts.window->enabled_ns : report.end_ns - report.start_ns;
+  for (const auto& [key, ring] : totals.rings) {
+    report.rings.push_back({ring.device, ring.name, load_row(ring.load, report.window_ns)});
+  }
+  for (const auto& [pid, client] : totals.clients)
+    report.clients.push_back(client_row(client, report.window_ns));
+  const auto busier = [](const auto& a, const auto& b) {
+    return a.load.execution.total_ns > b.load.execution.total_ns;
+  };
+  std::sort(report.rings.begin(), report.rings.end(), busier);
+  std::sort(report.clients.begin(), report.clients.end(), busier);
+
+  if (report.incomplete > 0) diagnostics.push_back(kGpuJobsLeftOut(report.incomplete));
+  if (unusable_ > 0) diagnostics.push_back(kGpuSamplesUnusable(unusable_));
+  return report;
+}
+
+}  // namespace forge_stat::impl

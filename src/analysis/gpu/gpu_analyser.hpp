@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "analysis/analyser.hpp"
+#include "analysis/field_reader.hpp"
+#include "analysis/gpu/gpu_model.hpp"
+#include "analysis/gpu/gpu_report.hpp"
+#include "trace/facts.hpp"
+
+namespace forge_stat::impl {
+
+// The tracepoints that a live run opens on every CPU. A kernel has the first four or the rest.
+inline constexpr std::array kGpuEvents{
+    "gpu_scheduler:drm_sched_job",         "gpu_scheduler:drm_run_job",
+    "gpu_scheduler:drm_sched_process_job", "gpu_scheduler:drm_sched_job_wait_dep",
+    "gpu_scheduler:drm_sched_job_queue",   "gpu_scheduler:drm_sched_job_run",
+    "gpu_scheduler:drm_sched_job_done",    "gpu_scheduler:drm_sched_job_unschedulable",
+    "gpu_scheduler:drm_sched_job_add_dep"};
+
+// Turns records into the GPU model's events, and the model into a report.
+class GpuAnalyser final : public Analyser {
+ public:
+  explicit GpuAnalyser(bool asked_for = true) : asked_for_(asked_for) {}
+
+  [[nodiscard]] bool needs_order() const override { return true; }
+  bool declare(const EventType& event) override;
+  void take(const Record& record) override;
+
+  void add_needed_events(NeededEvents& events) const override;
+  void diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const override;
+  SectionPtr finish(const TraceEnd& end) override;
+  [[nodiscard]] bool shows_pids() const override { return true; }
+
+  [[nodiscard]] GpuModel& model() { return model_; }
+
+  // Call it once, at the end. Nothing if the trace does not have the GPU scheduler's events.
+  std::optional<GpuReport> report(const TraceFacts& facts, Diagnostics& diagnostics);
+
+ private:
+  enum class Step : std::uint8_t { queue, run, done, block, depend, none };
+
+  // Null where the event has no such field.
+  struct Known {
+    Step step = Step::none;
+    const EventType* event = nullptr;
+    const Field* ring = nullptr;
+    const Field* device = nullptr;
+    const Field* address = nullptr;
+    const Field* id = nullptr;
+    const Field* context = nullptr;
+    const Field* seqno = nullptr;
+    const Field* other_context = nullptr;
+    const Field* other_seqno = nullptr;
+  };
+
+  void take_job_event(const Known& known, const Record& sample);
+  GpuClient& client_of(const Record& sample);
+
+  bool asked_for_;  // Otherwise a trace without GPU events is no cause for a diagnostic.
+  GpuModel model_;
+  TaskNames names_;
+  std::vector<Known> known_;  // By EventType::index.
+  bool has_events_ = false;
+  std::uint64_t unusable_ = 0;
+};
+
+}  // namespace forge_stat::impl

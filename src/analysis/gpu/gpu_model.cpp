@@ -1,0 +1,174 @@
+#include "analysis/gpu/gpu_model.hpp"
+
+#include <algorithm>
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::size_t kMostDependencies = 256;
+constexpr std::size_t kRecentJobs = 1024;
+
+// A job has a second fence, which signals when it is handed to the hardware. It lies just before
+// the finished fence in memory, and has the context before it.
+Fence finished_fence_of(const Fence& scheduled) {
+  constexpr std::uint64_t kFenceBytes = 64;
+  return {scheduled.context_or_address + (scheduled.seqno ? 1 : kFenceBytes), scheduled.seqno};
+}
+
+}  // namespace
+
+void GpuModel::advance(std::uint64_t time_ns) {
+  if (!totals_.start_ns) totals_.start_ns = time_ns;
+  totals_.end_ns = std::max(totals_.end_ns, time_ns);
+}
+
+GpuRing& GpuModel::ring(std::string_view device, std::string_view name) {
+  const std::pair key{std::string(device), std::string(name)};
+  return totals_.rings.try_emplace(key, GpuRing{key.first, key.second}).first->second;
+}
+
+GpuClient& GpuModel::client(std::int32_t pid, std::string_view comm) {
+  GpuClient& client = totals_.clients[pid];
+  client.pid = pid;
+  client.comm = comm;
+  return client;
+}
+
+GpuJob& GpuModel::open(const Fence& fence, std::uint64_t id, GpuRing& ring) {
+  // A fence's memory is used again only after its job is done, so that event went missing.
+  if (const auto earlier = open_.find(fence); earlier != open_.end()) give_up(earlier);
+  if (open_.size() == kMostOpenJobs) give_up(open_.begin());
+  if (!fence.seqno) fence_by_id_[{ring.name, id}] = fence;
+  return *(open_[fence] = std::make_shared<GpuJob>(GpuJob{jobs_seen_++, id, &ring}));
+}
+
+void GpuModel::close(Jobs::iterator entry) {
+  GpuJob& job = *entry->second;
+  job.block.reset();
+  if (job.client != nullptr) {
+    for (GpuLoad* load : {&job.ring->load, &job.client->load}) --load->depth;
+  }
+  const auto by_id = fence_by_id_.find({job.ring->name, job.id});
+  if (by_id != fence_by_id_.end() && by_id->second == entry->first) fence_by_id_.erase(by_id);
+  open_.erase(entry);
+}
+
+void GpuModel::give_up(Jobs::iterator entry) {
+  ++totals_.incomplete;
+  close(entry);
+}
+
+std::optional<Fence> GpuModel::fence_of(std::string_view ring, std::uint64_t id) const {
+  const auto found = fence_by_id_.find({ring, id});
+  return found != fence_by_id_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void GpuModel::queue(const Fence& fence, std::uint64_t id, GpuRing& ring, GpuClient& client,
+                     std::int32_t tid) {
+  const auto same = open_.find(fence);
+  if (same != open_.end() && same->second->id == id && same->second->queued_ns == now()) return;
+  GpuJob& job = open(fence, id, ring);
+  job.client = &client;
+  job.tid = tid;
+  job.queued_ns = now();
+  for (GpuLoad* load : {&ring.load, &client.load})
+    load->depth_max = std::max(load->depth_max, ++load->depth);
+}
+
+void GpuModel::run(const Fence& fence, std::uint64_t id, GpuRing& ring) {
+  const auto known = open_.find(fence);
+  const bool is_queued = known != open_.end() && known->second->id == id;
+  GpuJob& job = is_queued ? *known->second : open(fence, id, ring);
+  job.run_ns = now();
+  end_block(job);
+}
+
+void GpuModel::done(const Fence& fence) {
+  const auto entry = open_.find(fence);
+  if (entry == open_.end())
+    return static_cast<void>(++(has_lost_ ? totals_.incomplete : totals_.cut_at_start));
+  GpuJob& job = *entry->second;
+  job.done_ns = now();
+  job.started_ns = std::max(job.run_ns.value_or(0), std::exchange(job.ring->last_done_ns, now()));
+  if (job.incomplete || !job.run_ns || (job.client == nullptr && has_lost_)) return give_up(entry);
+  if (job.client == nullptr) {
+    ++totals_.cut_at_start;
+  } else {
+    book(job);
+  }
+  if (recent_[0].size() == kRecentJobs) recent_[1] = std::exchange(recent_[0], {});
+  recent_[0][fence] = entry->second;
+  close(entry);
+}
+
+void GpuModel::book(const GpuJob& job) const {
+  for (GpuLoad* load : {&job.ring->load, &job.client->load}) {
+    load->queued.add(*job.run_ns - job.queued_ns);
+    load->behind.add(job.started_ns - *job.run_ns);
+    load->execution.add(*job.done_ns - job.started_ns);
+    load->blocked_ns += job.blocked_ns;
+    load->depth_area += static_cast<double>(*job.done_ns - job.queued_ns);
+  }
+  if (on_job) on_job(job);
+}
+
+std::shared_ptr<const GpuJob> GpuModel::find(const Fence& fence) const {
+  for (const Jobs* jobs : {&open_, &recent_.front(), &recent_.back()}) {
+    if (const auto found = jobs->find(fence); found != jobs->end()) return found->second;
+  }
+  return nullptr;
+}
+
+void GpuModel::depend(const Fence& job_fence, const Fence& on, bool blocks) {
+  const auto entry = open_.find(job_fence);
+  if (entry == open_.end()) return;
+  GpuJob& job = *entry->second;
+  auto other = find(on);
+  const bool until_it_runs = other == nullptr;
+  if (until_it_runs) other = find(finished_fence_of(on));
+  const Fence fence = other != nullptr && until_it_runs ? finished_fence_of(on) : on;
+  const bool is_new = std::none_of(job.dependencies.begin(), job.dependencies.end(),
+                                   [&](const auto& earlier) { return earlier.fence == fence; });
+  if (is_new) ++totals_.dependencies;
+  if (is_new && job.dependencies.size() < kMostDependencies) {
+    job.dependencies.push_back(
+        {fence, other != nullptr ? std::optional(other->number) : std::nullopt});
+  }
+  if (!blocks || job.run_ns) return;
+  if (!is_new && job.block && job.block->since_ns == now()) return;
+  end_block(job);
+  job.block = {now(), std::move(other), until_it_runs};
+}
+
+// A fence that is not a job's signals unseen: it held the job until something else happened to it.
+void GpuModel::end_block(GpuJob& job) const {
+  const auto block = std::exchange(job.block, std::nullopt);
+  if (!block || job.client == nullptr || job.incomplete) return;
+  const GpuJob* on = block->on.get();
+  std::optional<std::uint64_t> signalled_ns;
+  if (on != nullptr) signalled_ns = block->until_it_runs ? on->run_ns : on->done_ns;
+  const std::uint64_t ns =
+      std::clamp(signalled_ns.value_or(now()), block->since_ns, now()) - block->since_ns;
+  job.blocked_ns += ns;
+  GpuClient::Waits& waits =
+      job.client
+          ->blocked_by[{on != nullptr ? on->client : nullptr, on != nullptr ? on->ring : nullptr}];
+  ++waits.count;
+  waits.ns += ns;
+}
+
+void GpuModel::lose_records() {
+  recent_ = {};
+  has_lost_ = true;
+  for (const auto& entry : open_) entry.second->incomplete = true;
+}
+
+void GpuModel::finish() {
+  while (!open_.empty()) {
+    const GpuJob& job = *open_.begin()->second;
+    ++(job.incomplete ? totals_.incomplete : totals_.cut_at_end);
+    close(open_.begin());
+  }
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "analysis/distribution.hpp"
+
+namespace forge_stat::impl {
+
+// A job's finished fence: its address before Linux 6.17, and since then its context and number.
+struct Fence {
+  std::uint64_t context_or_address = 0;
+  std::optional<std::uint64_t> seqno;
+
+  auto operator<=>(const Fence&) const = default;
+};
+
+// What a ring or a client has had to do.
+struct GpuLoad {
+  Distribution execution;
+  Distribution queued;
+  Distribution behind;
+  std::uint64_t blocked_ns = 0;
+  std::uint64_t depth = 0;
+  std::uint64_t depth_max = 0;
+  double depth_area = 0;
+};
+
+struct GpuRing {
+  std::string device;
+  std::string name;
+  GpuLoad load;
+  std::uint64_t last_done_ns = 0;
+};
+
+struct GpuClient {
+  struct Waits {
+    std::uint64_t count = 0;
+    std::uint64_t ns = 0;
+  };
+
+  std::int32_t pid = 0;
+  std::string comm;
+  GpuLoad load;
+  std::map<std::pair<const GpuClient*, const GpuRing*>, Waits> blocked_by;  // Nulls: unknown.
+};
+
+struct GpuJob {
+  std::uint64_t number = 0;  // In the order first seen, from 0.
+  std::uint64_t id = 0;      // The ring's own id for it, or its fence's number.
+  GpuRing* ring = nullptr;
+  GpuClient* client = nullptr;  // Null if it was queued before the trace.
+  std::int32_t tid = 0;
+
+  std::uint64_t queued_ns = 0;
+  std::optional<std::uint64_t> run_ns;  // Handed to the hardware.
+  std::uint64_t started_ns = 0;         // The later of that and the ring's previous done.
+  std::optional<std::uint64_t> done_ns;
+  std::uint64_t blocked_ns = 0;
+  bool incomplete = false;
+
+  struct Dependency {
+    Fence fence;
+    std::optional<std::uint64_t> job;  // Its number, if it was seen.
+  };
+  std::vector<Dependency> dependencies;
+
+  struct Block {
+    std::uint64_t since_ns = 0;
+    std::shared_ptr<const GpuJob> on;
+    bool until_it_runs = false;  // Rather than until it is done.
+  };
+  std::optional<Block> block;
+};
+
+// Follows each job of the DRM scheduler from queue through run to done.
+class GpuModel {
+ public:
+  GpuModel() = default;
+  GpuModel(const GpuModel&) = delete;
+  GpuModel& operator=(const GpuModel&) = delete;
+  ~GpuModel() { finish(); }  // Jobs that block each other would otherwise keep each other alive.
+
+  static constexpr std::size_t kMostOpenJobs = 65536;
+
+  // Called for each job that was seen whole, when it is done.
+  std::function<void(const GpuJob&)> on_job;
+
+  void advance(std::uint64_t time_ns);
+
+  GpuRing& ring(std::string_view device, std::string_view name);
+  GpuClient& client(std::int32_t pid, std::string_view comm);
+
+  void queue(const Fence& fence, std::uint64_t id, GpuRing& ring, GpuClient& client,
+             std::int32_t tid);
+  void run(const Fence& fence, std::uint64_t id, GpuRing& ring);
+  void done(const Fence& fence);
+  void depend(const Fence& job, const Fence& on, bool blocks);
+  void lose_records();
+  void finish();
+
+  // The fence of the open job with this id. The old wait_dep event names its job only that way.
+  [[nodiscard]] std::optional<Fence> fence_of(std::string_view ring, std::uint64_t id) const;
+
+  struct Totals {
+    std::optional<std::uint64_t> start_ns;
+    std::uint64_t end_ns = 0;
+    std::map<std::pair<std::string, std::string>, GpuRing> rings;
+    std::map<std::int32_t, GpuClient> clients;
+    std::uint64_t dependencies = 0;
+    std::uint64_t cut_at_start = 0;
+    std::uint64_t cut_at_end = 0;
+    std::uint64_t incomplete = 0;
+  };
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+
+ private:
+  using Jobs = std::map<Fence, std::shared_ptr<GpuJob>>;
+
+  [[nodiscard]] std::uint64_t now() const { return totals_.end_ns; }
+  GpuJob& open(const Fence& fence, std::uint64_t id, GpuRing& ring);
+  void close(Jobs::iterator entry);
+  void give_up(Jobs::iterator entry);
+  [[nodiscard]] std::shared_ptr<const GpuJob> find(const Fence& fence) const;
+  void end_block(GpuJob& job) const;
+  void book(const GpuJob& job) const;
+
+  Totals totals_;
+  Jobs open_;
+  // A dependency can be on a job that is done already. When the first is full it replaces the
+  // second.
+  std::array<Jobs, 2> recent_;
+  std::map<std::pair<std::string_view, std::uint64_t>, Fence> fence_by_id_;
+  std::uint64_t jobs_seen_ = 0;
+  bool has_lost_ = false;
+};
+
+}  // namespace forge_stat::impl

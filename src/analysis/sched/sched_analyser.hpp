@@ -1,0 +1,113 @@
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "analysis/analyser.hpp"
+#include "analysis/sched/sched_model.hpp"
+#include "analysis/sched/sched_report.hpp"
+#include "base/cpu_set.hpp"
+#include "report/timeline/timeline_writer.hpp"
+#include "trace/facts.hpp"
+#include "trace/record.hpp"
+
+namespace forge_stat::impl {
+
+// The tracepoints that a live run opens on every CPU.
+inline constexpr std::array kSchedEvents{"sched:sched_switch", "sched:sched_waking",
+                                         "sched:sched_wakeup_new", "sched:sched_migrate_task",
+                                         "sched:sched_process_fork"};
+
+// Turns records into the model's events, and the model into a report.
+class SchedAnalyser final : public Analyser {
+ public:
+  // `used_by` is as for AnalyserRequest::make.
+  explicit SchedAnalyser(std::string_view used_by = "") : used_by_(used_by) {}
+
+  [[nodiscard]] bool needs_order() const override { return true; }
+  bool declare(const EventType& event) override;
+  void take(const Record& record) override;
+
+  void add_needed_events(NeededEvents& events) const override;
+  void diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const override;
+  void expect_cpus(const CpuSet& cpus) override;
+  SectionPtr finish(const TraceEnd& end) override;
+  [[nodiscard]] bool shows_pids() const override { return true; }
+
+  // Call it once, at the end. Nothing, with a diagnostic, if the trace has no switches.
+  std::optional<SchedReport> report(const TraceFacts& facts, const Focus& focus,
+                                    Diagnostics& diagnostics);
+
+  [[nodiscard]] TaskName name_of(const SchedTask* task) const;
+  [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;  // By SchedTask::index.
+  [[nodiscard]] const SchedModel& model() const { return model_; }
+
+  // For a timeline, before any record.
+  void observe(SchedFeed& feed);
+  // The task that a sample was taken in, as the feed numbers it.
+  TaskIndex drawn_task_of(const Record& sample);
+
+ private:
+  enum class Meaning : std::uint8_t { none, switch_tasks, waking, wakeup, migrate, fork };
+
+  // An event's fields, in the order that its handler takes them.
+  struct Known {
+    Meaning meaning = Meaning::none;
+    const EventType* event = nullptr;
+    std::array<const Field*, 7> fields{};
+  };
+
+  // Enough of a CPU's last sample to tell that the next one is the same, written twice.
+  struct Fingerprint {
+    const EventType* event = nullptr;
+    std::uint64_t time_ns = 0;
+    std::int32_t first = 0;
+    std::int32_t second = 0;
+
+    bool operator==(const Fingerprint&) const = default;
+  };
+
+  void take_other(const Record& record);
+  void take_switch_record(const Record& record);
+  void take_switch(const Known& known, const Record& sample, std::int32_t prev_tid,
+                   std::int32_t next_tid);
+  void identify(SchedTask& task, const Record& sample);
+  void choose_observed_model();
+  [[gnu::noinline]] void draw_switch(const Known& known, const Record& sample, SchedTask* prev,
+                                     TaskState leaves_as, SchedTask* next);
+  [[gnu::noinline]] void draw_wakeup(const Record& sample, SchedTask& task, Wake kind,
+                                     int target_cpu);
+  [[gnu::noinline]] void draw_migration(SchedTask& task, int from, int to);
+  [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
+  [[nodiscard]] bool descends_from(std::optional<std::int32_t> pid, const Focus& focus) const;
+  [[nodiscard]] std::string flag() const {
+    return used_by_.empty() ? "--sched" : "--" + std::string(used_by_);
+  }
+  void diagnose(const SchedReport& report, Diagnostics& diagnostics) const;
+
+  std::string_view used_by_;
+  const Field common_pid_{.offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
+  SchedFeed* feed_ = nullptr;
+  SchedModel model_;
+  SchedModel alone_;  // Fed by switch records until sched_switch turns up, which in text is late.
+  std::vector<Known> known_;  // By EventType::index.
+  std::vector<Fingerprint> last_sample_;
+  std::unordered_map<std::int32_t, std::int32_t> pid_of_tid_;
+  std::unordered_map<std::int32_t, std::string> comm_of_tid_;
+  std::unordered_map<std::int32_t, std::int32_t> parent_of_pid_;
+  std::optional<std::uint64_t> resumed_ns_;
+  std::unordered_set<std::int32_t> cpus_since_resumed_;  // Those with a switch record or an exit.
+  std::unordered_set<std::int32_t> exited_;
+  bool paused_ = false;
+  bool has_switch_event_ = false;
+  bool live_ = false;
+  bool saw_switch_ = false;
+  bool saw_switch_record_ = false;
+  bool saw_wakeup_ = false;
+  bool in_namespace_ = false;
+  std::uint64_t unusable_ = 0;
+};
+
+}  // namespace forge_stat::impl

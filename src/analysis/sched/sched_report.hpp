@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/distribution.hpp"
+#include "report/timeline/timeline_writer.hpp"
+#include "result/section.hpp"
+
+namespace forge_stat::impl {
+
+struct SchedReport {
+  struct Holder {
+    TaskName task;
+    std::uint64_t ns = 0;
+  };
+
+  struct Task {
+    TaskName name;
+    std::uint64_t run_ns = 0;
+    std::uint64_t switches_in = 0;
+    Latencies waits;
+    std::uint64_t worst_wait_at_ns = 0;  // When it began.
+    std::uint64_t sleep_ns = 0;
+    std::uint64_t blocked_ns = 0;
+    std::uint64_t unknown_ns = 0;
+    std::uint64_t migrations = 0;
+    std::vector<Holder> holders;  // Who had the CPU during its waits, the longest first.
+  };
+
+  // The three times add up to the window. A queue's length includes the running task.
+  struct Cpu {
+    int cpu = 0;
+    std::uint64_t busy_ns = 0;
+    std::uint64_t idle_ns = 0;
+    std::uint64_t unknown_ns = 0;
+    std::optional<double> queue_mean;  // Over the time that is known.
+    std::size_t queue_max = 0;
+  };
+
+  struct Migrations {
+    int from = 0;
+    int to = 0;
+    std::uint64_t count = 0;
+  };
+
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+  // From PERF_RECORD_SWITCH alone: there are no CPUs or holders, and waits are those after
+  // preemption. The rest of a task's time off the CPU is all in sleep_ns.
+  bool switches_only = false;
+  std::vector<Task> tasks;  // The longest total wait first.
+  std::vector<Cpu> cpus;
+  std::vector<Migrations> migrations;  // The most first.
+  std::uint64_t idle_while_queued_ns = 0;
+  std::uint64_t gaps = 0;
+};
+
+// Its text is one screen, the worst first, and its JSON has everything.
+SectionPtr sched_section(SchedReport report);
+
+}  // namespace forge_stat::impl

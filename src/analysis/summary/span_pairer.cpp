@@ -1,0 +1,69 @@
+#include "analysis/summary/span_pairer.hpp"
+
+#include <algorithm>
+
+#include "analysis/summary/field_counter.hpp"
+#include "base/error.hpp"
+#include "base/escape.hpp"
+#include "base/text.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// Long paths often start alike, and must not be paired for that.
+void make_span_key(const FieldValue& value, std::string& key) {
+  key.clear();
+  append_key(value, key);
+  if (value.text.size() > FieldCounter::kLongestText) {
+    key += std::to_string(std::hash<std::string_view>()(value.text));
+  }
+}
+
+}  // namespace
+
+SpanRequest SpanRequest::parse(std::string_view text) {
+  const auto parts = split(text, ',');
+  const bool blank =
+      std::any_of(parts.begin(), parts.end(), [](auto part) { return trim(part).empty(); });
+  if (parts.size() < 2 || parts.size() > 3 || blank || text.find_first_of("*?[{<") != text.npos) {
+    throw Error("--trace-span takes START,END[,KEY], two tracepoints and a field, not " +
+                quote(text));
+  }
+  return {std::string(trim(parts[0])), std::string(trim(parts[1])),
+          std::string(parts.size() == 3 ? trim(parts[2]) : "")};
+}
+
+void SpanPairer::start(const FieldValue& key, const Record& sample) {
+  if (key.kind == FieldValue::Kind::missing) return static_cast<void>(++unpaired_);
+  if (open_.size() == kMostOpen) forget_older_half();
+  make_span_key(key, key_);
+  if (!open_.insert_or_assign(key_, sample.time_ns).second) ++unpaired_;
+}
+
+void SpanPairer::end(const FieldValue& key, const Record& sample) {
+  make_span_key(key, key_);
+  const auto started = open_.find(key_);
+  if (started == open_.end() || started->second > sample.time_ns) {
+    ++unpaired_;
+    return;
+  }
+  durations_.add(sample.time_ns - started->second);
+  open_.erase(started);
+}
+
+void SpanPairer::forget_open() {
+  unpaired_ += open_.size();
+  open_.erase(open_.begin(), open_.end());  // Unlike clear(), this costs nothing when it is empty.
+}
+
+void SpanPairer::forget_older_half() {
+  std::vector<std::uint64_t> times;
+  times.reserve(open_.size());
+  for (const auto& entry : open_) times.push_back(entry.second);
+  const auto middle = times.begin() + static_cast<std::ptrdiff_t>(times.size() / 2);
+  std::nth_element(times.begin(), middle, times.end());
+  unpaired_ += std::erase_if(open_, [&](const auto& entry) { return entry.second <= *middle; });
+  overflowed_ = true;
+}
+
+}  // namespace forge_stat::impl

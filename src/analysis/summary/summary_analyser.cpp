@@ -1,0 +1,257 @@
+#include "analysis/summary/summary_analyser.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr Code<std::uint64_t, Names> kSpansOverflow{
+    "spans_overflow", Severity::warning,
+    "more than {} spans from {} were open at once, so the oldest were given up as unpaired: the "
+    "longest spans may be missing"};
+
+constexpr std::size_t kTopCpus = 8;
+constexpr std::size_t kMostFieldProfiles = 32;
+constexpr std::size_t kMostIntervals = 100;
+
+bool names_an_id(std::string_view field) {
+  return field.ends_with("pid") || field.ends_with("tid") || field.ends_with("cpu");
+}
+
+void sort_by_samples(std::vector<SampledEvent>& events) {
+  std::sort(events.begin(), events.end(), [](const SampledEvent& a, const SampledEvent& b) {
+    return std::tie(b.samples, a.name) < std::tie(a.samples, b.name);
+  });
+}
+
+std::string hint(std::string_view typed, const std::vector<std::string>& known) {
+  if (const auto nearest = nearest_name(typed, known))
+    return "did you mean " + quote(*nearest) + "?";
+  return known.empty() ? "it has no events" : "there are " + name_list(known);
+}
+
+void subtract(std::optional<std::uint64_t>& later, const std::optional<std::uint64_t>& earlier) {
+  if (later) *later -= std::min(*later, earlier.value_or(0));
+}
+
+}  // namespace
+
+SummaryAnalyser::SummaryAnalyser(SummaryOptions options)
+    : options_(std::move(options)),
+      field_names_{"comm", "pid", "tid", "cpu"},
+      pairers_(options_.spans.size()) {
+  for (const std::string& field : options_.fields)
+    tracks_names_ |= FieldReader::may_need_names(field);
+  for (const SpanRequest& span : options_.spans)
+    tracks_names_ |= FieldReader::may_need_names(span.key);
+}
+
+bool SummaryAnalyser::needs_order() const { return tracks_names_ || !options_.spans.empty(); }
+
+bool SummaryAnalyser::declare(const EventType& event) {
+  seen_.resize(std::max(seen_.size(), event.index + 1));
+  if (event.auxiliary) return false;
+  // An event that is sampled twice would give each span two starts.
+  const bool repeated = std::any_of(seen_.begin(), seen_.end(), [&](const Seen& other) {
+    return !other.spans.empty() && other.name == event.name;
+  });
+  Seen& seen = seen_[event.index] = {.name = event.name, .shown = true};
+  for (const Field& field : event.fields) {
+    if (!field.name.starts_with("common_")) field_names_.insert(field.name);
+  }
+  for (std::size_t i = 0; i < options_.fields.size(); ++i) {
+    if (const auto reader = FieldReader::find(event, options_.fields[i])) {
+      seen.fields.push_back({i, *reader, FieldCounter(names_an_id(options_.fields[i]))});
+    }
+  }
+  // Ends come first, so that a span from an event to itself is the time between two of them.
+  for (std::size_t i = 0; i < options_.spans.size() && !repeated; ++i) {
+    const SpanRequest& span = options_.spans[i];
+    const auto key = FieldReader::find(event, span.key.empty() ? "common_tid" : span.key);
+    if (event.is(span.end)) seen.spans.push_back({i, false, key});
+    if (event.is(span.start)) seen.spans.push_back({i, true, key});
+  }
+  seen.has_uses = !seen.fields.empty() || !seen.spans.empty();
+  return seen.has_uses;
+}
+
+void SummaryAnalyser::take(const Record& record) {
+  if (record.kind != Record::Kind::sample) [[unlikely]] {
+    if (tracks_names_) names_.take(record);
+    if (record.kind != Record::Kind::lost && record.kind != Record::Kind::resumed) return;
+    for (SpanPairer& pairer : pairers_) pairer.forget_open();
+    return;
+  }
+  Seen& seen = seen_[record.event->index];
+  if (!seen.shown) return;
+  ++seen.samples;
+  if (record.time_ns != 0) {
+    first_ns_ = std::min(first_ns_, record.time_ns);
+    last_ns_ = std::max(last_ns_, record.time_ns);
+  }
+  if (record.cpu >= 0) {
+    if (static_cast<std::size_t>(record.cpu) >= by_cpu_.size()) by_cpu_.resize(record.cpu + 1);
+    ++by_cpu_[record.cpu];
+  }
+  if (seen.has_uses) use_sample(seen, record);
+}
+
+void SummaryAnalyser::use_sample(Seen& seen, const Record& sample) {
+  for (FieldUse& use : seen.fields) use.counter.add(use.reader.read(sample, names_));
+  for (const SpanUse& use : seen.spans) {
+    FieldValue key = use.key ? use.key->read(sample, names_) : FieldValue();
+    // Each CPU's idle task is a thread of its own, though all have the id 0.
+    if (sample.tid == 0 && options_.spans[use.request].key.empty()) {
+      key = {FieldValue::Kind::address, static_cast<std::uint64_t>(sample.cpu)};
+    }
+    SpanPairer& pairer = pairers_[use.request];
+    use.starts ? pairer.start(key, sample) : pairer.end(key, sample);
+  }
+}
+
+void SummaryAnalyser::require_all_found() const {
+  for (std::size_t i = 0; i < options_.fields.size(); ++i) {
+    const bool found = std::any_of(seen_.begin(), seen_.end(), [&](const Seen& seen) {
+      return std::any_of(seen.fields.begin(), seen.fields.end(),
+                         [&](const FieldUse& use) { return use.request == i; });
+    });
+    if (found || field_names_.contains(options_.fields[i])) continue;
+    throw Error(fmt::format("--trace-by: no event has a field {}: {}", quote(options_.fields[i]),
+                            hint(options_.fields[i], {field_names_.begin(), field_names_.end()})));
+  }
+  for (std::size_t i = 0; i < options_.spans.size(); ++i) {
+    require_span_event(i, true);
+    require_span_event(i, false);
+  }
+}
+
+void SummaryAnalyser::require_span_event(std::size_t request, bool starts) const {
+  const SpanRequest& span = options_.spans[request];
+  std::vector<std::string> names;
+  for (const Seen& seen : seen_) {
+    if (seen.shown) names.push_back(seen.name);
+    for (const SpanUse& use : seen.spans) {
+      if (use.request != request || use.starts != starts) continue;
+      if (use.key) return;
+      throw Error(
+          fmt::format("--trace-span: {} has no field {}", quote(seen.name), quote(span.key)));
+    }
+  }
+  const std::string& wanted = starts ? span.start : span.end;
+  throw Error(fmt::format("--trace-span: the trace has no event {}: {}", quote(wanted),
+                          hint(wanted, names)));
+}
+
+SampledEvents SummaryAnalyser::events_so_far(const TraceFacts& facts) const {
+  const std::uint64_t first_ns = std::min(first_ns_, last_ns_);
+  const auto window =
+      facts.window.value_or(TraceFacts::Window{first_ns, last_ns_, last_ns_ - first_ns});
+  SampledEvents all{window.start_ns, window.end_ns, window.enabled_ns};
+  if (!facts.hides_loss) all.lost = facts.lost;
+  for (std::size_t index = 0; index < seen_.size(); ++index) {
+    const Seen& seen = seen_[index];
+    if (!seen.shown) continue;
+    const TraceFacts::Event known =
+        index < facts.events.size() ? facts.events[index] : TraceFacts::Event();
+    all.events.push_back({seen.name, seen.samples, known.count, known.unit, known.lost,
+                          known.unsupported, known.enabled_ns, known.running_ns});
+    all.samples += seen.samples;
+  }
+  return all;
+}
+
+SampledEvents SummaryAnalyser::next_interval(const TraceFacts& facts) {
+  SampledEvents gain = events_so_far(facts);
+  const SampledEvents before = std::exchange(at_last_interval_, gain);
+  gain.start_ns = std::max(gain.start_ns, before.end_ns);
+  gain.window_ns -= before.window_ns;
+  gain.samples -= before.samples;
+  subtract(gain.lost, before.lost);
+  for (std::size_t i = 0; i < before.events.size(); ++i) {
+    gain.events[i].samples -= before.events[i].samples;
+    subtract(gain.events[i].count, before.events[i].count);
+    subtract(gain.events[i].lost, before.events[i].lost);
+    gain.events[i].enabled_ns -= std::min(gain.events[i].enabled_ns, before.events[i].enabled_ns);
+    gain.events[i].running_ns -= std::min(gain.events[i].running_ns, before.events[i].running_ns);
+  }
+  sort_by_samples(gain.events);
+  if (intervals_.size() < kMostIntervals) {
+    intervals_.push_back(gain);
+  } else {
+    ++intervals_omitted_;
+  }
+  return gain;
+}
+
+CpuActivity SummaryAnalyser::cpu_activity() const {
+  std::vector<CpuActivity::Cpu> cpus;
+  for (std::size_t cpu = 0; cpu < by_cpu_.size(); ++cpu) {
+    if (by_cpu_[cpu] > 0) cpus.push_back({static_cast<int>(cpu), by_cpu_[cpu]});
+  }
+  if (cpus.empty()) return {};
+  std::sort(cpus.begin(), cpus.end(), [](const auto& a, const auto& b) {
+    return std::tie(b.samples, a.cpu) < std::tie(a.samples, b.cpu);
+  });
+  const std::size_t observed = cpus.size();
+  const std::uint64_t middle_two = cpus[observed / 2].samples + cpus[(observed - 1) / 2].samples;
+  cpus.resize(std::min(observed, kTopCpus));
+  return {observed, static_cast<double>(middle_two) / 2, std::move(cpus)};
+}
+
+void SummaryAnalyser::add_fields(TraceSummary& summary) const {
+  for (std::size_t request = 0; request < options_.fields.size(); ++request) {
+    std::vector<FieldProfile> profiles;
+    for (const Seen& seen : seen_) {
+      for (const FieldUse& use : seen.fields) {
+        if (use.request != request || seen.samples == 0) continue;
+        profiles.push_back(use.counter.profile());
+        profiles.back().event = seen.name;
+        profiles.back().field = options_.fields[request];
+      }
+    }
+    std::sort(profiles.begin(), profiles.end(), [](const auto& a, const auto& b) {
+      return std::tie(b.samples, a.event) < std::tie(a.samples, b.event);
+    });
+    const std::size_t kept = std::min(profiles.size(), kMostFieldProfiles);
+    summary.fields_omitted += profiles.size() - kept;
+    std::move(profiles.begin(), profiles.begin() + static_cast<std::ptrdiff_t>(kept),
+              std::back_inserter(summary.fields));
+  }
+}
+
+bool SummaryAnalyser::is_sampled(std::size_t span, const TraceFacts& facts) const {
+  for (std::size_t index = 0; index < std::min(seen_.size(), facts.events.size()); ++index) {
+    for (const SpanUse& use : seen_[index].spans) {
+      if (use.request == span && !facts.events[index].unsupported.empty()) return false;
+    }
+  }
+  return true;
+}
+
+TraceSummary SummaryAnalyser::summary(const TraceFacts& facts, Diagnostics& diagnostics) const {
+  TraceSummary summary{.live = facts.window.has_value(),
+                       .truncated = facts.truncated,
+                       .total = events_so_far(facts),
+                       .cpus = cpu_activity(),
+                       .intervals = intervals_,
+                       .intervals_omitted = intervals_omitted_};
+  sort_by_samples(summary.total.events);
+  add_fields(summary);
+  for (std::size_t i = 0; i < pairers_.size(); ++i) {
+    const SpanRequest& span = options_.spans[i];
+    summary.spans.push_back({span.start, span.end, span.key, pairers_[i].pairs(),
+                             pairers_[i].unpaired(), is_sampled(i, facts)});
+    if (!pairers_[i].overflowed()) continue;
+    diagnostics.push_back(kSpansOverflow(SpanPairer::kMostOpen, {span.start}));
+  }
+  return summary;
+}
+
+}  // namespace forge_stat::impl

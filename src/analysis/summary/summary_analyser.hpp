@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/analyser.hpp"
+#include "analysis/field_reader.hpp"
+#include "analysis/summary/field_counter.hpp"
+#include "analysis/summary/span_pairer.hpp"
+#include "trace/facts.hpp"
+
+namespace forge_stat::impl {
+
+struct SummaryOptions {
+  std::vector<std::string> fields;
+  std::vector<SpanRequest> spans;
+};
+
+// Sums up whatever events a trace has, in memory that does not grow with its length.
+class SummaryAnalyser final : public Analyser {
+ public:
+  explicit SummaryAnalyser(SummaryOptions options);
+
+  [[nodiscard]] bool needs_order() const override;
+  bool declare(const EventType& event) override;
+  void take(const Record& record) override;
+
+  void add_needed_events(NeededEvents& events) const override;
+  void require_all_found() const override;
+  std::string interval(const TraceInterval& interval) override;
+  SectionPtr finish(const TraceEnd& end) override;
+  [[nodiscard]] bool shows_pids() const override;
+
+  // What happened since this was last called. Every record up to now must have been taken.
+  SampledEvents next_interval(const TraceFacts& facts);
+  [[nodiscard]] TraceSummary summary(const TraceFacts& facts, Diagnostics& diagnostics) const;
+
+ private:
+  struct FieldUse {
+    std::size_t request;
+    FieldReader reader;
+    FieldCounter counter;
+  };
+  struct SpanUse {
+    std::size_t request;
+    bool starts;
+    std::optional<FieldReader> key;
+  };
+  // Copied from the EventType, which its source does not keep to the end.
+  struct Seen {
+    std::string name;
+    bool shown = false;
+    bool has_uses = false;
+    std::uint64_t samples = 0;
+    std::vector<FieldUse> fields;
+    std::vector<SpanUse> spans;
+  };
+
+  void use_sample(Seen& seen, const Record& sample);
+  void require_span_event(std::size_t request, bool starts) const;
+  [[nodiscard]] SampledEvents events_so_far(const TraceFacts& facts) const;
+  [[nodiscard]] CpuActivity cpu_activity() const;
+  [[nodiscard]] bool is_sampled(std::size_t span, const TraceFacts& facts) const;
+  void add_fields(TraceSummary& summary) const;
+
+  const SummaryOptions options_;
+  bool tracks_names_ = false;
+  TaskNames names_;
+  std::vector<Seen> seen_;  // By EventType::index.
+  std::set<std::string> field_names_;
+  std::vector<SpanPairer> pairers_;
+  std::vector<std::uint64_t> by_cpu_;
+  std::uint64_t first_ns_ = UINT64_MAX;
+  std::uint64_t last_ns_ = 0;
+
+  SampledEvents at_last_interval_;
+  std::vector<SampledEvents> intervals_;
+  std::size_t intervals_omitted_ = 0;
+};
+
+}  // namespace forge_stat::impl

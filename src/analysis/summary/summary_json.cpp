@@ -1,0 +1,132 @@
+#include "analysis/summary/trace_summary.hpp"
+
+#include "report/json.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::size_t kEventsInTotal = 64;
+constexpr std::size_t kEventsInInterval = 8;
+
+Json sampled_event_json(const SampledEvent& event, std::uint64_t window_ns) {
+  const bool sampled = event.unsupported.empty();
+  Json object{{"event", event.name},
+              {"status", sampled ? "sampled" : "not_supported"},
+              {"samples", sampled ? Json(event.samples) : Json()},
+              {"count", event.count},
+              {"lost", sampled ? Json(event.lost) : Json()},
+              {"per_sec", sampled ? Json(rate_of(event.samples, window_ns)) : Json()}};
+  if (!event.unit.empty()) object["unit"] = event.unit;
+  if (event.running_ns < event.enabled_ns) {
+    object["enabled_ns"] = event.enabled_ns;
+    object["running_ns"] = event.running_ns;
+  }
+  if (!sampled) object["reason"] = event.unsupported;
+  return object;
+}
+
+// The tail is cut, but not the events in it that were lost or unsupported.
+Json window_json(const SampledEvents& window, std::size_t most_events) {
+  Json events = Json::array();
+  for (const SampledEvent& event : window.events) {
+    const bool troubled = !event.unsupported.empty() || event.lost > 0U;
+    if (events.size() < most_events || troubled)
+      events.push_back(sampled_event_json(event, window.window_ns));
+  }
+  return {{"window", Json::object({{"start_ns", window.start_ns},
+                                   {"end_ns", window.end_ns},
+                                   {"duration_ns", window.window_ns}})},
+          {"samples", window.samples},
+          {"lost", window.lost},
+          {"per_sec", rate_of(window.samples, window.window_ns)},
+          {"events", events},
+          {"events_omitted", window.events.size() - events.size()}};
+}
+
+Json cpu_activity_json(const CpuActivity& cpus, std::uint64_t window_ns) {
+  const auto per_sample = rate_of(1, window_ns);
+  const bool any = cpus.observed > 0;
+  const std::uint64_t most = any ? cpus.top.front().samples : 0;
+  return Json::object(
+      {{"observed", cpus.observed},
+       {"median_per_sec", any && per_sample ? Json(cpus.median_samples * *per_sample) : Json()},
+       {"max_per_sec", any ? Json(rate_of(most, window_ns)) : Json()},
+       {"max_to_median", any ? Json(static_cast<double>(most) / cpus.median_samples) : Json()},
+       {"top", json_array(cpus.top, [&](const CpuActivity::Cpu& cpu) {
+          return Json::object({{"cpu", cpu.cpu},
+                               {"samples", cpu.samples},
+                               {"per_sec", rate_of(cpu.samples, window_ns)}});
+        })}});
+}
+
+Json wide_json(WideNumber number) {
+  return number < 0 ? Json(static_cast<std::int64_t>(number))
+                    : Json(static_cast<std::uint64_t>(number));
+}
+
+Json quantiles_json(const FieldProfile::Quantiles& quantiles) {
+  return Json::object({{"min", wide_json(quantiles.min)},
+                       {"p50", wide_json(quantiles.p50)},
+                       {"p90", wide_json(quantiles.p90)},
+                       {"p99", wide_json(quantiles.p99)},
+                       {"max", wide_json(quantiles.max)},
+                       {"exact", quantiles.exact}});
+}
+
+Json field_json(const FieldProfile& profile) {
+  std::uint64_t rest = profile.samples;
+  const Json top = json_array(profile.top, [&](const FieldProfile::Value& value) {
+    rest -= value.samples;
+    return Json::object({{"value", value.is_number ? Json::parse(value.text) : Json(value.text)},
+                         {"samples", value.samples}});
+  });
+  return Json::object(
+      {{"event", profile.event},
+       {"field", profile.field},
+       {"samples", profile.samples},
+       {"top", top},
+       {"other_samples", rest},
+       {"max_undercount", profile.undercount},
+       {"quantiles", profile.quantiles ? quantiles_json(*profile.quantiles) : Json()},
+       {"histogram", json_array(profile.histogram, [](const FieldProfile::Bar& bar) {
+          return Json::object(
+              {{"from", wide_json(bar.from)}, {"to", wide_json(bar.to)}, {"samples", bar.samples}});
+        })}});
+}
+
+Json span_json(const SpanProfile& span) {
+  const auto known = [&](std::uint64_t ns) { return span.pairs.count > 0 ? Json(ns) : Json(); };
+  const auto sampled = [&](std::uint64_t number) { return span.sampled ? Json(number) : Json(); };
+  return Json::object({{"start", span.start},
+                       {"end", span.end},
+                       {"key", span.key.empty() ? Json() : Json(span.key)},
+                       {"pairs", sampled(span.pairs.count)},
+                       {"unpaired", sampled(span.unpaired)},
+                       {"total_ns", sampled(span.pairs.total_ns)},
+                       {"p50_ns", known(span.pairs.p50_ns)},
+                       {"p99_ns", known(span.pairs.p99_ns)},
+                       {"max_ns", known(span.pairs.max_ns)}});
+}
+
+Json summary_json(const TraceSummary& summary) {
+  Json object = window_json(summary.total, kEventsInTotal);
+  object["window_kind"] = summary.live ? "enabled" : "first_to_last_sample";
+  object["truncated"] = summary.truncated;
+  object["cpus"] = cpu_activity_json(summary.cpus, summary.total.window_ns);
+  object["fields"] = json_array(summary.fields, field_json);
+  object["fields_omitted"] = summary.fields_omitted;
+  object["spans"] = json_array(summary.spans, span_json);
+  for (const SampledEvents& interval : summary.intervals)
+    object["intervals"].push_back(window_json(interval, kEventsInInterval));
+  if (!summary.intervals.empty()) object["intervals_omitted"] = summary.intervals_omitted;
+  return object;
+}
+
+}  // namespace
+
+SectionPtr summary_section(TraceSummary report) {
+  return std::make_shared<ReportSection<TraceSummary, summary_text, summary_json>>(
+      "trace", std::move(report));
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include "analysis/summary/trace_summary.hpp"
+#include "base/escape.hpp"
+#include "base/text.hpp"
+#include "report/counts/cells.hpp"
+#include "report/text_table.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::size_t kEventLines = 20;
+constexpr std::size_t kBarWidth = 30;
+
+std::string rate_text(std::uint64_t samples, std::uint64_t window_ns) {
+  const auto rate = rate_of(samples, window_ns);
+  if (!rate) return "-";
+  return *rate > 0 && *rate < 0.995 ? fmt::format("{:.2g}", *rate) : fmt::format("{:.1f}", *rate);
+}
+
+std::vector<std::string> event_cells(const SampledEvent& event, std::uint64_t window_ns) {
+  if (!event.unsupported.empty()) return {"<not supported>", "-", "-", "-"};
+  std::string count = event.count ? fmt::format("{}", *event.count) : "<not counted>";
+  if (event.count && !event.unit.empty()) count += " " + event.unit;
+  return {fmt::format("{}", event.samples), rate_text(event.samples, window_ns),
+          event.lost ? fmt::format("{}", *event.lost) : "?", count};
+}
+
+// Names are in quotes, so that a script looking for a row of the counts does not find these.
+std::string events_text(const SampledEvents& window, bool live, std::string_view margin) {
+  std::vector<std::string> headings{"samples", "samples/sec", "lost", "total count", "<event", ""};
+  if (!live) std::erase(headings, "total count");
+  TextTable table(std::move(headings));
+  const bool cut = window.events.size() > kEventLines;
+  std::size_t shown = 0;
+  std::size_t others = 0;
+  std::uint64_t their_samples = 0;
+  for (const SampledEvent& event : window.events) {
+    const bool troubled = !event.unsupported.empty() || event.lost > 0U;
+    const bool makes_the_cut =
+        troubled ? shown < 2 * kEventLines : shown < kEventLines && event.samples > 0;
+    if (cut && !makes_the_cut) {
+      ++others;
+      their_samples += event.samples;
+      continue;
+    }
+    std::vector<std::string> cells = event_cells(event, window.window_ns);
+    if (!live) cells.pop_back();
+    cells.push_back(live ? "'" + event.name + "'" : event.name);
+    const EventCount times{.enabled_ns = event.enabled_ns, .running_ns = event.running_ns};
+    if (!times.ran_throughout()) cells.push_back(fmt::format("({}%)", running_percent_cell(times)));
+    table.add(std::move(cells));
+    ++shown;
+  }
+  return table.text(margin) + (others == 0
+                                   ? ""
+                                   : fmt::format("{}... and {} more events, with {} samples\n",
+                                                 margin, others, their_samples));
+}
+
+std::string cpus_text(const TraceSummary& summary) {
+  const CpuActivity& cpus = summary.cpus;
+  const std::uint64_t window_ns = summary.total.window_ns;
+  if (cpus.observed == 0) return "";
+  TextTable table({"samples", "samples/sec", "<cpu"});
+  for (const auto& [cpu, samples] : cpus.top) {
+    table.add({fmt::format("{}", samples), rate_text(samples, window_ns), fmt::format("{}", cpu)});
+  }
+  return fmt::format(
+      "\n Samples by CPU, which is not utilisation: {} had any, and the busiest {:.2f} times the "
+      "median\n\n{}{}",
+      cpus.observed, static_cast<double>(cpus.top.front().samples) / cpus.median_samples,
+      table.text(), more_line(cpus.observed, cpus.top.size(), "CPUs"));
+}
+
+std::string histogram_text(const FieldProfile& profile) {
+  if (!profile.quantiles) return "";
+  const auto& [min, p50, p90, p99, max, exact] = *profile.quantiles;
+  std::uint64_t tallest = 0;
+  for (const FieldProfile::Bar& bar : profile.histogram) tallest = std::max(tallest, bar.samples);
+  TextTable table({"from", "to", "samples", "<"});
+  for (const auto& [from, to, samples] : profile.histogram) {
+    table.add({fmt::format("{}", from), fmt::format("{}", to), fmt::format("{}", samples),
+               std::string((samples * kBarWidth + tallest - 1) / tallest, '#')});
+  }
+  return fmt::format("\n   min {}, p50 {}, p90 {}, p99 {}, max {}{}\n{}", min, p50, p90, p99, max,
+                     exact ? "" : " (quantiles within 1%)", min == max ? "" : "\n" + table.text());
+}
+
+std::string field_text(const FieldProfile& profile) {
+  TextTable table({"samples", "share", "<" + profile.field});
+  std::uint64_t rest = profile.samples;
+  for (const FieldProfile::Value& value : profile.top) {
+    table.add({fmt::format("{}", value.samples), percent_text(value.samples, profile.samples),
+               value.text});
+    rest -= value.samples;
+  }
+  std::string text =
+      fmt::format("\n {} of {}, in {} samples\n\n{}", quote(profile.field), quote(profile.event),
+                  profile.samples, profile.top.empty() ? "" : table.text());
+  if (rest > 0) text += fmt::format("   ... and {} samples with other values\n", rest);
+  if (profile.undercount > 0) {
+    text += fmt::format("   There were too many values to keep: each may have had up to {} more\n",
+                        profile.undercount);
+  }
+  return text + histogram_text(profile);
+}
+
+std::string span_text(const SpanProfile& span) {
+  const Latencies& pairs = span.pairs;
+  const auto known = [&](std::uint64_t ns) { return pairs.count > 0 ? duration_text(ns) : "-"; };
+  TextTable table({"pairs", "unpaired", "total", "p50", "p99", "max"});
+  table.add({fmt::format("{}", pairs.count), fmt::format("{}", span.unpaired),
+             known(pairs.total_ns), known(pairs.p50_ns), known(pairs.p99_ns), known(pairs.max_ns)});
+  return fmt::format("\n From {} to {}, paired by {}\n\n{}", quote(span.start), quote(span.end),
+                     span.key.empty() ? "thread" : quote(span.key),
+                     span.sampled ? table.text() : "   <not supported>\n");
+}
+
+}  // namespace
+
+std::string summary_text(const TraceSummary& summary) {
+  const SampledEvents& total = summary.total;
+  std::string text = fmt::format(
+      " Trace summary: {} samples{}, in {} s {}{}\n\n", total.samples,
+      total.lost ? fmt::format(" and {} lost", *total.lost) : "", seconds_cell(total.window_ns),
+      summary.live ? "of sampling" : "from the first sample to the last",
+      summary.truncated ? (summary.live ? " (the recording is truncated)" : " (truncated)") : "");
+  text += events_text(total, summary.live, "   ") + cpus_text(summary);
+  for (const FieldProfile& profile : summary.fields) text += field_text(profile);
+  if (summary.fields_omitted > 0) {
+    text +=
+        fmt::format("\n ... and the fields of {} less frequent events\n", summary.fields_omitted);
+  }
+  for (const SpanProfile& span : summary.spans) text += span_text(span);
+  return text + '\n';
+}
+
+std::string interval_summary_text(const SampledEvents& interval, std::uint64_t time_ns) {
+  return events_text(interval, true, fmt::format("#{:>15}   ", seconds_cell(time_ns)));
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/distribution.hpp"
+#include "result/section.hpp"
+
+namespace forge_stat::impl {
+
+// Samples a second. Nothing over an empty window.
+inline std::optional<double> rate_of(std::uint64_t samples, std::uint64_t window_ns) {
+  if (window_ns == 0) return std::nullopt;
+  return static_cast<double>(samples) * 1e9 / static_cast<double>(window_ns);
+}
+
+struct SampledEvent {
+  std::string name;
+  std::uint64_t samples = 0;
+  std::optional<std::uint64_t> count;  // The counter's own total. A file has none.
+  std::string unit;
+  std::optional<std::uint64_t> lost;  // Nothing when the trace does not say whose the losses were.
+  std::string unsupported;            // Why it could not be sampled.
+  std::uint64_t enabled_ns = 0;
+  std::uint64_t running_ns = 0;  // Less than enabled_ns if it had to share a counter.
+};
+
+// The events of a window, most sampled first.
+struct SampledEvents {
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+  std::uint64_t window_ns = 0;  // Less than end - start if sampling was off for some of that.
+  std::uint64_t samples = 0;
+  std::optional<std::uint64_t> lost;  // Nothing when the trace would not show a loss.
+  std::vector<SampledEvent> events;
+};
+
+struct CpuActivity {
+  struct Cpu {
+    int cpu = 0;
+    std::uint64_t samples = 0;
+  };
+  std::size_t observed = 0;  // CPUs with any sample.
+  double median_samples = 0;
+  std::vector<Cpu> top;  // Busiest first.
+};
+
+struct FieldProfile {
+  struct Value {
+    std::string text;
+    bool is_number = false;
+    std::uint64_t samples = 0;
+  };
+  struct Quantiles {
+    WideNumber min = 0;
+    WideNumber p50 = 0;
+    WideNumber p90 = 0;
+    WideNumber p99 = 0;
+    WideNumber max = 0;
+    bool exact = true;  // Otherwise those between the ends are within 1%.
+  };
+  struct Bar {
+    WideNumber from = 0;
+    WideNumber to = 0;  // Inclusive.
+    std::uint64_t samples = 0;
+  };
+
+  std::string event;
+  std::string field;
+  std::uint64_t samples = 0;
+  std::vector<Value> top;
+  // If the values were too many to keep, how far each count in `top` may lie below the truth.
+  std::uint64_t undercount = 0;
+  std::optional<Quantiles> quantiles;
+  std::vector<Bar> histogram;
+};
+
+struct SpanProfile {
+  std::string start;
+  std::string end;
+  std::string key;  // Empty when they are paired by thread.
+  Latencies pairs;
+  std::uint64_t unpaired = 0;
+  bool sampled = true;  // Otherwise one of its events could not be, and the numbers mean nothing.
+};
+
+struct TraceSummary {
+  bool live = false;  // The window is then the time enabled, not from the first sample to the last.
+  bool truncated = false;
+  SampledEvents total;
+  CpuActivity cpus;
+  std::vector<FieldProfile> fields;
+  std::size_t fields_omitted = 0;
+  std::vector<SpanProfile> spans;
+  std::vector<SampledEvents> intervals;
+  std::size_t intervals_omitted = 0;
+};
+
+std::string summary_text(const TraceSummary& summary);
+SectionPtr summary_section(TraceSummary report);
+
+// One interval of -I, as comment lines, so that they can stand between the rows of the counts.
+std::string interval_summary_text(const SampledEvents& interval, std::uint64_t time_ns);
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,123 @@
+#include "analysis/timeline/timeline_feed.hpp"
+
+#include "analysis/summary/field_counter.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::int32_t kKthreaddPid = 2;
+
+bool is_one_of(const EventType& event, std::span<const char* const> names) {
+  return std::any_of(names.begin(), names.end(), [&](const char* name) { return event.is(name); });
+}
+
+}  // namespace
+
+TimelineFeed::TimelineFeed(TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu)
+    : writer_(writer), sched_(sched), feed_(writer) {
+  sched.observe(feed_);
+  gpu.model().on_job = [this](const GpuJob& job) { draw_job(job); };
+}
+
+bool TimelineFeed::declare(const EventType& event) {
+  constexpr std::array kSubmissions{"gpu_scheduler:drm_sched_job",
+                                    "gpu_scheduler:drm_sched_job_queue"};
+  const bool modelled = is_one_of(event, kSchedEvents) || is_one_of(event, kGpuEvents) ||
+                        event.is("sched:sched_wakeup") ||
+                        event.name.starts_with("sched:sched_stat_");
+  uses_.resize(std::max(uses_.size(), event.index + 1));
+  Use& use = uses_[event.index] = modelled || event.auxiliary ? Use::none : Use::mark;
+  if (is_one_of(event, kSubmissions)) use = Use::submission;
+  return use == Use::mark;
+}
+
+void TimelineFeed::take(const Record& record) {
+  if (record.kind != Record::Kind::sample) {
+    names_.take(record);
+    if (record.kind != Record::Kind::fork) return;
+    if (record.time_ns != 0) feed_.release_id(record.tid);
+    if (record.parent_pid == kKthreaddPid) children_of_pid_2_.insert(record.tid);
+    return;
+  }
+  if (record.time_ns == 0) return;
+  first_ns_ = std::min(first_ns_, record.time_ns);
+  last_ns_ = std::max(last_ns_, record.time_ns);
+  const Use use = uses_[record.event->index];
+  if (use == Use::mark) mark(record);
+  if (use == Use::submission && record.tid > 0) submitters_[record.tid] = task_of(record);
+}
+
+TaskIndex TimelineFeed::task_of(const Record& sample) {
+  const TaskIndex task = sched_.drawn_task_of(sample);
+  if (task == kNoTask || sample.tid <= 0) return task;
+  TaskName& name = feed_.entries()[task].sampled_as;
+  name.pid = sample.pid > 0 ? sample.pid : sample.tid;
+  name.tid = sample.tid;
+  name.comm = names_.of(sample);
+  return task;
+}
+
+void TimelineFeed::mark(const Record& sample) {
+  fields_.clear();
+  for (const Field& field : sample.event->fields) {
+    if (field.name.starts_with("common_")) continue;
+    const FieldValue value = sample.value(field);
+    if (value.kind != FieldValue::Kind::missing) fields_.emplace_back(field.name, to_text(value));
+  }
+  writer_.sample({sample.event->name, sample.time_ns, sample.cpu, task_of(sample), fields_});
+}
+
+void TimelineFeed::draw_job(const GpuJob& job) {
+  std::vector<std::uint64_t> depends_on;
+  for (const GpuJob::Dependency& dependency : job.dependencies) {
+    if (dependency.job) depends_on.push_back(*dependency.job);
+  }
+  const auto submitter = submitters_.find(job.tid);
+  writer_.gpu_job({job.number, job.ring->device, job.ring->name,
+                   job.client->pid > 0 ? std::string_view(job.client->comm) : "outside",
+                   submitter != submitters_.end() ? submitter->second : kNoTask, job.queued_ns,
+                   *job.run_ns, job.started_ns, *job.done_ns, depends_on});
+}
+
+// In a pid namespace, pid 2 is an ordinary process.
+bool TimelineFeed::descends_from_kthreadd(const SchedTask* task, const TaskName& name) {
+  if (task != nullptr && task->parent != nullptr) {
+    return task->parent->kernel_tid == kKthreaddPid && task->parent->comm == "kthreadd";
+  }
+  return name.tid && (name.tid == kKthreaddPid || children_of_pid_2_.contains(*name.tid)) &&
+         names_.of({.tid = kKthreaddPid}) == "kthreadd";
+}
+
+TimelineWriter::Ending TimelineFeed::ending(const TraceFacts& facts, const Focus& focus) {
+  const SchedModel& model = sched_.model();
+  feed_.settle(model.now());
+  TimelineWriter::Ending ending{std::min(first_ns_, last_ns_), last_ns_};
+  if (model.started() && (last_ns_ == 0 || model.start_ns() < first_ns_)) {
+    ending.start_ns = model.start_ns();
+  }
+  ending.end_ns = std::max(ending.end_ns, model.now());
+  for (const SchedCpu& cpu : model.cpus()) {
+    if (cpu.seen && cpu.busy_ns + cpu.idle_ns + cpu.unknown_ns > 0) {
+      ending.cpus.push_back(cpu.number);
+    }
+  }
+
+  const std::unordered_set<std::int32_t> kernel(facts.kernel_threads.begin(),
+                                                facts.kernel_threads.end());
+  const std::vector<bool> chosen = sched_.in_focus(focus);
+  for (const SchedFeed::Entry& entry : feed_.entries()) {
+    TimelineWriter::Task& task = ending.tasks.emplace_back(entry.sampled_as);
+    if (entry.task != nullptr) {
+      const TaskName name = sched_.name_of(entry.task);
+      // A task that has never left its CPU has shown its ids only in other events' samples.
+      if (entry.task->tid > 0 || !task.name.tid) task.name = name;
+      task.in_focus = entry.task->index < chosen.size() && chosen[entry.task->index];
+      task.run_ns = entry.task->run_ns;
+    }
+    task.kernel =
+        kernel.contains(task.name.pid.value_or(0)) || descends_from_kthreadd(entry.task, task.name);
+  }
+  return ending;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/flag.hpp"
+
+namespace forge_stat::impl {
+
+// The grammar of one subcommand, which CLI11 parses and describes.
+struct CommandLine {
+  std::string usage;
+  std::vector<FlagSection> sections;
+  std::string_view epilogue;
+  // The first word that is not a flag starts a command, whose own flags are not ours.
+  bool ends_with_command = false;
+
+  // Applies the flags in order, and returns the other words. Flags end at "--". Throws Error.
+  [[nodiscard]] std::vector<std::string> parse(std::span<const std::string> words) const;
+  [[nodiscard]] std::string help() const;
+};
+
+}  // namespace forge_stat::impl

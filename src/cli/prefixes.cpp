@@ -1,0 +1,116 @@
+#include "cli/prefixes.hpp"
+
+#include <algorithm>
+
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// Every long name, and the opposite of every switch of perf's, without the dashes.
+std::vector<Spelling> long_spellings(std::span<const FlagSection> sections) {
+  std::vector<Spelling> all;
+  for (const FlagSection& section : sections) {
+    for (const Flag& flag : section.flags) {
+      const std::string name(flag.name);
+      all.push_back({&flag, name});
+      if (flag.needs_value() || !flag.from_perf) continue;
+      all.push_back({&flag, name.starts_with("no-") ? name.substr(3) : "no-" + name, false});
+    }
+  }
+  return all;
+}
+
+Spelling match_long(std::string_view typed, std::span<const FlagSection> sections) {
+  std::vector<Spelling> begun;
+  std::vector<std::string> names;
+  for (const auto& [flag, name, on] : long_spellings(sections)) {
+    if (name == typed) return {flag, "--" + name, on};
+    names.push_back(name);
+    // As in perf, a prefix never drops a flag's "no-": --me does not reach --merge.
+    const bool shortens = flag->from_perf && (on || name.starts_with("no-"));
+    if (shortens && name.starts_with(typed)) begun.push_back({flag, "--" + name, on});
+  }
+  if (begun.size() == 1) return begun.front();
+
+  const std::string shown = quote(fmt::format("--{}", typed));
+  if (begun.empty()) {
+    const auto nearest = nearest_name(typed, names);
+    throw Error(fmt::format("unknown option {}: {}", shown,
+                            nearest ? "did you mean '--" + *nearest + "'?" : "see --help"));
+  }
+  std::string choices;
+  for (const Spelling& choice : begun) choices += " " + choice.text;
+  throw Error(fmt::format("option {} is ambiguous: it could be{}", shown, choices));
+}
+
+Spelling match_letter(char letter, std::span<const FlagSection> sections) {
+  for (const FlagSection& section : sections) {
+    const auto flag = std::ranges::find(section.flags, letter, &Flag::letter);
+    if (flag != section.flags.end()) return {&*flag, {'-', letter}};
+  }
+  throw Error(fmt::format("unknown option {}: see --help", quote(std::string{'-', letter})));
+}
+
+// A value becomes a word of its own, because CLI11 would take an empty one for none.
+void add_flag(const Spelling& spelling, std::optional<std::string_view> value,
+              std::span<const std::string>& rest, ExpandedWords& expanded) {
+  const Flag& flag = *spelling.flag;
+  if (value && flag.value.empty()) throw Error(spelling.text + " takes no value");
+  if (!value && flag.needs_value()) {
+    if (rest.empty()) throw Error(fmt::format("{} needs a value: {}", spelling.text, flag.value));
+    value = rest.front();
+    rest = rest.subspan(1);
+  }
+  if (std::ranges::count(expanded.spellings, spelling.text, &Spelling::text) == 0)
+    expanded.spellings.push_back(spelling);
+  expanded.flags.push_back(spelling.text);
+  if (flag.needs_value()) {
+    expanded.flags.emplace_back(*value);
+  } else if (value) {
+    expanded.flags.back() += fmt::format("={}", *value);
+  }
+}
+
+void add_word(std::string_view word, std::span<const FlagSection> sections,
+              std::span<const std::string>& rest, ExpandedWords& expanded) {
+  if (word.starts_with("--")) {
+    const std::size_t equals = word.find('=');
+    const auto value = equals == word.npos ? std::nullopt : std::optional(word.substr(equals + 1));
+    return add_flag(match_long(word.substr(2, equals - 2), sections), value, rest, expanded);
+  }
+  for (std::size_t at = 1; at < word.size(); ++at) {
+    const Spelling letter = match_letter(word[at], sections);
+    if (!letter.flag->value.empty() && at + 1 < word.size())
+      return add_flag(letter, word.substr(at + 1), rest, expanded);
+    add_flag(letter, std::nullopt, rest, expanded);
+  }
+}
+
+}  // namespace
+
+ExpandedWords expand_prefixes(std::span<const std::string> words,
+                              std::span<const FlagSection> sections, bool ends_with_command) {
+  ExpandedWords expanded;
+  try {
+    while (!words.empty()) {
+      const std::string& word = words.front();
+      words = words.subspan(1);
+      if (word == "--") break;
+      if (word.size() > 1 && word.starts_with('-')) {
+        add_word(word, sections, words, expanded);
+      } else {
+        expanded.operands.push_back(word);
+        if (ends_with_command) break;
+      }
+    }
+  } catch (const Error& error) {
+    expanded.error = error.what();
+  }
+  expanded.operands.insert(expanded.operands.end(), words.begin(), words.end());
+  return expanded;
+}
+
+}  // namespace forge_stat::impl

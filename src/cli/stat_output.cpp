@@ -1,0 +1,139 @@
+#include "cli/stat_output.hpp"
+
+#include <fcntl.h>
+
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "base/error.hpp"
+#include "base/escape.hpp"
+#include "base/file.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "cli/terminal.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+Layout layout_of(const StatOptions& options) {
+  const OutputOptions& output = options.output;
+  return {.aggregation = options.spec.rows.aggregation,
+          .cgroups = options.spec.events.names_cgroups(),
+          .variance = options.spec.repeat.runs != 1,
+          .intervals = options.spec.window.interval > 0,
+          .metric_only = output.metric_only,
+          .clear_screen = output.interval_clear,
+          .run_table = output.run_table,
+          .separator = output.separator.value_or(""),
+          .label_summary = !output.no_csv_summary};
+}
+
+std::unique_ptr<Report> localised_text_report(Layout layout, bool big_numbers) {
+  layout.punctuation = Punctuation::from_environment();
+  if (!big_numbers) layout.punctuation.grouping.clear();
+  return text_report(std::move(layout));
+}
+
+std::string started_line() {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 32> text{};
+  return fmt::format("# started on {}\n", ctime_r(&now, text.data()));
+}
+
+// As after `--log-fd 1 2>&1`.
+bool leads_to_stderr(int fd) {
+  struct stat one{};
+  struct stat other{};
+  return fstat(fd, &one) == 0 && fstat(STDERR_FILENO, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+}  // namespace
+
+StatOutput::StatOutput(const StatOptions& options, std::string plan)
+    : options_(options.output), layout_(layout_of(options)), plan_(std::move(plan)) {
+  report_ = options_.json        ? json_report(layout_)
+            : options_.separator ? csv_report(layout_)
+                                 : localised_text_report(layout_, options_.big_numbers);
+  open_destination();
+  if (file_ && !options_.json) write(started_line());
+  if (failed()) close();
+}
+
+void StatOutput::open_destination() {
+  if (options_.file && options_.file != "-") {
+    const int mode = options_.append ? O_APPEND : O_TRUNC;
+    file_.reset(::open(options_.file->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666));
+    if (!file_) throw system_error("cannot open " + quote(*options_.file), errno);
+    fd_ = file_.get();
+  } else if (options_.log_fd) {
+    fd_ = *options_.log_fd;
+    if (!is_inherited(fd_, O_WRONLY)) {
+      throw Error(fmt::format("--log-fd: descriptor {} is not open for writing", fd_), EBADF);
+    }
+  } else if (options_.quiet) {
+    fd_ = -1;
+  }
+}
+
+void StatOutput::write(std::string_view text) {
+  if (fd_ >= 0 && !failed()) error_ = write_all(fd_, text);
+}
+
+void StatOutput::on_interval(const Interval& interval) {
+  write(report_->interval(interval.table, interval.time_ns));
+  report(interval.text);
+}
+
+void StatOutput::on_measured(const Result& result) {
+  for (const Row& row : options_.verbose ? result.table.rows : std::span<const Row>()) {
+    aside(fmt::format("{} raw {}, enabled {} ns, running {} ns", quote(row.key.label()),
+                      row.count.raw, row.count.enabled_ns, row.count.running_ns));
+  }
+  if (!layout_.intervals || options_.summary) write(report_->total(result));
+  report(text_of(result.sections));
+  notes(result.diagnostics);
+}
+
+std::string StatOutput::counts_text(const Result& result) const {
+  return localised_text_report(layout_, options_.big_numbers)->total(result);
+}
+
+void StatOutput::report(std::string_view text) {
+  if (!options_.json && !options_.separator) {
+    write(text);
+  } else if (!text.empty()) {
+    aside(text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0)));
+  }
+}
+
+void StatOutput::comparison(const Comparison& comparison) {
+  const bool set_aside = options_.json || options_.separator;
+  report(comparison_text(comparison, screen_of(set_aside ? STDERR_FILENO : fd_)));
+}
+
+void StatOutput::notes(std::span<const Diagnostic> diagnostics) {
+  if (!options_.json && !options_.separator) return write(note_lines(diagnostics));
+  for (const Diagnostic& diagnostic : diagnostics)
+    aside("forge-stat: note: " + diagnostic.message());
+}
+
+void StatOutput::aside(std::string_view line) const {
+  const bool for_scripts = options_.json || options_.separator;
+  const bool in_the_way =
+      for_scripts && !options_.verbose && leads_to_stderr(fd_) && isatty(STDERR_FILENO) == 0;
+  if (!options_.quiet && !in_the_way) write_all(STDERR_FILENO, fmt::format("{}\n", line));
+}
+
+void StatOutput::close() {
+  if (file_ && ::close(file_.release()) != 0 && !failed()) error_ = errno;
+  fd_ = -1;
+  if (!failed()) return;
+  throw system_error(
+      "cannot write the results" + (options_.file ? " to " + quote(*options_.file) : ""), error_);
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "base/fd.hpp"
+#include "cli/stat_options.hpp"
+#include "report/counts/report.hpp"
+#include "session/observer.hpp"
+
+namespace forge_stat::impl {
+
+// Where results and notes go, and in which format. A failed write is remembered rather than thrown,
+// so that the command is not disturbed.
+class StatOutput final : public RunObserver {
+ public:
+  // `plan` is what -v prints first. Throws Error if the file cannot be opened.
+  StatOutput(const StatOptions& options, std::string plan);
+
+  void on_start() override {
+    if (options_.verbose) aside(plan_);
+  }
+  void on_interval(const Interval& interval) override;
+  void on_measured(const Result& result) override;
+  [[nodiscard]] std::string counts_text(const Result& result) const override;
+
+  // Sections and comparisons go where notes go.
+  void report(std::string_view text);
+  void comparison(const Comparison& comparison);
+  void notes(std::span<const Diagnostic> diagnostics);
+
+  // A line for a person, kept out of any stream that a script reads results from.
+  void aside(std::string_view line) const;
+
+  [[nodiscard]] bool failed() const override { return error_ != 0; }
+
+  // Throws Error if anything was not written.
+  void close();
+
+ private:
+  void open_destination();
+  void write(std::string_view text);
+
+  const OutputOptions& options_;
+  const Layout layout_;
+  const std::string plan_;
+  std::unique_ptr<Report> report_;
+  Fd file_;
+  int fd_ = STDERR_FILENO;  // -1 under --quiet.
+  int error_ = 0;
+};
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "check/stage.hpp"
+#include "count/machine.hpp"
+
+namespace forge_stat::impl {
+
+// The whole program: runs the subcommand that the first word names, or `stat`, and returns the exit
+// status. Errors end here, as a message on stderr.
+int dispatch(std::span<const std::string> arguments, const Machine& machine);
+
+// Each is given the words after its name. It returns the exit status, or throws Error.
+int stat_command(std::span<const std::string> words, const Machine& machine);
+int compare_command(std::span<const std::string> words, const Machine& machine);
+int analyze_command(std::span<const std::string> words, const Machine& machine);
+int list_command(std::span<const std::string> words, const Machine& machine);
+int check_command(std::span<const std::string> words, const Machine& machine);
+
+// `check`, for a kernel whose tasks are not this machine's.
+int check_on_stage(std::span<const std::string> words, const Machine& machine, check::Stage& stage);
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,67 @@
+#include <cmath>
+
+#include "report/compare/comparison_output.hpp"
+
+#include "report/json.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+Json finite_or_null(double value) { return std::isfinite(value) ? Json(value) : Json(); }
+
+// Times stay whole nanoseconds.
+Json mean_json(const Quantity& quantity, const ComparedValue& value) {
+  if (!value.summary) return {};
+  const double mean = value.summary->mean;
+  return quantity.unit == "ns" ? Json(std::nearbyint(mean)) : finite_or_null(mean);
+}
+
+// An object about one quantity of one command, which goes on with `rest`.
+Json object_about(const Comparison& comparison, std::size_t command, const Quantity& quantity,
+                  const Json& rest) {
+  Json object{{"command", comparison.commands[command].title},
+              {"command_index", command},
+              {"event", quantity.key.label()}};
+  if (!quantity.id.empty()) object["id"] = quantity.id;
+  if (!quantity.cgroup.empty()) object["cgroup"] = quantity.cgroup;
+  object.update(rest);
+  return object;
+}
+
+const char* outcome_name(GateResult::Outcome outcome) {
+  if (outcome == GateResult::Outcome::passed) return "passed";
+  return outcome == GateResult::Outcome::failed ? "failed" : "undecided";
+}
+
+}  // namespace
+
+Json comparison_json(const Comparison& comparison) {
+  Json objects = Json::array();
+  for (std::size_t command = 1; command < comparison.commands.size(); ++command) {
+    for (const auto& [quantity, values] : comparison.rows) {
+      const ComparedValue& value = values[command];
+      const std::optional<MeanChange>& change = value.change;
+      const std::optional<ConfidenceInterval> interval = change ? change->interval : std::nullopt;
+      objects.push_back(
+          object_about(comparison, command, quantity,
+                       {{"baseline_mean", mean_json(quantity, values.front())},
+                        {"mean", mean_json(quantity, value)},
+                        {"change", change ? finite_or_null(change->value) : Json()},
+                        {"ci_low", interval ? finite_or_null(interval->low) : Json()},
+                        {"ci_high", interval ? finite_or_null(interval->high) : Json()},
+                        {"verdict", verdict_name(value.verdict)}}));
+    }
+  }
+  return objects;
+}
+
+Json gate_results_json(const Comparison& comparison) {
+  return json_array(comparison.gate_results, [&](const GateResult& gate_result) {
+    return object_about(comparison, gate_result.command, gate_result.quantity,
+                        {{"condition", gate_result.condition},
+                         {"outcome", outcome_name(gate_result.outcome)},
+                         {"by_mean", gate_result.by_mean}});
+  });
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "result/result.hpp"
+
+namespace forge_stat::impl {
+
+struct Screen {
+  std::size_t columns = 80;
+  bool colour = false;
+};
+
+// One table if that fits the screen's width, and otherwise the measurements and then the changes.
+std::string comparison_text(const Comparison& comparison, const Screen& screen);
+
+std::string comparison_markdown(const Comparison& comparison,
+                                std::span<const Diagnostic> diagnostics);
+
+// A sentence on what a gate decided, and from what.
+std::string gate_result_text(const GateResult& gate_result, const Comparison& comparison);
+
+// The members "comparison" and "gates" of --export-json.
+Json comparison_json(const Comparison& comparison);
+Json gate_results_json(const Comparison& comparison);
+
+}  // namespace forge_stat::impl

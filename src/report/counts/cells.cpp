@@ -1,0 +1,90 @@
+#include "report/counts/cells.hpp"
+
+#include <langinfo.h>
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+
+#include "base/clock.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// Spares the common case the loading of a locale.
+bool environment_names_a_locale() {
+  for (const char* variable : {"LC_ALL", "LC_NUMERIC", "LANG"}) {
+    const std::string_view name = environment_value(variable);
+    if (!name.empty()) return name != "C" && name != "POSIX" && !name.starts_with("C.");
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string value_cell(const Row& row, int decimals) {
+  if (row.count.status == Status::not_supported) return "<not supported>";
+  if (row.count.status == Status::not_counted) return "<not counted>";
+  const auto amount = static_cast<double>(row.amount());
+  if (row.role == Role::clock) return fmt::format("{:.{}f}", amount / 1e6, decimals);
+  // One hit in several runs must not round to none.
+  if (row.scale == 1 && row.count.value == 0 && amount > 0) {
+    const auto digits = static_cast<int>(std::to_string(row.runs.size()).size());
+    return fmt::format("{:.{}f}", amount, std::max(decimals, digits + 1));
+  }
+  return row.scale == 1 ? fmt::format("{}", row.count.value)
+                        : fmt::format("{:.{}f}", amount, decimals);
+}
+
+std::string_view unit_cell(const Row& row) {
+  return row.role == Role::clock ? std::string_view("msec") : row.unit;
+}
+
+std::string running_percent_cell(const EventCount& count) {
+  if (count.ran_throughout()) return "100.00";
+  return fmt::format("{:.2f}", std::min(100 * count.running_share(), 99.99));
+}
+
+std::string seconds_cell(std::uint64_t ns) {
+  return fmt::format("{}.{:09}", ns / kSecond, ns % kSecond);
+}
+
+std::string metric_unit_cell(const Metric& metric) {
+  return metric.approximate ? metric.label() + " (approx)" : metric.label();
+}
+
+std::string_view aggregate_noun(Aggregation aggregation) {
+  constexpr std::array kNouns{"",        "cpu", "thread", "core", "cache",
+                              "cluster", "die", "socket", "node"};
+  return kNouns[static_cast<std::size_t>(aggregation)];
+}
+
+bool has_cpus_column(Aggregation aggregation) { return aggregation >= Aggregation::core; }
+
+Punctuation Punctuation::from_environment() {
+  const locale_t locale =
+      environment_names_a_locale() ? newlocale(LC_NUMERIC_MASK, "", nullptr) : nullptr;
+  if (locale == nullptr) return {};
+  Punctuation punctuation{nl_langinfo_l(THOUSEP, locale), nl_langinfo_l(GROUPING, locale),
+                          nl_langinfo_l(RADIXCHAR, locale)};
+  freelocale(locale);
+  return punctuation;
+}
+
+std::string punctuate(std::string number, const Punctuation& punctuation) {
+  const std::size_t first = number.starts_with('-') ? 1 : 0;
+  std::size_t end = std::min(number.find_first_not_of("0123456789", first), number.size());
+  if (end < number.size() && number[end] == '.') number.replace(end, 1, punctuation.decimal_point);
+  const std::string& grouping = punctuation.grouping;
+  for (std::size_t i = 0; !grouping.empty(); ++i) {
+    const auto digits = static_cast<unsigned char>(grouping[std::min(i, grouping.size() - 1)]);
+    if (end - first <= digits) break;
+    end -= digits;
+    number.insert(end, punctuation.thousands);
+  }
+  return number;
+}
+
+}  // namespace forge_stat::impl

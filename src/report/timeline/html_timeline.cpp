@@ -1,0 +1,303 @@
+#include "report/timeline/html_timeline.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <initializer_list>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "analysis/gpu/gpu_report.hpp"
+#include "report/json.hpp"
+#include "report/timeline/viewer_source.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr Code<double, double, std::uint64_t> kTimelineCut{
+    "timeline_cut", Severity::note,
+    "the timeline shows only the first {:.3f} s of {:.3f} s, as a page holds {} MiB of events: "
+    "write a .json timeline, or draw a part of a recording with analyze --skip"};
+
+constexpr std::size_t kPageLongestWaits = 50;
+
+std::string page_base64(std::string_view bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  for (std::size_t in = 0, out = 0; in < bytes.size(); in += 3, out += 4) {
+    const std::size_t count = std::min<std::size_t>(3, bytes.size() - in);
+    std::uint32_t group = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      group |= std::uint32_t{static_cast<unsigned char>(bytes[in + i])} << (16 - 8 * i);
+    }
+    for (std::size_t i = 0; i <= count; ++i) text[out + i] = digits[(group >> (18 - 6 * i)) & 63];
+  }
+  return text;
+}
+
+// Lines of text as the content of an HTML element.
+std::string page_text(std::string_view text) {
+  std::string html;
+  for (std::size_t from = 0; from < text.size();) {
+    const std::size_t to = std::min(text.find('\n', from), text.size());
+    if (from > 0) html += '\n';
+    for (const char c : printable(text.substr(from, to - from))) {
+      if (c == '<' || c == '>' || c == '&') {
+        html += fmt::format("&#{};", int{c});
+      } else {
+        html += c;
+      }
+    }
+    from = to + 1;
+  }
+  return html;
+}
+
+// JSON that cannot end the script element around it.
+std::string page_json(const Json& json) {
+  std::string text;
+  for (const char c : json_text(json, -1)) {
+    if (c == '<') {
+      text += "\\u003c";
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+// Rows of integers, as zigzag varints. A row's first is its time, less that of the row before.
+// viewer/data.js names the columns of each kind.
+struct PageTable {
+  std::string bytes;
+  std::size_t rows = 0;
+  std::uint64_t last_ns = 0;
+
+  void put(std::int64_t value) {
+    auto rest = (static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63);
+    for (; rest >= 128; rest >>= 7) bytes += static_cast<char>(rest | 128);
+    bytes += static_cast<char>(rest);
+  }
+};
+
+class HtmlTimeline final : public TimelineWriter {
+ public:
+  HtmlTimeline(ByteOutput output, std::uint64_t long_wait_ns, std::size_t most_bytes)
+      : output_(std::move(output)), long_wait_ns_(long_wait_ns), most_bytes_(most_bytes) {}
+
+  void task_slice(const TaskSlice& slice) override {
+    if (!admits(slice.from_ns)) return;
+    const std::int64_t length = between(slice.from_ns, slice.to_ns);
+    add(Kind::slices, id_of(slice.task), slice.from_ns,
+        {length, static_cast<int>(slice.state), slice.cpu,
+         slice.priority ? intern(std::to_string(*slice.priority)) : -1, intern(slice.end_state)});
+    if (slice.state == State::waiting) rank_wait({length, slice.from_ns, slice.task});
+  }
+
+  void cpu_slice(int cpu, State state, TaskIndex task, std::uint64_t from_ns,
+                 std::uint64_t to_ns) override {
+    if (!admits(from_ns)) return;
+    add(Kind::runs, cpu, from_ns, {between(from_ns, to_ns), static_cast<int>(state), id_of(task)});
+  }
+
+  void queue_slice(int cpu, TaskIndex task, std::uint64_t from_ns, std::uint64_t to_ns) override {
+    if (admits(from_ns)) add(Kind::stays, cpu, from_ns, {between(from_ns, to_ns), id_of(task)});
+  }
+
+  void queue_event(const QueueEvent& event) override {
+    if (!admits(event.time_ns)) return;
+    add(Kind::changes, event.cpu, event.time_ns,
+        {static_cast<int>(event.change), id_of(event.task), event.load, event.other_cpu});
+  }
+
+  void wakeup(std::uint64_t time_ns, TaskIndex waker, TaskIndex woken) override {
+    if (admits(time_ns)) add(Kind::wakeups, id_of(woken), time_ns, {id_of(waker)});
+  }
+
+  void life_event(std::uint64_t time_ns, TaskIndex task, Life life) override {
+    if (!admits(time_ns)) return;
+    constexpr std::array<std::string_view, 3> names = {"fork", "spawn", "exit"};
+    add(Kind::marks, id_of(task), time_ns,
+        {intern(names.at(static_cast<std::size_t>(life))), -1, -1});
+  }
+
+  void sample(const Sample& sample) override {
+    if (!admits(sample.time_ns)) return;
+    std::string fields;
+    for (const auto& [name, value] : sample.fields) {
+      fields += fmt::format("{}{}={}", fields.empty() ? "" : " ", name, value);
+    }
+    add(Kind::marks, id_of(sample.task), sample.time_ns,
+        {intern(sample.event), sample.cpu, intern(fields)});
+  }
+
+  void gpu_job(const Job& job) override {
+    if (!admits(job.queued_ns)) return;
+    std::string needs;
+    for (const std::uint64_t number : job.depends_on) {
+      needs += fmt::format("{}{}", needs.empty() ? "" : " ", number);
+    }
+    const std::string ring = ring_label(job.device, job.ring);
+    add(Kind::jobs, intern(ring), job.started_ns,
+        {between(job.started_ns, job.done_ns), between(job.queued_ns, job.started_ns),
+         between(job.run_ns, job.started_ns), static_cast<std::int64_t>(job.number),
+         id_of(job.submitter), intern(job.client), intern(needs)});
+  }
+
+  // Counts may come ahead of the samples, so they do not decide where a large trace is cut.
+  void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,
+               std::optional<double> value) override {
+    if (cut_ns_ && from_ns >= *cut_ns_) return;
+    const bool counted = value && std::isfinite(*value);
+    add(Kind::counts, intern(name), from_ns,
+        {between(from_ns, to_ns), counted ? intern(fmt::format("{}", *value)) : -1});
+  }
+
+  Diagnostics finish(const Ending& ending) override {
+    Diagnostics diagnostics;
+    if (cut_ns_) {
+      diagnostics.push_back(kTimelineCut(
+          static_cast<double>(shown_ns(ending)) / 1e9,
+          static_cast<double>(between(ending.start_ns, ending.end_ns)) / 1e9, most_bytes_ >> 20));
+    }
+    std::string_view page = viewer_page();
+    for (std::size_t open = 0; (open = page.find("{{")) != std::string_view::npos;) {
+      const std::size_t close = page.find("}}", open);
+      output_(page.substr(0, open));
+      const std::string_view name = page.substr(open + 2, close - open - 2);
+      if (name == "title") output_(page_text(ending.title));
+      if (name == "reports") output_(page_text(ending.reports));
+      if (name == "notice" && cut_ns_) output_(page_text(diagnostics.front().message()));
+      if (name == "style") output_(viewer_style());
+      if (name == "script") output_(viewer_script());
+      if (name == "trace") output_(page_json(describe(ending)));
+      if (name == "tables") write_tables();
+      page.remove_prefix(close + 2);
+    }
+    output_(page);
+    return diagnostics;
+  }
+
+ private:
+  enum class Kind : std::uint8_t { slices, runs, stays, changes, wakeups, marks, jobs, counts };
+  static constexpr std::array<std::string_view, 8> kKindNames = {
+      "slices", "runs", "stays", "changes", "wakeups", "marks", "jobs", "counts"};
+
+  struct Wait {
+    std::int64_t length = 0;
+    std::uint64_t from_ns = 0;
+    TaskIndex task = 0;
+  };
+
+  static std::int64_t between(std::uint64_t from_ns, std::uint64_t to_ns) {
+    return static_cast<std::int64_t>(to_ns - from_ns);
+  }
+
+  static std::int64_t id_of(TaskIndex task) { return task == kNoTask ? -1 : std::int64_t{task}; }
+
+  // Slices come when they end, so those that straddle the cut are still taken after it.
+  bool admits(std::uint64_t time_ns) {
+    if (cut_ns_) return time_ns < *cut_ns_ && size_ < 2 * most_bytes_;
+    latest_ns_ = std::max(latest_ns_, time_ns);
+    if (size_ >= most_bytes_) cut_ns_ = latest_ns_;
+    return true;
+  }
+
+  void add(Kind kind, std::int64_t id, std::uint64_t time_ns,
+           std::initializer_list<std::int64_t> values) {
+    if (!origin_ns_) origin_ns_ = time_ns;
+    PageTable& table = tables_.at(static_cast<std::size_t>(kind))[id];
+    const std::size_t before = table.bytes.size();
+    table.put(between(table.rows == 0 ? *origin_ns_ : table.last_ns, time_ns));
+    for (const std::int64_t value : values) table.put(value);
+    table.last_ns = time_ns;
+    ++table.rows;
+    size_ += table.bytes.size() - before;
+  }
+
+  // The text's place in the page's list of strings, or -1 if it is empty.
+  std::int64_t intern(std::string_view text) {
+    if (text.empty()) return -1;
+    const auto [entry, added] = string_ids_.try_emplace(std::string(text), std::ssize(strings_));
+    if (added) {
+      strings_.emplace_back(entry->first);
+      size_ += text.size();
+    }
+    return entry->second;
+  }
+
+  void rank_wait(const Wait& wait) {
+    if (waits_.size() == kPageLongestWaits) {
+      if (wait.length <= waits_.back().length) return;
+      waits_.pop_back();
+    }
+    const auto shorter = [&](const Wait& other) { return other.length < wait.length; };
+    waits_.insert(std::find_if(waits_.begin(), waits_.end(), shorter), wait);
+  }
+
+  [[nodiscard]] std::int64_t shown_ns(const Ending& ending) const {
+    return between(ending.start_ns, std::min(ending.end_ns, cut_ns_.value_or(ending.end_ns)));
+  }
+
+  [[nodiscard]] Json describe(const Ending& ending) const {
+    const auto task = [](const Task& each) {
+      return Json::object({{"pid", each.name.pid},
+                           {"tid", each.name.tid},
+                           {"comm", printable(each.name.comm)},
+                           {"kernel", each.kernel},
+                           {"focus", each.in_focus},
+                           {"run", each.run_ns}});
+    };
+    const auto wait = [&](const Wait& each) {
+      return Json::object({{"task", each.task},
+                           {"time", between(ending.start_ns, each.from_ns)},
+                           {"length", each.length}});
+    };
+    return Json::object({{"start", ending.start_ns},
+                         {"length", shown_ns(ending)},
+                         {"origin", between(ending.start_ns, origin_ns_.value_or(ending.start_ns))},
+                         {"longWait", long_wait_ns_},
+                         {"cpus", ending.cpus},
+                         {"tasks", json_array(ending.tasks, task)},
+                         {"waits", json_array(waits_, wait)},
+                         {"strings", json_array(strings_, printable)}});
+  }
+
+  // {"kind": {"id": [rows, "base64"], ...}, ...}
+  void write_tables() const {
+    for (std::size_t kind = 0; kind < tables_.size(); ++kind) {
+      output_(fmt::format("{}\"{}\":{{", kind == 0 ? "{" : ",", kKindNames.at(kind)));
+      std::string_view separator;
+      for (const auto& [id, table] : tables_.at(kind)) {
+        output_(fmt::format("{}\n\"{}\":[{},\"", std::exchange(separator, ","), id, table.rows));
+        output_(page_base64(table.bytes));
+        output_("\"]");
+      }
+      output_("}");
+    }
+    output_("}");
+  }
+
+  ByteOutput output_;
+  std::uint64_t long_wait_ns_;
+  std::size_t most_bytes_;
+  std::array<std::map<std::int64_t, PageTable>, kKindNames.size()> tables_;
+  std::unordered_map<std::string, std::int64_t> string_ids_;
+  std::vector<std::string_view> strings_;  // The keys of string_ids_, in order.
+  std::vector<Wait> waits_;                // The longest first.
+  std::size_t size_ = 0;
+  std::uint64_t latest_ns_ = 0;
+  std::optional<std::uint64_t> origin_ns_;
+  std::optional<std::uint64_t> cut_ns_;
+};
+
+}  // namespace
+
+std::unique_ptr<TimelineWriter> html_timeline(ByteOutput output, std::uint64_t long_wait_ns,
+                                              std::size_t most_bytes) {
+  return std::make_unique<HtmlTimeline>(std::move(output), long_wait_ns, most_bytes);
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "result/diagnostic.hpp"
+
+namespace forge_stat::impl {
+
+struct TaskName {
+  // As the recorder's pid namespace has them. Nothing for a task outside it, and 0 for idle.
+  std::optional<std::int32_t> pid;
+  std::optional<std::int32_t> tid;
+  std::string comm;
+};
+
+inline std::string ring_label(std::string_view device, std::string_view ring) {
+  return device.empty() ? std::string(ring) : fmt::format("{} {}", device, ring);
+}
+
+// Tasks are numbered densely from 0, in the order first seen. An id that is used again is another.
+using TaskIndex = std::uint32_t;
+inline constexpr TaskIndex kNoTask = UINT32_MAX;  // Idle, an interrupt, or nobody known.
+
+// What the models make of a trace, as it becomes known. Times are on the trace's clock, and every
+// slice comes when it ends. The slices of one task, and those of one CPU, never overlap.
+class TimelineWriter {
+ public:
+  enum class State : std::uint8_t { running, waiting, idle, unknown };
+
+  // A task asleep has no slice.
+  struct TaskSlice {
+    TaskIndex task = 0;
+    State state = State::running;
+    std::uint64_t from_ns = 0;
+    std::uint64_t to_ns = 0;
+    int cpu = -1;  // Where it ran, or where it ran after the wait.
+    std::optional<int> priority;
+    std::string_view end_state;  // Of a run: "S", "R+".
+  };
+
+  // A change in what a CPU has to run. `load` is its runnable tasks afterwards.
+  enum class Change : std::uint8_t { sleep, wakeup, fork, migrate_in, migrate_out, other };
+  struct QueueEvent {
+    int cpu = 0;
+    std::uint64_t time_ns = 0;
+    Change change = Change::other;
+    TaskIndex task = kNoTask;
+    std::uint32_t load = 0;
+    int other_cpu = -1;  // Of a migration.
+  };
+
+  enum class Life : std::uint8_t { fork, spawn, exit };  // The parent forks, and the child spawns.
+
+  struct Sample {
+    std::string_view event;
+    std::uint64_t time_ns = 0;
+    int cpu = -1;
+    TaskIndex task = kNoTask;
+    std::span<const std::pair<std::string_view, std::string>> fields;
+  };
+
+  struct Job {
+    std::uint64_t number = 0;
+    std::string_view device;
+    std::string_view ring;
+    std::string_view client;
+    TaskIndex submitter = kNoTask;
+    std::uint64_t queued_ns = 0;
+    std::uint64_t run_ns = 0;
+    std::uint64_t started_ns = 0;
+    std::uint64_t done_ns = 0;
+    std::span<const std::uint64_t> depends_on;  // Job numbers. Such a job may come later, or never.
+  };
+
+  struct Task {
+    TaskName name;
+    bool kernel = false;
+    bool in_focus = true;  // The report is about it.
+    std::uint64_t run_ns = 0;
+  };
+
+  struct Ending {
+    std::uint64_t start_ns = 0;
+    std::uint64_t end_ns = 0;
+    std::vector<Task> tasks;  // By TaskIndex.
+    std::vector<int> cpus;
+    std::string title;    // The command, or the recording's name.
+    std::string reports;  // The counts, the reports and the notes, as printed.
+  };
+
+  TimelineWriter() = default;
+  TimelineWriter(const TimelineWriter&) = delete;
+  TimelineWriter& operator=(const TimelineWriter&) = delete;
+  virtual ~TimelineWriter() = default;
+
+  virtual void task_slice(const TaskSlice& slice) = 0;
+  virtual void cpu_slice(int cpu, State state, TaskIndex task, std::uint64_t from_ns,
+                         std::uint64_t to_ns) = 0;
+  // A stay in one CPU's queue, not running. A wait that migrates has several.
+  virtual void queue_slice(int cpu, TaskIndex task, std::uint64_t from_ns, std::uint64_t to_ns) = 0;
+  virtual void queue_event(const QueueEvent& event) = 0;
+  virtual void wakeup(std::uint64_t time_ns, TaskIndex waker, TaskIndex woken) = 0;
+  virtual void life_event(std::uint64_t time_ns, TaskIndex task, Life life) = 0;
+  virtual void sample(const Sample& sample) = 0;
+  virtual void gpu_job(const Job& job) = 0;
+  // What an event counted during one interval of -I. Nothing if it was not counted.
+  virtual void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,
+                       std::optional<double> value) = 0;
+
+  // Writes the rest. It may report that the trace was too large to show whole.
+  virtual Diagnostics finish(const Ending& ending) = 0;
+};
+
+// Takes the next bytes of the file. It never throws: a failure is reported when the file is closed.
+using ByteOutput = std::function<void(std::string_view)>;
+
+}  // namespace forge_stat::impl

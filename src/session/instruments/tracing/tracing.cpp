@@ -1,0 +1,166 @@
+#include "session/instruments/tracing/tracing.hpp"
+
+#include <algorithm>
+
+#include "analysis/analyser_set.hpp"
+#include "base/text.hpp"
+#include "events/tracefs.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+bool has_event_named(const std::vector<EventGroup>& groups, std::string_view name) {
+  return std::any_of(groups.begin(), groups.end(), [&](const EventGroup& group) {
+    return std::any_of(group.members.begin(), group.members.end(),
+                       [&](const Event& event) { return EventType{.name = event.name}.is(name); });
+  });
+}
+
+// Those that this kernel lacks are left out. If tracefs cannot tell, they come with its reason.
+void add_tracepoints(std::span<const std::string> names, const Roots& roots,
+                     std::vector<Event>& events) {
+  Tracefs tracefs(roots);
+  Resolver resolver(roots);
+  for (const std::string_view name : names) {
+    const auto parts = split(name, ':');
+    const TracepointMatches matches = tracefs.match(parts[0], parts[1]);
+    if (matches.found.empty() && matches.problem.empty()) continue;
+    events.push_back(resolver.resolve(name).front().members.front());
+  }
+}
+
+SamplingRequest sampling_request(const EventOptions& options, const AnalyserSet& analysers,
+                                 const Plan& counted, const Roots& roots) {
+  NeededEvents needed;
+  for (const auto& analyser : analysers) analyser->add_needed_events(needed);
+
+  Resolver resolver(roots, options.resolve);
+  std::vector<EventGroup> groups;
+  const auto add = [&](std::string_view text, std::string_view filter) {
+    for (EventGroup& group : resolver.resolve(text, filter)) groups.push_back(std::move(group));
+  };
+  for (const EventArgument& argument : options.arguments) {
+    if (argument.kind == EventArgument::Kind::sampled) add(argument.text, argument.filter);
+  }
+  for (const std::string& name : needed.on_target) {
+    if (!has_event_named(groups, name)) add(name, "");
+  }
+
+  SamplingRequest request{.switches_unless = needed.switches_unless,
+                          .core_types = resolver.core_types_among(groups)};
+  for (EventGroup& group : groups) {
+    for (Event& event : group.members) request.events.push_back(std::move(event));
+  }
+  for (const PlannedEvent& planned : counted.events) {
+    const std::string& cgroup = planned.event.cgroup;
+    if (cgroup.empty() || (!request.cgroups.empty() && request.cgroups.back() == cgroup)) continue;
+    request.cgroups.push_back(cgroup);
+  }
+  add_tracepoints(needed.on_every_cpu, roots, request.auxiliary);
+  return request;
+}
+
+Focus focus_of(const Target& target, const Roots& roots) {
+  if (target.kind == Target::Kind::threads) return {.tids = target.ids};
+  if (target.kind != Target::Kind::processes || target.skip_inaccessible) return {};
+  Focus focus{.pids = target.ids};
+  const Procfs procfs(roots.procfs);
+  for (std::size_t i = 0; i < focus.pids.size(); ++i)
+    procfs.list_children(focus.pids[i], focus.pids);
+  return focus;
+}
+
+class Tracing final : public Instrument {
+ public:
+  Tracing(const Spec& spec, const AnalyserRequests& analysers, CaptureOptions capture,
+          const Machine& machine, const Target& target, const Plan& counted)
+      : strict_(spec.strict),
+        options_(std::move(capture)),
+        analysers_(analysers, spec.events.has(EventArgument::Kind::sampled)),
+        plan_(plan_sampling(
+            machine, sampling_request(spec.events, analysers_, counted, machine.roots), target)),
+        capture_(machine, plan_, analysers_.sink()),
+        focus_(focus_of(target, machine.roots)) {
+    // Nobody can tell which fields a tracepoint has if tracefs cannot be read.
+    const bool fields_known = std::ranges::none_of(plan_.samplers, [](const Sampler& sampler) {
+      return !sampler.event.unavailable.empty() &&
+             sampler.event.name.find(':') != std::string::npos;
+    });
+    for (const auto& analyser : analysers_) {
+      if (fields_known) analyser->require_all_found();
+      analyser->expect_cpus(plan_.online);
+    }
+  }
+
+  [[nodiscard]] std::string explain() const override { return explain_sampling(plan_); }
+
+  [[nodiscard]] Diagnostics diagnose_in_advance() const override {
+    Diagnostics diagnostics = diagnose_absent();
+    add_unique(diagnostics, capture_.diagnostics_so_far());
+    return diagnostics;
+  }
+
+  void open(const Target& target) override { capture_.open(target, options_); }
+
+  void attach(const RunStart& run) override {
+    capture_.attach(run.target, run.command, run.on_exec);
+    if (run.target.kind == Target::Kind::command) focus_.pids.push_back(run.target.ids.front());
+    if (!strict_) return;
+    if (const auto failure = strict_failure(capture_.diagnostics_so_far())) throw Error(*failure);
+  }
+
+  void start() override { capture_.start(); }
+  void stop() override { capture_.stop(); }
+  void add_descriptors(std::vector<pollfd>& fds) const override { capture_.add_descriptors(fds); }
+  void on_ready() override { capture_.drain(); }
+  void detach(RunOutcome& outcome) override { capture_.detach(outcome.cut_short); }
+
+  void add_to(Interval& interval) override {
+    const TraceFacts facts = capture_.catch_up();
+    for (const auto& analyser : analysers_) {
+      interval.text += analyser->interval(
+          {facts, interval.table, interval.from_ns, interval.to_ns, interval.time_ns});
+    }
+  }
+
+  void finish(Result& result) override {
+    add_unique(result.diagnostics, diagnose_absent());
+    analysers_.finish(capture_.finish(), focus_, result);
+  }
+
+  [[nodiscard]] std::optional<std::string> failure() const override { return capture_.failure(); }
+  Diagnostics write_files(const FileContext& context) override {
+    return analysers_.write_files(context);
+  }
+
+ private:
+  [[nodiscard]] Diagnostics diagnose_absent() const {
+    const WhyAbsent why = [&](std::string_view prefix) {
+      std::optional<std::string> reason = plan_.why_absent(prefix);
+      if (reason == "")
+        reason = fmt::format("this kernel has no {} tracepoints", split(prefix, ':')[0]);
+      return reason;
+    };
+    Diagnostics diagnostics;
+    for (const auto& analyser : analysers_) analyser->diagnose_absent(why, diagnostics);
+    return diagnostics;
+  }
+
+  const bool strict_;
+  const CaptureOptions options_;
+  AnalyserSet analysers_;
+  const SamplingPlan plan_;
+  Capture capture_;
+  Focus focus_;
+};
+
+}  // namespace
+
+std::unique_ptr<Instrument> tracing_instrument(const Spec& spec, const AnalyserRequests& analysers,
+                                               const CaptureOptions& capture,
+                                               const Machine& machine, const Target& target,
+                                               const Plan& counted) {
+  return std::make_unique<Tracing>(spec, analysers, capture, machine, target, counted);
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,46 @@
+#include "session/recording_session.hpp"
+
+#include "report/counts/cells.hpp"
+#include "result/codes.hpp"
+#include "trace/read_trace.hpp"
+#include "trace/time_cut.hpp"
+
+namespace forge_stat::impl {
+
+TraceFacts RecordingSession::read(RunObserver& observer) {
+  const auto progress = [&](std::uint64_t done, std::uint64_t total) {
+    observer.on_progress(total > 0 ? static_cast<double>(done) / static_cast<double>(total) : -1,
+                         fmt::format("{} MB read", done / 1'000'000));
+  };
+  if (!spec_.skip_ns && !spec_.duration_ns)
+    return read_trace(spec_.path, analysers_.sink(), progress);
+
+  TimeCut cut(analysers_.sink(), spec_.skip_ns.value_or(0), spec_.duration_ns);
+  TraceFacts facts = read_trace(spec_.path, cut, progress);
+  const std::optional<std::uint64_t> length_ns = cut.length_ns();
+  if (!length_ns) throw Error("--skip and --duration need samples with times, and there are none");
+  if (spec_.skip_ns > length_ns) {
+    throw Error(
+        fmt::format("--skip leaves nothing: the recording lasts {} s", seconds_cell(*length_ns)));
+  }
+  if (facts.lost > 0) facts.diagnostics.push_back(kLossesNotCut());
+  return facts;
+}
+
+Result RecordingSession::run(RunObserver& observer) {
+  const TraceFacts facts = read(observer);
+  for (const auto& analyser : analysers_) {
+    // What a damaged file lacks is no mistake of the user's.
+    if (!facts.truncated) analyser->require_all_found();
+  }
+  Result result{.title = spec_.path == "-" ? "standard input" : spec_.path,
+                .machine = facts.machine};
+  analysers_.finish(facts, {}, result);
+  return result;
+}
+
+Diagnostics RecordingSession::write_files(const Result& result) {
+  return analysers_.write_files({result.title, [] { return ""; }, result.diagnostics});
+}
+
+}  // namespace forge_stat::impl

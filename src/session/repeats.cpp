@@ -1,0 +1,70 @@
+#include "session/repeats.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace forge_stat::impl {
+namespace {
+
+std::uint64_t rounded_mean(__uint128_t sum, std::size_t size) {
+  return size == 0 ? 0 : static_cast<std::uint64_t>((sum + size / 2) / size);
+}
+
+}  // namespace
+
+// Runs have the same rows, except that threads come and go.
+std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
+  const auto same = [&](const Row& known) {
+    return known.event == row.event && known.key.pmu == row.key.pmu &&
+           known.aggregate.id == row.aggregate.id;
+  };
+  if (likely < rows_.size() && same(rows_[likely])) return likely;
+  if (!elapsed_ns_.empty()) {
+    const auto found = std::find_if(rows_.begin(), rows_.end(), same);
+    if (found != rows_.end()) return found - rows_.begin();
+  }
+  rows_.push_back(row);
+  sums_.emplace_back();
+  return rows_.size() - 1;
+}
+
+void Repeats::add(const Table& run) {
+  std::size_t next = 0;
+  for (const Row& row : run.rows) {
+    const std::size_t index = index_of(row, next);
+    next = index + 1;
+    Row& kept = rows_[index];
+    kept.runs.resize(elapsed_ns_.size() + 1);
+    sums_[index].enabled_ns += row.count.enabled_ns;
+    sums_[index].running_ns += row.count.running_ns;
+    if (!row.count.counted()) continue;
+    sums_[index].raw += row.count.raw;
+    kept.runs.back() = row.count.value;
+    kept.count.status = Status::counted;
+    kept.reason.clear();
+  }
+  elapsed_ns_.push_back(run.elapsed_ns);
+}
+
+Table Repeats::mean() const {
+  const std::size_t runs = elapsed_ns_.size();
+  const auto all_ns = std::accumulate(elapsed_ns_.begin(), elapsed_ns_.end(), __uint128_t{0});
+  Table table{rows_, rounded_mean(all_ns, runs)};
+  for (std::size_t index = 0; index < rows_.size(); ++index) {
+    Row& row = table.rows[index];
+    row.runs.resize(runs);
+    __uint128_t sum = 0;
+    std::size_t counted = 0;
+    for (const auto& run : row.runs) {
+      sum += static_cast<std::uint64_t>(run.value_or(0));
+      counted += run ? 1 : 0;
+    }
+    row.count.value = rounded_mean(sum, counted);
+    row.count.raw = rounded_mean(sums_[index].raw, counted);
+    row.count.enabled_ns = rounded_mean(sums_[index].enabled_ns, runs);
+    row.count.running_ns = rounded_mean(sums_[index].running_ns, runs);
+  }
+  return table;
+}
+
+}  // namespace forge_stat::impl

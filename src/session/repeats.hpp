@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "result/table.hpp"
+
+namespace forge_stat::impl {
+
+// Gathers the tables of a command's runs into one table of means.
+class Repeats {
+ public:
+  void add(const Table& run);
+
+  [[nodiscard]] const std::vector<std::uint64_t>& elapsed_ns() const { return elapsed_ns_; }
+
+  // A row is counted if it was in any run. Its `runs` tells which.
+  [[nodiscard]] Table mean() const;
+
+ private:
+  struct Sums {
+    __uint128_t raw = 0;
+    __uint128_t enabled_ns = 0;
+    __uint128_t running_ns = 0;
+  };
+
+  std::size_t index_of(const Row& row, std::size_t likely);
+
+  std::vector<Row> rows_;
+  std::vector<Sums> sums_;
+  std::vector<std::uint64_t> elapsed_ns_;
+};
+
+}  // namespace forge_stat::impl

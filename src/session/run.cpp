@@ -1,0 +1,277 @@
+#include "session/run.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "kernel/exec_watch.hpp"
+#include "kernel/task_watch.hpp"
+#include "result/codes.hpp"
+#include "session/schedule.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr std::size_t kMostExecWatches = 16;
+
+void wait_until(std::span<pollfd> fds, std::uint64_t deadline) {
+  const timespec timeout = to_timespec(deadline - std::min(deadline, monotonic_ns()));
+  ppoll(fds.data(), fds.size(), deadline == Schedule::kNever ? nullptr : &timeout, nullptr);
+}
+
+// Returns the last signal that asked us to stop, or 0.
+int forward_interruptions(ProcessState& process, const Workload* workload) {
+  int signal = 0;
+  while (const auto interruption = process.take_interruption()) {
+    signal = interruption->signal;
+    if (workload != nullptr) workload->forward(*interruption);
+  }
+  return signal;
+}
+
+// Reading /proc takes descriptors, and a file that cannot be opened looks like a task that is gone.
+void require_spare_descriptors() {
+  if (check_spare_descriptors(4) != 0) throw too_few_descriptors(EMFILE, sysconf(_SC_OPEN_MAX));
+}
+
+Target with_command(Target target, const Workload* workload) {
+  if (target.kind == Target::Kind::command) target.ids = {workload->pid()};
+  return target;
+}
+
+class Run {
+ public:
+  explicit Run(const RunContext& context)
+      : context_(context),
+        window_(context.window),
+        instruments_(context.instruments),
+        workload_(context.program ? std::make_unique<Workload>(*context.program, context.process,
+                                                               context.measures_memory)
+                                  : nullptr),
+        target_(with_command(context.target, workload_.get())),
+        counts_command_(target_.kind == Target::Kind::command) {
+    const RunStart start{target_, workload_.get(), counts_command_ && window_.starts_at_once()};
+    for (Instrument* instrument : instruments_) instrument->attach(start);
+    if (!target_.counts_cpus() && !target_.skip_inaccessible) watch_tasks();
+    // For a command alone, the counters have just made sure of that.
+    if (!counts_command_ || instruments_.size() > 1) require_spare_descriptors();
+  }
+
+  RunOutcome go() {
+    begin();
+    while (!is_over()) {
+      wait();
+      keep_schedule();
+    }
+    finish();
+    return std::move(outcome_);
+  }
+
+ private:
+  void watch_tasks() {
+    if (!counts_command_) tasks_.emplace(target_.ids, target_.kind == Target::Kind::threads);
+    if (!context_.uses_kernel_events || target_.ids.size() > kMostExecWatches) return;
+    for (const pid_t id : target_.ids) execs_.emplace_back(context_.machine.kernel, id);
+  }
+
+  void tell_each(void (Instrument::*what)()) {
+    for (Instrument* instrument : instruments_) (instrument->*what)();
+  }
+
+  void open_window() {
+    for (std::size_t i = instruments_.size(); i > 0; --i) instruments_[i - 1]->start();
+  }
+  void close_window() { tell_each(&Instrument::stop); }
+
+  [[nodiscard]] bool instruments_need_polling() const {
+    return std::ranges::any_of(instruments_, &Instrument::needs_polling);
+  }
+
+  void begin() {
+    std::uint64_t start = monotonic_ns();
+    if (window_.starts_at_once()) open_window();
+    if (workload_) {
+      workload_->release();
+      // A disable that came before the exec would be undone by it.
+      if (window_.interval > 0 || window_.delay > 0 || window_.control) {
+        workload_->wait_for_exec();
+        if (counts_command_) start = workload_->exec_ns().value_or(start);
+      }
+    }
+    schedule_ = Schedule::from(start, window_);
+    interval_start_ = schedule_.origin;
+    if (tasks_ || (target_.skip_inaccessible && instruments_need_polling()))
+      schedule_.polled(start, 0);
+  }
+
+  bool is_over() {
+    if (time_is_up_) return true;
+    if (workload_ && workload_->ended()) {
+      tell_each(&Instrument::poll);
+      workload_->reap();
+      outcome_.status = workload_->status().value_or(0);
+      return true;
+    }
+    if (tasks_ && tasks_->all_gone()) {
+      if (workload_) add_unique(outcome_.diagnostics, kTargetExited());
+      return true;
+    }
+    return !workload_ && (outcome_.interrupted_by != 0 || context_.observer.failed());
+  }
+
+  // Adds the descriptors of one source to this round of waiting.
+  template <typename Add>
+  void watch(Add add_descriptors, std::function<void()> on_ready) {
+    const std::size_t first = fds_.size();
+    add_descriptors();
+    watches_.push_back({first, fds_.size() - first, std::move(on_ready)});
+  }
+
+  void watch(int fd, short events, std::function<void()> on_ready) {
+    watch([&] { fds_.push_back({fd, events, 0}); }, std::move(on_ready));
+  }
+
+  void wait() {
+    fds_.clear();
+    watches_.clear();
+    for (Instrument* instrument : instruments_) {
+      watch([&] { instrument->add_descriptors(fds_); }, [instrument] { instrument->on_ready(); });
+    }
+    watch(context_.process.signal_fd(), POLLIN, [this] {
+      const int signal = forward_interruptions(context_.process, workload_.get());
+      if (signal != 0) outcome_.interrupted_by = signal;
+    });
+    if (context_.control != nullptr)
+      watch(context_.control->fd(), POLLIN, [this] { obey_control(); });
+    if (tasks_) watch(tasks_->fd(), POLLIN, [] {});  // is_over() asks it.
+    for (ExecWatch& exec : execs_) watch(exec.fd(), 0, [&exec] { exec.hung_up(); });
+
+    wait_until(fds_, schedule_.next());
+    for (const auto& [first, size, on_ready] : watches_) {
+      const auto is_ready = [](const pollfd& fd) { return fd.revents != 0; };
+      if (std::ranges::any_of(std::span(fds_).subspan(first, size), is_ready)) on_ready();
+    }
+  }
+
+  void obey_control() {
+    for (const std::string& command : context_.control->receive()) {
+      if (command == "enable") {
+        open_window();
+      } else if (command == "disable") {
+        close_window();
+      } else if (command != "ping") {
+        add_unique(outcome_.diagnostics, kControlIgnored());
+        continue;
+      }
+      context_.control->acknowledge();
+    }
+  }
+
+  void keep_schedule() {
+    const std::uint64_t now = monotonic_ns();
+    if (now >= schedule_.enable_at) {
+      schedule_.enable_at = Schedule::kNever;
+      open_window();
+    }
+    const bool ticks = now >= schedule_.tick_at;
+    // The last interval is printed by finish(), so that the intervals add up to the total.
+    time_is_up_ = now >= schedule_.stop_at || (ticks && ++ticks_ == window_.interval_count);
+    if (time_is_up_) return;
+    if (ticks) {
+      tell_each(&Instrument::read);
+      emit_interval(monotonic_ns());
+      schedule_.ticked(monotonic_ns());
+    }
+    if (now >= schedule_.poll_at) {
+      // Unlike the wall clock, this does not take a wait for the CPU to be work.
+      const std::uint64_t before = thread_cpu_ns();
+      tell_each(&Instrument::poll);
+      schedule_.polled(monotonic_ns(), thread_cpu_ns() - before);
+      if (!instruments_need_polling() && !tasks_->needs_polling())
+        schedule_.poll_at = Schedule::kNever;
+    }
+  }
+
+  void emit_interval(std::uint64_t now) {
+    Interval interval{interval_start_, now, now - std::min(now, schedule_.origin), is_cut_short()};
+    interval_start_ = std::max(interval_start_, now);
+    for (Instrument* instrument : instruments_) instrument->add_to(interval);
+    // Some events have a total but no intervals. The total speaks for every other failure.
+    if (ticks_ <= 1) {
+      std::vector<Row> unsupported = interval.table.rows;
+      std::erase_if(unsupported,
+                    [](const Row& row) { return row.count.status != Status::not_supported; });
+      add_unique(outcome_.diagnostics, diagnose_rows(unsupported));
+    }
+    context_.on_interval(interval);
+  }
+
+  void finish() {
+    close_window();
+    const std::uint64_t end = monotonic_ns();
+    tell_each(&Instrument::read);
+    if (workload_ && !workload_->status()) {
+      workload_->terminate();
+      outcome_.timed_out = counts_command_;
+    }
+    outcome_.cut_short = is_cut_short();
+    for (Instrument* instrument : instruments_) instrument->detach(outcome_);
+    if (window_.interval > 0) emit_interval(end);
+  }
+
+  [[nodiscard]] bool is_cut_short() const {
+    const bool seen = std::any_of(execs_.begin(), execs_.end(),
+                                  [](const ExecWatch& watch) { return watch.counting_stopped(); });
+    return seen || (counts_command_ && context_.program->stops_counting);
+  }
+
+  struct Watch {
+    std::size_t first;  // In fds_.
+    std::size_t size;
+    std::function<void()> on_ready;
+  };
+
+  const RunContext& context_;
+  const WindowOptions& window_;
+  const std::span<Instrument* const> instruments_;
+  std::unique_ptr<Workload> workload_;
+  const Target target_;
+  const bool counts_command_;
+  std::optional<TaskWatch> tasks_;
+  std::vector<ExecWatch> execs_;
+  std::vector<pollfd> fds_;
+  std::vector<Watch> watches_;
+  Schedule schedule_;
+  std::uint64_t ticks_ = 0;
+  std::uint64_t interval_start_ = 0;
+  bool time_is_up_ = false;
+  RunOutcome outcome_;
+};
+
+}  // namespace
+
+RunOutcome run_once(const RunContext& context) {
+  // Attaching reads /proc before it opens any event.
+  if (context.target.kind == Target::Kind::processes) require_spare_descriptors();
+  return Run(context).go();
+}
+
+RunOutcome run_hook(const std::string& command, ProcessState& process) {
+  const Executable shell{"/bin/sh", {"sh", "-c", command}};
+  const NoAdoption leftovers_are_not_ours;
+  Workload hook(shell, process);
+  hook.release();
+  RunOutcome outcome;
+  while (!hook.ended()) {
+    pollfd signals{process.signal_fd(), POLLIN, 0};
+    wait_until({&signals, 1}, Schedule::kNever);
+    if (const int signal = forward_interruptions(process, &hook)) outcome.interrupted_by = signal;
+  }
+  hook.reap();
+  outcome.status = hook.status().value_or(0);
+  return outcome;
+}
+
+}  // namespace forge_stat::impl

@@ -1,0 +1,248 @@
+#include "session/runner.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/escape.hpp"
+#include "base/format.hpp"
+#include "count/blind_spots.hpp"
+#include "count/explain.hpp"
+#include "count/passes.hpp"
+#include "count/trial.hpp"
+#include "kernel/topology.hpp"
+#include "metrics/derived_columns.hpp"
+#include "result/codes.hpp"
+#include "result/exit_status.hpp"
+#include "session/instruments/counting/counting.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+// A pass that broke off did other work than the first, so its rows stay uncounted.
+void add_pass(RunOutcome& first, const RunOutcome& later, std::size_t pass) {
+  first.status = later.status;
+  first.interrupted_by = later.interrupted_by;
+  if (later.broke_off()) return;
+  first.timed_out = first.timed_out || later.timed_out;
+  merge_pass(first.table, later.table, pass);
+  add_unique(first.diagnostics, later.diagnostics);
+}
+
+Scope scope_of(const Spec& spec, const Target& target, const CommandRuns& command) {
+  const WindowOptions& window = spec.window;
+  Scope scope{.processes = !spec.target.pids.empty(),
+              .threads = !spec.target.tids.empty(),
+              .no_inherit = spec.target.no_inherit,
+              .delay_ms = window.delay / kMillisecond,
+              .controlled = window.control.has_value(),
+              .unscaled = !spec.rows.scale};
+  if (target.counts_cpus() || target.skip_inaccessible) scope.cpus = spec.target.cpus;
+
+  // A limit changes the counts of a command only if it is reached.
+  if (target.kind == Target::Kind::command && command.timeouts == 0) return scope;
+  scope.timeout_ms = window.timeout / kMillisecond;
+  scope.interval_count = window.interval_count;
+  if (window.interval_count > 0) scope.interval_ms = window.interval / kMillisecond;
+  const std::size_t runs = command.repeats.elapsed_ns().size();
+  if (command.timeouts > 0 && command.timeouts < runs &&
+      scope.timeout_ms + scope.interval_count > 0) {
+    scope.limited_runs = command.timeouts;
+    scope.runs = runs;
+  }
+  return scope;
+}
+
+}  // namespace
+
+void CommandRuns::find_program() {
+  if (!words.empty()) program = Executable::find(words);
+}
+
+void CommandRuns::keep(const RunOutcome& run) {
+  repeats.add(run.table);
+  add_unique(diagnostics, run.diagnostics);
+  times = run.command_times;
+  timeouts += run.timed_out ? 1 : 0;
+}
+
+int Attempt::exit_status() const {
+  if (interrupted_by != 0) return kBySignal + interrupted_by;
+  return run ? run->status : 0;
+}
+
+Runner::Runner(const Spec& spec, const Machine& machine)
+    : spec_(spec),
+      machine_(machine),
+      target_(choose_target(spec, machine.roots)),
+      plan_(plan_events()) {
+  if (spec.repeat.in_passes) passes_ = split_into_passes(machine.kernel, target_, plan_);
+  if (spec.repeat.runs != 1 || spec.repeat.warmups > 0 || passes_.size() > 1) input_.emplace();
+  if (spec.strict || spec.explain) foresee_multiplexing();
+}
+
+Plan Runner::plan_events() {
+  EventSelection selection = select_events(spec_.events, target_, machine_.roots);
+  metrics_ = std::move(selection.metrics);
+  return make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
+}
+
+void Runner::foresee_multiplexing() {
+  const auto plans = plans_to_run();
+  if (std::any_of(plans.begin(), plans.end(),
+                  [&](const Plan& plan) { return will_multiplex(machine_.kernel, plan); })) {
+    plan_.diagnostics.push_back(kWouldMultiplex());
+  }
+}
+
+std::span<const Plan> Runner::plans_to_run() const {
+  return passes_.empty() ? std::span(&plan_, 1) : std::span(passes_);
+}
+
+std::string Runner::explanation() const { return explain(plan_, passes_); }
+
+std::vector<PlannedQuantity> Runner::planned_quantities() const {
+  std::vector<PlannedQuantity> all;
+  for (const BoundMetric& metric : metrics_) all.push_back({metric.definition.name});
+  for (const PlannedEvent& planned : plan_.events) {
+    all.push_back({planned.event.name});
+    if (planned.source == Source::none) all.back().unsupported = planned.reason;
+  }
+  return all;
+}
+
+Diagnostics Runner::diagnose_in_advance(const CommandRuns& command) const {
+  Diagnostics diagnostics = plan_.diagnose_events();
+  add_unique(diagnostics, plan_.diagnostics);
+  if (target_.kind == Target::Kind::command && command.program && command.program->stops_counting &&
+      !plan_.groups.empty()) {
+    diagnostics.push_back(kWouldCountNothing(kCutShort));
+  }
+  return diagnostics;
+}
+
+void Runner::open_control() {
+  if (spec_.window.control) control_.emplace(*spec_.window.control);
+}
+
+Attempt Runner::run(CommandRuns& command, std::span<const std::unique_ptr<Instrument>> others,
+                    RunObserver& observer) {
+  return run_passes(command, others, observer, false);
+}
+
+Attempt Runner::warm_up(CommandRuns& command) {
+  RunObserver nobody;
+  return run_passes(command, {}, nobody, true);
+}
+
+RunOutcome Runner::run_pass(const Plan& plan, const CommandRuns& command,
+                            std::span<const std::unique_ptr<Instrument>> others,
+                            RunObserver& observer) {
+  const std::unique_ptr<Instrument> counters = counting_instrument(spec_, machine_, plan);
+  std::vector<Instrument*> instruments{counters.get()};
+  for (const auto& other : others) instruments.push_back(other.get());
+  const auto is_max_rss = [](const PlannedEvent& each) { return each.event.tool == Tool::max_rss; };
+  return run_once({.machine = machine_,
+                   .window = spec_.window,
+                   .target = target_,
+                   .program = command.program,
+                   .process = process_,
+                   .instruments = instruments,
+                   .uses_kernel_events = !plan.groups.empty() || !others.empty(),
+                   .measures_memory = std::ranges::any_of(plan.events, is_max_rss),
+                   .control = control_ ? &*control_ : nullptr,
+                   .observer = observer,
+                   .on_interval = [&](Interval& interval) {
+                     compute_metrics(interval.table);
+                     observer.on_interval(interval);
+                   }});
+}
+
+Attempt Runner::run_passes(CommandRuns& command,
+                           std::span<const std::unique_ptr<Instrument>> others,
+                           RunObserver& observer, bool warming_up) {
+  const std::span<const Plan> passes = warming_up ? plans_to_run().first(1) : plans_to_run();
+  const RepeatOptions& repeat = spec_.repeat;
+  Attempt attempt;
+  for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+    if (!hook_succeeds("--pre", repeat.pre, attempt)) break;
+    if (repeat.pre) command.find_program();  // The hook may have built it.
+    if (repeat.sync) sync();
+    if (const auto interruption = process_.take_interruption()) {
+      attempt.interrupted_by = interruption->signal;
+      break;
+    }
+    if (input_) input_->mark();
+    RunOutcome outcome = run_pass(passes[pass], command, others, observer);
+    rewind_stdin(warming_up || pass + 1 < passes.size(), command);
+    // Ctrl-C may have ended the command before we had looked for it.
+    if (outcome.status != 0 && outcome.interrupted_by == 0) {
+      outcome.interrupted_by = process_.take_interruption().value_or(Interruption{}).signal;
+    }
+    if (attempt.run) {
+      add_pass(*attempt.run, outcome, pass + 1);
+    } else {
+      attempt.run = std::move(outcome);
+    }
+    if (!hook_succeeds("--post", repeat.post, attempt) || attempt.run->broke_off()) break;
+  }
+  return attempt;
+}
+
+// Under -r it stays where it is, as in perf: the runs may be meant to take a line each.
+void Runner::rewind_stdin(bool needs_same, CommandRuns& command) const {
+  if (!needs_same && spec_.repeat.runs == 1) return;
+  if (!input_->was_read() || (needs_same && input_->rewind())) return;
+  Diagnostic consumed = kInputConsumed();
+  if (needs_same) consumed.severity = Severity::warning;
+  add_unique(command.diagnostics, std::move(consumed));
+}
+
+bool Runner::hook_succeeds(std::string_view flag, const std::optional<std::string>& hook,
+                           Attempt& attempt) {
+  if (!hook) return true;
+  const RunOutcome outcome = run_hook(*hook, process_);
+  attempt.interrupted_by = outcome.interrupted_by;
+  if (outcome.interrupted_by == 0 && outcome.status != 0) {
+    attempt.hook_failure =
+        fmt::format("{} {} failed with status {}", flag, quote(*hook), outcome.status);
+  }
+  return !outcome.broke_off();
+}
+
+void Runner::compute_metrics(Table& table) const {
+  add_metrics(table, metrics_);
+  if (spec_.derived_columns == DerivedColumns::usual) add_derived_columns(table);
+  if (spec_.derived_columns == DerivedColumns::for_metric_only && metrics_.empty())
+    add_steady_derived_columns(table);
+}
+
+Result Runner::conclude(const CommandRuns& command) const {
+  Result result{.command = command.words,
+                .scope = scope_of(spec_, target_, command),
+                .table = command.repeats.mean(),
+                .run_elapsed_ns = command.repeats.elapsed_ns(),
+                .command_times = command.times};
+  const std::vector<Row>& rows = result.table.rows;
+  compute_metrics(result.table);
+  result.diagnostics = diagnose_rows(rows);
+  add_unique(result.diagnostics, plan_.diagnostics);
+  add_unique(result.diagnostics, command.diagnostics);
+  add_unique(result.diagnostics, diagnose_metrics(result.table));
+  if (!spec_.rows.scale &&
+      std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.multiplexed(); })) {
+    result.diagnostics.push_back(kUnscaled());
+  }
+  return result;
+}
+
+MachineInfo describe_machine(const Roots& roots) {
+  utsname system{};
+  uname(&system);
+  const auto cpus = CpuSet::read(roots.sysfs + "/devices/system/cpu/online");
+  return {system.release, cpu_model(roots),
+          cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))};
+}
+
+}  // namespace forge_stat::impl

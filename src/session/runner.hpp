@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/standard_input.hpp"
+#include "session/event_selection.hpp"
+#include "session/repeats.hpp"
+#include "session/run.hpp"
+
+namespace forge_stat::impl {
+
+// A command, and what its runs have given so far.
+struct CommandRuns {
+  std::vector<std::string> words;
+  std::optional<Executable> program;
+  Repeats repeats;
+  Diagnostics diagnostics;
+  std::optional<CpuTimes> times;  // Of the last run.
+  std::size_t timeouts = 0;
+
+  void find_program();
+  void keep(const RunOutcome& run);
+};
+
+// What came of one repeat.
+struct Attempt {
+  std::optional<RunOutcome> run;  // With the rows of all its passes. Nothing if it never began.
+  int interrupted_by = 0;         // A signal that came while the command was not running.
+  std::optional<std::string> hook_failure;
+
+  [[nodiscard]] bool ends_repeats() const {
+    return !run || run->broke_off() || interrupted_by != 0 || hook_failure;
+  }
+  [[nodiscard]] int exit_status() const;
+};
+
+// Plans the events once, and counts them around any number of runs of any commands.
+class Runner {
+ public:
+  Runner(const Spec& spec, const Machine& machine);
+
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+  [[nodiscard]] ProcessState& process() { return process_; }
+  [[nodiscard]] std::string explanation() const;
+
+  [[nodiscard]] std::vector<PlannedQuantity> planned_quantities() const;
+  // The diagnostics that can be had without running the command.
+  [[nodiscard]] Diagnostics diagnose_in_advance(const CommandRuns& command) const;
+
+  // Opens the channel of --control, if there is one. Throws Error.
+  void open_control();
+
+  // Runs the command once for each pass, between --pre and --post. `others` measure it too.
+  Attempt run(CommandRuns& command, std::span<const std::unique_ptr<Instrument>> others,
+              RunObserver& observer);
+  // The same with the first pass alone, for a run whose counts nobody wants.
+  Attempt warm_up(CommandRuns& command);
+
+  // The means of the command's runs, with their metrics and diagnostics.
+  [[nodiscard]] Result conclude(const CommandRuns& command) const;
+
+ private:
+  Plan plan_events();
+  void foresee_multiplexing();
+  void compute_metrics(Table& table) const;
+  Attempt run_passes(CommandRuns& command, std::span<const std::unique_ptr<Instrument>> others,
+                     RunObserver& observer, bool warming_up);
+  RunOutcome run_pass(const Plan& plan, const CommandRuns& command,
+                      std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer);
+  void rewind_stdin(bool needs_same, CommandRuns& command) const;
+  bool hook_succeeds(std::string_view flag, const std::optional<std::string>& hook,
+                     Attempt& attempt);
+  [[nodiscard]] std::span<const Plan> plans_to_run() const;
+
+  const Spec& spec_;
+  const Machine& machine_;
+  ProcessState process_;  // First, so that the descriptor limit is raised before any is opened.
+  std::optional<StandardInput> input_;  // Only if a command may run more than once.
+  std::optional<ControlChannel> control_;
+  const Target target_;
+  std::vector<BoundMetric> metrics_;
+  Plan plan_;
+  std::vector<Plan> passes_;  // Empty without --no-multiplex.
+};
+
+MachineInfo describe_machine(const Roots& roots);
+
+}  // namespace forge_stat::impl

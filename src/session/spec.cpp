@@ -1,0 +1,108 @@
+#include "session/spec.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace forge_stat::impl {
+namespace {
+
+using Kind = EventArgument::Kind;
+
+void check_events(const EventOptions& events) {
+  forbid(events.resolve.all_user && events.resolve.all_kernel,
+         "--all-user and --all-kernel exclude each other");
+  forbid(events.none &&
+             (events.names_counted_events() || events.has(Kind::cgroups) || events.detail > 0),
+         "--null counts no events, so it excludes -e, -M and -d");
+  forbid(events.each_cgroup && events.has(Kind::cgroups),
+         "-G and --for-each-cgroup exclude each other");
+}
+
+void check_target(const Spec& spec) {
+  const Aggregation aggregation = spec.rows.aggregation;
+  forbid(!spec.target.pids.empty() && !spec.target.tids.empty(), "-p and -t exclude each other");
+  forbid(spec.events.names_cgroups() && (spec.attaches() || aggregation == Aggregation::thread),
+         "cgroups are counted on CPUs, so they exclude -p, -t and --per-thread");
+  if (aggregation == Aggregation::thread) {
+    forbid(!spec.attaches() && (!spec.counts_cpus() || !spec.target.cpus.empty()),
+           "--per-thread needs -p, -t or -a");
+  } else {
+    forbid(aggregation != Aggregation::all && !spec.counts_cpus(),
+           "-A and --per-* divide the counts by CPU, so they need -a or -C");
+  }
+}
+
+void check_windows(const Spec& spec) {
+  const WindowOptions& window = spec.window;
+  forbid(window.interval_count > 0 && window.interval == 0, "--interval-count needs -I");
+  forbid(window.start_disabled && !window.control,
+         "-D -1 needs --control: nothing else could start the counting");
+}
+
+void check_repeats(const Spec& spec) {
+  const RepeatOptions& repeat = spec.repeat;
+  forbid(repeat.runs != 1 && spec.command.empty(), "-r needs a command to repeat");
+  forbid(repeat.warmups > 0 && spec.command.empty(), "--warmup needs a command to repeat");
+  forbid(repeat.in_passes && spec.command.empty(), "--no-multiplex needs a command to repeat");
+  forbid(repeat.in_passes &&
+             (spec.window.interval > 0 ||
+              std::ranges::any_of(spec.instruments,
+                                  [&](const auto& each) { return each->wanted(spec); })),
+         "--no-multiplex joins the totals of several runs, so it excludes -I and tracing, which "
+         "follow one");
+}
+
+}  // namespace
+
+void forbid(bool contradiction, const char* message) {
+  if (contradiction) throw Error(message);
+}
+
+bool EventOptions::has(Kind kind) const {
+  return std::ranges::count(arguments, kind, &EventArgument::kind) > 0;
+}
+
+bool EventOptions::names_counted_events() const {
+  return has(Kind::events) || has(Kind::pfm_events) || has(Kind::metrics);
+}
+
+bool Spec::counts_cpus() const {
+  return !attaches() &&
+         (target.all_cpus || !target.cpus.empty() || events.names_cgroups() || command.empty());
+}
+
+void Spec::check() const {
+  check_events(events);
+  check_target(*this);
+  check_windows(*this);
+  check_repeats(*this);
+  for (const auto& instrument : instruments) instrument->check(*this);
+}
+
+Target choose_target(const Spec& spec, const Roots& roots) {
+  const bool per_thread = spec.rows.aggregation == Aggregation::thread;
+  // Nothing says which thread started another, so threads are counted without their offspring.
+  Target target{.inherit = !spec.target.no_inherit && !per_thread && spec.target.tids.empty(),
+                .per_spot = spec.rows.aggregation != Aggregation::all,
+                .whole_run = spec.window.starts_at_once() && !spec.window.control};
+  if (!spec.target.tids.empty()) {
+    target.kind = Target::Kind::threads;
+    target.ids = spec.target.tids;
+  } else if (!spec.target.pids.empty()) {
+    target.kind = Target::Kind::processes;
+    target.ids = spec.target.pids;
+  } else if (per_thread) {
+    target.kind = Target::Kind::processes;
+    target.skip_inaccessible = true;
+    Procfs(roots.procfs).list_processes(target.ids);
+    std::erase(target.ids, getpid());
+  } else if (spec.counts_cpus()) {
+    target.kind = Target::Kind::cpus;
+    target.cpus = spec.target.cpus;
+  }
+  validate(target, roots);
+  return target;
+}
+
+}  // namespace forge_stat::impl

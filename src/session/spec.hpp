@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compare/gate_evaluator.hpp"
+#include "count/sheet.hpp"
+#include "count/target.hpp"
+#include "events/resolver.hpp"
+#include "session/instrument.hpp"
+
+namespace forge_stat::impl {
+
+// -e, --pfm-events, -M, -G and --trace, whose order matters.
+struct EventArgument {
+  enum class Kind : std::uint8_t { events, pfm_events, metrics, cgroups, sampled };
+
+  Kind kind = Kind::events;
+  std::string text;
+  std::string filter;
+};
+
+struct EventOptions {
+  std::vector<EventArgument> arguments;
+  std::optional<std::string> each_cgroup;
+  ResolveOptions resolve;
+  int detail = 0;
+  bool none = false;
+
+  [[nodiscard]] bool has(EventArgument::Kind kind) const;
+  [[nodiscard]] bool names_counted_events() const;
+  [[nodiscard]] bool names_cgroups() const {
+    return each_cgroup || has(EventArgument::Kind::cgroups);
+  }
+};
+
+struct TargetOptions {
+  bool all_cpus = false;
+  CpuSet cpus;
+  std::vector<pid_t> pids;
+  std::vector<pid_t> tids;
+  bool no_inherit = false;
+};
+
+// Times are in nanoseconds, and 0 is "none".
+struct WindowOptions {
+  std::uint64_t interval = 0;
+  std::uint64_t interval_count = 0;
+  std::uint64_t timeout = 0;
+  std::uint64_t delay = 0;
+  bool start_disabled = false;
+  std::optional<std::string> control;
+
+  [[nodiscard]] bool starts_at_once() const { return delay == 0 && !start_disabled; }
+};
+
+struct RepeatOptions {
+  std::uint64_t runs = 1;  // 0 is "until interrupted".
+  std::uint64_t warmups = 0;
+  bool in_passes = false;
+  std::optional<std::string> pre;
+  std::optional<std::string> post;
+  bool sync = false;
+};
+
+// The metrics that nobody asked for, and that perf prints beside the counts.
+enum class DerivedColumns : std::uint8_t { none, usual, for_metric_only };
+
+// What to measure, and how. It says nothing about where the result goes, or in which format.
+struct Spec {
+  std::vector<std::string> command;
+  EventOptions events;
+  TargetOptions target;
+  WindowOptions window;
+  RepeatOptions repeat;
+  RowOptions rows;
+  DerivedColumns derived_columns = DerivedColumns::usual;
+  ComparisonOptions comparison;
+  InstrumentRequests instruments = instrument_requests();
+  bool strict = false;
+  bool explain = false;            // Only the plan is wanted.
+  bool describes_machine = false;  // Fill in Result::machine, which takes some reading.
+
+  // As in perf, naming tasks overrides -a and -C, and naming nothing at all means -a.
+  [[nodiscard]] bool counts_cpus() const;
+  [[nodiscard]] bool attaches() const { return !target.pids.empty() || !target.tids.empty(); }
+
+  // Throws Error for options that contradict each other.
+  void check() const;
+};
+
+// Throws Error with the message if there is a contradiction.
+void forbid(bool contradiction, const char* message);
+
+// Throws Error if the tasks or CPUs do not exist.
+Target choose_target(const Spec& spec, const Roots& roots);
+
+}  // namespace forge_stat::impl

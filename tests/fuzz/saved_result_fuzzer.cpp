@@ -1,0 +1,25 @@
+#include <cstdint>
+#include <cstdlib>
+
+#include "compare/compare.hpp"
+#include "forge_stat/error.hpp"
+#include "report/compare/comparison_output.hpp"
+#include "report/saved/saved_result.hpp"
+
+using namespace forge_stat::impl;
+
+// A result that is accepted can be compared and printed, and is accepted again once it is exported.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  Result result;
+  try {
+    result = parse_saved_result(text);
+  } catch (const forge_stat::Error&) {
+    return 0;
+  }
+  const std::vector both(2, measurements_of(result.commands.empty() ? result : result.commands[0]));
+  if (comparison_text(compare(both, Pairing::none, 0.01), {}).empty()) std::abort();
+  if (parse_saved_result(export_json(result)).table.rows.size() != result.table.rows.size())
+    std::abort();
+  return 0;
+}

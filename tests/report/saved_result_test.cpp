@@ -1,0 +1,83 @@
+#include <gtest/gtest.h>
+
+#include "base/file.hpp"
+#include "forge_stat/error.hpp"
+#include "report/json.hpp"
+#include "report/saved/saved_result.hpp"
+#include "result/codes.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+std::string fixture(const std::string& name) {
+  return read_file(FORGE_STAT_SOURCE_DIR "/tests/command/fixtures/" + name).value();
+}
+
+TEST(SavedResult, TheFirstReleasesFilesOpenWhole) {
+  for (const char* name : {"export-v1.json", "compare-v1.json"}) {
+    const std::string text = fixture(name);
+    nlohmann::json again = nlohmann::json::parse(export_json(parse_saved_result(text)));
+    again.erase("diagnostics");
+    EXPECT_EQ(nlohmann::json::diff(nlohmann::json::parse(text), again), nlohmann::json::array())
+        << name;
+  }
+}
+
+TEST(SavedResult, GivesTypedRowsAndEachCommandItsOwn) {
+  const Result one = parse_saved_result(fixture("export-v1.json"));
+  ASSERT_EQ(one.table.rows.size(), 4U);
+  EXPECT_EQ(one.table.rows[0].key.tool, Tool::user_time);
+  EXPECT_EQ(one.table.rows[0].count.value, 19'968'000U);
+  EXPECT_EQ(one.table.rows[2].count.status, Status::not_supported);
+  EXPECT_EQ(one.table.rows[2].reason, "this kernel has no such event");
+
+  const Result several = parse_saved_result(fixture("compare-v1.json"));
+  ASSERT_EQ(several.commands.size(), 2U);
+  EXPECT_TRUE(several.table.rows.empty());
+  EXPECT_EQ(
+      several.commands[1].table.rows.at(0).amount() - several.commands[0].table.rows.at(0).amount(),
+      100'000);
+}
+
+TEST(SavedResult, KeepsKeysScopesDiagnosticsAndLargeCounts) {
+  constexpr std::uint64_t kLarge = UINT64_MAX - 2;
+  Result result{.scope = {.cpus = CpuSet({0, 1, 2, 8}),
+                          .no_inherit = true,
+                          .delay_ms = 50,
+                          .timeout_ms = 9,
+                          .interval_ms = 100,
+                          .interval_count = 3,
+                          .limited_runs = 2,
+                          .runs = 5},
+                .diagnostics = {kMultiplexed({"cycles"}), kUnscaled()}};
+  result.table.rows.push_back(
+      {.key = {"cycles:u", "cpu_atom"}, .count = {.value = kLarge}, .runs = {kLarge}});
+
+  const Result read = parse_saved_result(export_json(result));
+  EXPECT_EQ(read.scope, result.scope);
+  EXPECT_EQ(read.table.rows.at(0).key.name, "cycles:u");
+  EXPECT_EQ(read.table.rows.at(0).key.pmu, "cpu_atom");
+  EXPECT_EQ(read.table.rows.at(0).count.value, kLarge);
+  ASSERT_EQ(read.diagnostics.size(), 2U);
+  EXPECT_EQ(read.diagnostics[0].code, "multiplexed");
+  EXPECT_EQ(read.diagnostics[0].message(), result.diagnostics[0].message());
+  EXPECT_TRUE(read.diagnostics[0].is_warning());
+  EXPECT_FALSE(read.diagnostics[1].is_warning());
+}
+
+TEST(SavedResult, AScopeThatWeDoNotKnowEqualsNoneThatWeDo) {
+  const std::vector<std::string> flags{"-p", "--some-later-flag"};
+  EXPECT_NE(Scope::from_flags(flags), Scope{.processes = true});
+  EXPECT_EQ(Scope::from_flags(flags).flags(), flags);
+  EXPECT_EQ(Scope::from_flags({"-p"}), Scope{.processes = true});
+}
+
+TEST(SavedResult, ARowOfNoCommandIsDamage) {
+  std::string text = fixture("compare-v1.json");
+  const std::string index = "\"command_index\": 1";
+  text.replace(text.find(index), index.size(), "\"command_index\": 7");
+  EXPECT_THROW(parse_saved_result(text), Error);
+}
+
+}  // namespace
+}  // namespace forge_stat::impl

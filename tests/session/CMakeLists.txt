@@ -1,0 +1,1 @@
+forge_stat_test(session LABEL kernel SOURCES session_test.cpp USES session)
