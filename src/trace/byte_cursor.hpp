@@ -6,7 +6,7 @@
 
 namespace forge_stat::impl {
 
-// For bytes that are known to be there. They need no alignment.
+// Loads a value from any alignment. The caller has checked the bounds.
 template <typename Value>
 Value load_bytes(const char* at) {
   Value value;
@@ -26,8 +26,8 @@ inline std::string_view start_of_text(std::string_view text, std::size_t bytes) 
   return text.substr(0, bytes);
 }
 
-// Reads untrusted bytes. Once a read goes past the end, ok() is false for good and every read gives
-// zero or nothing, so a run of reads needs one check.
+// Reads untrusted bytes. After one read goes past the end, ok() stays false and every read returns
+// zero or an empty view, so a series of reads needs only one check.
 class ByteCursor {
  public:
   explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
@@ -55,7 +55,7 @@ class ByteCursor {
   std::uint32_t u32() { return read<std::uint32_t>(); }
   std::uint64_t u64() { return read<std::uint64_t>(); }
 
-  // Takes the NUL too.
+  // Consumes the NUL, but does not return it.
   std::string_view c_string() {
     const std::string_view text = bytes(rest_.find('\0'));
     bytes(1);

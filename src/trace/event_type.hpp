@@ -39,12 +39,12 @@ struct TaskStateBits {
   mutable std::string joined;   // Holds a state of several letters while its record is delivered.
 };
 
-// One of the events that a trace samples. Sources keep these in place until they are done.
+// One of the events that a trace samples. It stays at its address until the trace has been read.
 struct EventType {
   std::size_t index = 0;  // Dense, from 0, in the order declared.
   std::string name;       // "sched:sched_switch", "cycles:u". Two events may share one.
   bool tracepoint = false;
-  // Opened on every CPU for a report of its own, not asked for by name: the summary leaves it out.
+  // Sampled for a report such as --sched, and not named by the user. The summary leaves it out.
   bool auxiliary = false;
   std::vector<Field> fields;
   TaskStateBits states;

@@ -10,12 +10,12 @@
 
 namespace forge_stat::impl {
 
-// What a source knows about a trace besides its records.
+// What an importer or a live capture knows about a trace besides its records.
 struct TraceFacts {
   struct Event {
     std::optional<std::uint64_t> count;  // The counter's own total. Live only.
-    std::string unit;                    // Of that: "ns" for clocks and for sched_stat_runtime.
-    // Nothing if records were lost and the trace does not say whose they were.
+    std::string unit;                    // Of `count`: "ns" for clocks and sched_stat_runtime.
+    // Empty if records were lost and the trace does not say of which events.
     std::optional<std::uint64_t> lost = 0;
     std::string unsupported;  // Why it could not be sampled.
     std::uint64_t enabled_ns = 0;
@@ -30,15 +30,15 @@ struct TraceFacts {
     std::uint64_t enabled_ns = 0;
   };
 
-  std::vector<Event> events;  // By EventType::index. May be shorter: the rest have the defaults.
+  std::vector<Event> events;  // By EventType::index. Events past its end have the defaults.
   std::optional<Window> window;
-  std::uint64_t lost = 0;   // In all, each lost record counted once.
-  bool hides_loss = false;  // Text does, unless it has PERF_RECORD_LOST lines.
-  bool hides_pids = false;  // Its samples give only their threads' ids.
+  std::uint64_t lost = 0;   // The total over all events.
+  bool hides_loss = false;  // The loss is unknown, as in text without PERF_RECORD_LOST lines.
+  bool hides_pids = false;  // The samples have thread ids but no process ids.
   bool truncated = false;   // The file was cut short, or --record reached its cap or a full disk.
-  std::vector<std::int32_t> kernel_threads;  // The pids that are known to be, if the source says.
+  std::vector<std::int32_t> kernel_threads;  // Their pids, if the source lists them.
   MachineInfo machine;                       // Where a file was recorded, as far as it says.
-  Diagnostics diagnostics;                   // Truncation and loss are flaws.
+  Diagnostics diagnostics;                   // Truncation and loss are warnings.
 };
 
 }  // namespace forge_stat::impl

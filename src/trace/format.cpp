@@ -8,6 +8,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "trace/scan.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -16,42 +17,35 @@ constexpr std::size_t kMaxStateLetters = 64;
 constexpr std::size_t kMaxStateLetterBytes = 16;
 constexpr int kMaxConstantNesting = 32;
 
-// Takes what precedes the next `end`, and that too.
-std::string_view format_piece(std::string_view& text, char end) {
+// Consumes the text up to and including the next `end`, and returns what preceded it, trimmed.
+std::string_view take_until(std::string_view& text, char end) {
   const std::size_t size = std::min(text.find(end), text.size());
   const std::string_view piece = text.substr(0, size);
   text.remove_prefix(std::min(size + 1, text.size()));
   return trim(piece);
 }
 
-bool format_skip(std::string_view& text, std::string_view prefix) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
-// Works out the C constants that the kernel's macros leave in `print fmt`: ((1 | 2) + 1) << 1.
-class FormatConstant {
+// Evaluates the C constants that the kernel's macros leave in `print fmt`: ((1 | 2) + 1) << 1.
+class ConstantExpression {
  public:
   static std::optional<std::uint64_t> at_start_of(std::string_view text) {
-    FormatConstant constant(text);
-    const std::uint64_t value = constant.alternatives(0);
+    ConstantExpression constant(text);
+    const std::uint64_t value = constant.bitwise_or(0);
     return constant.ok_ ? std::optional(value) : std::nullopt;
   }
 
  private:
-  explicit FormatConstant(std::string_view text) : rest_(text) {}
+  explicit ConstantExpression(std::string_view text) : rest_(text) {}
 
-  bool take(std::string_view token) { return ok_ && format_skip(rest_, token); }
+  bool take(std::string_view token) { return ok_ && scan::take_token(rest_, token); }
 
-  std::uint64_t alternatives(int depth) {
-    std::uint64_t value = shifted(depth);
-    while (take("|")) value |= shifted(depth);
+  std::uint64_t bitwise_or(int depth) {
+    std::uint64_t value = shift(depth);
+    while (take("|")) value |= shift(depth);
     return value;
   }
 
-  std::uint64_t shifted(int depth) {
+  std::uint64_t shift(int depth) {
     std::uint64_t value = sum(depth);
     while (take("<<")) {
       const std::uint64_t places = sum(depth);
@@ -75,7 +69,7 @@ class FormatConstant {
 
   std::uint64_t operand(int depth) {
     if (depth < kMaxConstantNesting && take("(")) {
-      const std::uint64_t value = alternatives(depth + 1);
+      const std::uint64_t value = bitwise_or(depth + 1);
       ok_ = take(")");
       return value;
     }
@@ -94,51 +88,51 @@ class FormatConstant {
 
 // ... __print_flags(REC->prev_state & MASK, "|", { 1, "S" }, ...) : "R",
 // REC->prev_state & BIT ? "+" : "", ...
-TaskStateBits format_state_bits(std::string_view print) {
+TaskStateBits parse_task_state_bits(std::string_view print) {
   TaskStateBits states;
   const std::size_t flags = print.find("__print_flags(");
   if (flags == std::string_view::npos) return states;
   std::string_view rest = print.substr(flags);
-  format_piece(rest, '{');
+  take_until(rest, '{');
   do {
-    std::string_view pair = format_piece(rest, '}');
-    const std::optional<std::uint64_t> bit = FormatConstant::at_start_of(format_piece(pair, '"'));
-    const std::string_view name = format_piece(pair, '"');
+    std::string_view pair = take_until(rest, '}');
+    const std::optional<std::uint64_t> bit = ConstantExpression::at_start_of(take_until(pair, '"'));
+    const std::string_view name = take_until(pair, '"');
     if (!bit || name.empty() || name.size() > kMaxStateLetterBytes) return {};
     states.letters.push_back({*bit, std::string(name)});
-  } while (states.letters.size() < kMaxStateLetters && format_skip(rest, ",") &&
-           format_skip(rest, "{"));
+  } while (states.letters.size() < kMaxStateLetters && scan::take_token(rest, ",") &&
+           scan::take_token(rest, "{"));
 
   const std::size_t plus = rest.find("\"+\"");
   if (plus == std::string_view::npos) return states;
   rest = rest.substr(0, plus);
-  format_piece(rest, '&');
+  take_until(rest, '&');
   // Some kernels leave a name there. The bit has always been the one above the letters.
   const std::uint64_t bit =
-      FormatConstant::at_start_of(rest).value_or(states.letters.back().bit << 1);
+      ConstantExpression::at_start_of(rest).value_or(states.letters.back().bit << 1);
   if (std::has_single_bit(bit)) states.preempted = bit;
   return states;
 }
 
-bool format_names_char(std::string_view type) {
-  format_skip(type, "const ");
+bool is_char_type(std::string_view type) {
+  scan::take_token(type, "const ");
   return trim(type.substr(0, type.find('['))) == "char";
 }
 
 // "char prev_comm[16]", "__data_loc char[] name", "struct dma_fence * fence"
-void format_declaration(std::string_view declaration, Field& field) {
+void parse_field_declaration(std::string_view declaration, Field& field) {
   const bool array = declaration.ends_with(']');
   if (array) declaration = trim(declaration.substr(0, declaration.find('[')));
   const std::size_t name_at = declaration.find_last_of(" \t*]") + 1;
   field.name = declaration.substr(name_at);
   std::string_view type = declaration.substr(0, name_at);
 
-  const bool located = format_skip(type, "__data_loc");
-  if (located || format_skip(type, "__rel_loc")) {
+  const bool located = scan::take_token(type, "__data_loc");
+  if (located || scan::take_token(type, "__rel_loc")) {
     field.kind = located ? Field::Kind::located_text : Field::Kind::relative_text;
-    field.binary = !format_names_char(type);
+    field.binary = !is_char_type(type);
   } else if (array || field.size == 0) {
-    field.kind = format_names_char(type) ? Field::Kind::fixed_text : Field::Kind::bytes;
+    field.kind = is_char_type(type) ? Field::Kind::fixed_text : Field::Kind::bytes;
   } else if (field.size > sizeof(std::uint64_t) || !std::has_single_bit(field.size)) {
     field.kind = Field::Kind::bytes;
   } else if (type.find('*') != std::string_view::npos) {
@@ -146,22 +140,22 @@ void format_declaration(std::string_view declaration, Field& field) {
   }
 }
 
-std::optional<std::uint32_t> format_property(std::string_view& line, std::string_view key) {
-  if (!format_skip(line, key)) return std::nullopt;
-  const std::optional<std::uint64_t> value = parse_unsigned(format_piece(line, ';'));
+std::optional<std::uint32_t> take_field_property(std::string_view& line, std::string_view key) {
+  if (!scan::take_token(line, key)) return std::nullopt;
+  const std::optional<std::uint64_t> value = parse_unsigned(take_until(line, ';'));
   if (!value || *value > UINT32_MAX) return std::nullopt;
   return static_cast<std::uint32_t>(*value);
 }
 
 // What follows "field:". The oldest kernels do not say what is signed.
-std::optional<Field> format_field(std::string_view line) {
-  const std::string_view declaration = format_piece(line, ';');
-  const std::optional<std::uint32_t> offset = format_property(line, "offset:");
-  const std::optional<std::uint32_t> size = format_property(line, "size:");
+std::optional<Field> parse_field_line(std::string_view line) {
+  const std::string_view declaration = take_until(line, ';');
+  const std::optional<std::uint32_t> offset = take_field_property(line, "offset:");
+  const std::optional<std::uint32_t> size = take_field_property(line, "size:");
   if (!offset || !size) return std::nullopt;
   Field field{.offset = *offset, .size = *size};
-  field.is_signed = format_property(line, "signed:").value_or(0) != 0;
-  format_declaration(declaration, field);
+  field.is_signed = take_field_property(line, "signed:").value_or(0) != 0;
+  parse_field_declaration(declaration, field);
   if (field.name.empty()) return std::nullopt;
   return field;
 }
@@ -169,9 +163,9 @@ std::optional<Field> format_field(std::string_view line) {
 }  // namespace
 
 std::optional<FormatHeading> format_heading(std::string_view text) {
-  std::string_view name = format_piece(text, '\n');
-  std::string_view number = format_piece(text, '\n');
-  if (!format_skip(name, "name:") || !format_skip(number, "ID:")) return std::nullopt;
+  std::string_view name = take_until(text, '\n');
+  std::string_view number = take_until(text, '\n');
+  if (!scan::take_token(name, "name:") || !scan::take_token(number, "ID:")) return std::nullopt;
   const std::optional<std::uint64_t> id = parse_unsigned(trim(number));
   if (!id) return std::nullopt;
   return FormatHeading{trim(name), *id};
@@ -185,10 +179,10 @@ std::uint64_t parse_format(std::string_view text, EventType& event) {
   if (!heading) throw Error("a tracepoint's format does not start with its name and ID");
 
   std::vector<Field> fields;
-  for (std::size_t number = 1; !text.empty() && !format_skip(text, "print fmt:"); ++number) {
-    std::string_view line = format_piece(text, '\n');
-    if (!format_skip(line, "field:")) continue;
-    std::optional<Field> field = format_field(line);
+  for (std::size_t number = 1; !text.empty() && !scan::take_token(text, "print fmt:"); ++number) {
+    std::string_view line = take_until(text, '\n');
+    if (!scan::take_token(line, "field:")) continue;
+    std::optional<Field> field = parse_field_line(line);
     if (!field || fields.size() == kMaxFormatFields) {
       throw Error(fmt::format("line {} of the format of {}: {}", number,
                               quote(heading->name.substr(0, 100)),
@@ -203,7 +197,7 @@ std::uint64_t parse_format(std::string_view text, EventType& event) {
     return field.name == "prev_state" && field.kind == Field::Kind::number;
   });
   if (heading->name == "sched_switch" && state != fields.end()) {
-    states = format_state_bits(text);
+    states = parse_task_state_bits(text);
     if (!states.letters.empty()) state->kind = Field::Kind::task_state;
   }
   event.tracepoint = true;

@@ -17,7 +17,7 @@ struct FormatHeading {
   std::uint64_t id = 0;   // The attr's config.
 };
 
-// The first two lines of a tracefs `format` file, which is cheap. Nothing if they are not there.
+// Parses only the first two lines of a tracefs `format` file. Returns nothing if they are missing.
 std::optional<FormatHeading> format_heading(std::string_view text);
 
 // Sets the event's `tracepoint`, `fields` and `states` from a `format` file, and returns its id.

@@ -15,47 +15,48 @@ void Orderer::add_other(const Record& record) {
 }
 
 void Orderer::finish_round() {
-  deliver(settled_ns_);
-  settled_ns_ = newest_ns_;
+  deliver(safe_until_ns_);
+  safe_until_ns_ = newest_ns_;
 }
 
 void Orderer::start_run(std::size_t size) {
   close_run();
   if (size <= room_) return;
-  if (filling_ != nullptr) release(std::exchange(filling_, nullptr));
+  if (current_block_ != nullptr) release(std::exchange(current_block_, nullptr));
   room_ = 0;
   if (held_bytes() >= max_held_bytes_) {
     overflowed_ = true;
     Record sample;
     while (!runs_.empty() && held_bytes() > max_held_bytes_ / 2) deliver_first(sample);
   }
-  if (spare_.empty()) {
+  if (free_blocks_.empty()) {
     blocks_.push_back(std::make_unique_for_overwrite<Block>());
-    spare_.push_back(blocks_.back().get());
+    free_blocks_.push_back(blocks_.back().get());
   }
-  filling_ = spare_.back();
-  spare_.pop_back();
-  filling_->users = 1;
-  run_start_ = free_ = filling_->bytes;
+  current_block_ = free_blocks_.back();
+  free_blocks_.pop_back();
+  current_block_->references = 1;
+  run_start_ = write_at_ = current_block_->bytes;
   room_ = kBlockBytes;
 }
 
 void Orderer::close_run() {
-  if (run_start_ == free_) return;
-  ++filling_->users;
-  runs_.push_back({load_bytes<std::uint64_t>(run_start_), serial_++, run_start_, free_, filling_});
+  if (run_start_ == write_at_) return;
+  ++current_block_->references;
+  runs_.push_back({load_bytes<std::uint64_t>(run_start_), next_sequence_++, run_start_, write_at_,
+                   current_block_});
   std::push_heap(runs_.begin(), runs_.end(),
                  [](const Run& a, const Run& b) { return b.before(a); });
   newest_ns_ = std::max(newest_ns_, run_last_ns_);
-  run_start_ = free_;
+  run_start_ = write_at_;
 }
 
 void Orderer::release(Block* block) {
-  if (--block->users == 0) spare_.push_back(block);
+  if (--block->references == 0) free_blocks_.push_back(block);
 }
 
 std::size_t Orderer::held_bytes() const {
-  return (blocks_.size() - spare_.size()) * kBlockBytes + runs_.size() * sizeof(Run);
+  return (blocks_.size() - free_blocks_.size()) * kBlockBytes + runs_.size() * sizeof(Run);
 }
 
 void Orderer::deliver(std::uint64_t until_ns) {
@@ -66,23 +67,23 @@ void Orderer::deliver(std::uint64_t until_ns) {
 
 [[gnu::always_inline]] inline void Orderer::deliver_first(Record& sample) {
   Run& run = runs_.front();
-  const Held& held = *reinterpret_cast<const Held*>(run.next);
-  const std::string_view tail(run.next + sizeof(Held), held.size);
-  if (held.time_ns < delivered_ns_) ++late_;
-  delivered_ns_ = std::max(delivered_ns_, held.time_ns);
-  if (held.kind == Record::Kind::sample) {
-    sample.time_ns = held.time_ns;
-    sample.event = held.event;
-    sample.cpu = held.cpu;
-    sample.pid = held.pid;
-    sample.tid = held.tid;
+  const Entry& entry = *reinterpret_cast<const Entry*>(run.next);
+  const std::string_view tail(run.next + sizeof(Entry), entry.size);
+  if (entry.time_ns < delivered_ns_) ++late_;
+  delivered_ns_ = std::max(delivered_ns_, entry.time_ns);
+  if (entry.kind == Record::Kind::sample) {
+    sample.time_ns = entry.time_ns;
+    sample.event = entry.event;
+    sample.cpu = entry.cpu;
+    sample.pid = entry.pid;
+    sample.tid = entry.tid;
     sample.payload = tail;
     sink_.take(sample);
   } else {
-    deliver_other(held, tail);
+    deliver_other(entry, tail);
   }
 
-  run.next += held_size(held.size);
+  run.next += entry_size(entry.size);
   if (run.next != run.end) {
     run.time_ns = load_bytes<std::uint64_t>(run.next);
   } else {
@@ -90,25 +91,25 @@ void Orderer::deliver(std::uint64_t until_ns) {
     run = runs_.back();
     runs_.pop_back();
   }
-  sink_first_run();
+  sift_down_first_run();
 }
 
-void Orderer::deliver_other(const Held& held, std::string_view tail) {
-  Record record{.kind = held.kind, .cpu = held.cpu, .pid = held.pid, .tid = held.tid};
-  record.time_ns = held.time_ns;
-  if (held.kind == Record::Kind::comm) {
-    record.exec = held.flag;
+void Orderer::deliver_other(const Entry& entry, std::string_view tail) {
+  Record record{.kind = entry.kind, .cpu = entry.cpu, .pid = entry.pid, .tid = entry.tid};
+  record.time_ns = entry.time_ns;
+  if (entry.kind == Record::Kind::comm) {
+    record.exec = entry.flag;
     record.comm = tail;
   } else {
-    record.preempted = held.flag;
+    record.preempted = entry.flag;
     record.parent_pid = load_bytes<std::int32_t>(tail.data());
     record.parent_tid = load_bytes<std::int32_t>(tail.data() + sizeof(std::int32_t));
   }
   sink_.take(record);
 }
 
-// Unlike std::pop_heap, this stops as soon as the run is in place, which is mostly at once.
-[[gnu::always_inline]] inline void Orderer::sink_first_run() {
+// Unlike std::pop_heap, this stops as soon as the run is in place, which is usually at once.
+[[gnu::always_inline]] inline void Orderer::sift_down_first_run() {
   const std::size_t count = runs_.size();
   for (std::size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
     if (child + 1 < count && runs_[child + 1].before(runs_[child])) ++child;

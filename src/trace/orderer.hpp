@@ -10,8 +10,8 @@
 
 namespace forge_stat::impl {
 
-// Holds records back and delivers them by time; those of the same time stay in the order they came.
-// A CPU's records come in long runs that are already in order, so it merges runs and never sorts.
+// Holds records back and delivers them in time order, with ties in order of arrival. Each CPU's
+// records arrive in long runs that are already in order, so it merges runs instead of sorting.
 class Orderer {
  public:
   static constexpr std::size_t kMaxHeldBytes = std::size_t{256} << 20;
@@ -24,7 +24,7 @@ class Orderer {
   void add_sample(const Record& record) { hold(record, record.payload); }
   void add_other(const Record& record);
 
-  void finish_round();
+  void finish_round();  // See RecordStream::finish_round().
   void flush() { deliver(UINT64_MAX); }
 
   // How many records came after a later one had been delivered.
@@ -34,8 +34,8 @@ class Orderer {
  private:
   static constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
 
-  // In a block, `size` bytes follow it: the payload, the comm or the parent.
-  struct Held {
+  // A stored record. It is followed by `size` bytes: the payload, the comm or the parent's ids.
+  struct Entry {
     std::uint64_t time_ns;
     const EventType* event;
     std::int32_t cpu;
@@ -47,35 +47,35 @@ class Orderer {
   };
 
   struct Block {
-    std::size_t users = 0;  // Its runs, and one more while it is being filled.
-    alignas(Held) char bytes[kBlockBytes];
+    std::size_t references = 0;  // Its runs, and one more while it is being filled.
+    alignas(Entry) char bytes[kBlockBytes];
   };
 
-  // Neighbours in one block that are in order.
+  // Consecutive entries of one block that are in time order.
   struct Run {
-    std::uint64_t time_ns;  // Of the next.
-    std::uint64_t serial;
+    std::uint64_t time_ns;  // Of the entry at `next`.
+    std::uint64_t sequence;
     const char* next;
     const char* end;
     Block* block;
 
     [[nodiscard]] bool before(const Run& other) const {
-      return time_ns < other.time_ns || (time_ns == other.time_ns && serial < other.serial);
+      return time_ns < other.time_ns || (time_ns == other.time_ns && sequence < other.sequence);
     }
   };
 
-  static std::size_t held_size(std::size_t tail) { return sizeof(Held) + ((tail + 7) & ~7UL); }
+  static std::size_t entry_size(std::size_t tail) { return sizeof(Entry) + ((tail + 7) & ~7UL); }
 
   void hold(const Record& record, std::string_view tail) {
-    const std::size_t size = held_size(tail.size());
+    const std::size_t size = entry_size(tail.size());
     if (record.time_ns < run_last_ns_ || size > room_) start_run(size);
     run_last_ns_ = record.time_ns;
-    new (free_) Held{record.time_ns, record.event,
-                     record.cpu,     record.pid,
-                     record.tid,     static_cast<std::uint16_t>(tail.size()),
-                     record.kind,    record.exec || record.preempted};
-    if (!tail.empty()) std::memcpy(free_ + sizeof(Held), tail.data(), tail.size());
-    free_ += size;
+    new (write_at_) Entry{record.time_ns, record.event,
+                          record.cpu,     record.pid,
+                          record.tid,     static_cast<std::uint16_t>(tail.size()),
+                          record.kind,    record.exec || record.preempted};
+    if (!tail.empty()) std::memcpy(write_at_ + sizeof(Entry), tail.data(), tail.size());
+    write_at_ += size;
     room_ -= size;
   }
 
@@ -85,24 +85,24 @@ class Orderer {
   [[nodiscard]] std::size_t held_bytes() const;
   void deliver(std::uint64_t until_ns);
   void deliver_first(Record& sample);
-  void deliver_other(const Held& held, std::string_view tail);
-  void sink_first_run();
+  void deliver_other(const Entry& entry, std::string_view tail);
+  void sift_down_first_run();
 
   Sink& sink_;
   std::size_t max_held_bytes_;
   std::vector<std::unique_ptr<Block>> blocks_;
-  std::vector<Block*> spare_;
+  std::vector<Block*> free_blocks_;
   std::vector<Run> runs_;  // A heap, earliest first. The run that is growing is not in it.
 
-  Block* filling_ = nullptr;
+  Block* current_block_ = nullptr;
   char* run_start_ = nullptr;
-  char* free_ = nullptr;
+  char* write_at_ = nullptr;
   std::size_t room_ = 0;
   std::uint64_t run_last_ns_ = 0;
-  std::uint64_t serial_ = 0;
+  std::uint64_t next_sequence_ = 0;
 
   std::uint64_t newest_ns_ = 0;
-  std::uint64_t settled_ns_ = 0;  // The newest when the last round finished.
+  std::uint64_t safe_until_ns_ = 0;  // `newest_ns_` as it was when the last round finished.
   std::uint64_t delivered_ns_ = 0;
   std::uint64_t late_ = 0;
   bool overflowed_ = false;

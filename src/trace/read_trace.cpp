@@ -9,26 +9,21 @@
 #include "base/escape.hpp"
 #include "base/fd.hpp"
 #include "base/format.hpp"
-#include "trace/collect.hpp"
-#include "trace/perf_data.hpp"
-#include "trace/script_text.hpp"
-#include "trace/unpacker.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-constexpr Code<> kArchiveCutShort{"archive_cut_short", Severity::warning,
-                                  "the file was cut short: this is what could be unpacked"};
-
-class RecordingFile final : public ByteSource {
+// Reads a file or a pipe from its current position, and reports progress.
+class DescriptorSource final : public ByteSource {
  public:
-  RecordingFile(int fd, std::uint64_t size, const Progress& progress)
+  DescriptorSource(int fd, std::uint64_t size, const Progress& progress)
       : fd_(fd), size_(size), progress_(progress) {}
 
   std::size_t read(std::span<char> buffer) override {
     constexpr std::uint64_t kProgressStep = std::uint64_t{1} << 20;
     ssize_t size = ::read(fd_, buffer.data(), buffer.size());
     while (size < 0 && errno == EINTR) size = ::read(fd_, buffer.data(), buffer.size());
+    if (size < 0 && errno == EISDIR) return 0;  // A folder is offered as an empty stream.
     if (size < 0) {
       const int code = errno;
       throw system_error(fmt::format("cannot read at offset {}", done_), code);
@@ -46,53 +41,51 @@ class RecordingFile final : public ByteSource {
   std::uint64_t done_ = 0;
 };
 
-TraceFacts read_decompressed(PeekSource& source, Wrapping& wrapping, Sink& sink) {
-  if (source.start().empty()) {
-    throw Error(wrapping.cut_short ? "it was cut short before anything could be decompressed"
-                                   : "it is empty");
-  }
-  if (is_perf_data(source.start())) return read_perf_data(source, sink);
-  if (is_tarball(source.start())) return read_collect_tarball(source, wrapping, sink);
-  return read_script_text(source, wrapping, sink);
-}
-
-TraceFacts read_any_stream(PeekSource& source, Sink& sink) {
-  Wrapping wrapping;
-  TraceFacts facts;
-  with_decompressed(source, wrapping,
-                    [&](PeekSource& inside) { facts = read_decompressed(inside, wrapping, sink); });
-  if (wrapping.cut_short && !facts.truncated) {
-    facts.truncated = true;
-    facts.diagnostics.push_back(kArchiveCutShort());
-  }
-  return facts;
-}
-
-TraceFacts read_open_recording(int fd, Sink& sink, const Progress& progress) {
+TraceFacts read_opened_trace(int fd, const std::string& path, Sink& sink, const Progress& progress,
+                             Importers importers) {
   struct stat status{};
   if (fstat(fd, &status) != 0) throw system_error("cannot read it", errno);
-  if (S_ISDIR(status.st_mode)) {
-    throw Error("it is a folder; for one from perf record --threads, give perf script's text",
-                EISDIR);
-  }
   if (isatty(fd) != 0) throw Error("it is a terminal: name a file, or pipe a recording in");
+  const std::string folder = S_ISDIR(status.st_mode) ? path : "";
   const bool whole_file = S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0;
-  RecordingFile file(fd, whole_file ? status.st_size : 0, progress);
-  PeekSource source(file);
-  if (whole_file && is_perf_data(source.start()) && lseek(fd, 0, SEEK_SET) == 0) {
-    return read_perf_data(fd, sink, progress);
-  }
-  return read_any_stream(source, sink);
+  DescriptorSource bytes(fd, whole_file ? status.st_size : 0, progress);
+  PeekSource stream(bytes);
+  UnpackState unpacking;
+  return import_trace({stream, unpacking, importers, whole_file ? fd : -1, folder, progress}, sink);
 }
 
 }  // namespace
 
-TraceFacts read_trace(ByteSource& source, Sink& sink) {
-  PeekSource peeked(source);
-  return read_any_stream(peeked, sink);
+Importers registered_importers() {
+  static constexpr const Importer* kImporters[] = {
+#define IMPORTER(name) &(name),
+#include "trace/import/importers.def"
+#undef IMPORTER
+  };
+  return kImporters;
 }
 
-TraceFacts read_trace(const std::string& path, Sink& sink, const Progress& progress) {
+TraceFacts import_trace(const ImportInput& input, Sink& sink) {
+  for (const Importer* importer : input.importers) {
+    if (importer->recognises(input)) return importer->read(input, sink);
+  }
+  if (!input.folder.empty()) {
+    throw Error("it is a folder; for one from perf record --threads, give perf script's text",
+                EISDIR);
+  }
+  // The importer of perf script text accepts every other stream.
+  throw Error(input.unpacking.cut_short ? "it was cut short before anything could be decompressed"
+                                        : "it is empty");
+}
+
+TraceFacts read_trace(ByteSource& source, Sink& sink) {
+  PeekSource stream(source);
+  UnpackState unpacking;
+  return import_trace({stream, unpacking, registered_importers()}, sink);
+}
+
+TraceFacts read_trace(const std::string& path, Sink& sink, const Progress& progress,
+                      Importers importers) {
   const bool standard_input = path == "-";
   const std::string name = standard_input ? "standard input" : quote(path);
   const Fd file(standard_input ? -1 : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
@@ -101,7 +94,8 @@ TraceFacts read_trace(const std::string& path, Sink& sink, const Progress& progr
     throw system_error("cannot open " + name, code);
   }
   try {
-    return read_open_recording(standard_input ? STDIN_FILENO : file.get(), sink, progress);
+    return read_opened_trace(standard_input ? STDIN_FILENO : file.get(),
+                             standard_input ? "/dev/stdin" : path, sink, progress, importers);
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", name, error.what()), error.code());
   }

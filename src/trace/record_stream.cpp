@@ -17,9 +17,9 @@ namespace forge_stat::impl {
 namespace {
 
 constexpr std::uint32_t kLastKernelRecord = 22;       // Deferred call chains.
-constexpr std::uint16_t kDroppedByFilter = 1U << 15;  // In the misc of LOST_SAMPLES: on purpose.
+constexpr std::uint16_t kDroppedByFilter = 1U << 15;  // In LOST_SAMPLES: dropped on purpose.
 
-std::uint64_t add_losses(std::uint64_t a, std::uint64_t b) {
+std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) {
   return a + std::min(b, UINT64_MAX - a);
 }
 
@@ -27,8 +27,11 @@ std::uint64_t add_losses(std::uint64_t a, std::uint64_t b) {
 
 class RecordStream::Decoder {
  public:
-  explicit Decoder(Sink& sink) : sink_(sink) {
-    if (sink.needs_order()) orderer_.emplace(sink);
+  explicit Decoder(Sink& sink)
+      : wants_details_(sink.needs_details()),
+        details_(sink, *this),
+        sink_(wants_details_ ? details_ : sink) {
+    if (sink.needs_order()) orderer_.emplace(sink_);
   }
 
  private:
@@ -36,22 +39,42 @@ class RecordStream::Decoder {
 
   struct StreamEvent {
     SampleLayout layout;
-    bool fields_wanted = false;
+    bool payload_wanted = false;
     std::uint64_t samples = 0;
     EventType type;
     bool precise = false;
-    std::uint64_t lost_in_rings = 0;  // Its share of what PERF_RECORD_LOST also tells.
+    std::uint64_t lost_in_rings = 0;  // Its share of the losses in PERF_RECORD_LOST.
     std::uint64_t lost_in_hardware = 0;
   };
 
-  struct KnownId {
+  // For a sink that needs details, a sample carries its whole body as its payload until it gets
+  // here. So the orderer holds nothing more for other sinks, and need not know about details.
+  class DetailReader final : public ForwardingSink {
+   public:
+    DetailReader(Sink& sink, const Decoder& decoder) : ForwardingSink(sink), decoder_(decoder) {}
+
+    void take(const Record& record) override {
+      if (record.kind != Record::Kind::sample) return ForwardingSink::take(record);
+      const SampleLayout& layout = decoder_.events_[record.event->index]->layout;
+      Record sample{.event = record.event};
+      layout.read_sample(record.payload, sample);
+      layout.read_details(record.payload, sample, call_chain_);
+      ForwardingSink::take(sample);
+    }
+
+   private:
+    const Decoder& decoder_;
+    std::vector<std::uint64_t> call_chain_;
+  };
+
+  struct CachedId {
     std::uint64_t id = 0;
     StreamEvent* event = nullptr;
   };
 
   // The kernel hands out ids in sequence, so their low bits seldom collide.
   StreamEvent* event_of(std::uint64_t id) {
-    KnownId& known = recent_ids_[id % recent_ids_.size()];
+    CachedId& known = id_cache_[id % id_cache_.size()];
     if (known.id != id || known.event == nullptr) known = {id, look_up(id)};
     return known.event;
   }
@@ -63,13 +86,13 @@ class RecordStream::Decoder {
 
   StreamEvent* event_of_sample(std::string_view body) {
     if (only_event_ != nullptr) return only_event_;
-    if (body.size() < std::uint64_t{sample_id_at_} + sizeof(std::uint64_t)) return nullptr;
-    return event_of(load_bytes<std::uint64_t>(body.data() + sample_id_at_));
+    if (body.size() < std::uint64_t{sample_id_offset_} + sizeof(std::uint64_t)) return nullptr;
+    return event_of(load_bytes<std::uint64_t>(body.data() + sample_id_offset_));
   }
 
   StreamEvent* event_of_trailer(std::string_view body) {
     if (only_event_ != nullptr || events_.empty()) return only_event_;
-    const std::uint32_t back = events_.front()->layout.trailer_id_back();
+    const std::uint32_t back = events_.front()->layout.trailer_id_from_end();
     if (back > body.size()) return nullptr;
     return event_of(load_bytes<std::uint64_t>(body.data() + body.size() - back));
   }
@@ -77,14 +100,15 @@ class RecordStream::Decoder {
   void take_sample(std::string_view body, Record& record) {
     StreamEvent* event = event_of_sample(body);
     if (event == nullptr) {
-      ++strays_;
+      ++samples_without_event_;
     } else if (!event->layout.read_sample(body, record)) {
       ++damaged_;
     } else {
       ++event->samples;
       record.event = &event->type;
+      if (wants_details_) record.payload = body;
       if (!orderer_ || record.time_ns == 0) return sink_.take(record);
-      if (!event->fields_wanted) record.payload = {};
+      if (!event->payload_wanted) record.payload = {};
       orderer_->add_sample(record);
     }
   }
@@ -110,8 +134,8 @@ class RecordStream::Decoder {
 
   bool take_sideband(const perf_event_header& header, std::string_view body) {
     if (events_.empty()) return false;
-    // What perf makes up about tasks that were already there has a trailer of zeros, laid out as
-    // for the first event.
+    // The records that perf synthesises for existing tasks have a trailer of zeros, in the layout
+    // of the first event.
     StreamEvent* owner = event_of_trailer(body);
     Record record;
     if (!(owner != nullptr ? *owner : *events_.front()).layout.read_trailer(body, record)) {
@@ -158,7 +182,7 @@ class RecordStream::Decoder {
     } else if (header.type == PERF_RECORD_LOST) {
       record.kind = Record::Kind::lost;
       cursor.u64();  // The event that next had room, which need not be one that lost anything.
-      lost_by_ring_ = add_losses(lost_by_ring_, cursor.u64());
+      ring_loss_total_ = saturating_add(ring_loss_total_, cursor.u64());
     } else {
       const bool out = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
       record.kind = out ? Record::Kind::switch_out : Record::Kind::switch_in;
@@ -170,37 +194,39 @@ class RecordStream::Decoder {
   // A recorder writes it at the end, with no time, to say whose the rings' losses were.
   void count_lost_samples(StreamEvent* owner, const Record& record, std::uint64_t count) {
     if (owner != nullptr && owner->precise && record.time_ns != 0) {
-      owner->lost_in_hardware = add_losses(owner->lost_in_hardware, count);
-      lost_in_hardware_ = add_losses(lost_in_hardware_, count);
+      owner->lost_in_hardware = saturating_add(owner->lost_in_hardware, count);
+      lost_in_hardware_ = saturating_add(lost_in_hardware_, count);
       return;
     }
-    lost_by_event_ = add_losses(lost_by_event_, count);
+    event_loss_total_ = saturating_add(event_loss_total_, count);
     if (owner == nullptr) return;
-    owner->lost_in_rings = add_losses(owner->lost_in_rings, count);
-    lost_with_owner_ = add_losses(lost_with_owner_, count);
+    owner->lost_in_rings = saturating_add(owner->lost_in_rings, count);
+    attributed_loss_ = saturating_add(attributed_loss_, count);
   }
 
-  // The two accounts tell of the same records. The rings' misses what was lost at the very end.
+  // Both totals count the same records, but the rings' own misses what was lost at the very end.
   [[nodiscard]] std::uint64_t lost_in_rings() const {
-    return std::max(lost_by_ring_, lost_by_event_);
+    return std::max(ring_loss_total_, event_loss_total_);
   }
 
+  bool wants_details_;
+  DetailReader details_;
   Sink& sink_;
   std::optional<Orderer> orderer_;
   std::vector<std::unique_ptr<StreamEvent>> events_;
   StreamEvent* only_event_ = nullptr;
-  std::uint32_t sample_id_at_ = SampleLayout::kAbsent;
+  std::uint32_t sample_id_offset_ = SampleLayout::kAbsent;
   std::map<std::uint64_t, StreamEvent*> ids_;
   std::size_t ids_added_ = 0;
-  std::array<KnownId, 4096> recent_ids_;
+  std::array<CachedId, 4096> id_cache_;
 
-  std::uint64_t lost_by_ring_ = 0;
-  std::uint64_t lost_by_event_ = 0;
-  std::uint64_t lost_with_owner_ = 0;
+  std::uint64_t ring_loss_total_ = 0;   // From PERF_RECORD_LOST.
+  std::uint64_t event_loss_total_ = 0;  // From PERF_RECORD_LOST_SAMPLES.
+  std::uint64_t attributed_loss_ = 0;
   std::uint64_t lost_in_hardware_ = 0;
   std::uint64_t throttles_ = 0;
   std::uint64_t unknown_types_ = 0;
-  std::uint64_t strays_ = 0;
+  std::uint64_t samples_without_event_ = 0;
   std::uint64_t damaged_ = 0;
 };
 
@@ -214,18 +240,18 @@ std::size_t RecordStream::add_event(const perf_event_attr& attr, std::span<const
   const std::size_t index = decoder.events_.size();
   if (index == kMaxEvents) throw Error(fmt::format("there are more than {} events", kMaxEvents));
   const SampleLayout layout(attr);
-  if (index > 0 && (layout.sample_id_at() != decoder.sample_id_at_ ||
-                    layout.sample_id_at() == SampleLayout::kAbsent)) {
+  if (index > 0 && (layout.sample_id_offset() != decoder.sample_id_offset_ ||
+                    layout.sample_id_offset() == SampleLayout::kAbsent)) {
     throw Error("the events' samples cannot be told apart: they have no id in a common place");
   }
   type.index = index;
   using Event = Decoder::StreamEvent;
   Event& event = *decoder.events_.emplace_back(std::make_unique<Event>(
       Event{.layout = layout, .type = std::move(type), .precise = attr.precise_ip != 0}));
-  decoder.sample_id_at_ = layout.sample_id_at();
+  decoder.sample_id_offset_ = layout.sample_id_offset();
   decoder.only_event_ = index == 0 ? &event : nullptr;
   add_ids(index, ids);
-  event.fields_wanted = decoder.sink_.declare(event.type);
+  event.payload_wanted = decoder.sink_.declare(event.type) || decoder.wants_details_;
   return index;
 }
 
@@ -237,7 +263,7 @@ void RecordStream::add_ids(std::size_t event, std::span<const std::uint64_t> ids
   }
   for (const std::uint64_t id : ids) {
     decoder.ids_[id] = decoder.events_.at(event).get();
-    decoder.recent_ids_[id % decoder.recent_ids_.size()] = {};
+    decoder.id_cache_[id % decoder.id_cache_.size()] = {};
   }
 }
 
@@ -274,16 +300,12 @@ std::uint64_t RecordStream::samples(std::size_t event) const {
 }
 
 std::uint64_t RecordStream::lost() const {
-  return add_losses(decoder_->lost_in_rings(), decoder_->lost_in_hardware_);
-}
-
-std::uint64_t RecordStream::unknown() const {
-  return decoder_->unknown_types_ + decoder_->strays_ + decoder_->damaged_;
+  return saturating_add(decoder_->lost_in_rings(), decoder_->lost_in_hardware_);
 }
 
 void RecordStream::report_loss(TraceFacts& facts) const {
   const Decoder& decoder = *decoder_;
-  const bool attributed = decoder.lost_with_owner_ == decoder.lost_in_rings();
+  const bool attributed = decoder.attributed_loss_ == decoder.lost_in_rings();
   facts.lost = lost();
   facts.events.resize(std::max(facts.events.size(), decoder.events_.size()));
   for (const auto& event : decoder.events_) {
@@ -291,7 +313,7 @@ void RecordStream::report_loss(TraceFacts& facts) const {
     if (decoder.only_event_ != nullptr) {
       own = facts.lost;
     } else if (attributed) {
-      own = add_losses(event->lost_in_rings, event->lost_in_hardware);
+      own = saturating_add(event->lost_in_rings, event->lost_in_hardware);
     } else {
       own.reset();
     }
@@ -310,7 +332,7 @@ void RecordStream::report_flaws(TraceFacts& facts) const {
     if (count > 0) facts.diagnostics.push_back(code(count));
   };
   diagnose(decoder.unknown_types_, kUnknownKernelRecords);
-  diagnose(decoder.strays_, kStraySamples);
+  diagnose(decoder.samples_without_event_, kStraySamples);
   diagnose(decoder.damaged_, kDamagedRecords);
   diagnose(decoder.throttles_, kThrottled);
   const std::uint64_t late = decoder.orderer_ ? decoder.orderer_->late() : 0;

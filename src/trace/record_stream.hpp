@@ -13,8 +13,8 @@
 
 namespace forge_stat::impl {
 
-// perf has no record for sampling going off and on, so --record writes a LOST_SAMPLES of none with
-// one of these in its misc, which perf passes over. Released files depend on the values.
+// perf has no record for pausing and resuming. --record writes a PERF_RECORD_LOST_SAMPLES with a
+// count of 0 and one of these in `misc`, which perf ignores. Released files depend on the values.
 inline constexpr std::uint16_t kPausedMark = 1U << 13;
 inline constexpr std::uint16_t kResumedMark = 1U << 14;
 
@@ -42,21 +42,20 @@ class RecordStream {
   // whole, has an impossible size, or is one of perf's own (type 64 and above).
   std::size_t push(std::string_view bytes);
 
-  // Every ring has been emptied once since the last call: what was pushed before that call can no
-  // longer be overtaken.
+  // Call this after each pass over all the rings. Records pushed before the previous call can no
+  // longer be overtaken by earlier ones, so they are delivered.
   void finish_round();
 
   // Delivers everything that is held back. More may be pushed afterwards.
   void flush();
 
   [[nodiscard]] std::uint64_t samples(std::size_t event) const;  // Pushed so far.
-  [[nodiscard]] std::uint64_t lost() const;     // As the records tell it, each counted once.
-  [[nodiscard]] std::uint64_t unknown() const;  // Skipped: of an unknown type or event, or damaged.
+  [[nodiscard]] std::uint64_t lost() const;  // According to the records, each counted once.
 
-  // Sets `lost`, in all and for each event, and adds a note if there was any.
+  // Sets the total and each event's `lost`, and adds a diagnostic if anything was lost.
   void report_loss(TraceFacts& facts) const;
 
-  // Adds notes on records that were skipped, on throttling, and on order that had to be given up.
+  // Adds diagnostics for skipped records, throttling, and records delivered out of order.
   void report_flaws(TraceFacts& facts) const;
 
  private:

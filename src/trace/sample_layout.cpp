@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "trace/perf_format.hpp"
+
 namespace forge_stat::impl {
 
 SampleLayout::SampleLayout(const perf_event_attr& attr)
@@ -9,6 +11,7 @@ SampleLayout::SampleLayout(const perf_event_attr& attr)
       has_counts_((attr.sample_type & PERF_SAMPLE_READ) != 0),
       has_call_chain_((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0),
       has_payload_((attr.sample_type & PERF_SAMPLE_RAW) != 0) {
+  if (attr.freq == 0 && attr.sample_period != 0) fixed_period_ = attr.sample_period;
   for (const std::uint64_t part :
        {PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP, PERF_SAMPLE_TID, PERF_SAMPLE_TIME, PERF_SAMPLE_ADDR,
         PERF_SAMPLE_ID, PERF_SAMPLE_STREAM_ID, PERF_SAMPLE_CPU, PERF_SAMPLE_PERIOD}) {
@@ -22,11 +25,13 @@ SampleLayout::SampleLayout(const perf_event_attr& attr)
   }
 }
 
-void SampleLayout::Places::append(std::uint64_t part) {
+void SampleLayout::Offsets::append(std::uint64_t part) {
   if (part == 0) return;
   if (part == PERF_SAMPLE_TID) task = size;
   if (part == PERF_SAMPLE_TIME) time = size;
   if (part == PERF_SAMPLE_CPU) cpu = size;
+  if (part == PERF_SAMPLE_IP) ip = size;
+  if (part == PERF_SAMPLE_PERIOD) period = size;
   if (part == PERF_SAMPLE_IDENTIFIER || (part == PERF_SAMPLE_ID && id == kAbsent)) id = size;
   size += sizeof(std::uint64_t);
 }
@@ -38,18 +43,36 @@ bool SampleLayout::read_trailer(std::string_view& body, Record& record) const {
   return true;
 }
 
-std::string_view SampleLayout::past_counts_and_call_chain(std::string_view rest) const {
+void SampleLayout::read_details(std::string_view body, Record& record,
+                                std::vector<std::uint64_t>& storage) const {
+  const auto word_at = [&](std::uint32_t at) {
+    return load_bytes<std::uint64_t>(body.data() + at);
+  };
+  if (sample_.ip != kAbsent) record.ip = word_at(sample_.ip);
+  record.period = sample_.period != kAbsent ? word_at(sample_.period) : fixed_period_;
+  if (!has_call_chain_) return;
+  ByteCursor cursor(body.substr(sample_.size));
+  skip_counts(cursor);
+  ByteCursor chain(cursor.array(cursor.u64(), sizeof(std::uint64_t)));
+  storage.clear();
+  while (!chain.rest().empty()) storage.push_back(chain.u64());
+  if (cursor.ok()) record.call_chain = storage;
+}
+
+[[gnu::always_inline]] inline void SampleLayout::skip_counts(ByteCursor& cursor) const {
   constexpr std::uint64_t kWord = sizeof(std::uint64_t);
   constexpr std::uint64_t kTimes = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-  constexpr std::uint64_t kFormatLost = 1U << 4;  // Not in the headers before Linux 6.0.
+  if (!has_counts_) return;
+  const std::uint64_t members = (read_format_ & PERF_FORMAT_GROUP) != 0 ? cursor.u64() : 1;
+  cursor.array(std::popcount(read_format_ & kTimes), kWord);
+  cursor.array(members,
+               kWord * (1 + std::popcount(read_format_ & (PERF_FORMAT_ID | kReadFormatLostBit))));
+}
+
+std::string_view SampleLayout::skip_counts_and_call_chain(std::string_view rest) const {
   ByteCursor cursor(rest);
-  if (has_counts_) {
-    const std::uint64_t members = (read_format_ & PERF_FORMAT_GROUP) != 0 ? cursor.u64() : 1;
-    cursor.array(std::popcount(read_format_ & kTimes), kWord);
-    cursor.array(members,
-                 kWord * (1 + std::popcount(read_format_ & (PERF_FORMAT_ID | kFormatLost))));
-  }
-  if (has_call_chain_) cursor.array(cursor.u64(), kWord);
+  skip_counts(cursor);
+  if (has_call_chain_) cursor.array(cursor.u64(), sizeof(std::uint64_t));
   return cursor.rest();
 }
 

@@ -3,7 +3,9 @@
 #include <linux/perf_event.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/cpu_set.hpp"
 #include "trace/byte_cursor.hpp"
@@ -11,17 +13,17 @@
 
 namespace forge_stat::impl {
 
-// Where an event's attr puts things in its records, worked out once. A record's body is what
-// follows its header.
+// The offsets of the parts of one event's records, computed once from its attr. A record's body is
+// what follows its header. Its trailer is what sample_id_all appends to records other than samples.
 class SampleLayout {
  public:
   static constexpr std::uint32_t kAbsent = UINT32_MAX;
 
   explicit SampleLayout(const perf_event_attr& attr);
 
-  // From the start of a sample's body, and back from the end of any other record.
-  [[nodiscard]] std::uint32_t sample_id_at() const { return sample_.id; }
-  [[nodiscard]] std::uint32_t trailer_id_back() const {
+  // Where the event's id is: from the start of a sample's body, or from the end of a trailer.
+  [[nodiscard]] std::uint32_t sample_id_offset() const { return sample_.id; }
+  [[nodiscard]] std::uint32_t trailer_id_from_end() const {
     return trailer_.id == kAbsent ? kAbsent : trailer_.size - trailer_.id;
   }
 
@@ -32,21 +34,27 @@ class SampleLayout {
     record.payload = {};
     if (!has_payload_) return true;
     body.remove_prefix(sample_.size);
-    if (has_counts_ || has_call_chain_) body = past_counts_and_call_chain(body);
+    if (has_counts_ || has_call_chain_) body = skip_counts_and_call_chain(body);
     ByteCursor cursor(body);
     record.payload = cursor.bytes(cursor.u32());
     return cursor.ok();
   }
 
-  // Sets the task, time and CPU from what sample_id_all appends, and takes that off the body.
+  // For a body that read_sample() accepted. The call chain is copied to `storage`, to align it.
+  void read_details(std::string_view body, Record& record,
+                    std::vector<std::uint64_t>& storage) const;
+
+  // Sets the task, time and CPU from the trailer, and removes the trailer from the body.
   bool read_trailer(std::string_view& body, Record& record) const;
 
  private:
-  struct Places {
+  struct Offsets {
     std::uint32_t task = kAbsent;
     std::uint32_t time = kAbsent;
     std::uint32_t cpu = kAbsent;
     std::uint32_t id = kAbsent;
+    std::uint32_t ip = kAbsent;
+    std::uint32_t period = kAbsent;
     std::uint32_t size = 0;
 
     void append(std::uint64_t part);
@@ -60,12 +68,14 @@ class SampleLayout {
     }
   };
 
-  // Empty if they do not fit.
-  [[nodiscard]] std::string_view past_counts_and_call_chain(std::string_view rest) const;
+  void skip_counts(ByteCursor& cursor) const;
+  // Returns what follows them, which is empty if they do not fit.
+  [[nodiscard]] std::string_view skip_counts_and_call_chain(std::string_view rest) const;
 
-  Places sample_;
-  Places trailer_;
+  Offsets sample_;
+  Offsets trailer_;
   std::uint64_t read_format_;
+  std::optional<std::uint64_t> fixed_period_;  // perf leaves such a period out of the samples.
   bool has_counts_;
   bool has_call_chain_;
   bool has_payload_;

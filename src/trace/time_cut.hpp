@@ -8,15 +8,14 @@
 
 namespace forge_stat::impl {
 
-// Passes on a stretch of a trace, measured from its first sample or switch record. What is known
-// about tasks from before the stretch is passed on too, as if it had always been so.
-class TimeCut final : public Sink {
+// Passes on one time range of a trace, measured from its first sample or switch record. Names,
+// forks and pauses from before the range are passed on with time 0, as if they predated the trace.
+class TimeCut final : public ForwardingSink {
  public:
   TimeCut(Sink& sink, std::uint64_t skip_ns, std::optional<std::uint64_t> duration_ns)
-      : sink_(sink), skip_ns_(skip_ns), duration_ns_(duration_ns.value_or(UINT64_MAX)) {}
+      : ForwardingSink(sink), skip_ns_(skip_ns), duration_ns_(duration_ns.value_or(UINT64_MAX)) {}
 
   [[nodiscard]] bool needs_order() const override { return true; }
-  bool declare(const EventType& event) override { return sink_.declare(event); }
 
   void take(const Record& record) override {
     if (record.kind == Record::Kind::sample || record.kind == Record::Kind::switch_in ||
@@ -27,22 +26,21 @@ class TimeCut final : public Sink {
     const std::uint64_t offset =
         origin_ && record.time_ns > *origin_ ? record.time_ns - *origin_ : 0;
     if (offset >= skip_ns_) {
-      if (offset - skip_ns_ < duration_ns_) sink_.take(record);
+      if (offset - skip_ns_ < duration_ns_) ForwardingSink::take(record);
     } else if (record.kind == Record::Kind::comm || record.kind == Record::Kind::fork ||
                record.kind == Record::Kind::paused || record.kind == Record::Kind::resumed) {
       Record earlier = record;
       earlier.time_ns = 0;
-      sink_.take(earlier);
+      ForwardingSink::take(earlier);
     }
   }
 
-  // Of the whole trace. Nothing if it has no times.
+  // The length of the whole trace. Empty if it has no times.
   [[nodiscard]] std::optional<std::uint64_t> length_ns() const {
     return origin_ && last_ns_ > 0 ? std::optional(last_ns_ - *origin_) : std::nullopt;
   }
 
  private:
-  Sink& sink_;
   std::uint64_t skip_ns_;
   std::uint64_t duration_ns_;
   std::optional<std::uint64_t> origin_;

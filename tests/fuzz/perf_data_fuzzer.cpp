@@ -2,20 +2,22 @@
 
 #include <cstdlib>
 #include <optional>
+#include <utility>
 
+#include "../trace/wrappers.hpp"
 #include "base/cpu_set.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/file.hpp"
 #include "field_reader.hpp"
-#include "trace/perf_data.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
 struct FuzzSink final : Sink {
-  explicit FuzzSink(bool in_order) : ordered(in_order) {}
+  FuzzSink(bool in_order, bool with_details) : ordered(in_order), details(with_details) {}
   [[nodiscard]] bool needs_order() const override { return ordered; }
+  [[nodiscard]] bool needs_details() const override { return details; }
   bool declare(const EventType& event) override {
     if (event.index != events++) std::abort();
     return true;
@@ -25,29 +27,41 @@ struct FuzzSink final : Sink {
     if (record.kind == Record::Kind::sample) read_every_field(record);
     digest += record.time_ns + record.tid + std::hash<std::string_view>()(record.comm) +
               std::hash<std::string_view>()(record.payload);
+    detail_digest += record.ip.value_or(1) + record.period.value_or(1);
+    if (!record.call_chain) return;
+    for (const std::uint64_t address : *record.call_chain) detail_digest += address;
   }
 
   bool ordered;
+  bool details;
   std::size_t events = 0;
-  std::uint64_t digest = 0;  // The same in any order.
+  std::uint64_t digest = 0;  // The same in any order, with or without details.
+  std::uint64_t detail_digest = 0;
 };
 
-std::optional<std::uint64_t> digest_of(int fd, bool ordered) {
-  FuzzSink sink(ordered);
+std::optional<std::pair<std::uint64_t, std::uint64_t>> digests_of(std::string_view bytes, int fd,
+                                                                  bool ordered, bool details) {
+  FuzzSink sink(ordered, details);
+  PieceSource source(bytes, bytes.size());
   try {
-    read_perf_data(fd, sink, {});
+    read_with(kPerfDataImporter, source, sink, fd);
   } catch (const Error&) {
     return std::nullopt;
   }
-  return sink.digest;
+  return std::pair(sink.digest, sink.detail_digest);
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const Fd file(memfd_create("perf.data", MFD_CLOEXEC));
-  if (write_all(file.get(), {reinterpret_cast<const char*>(data), size}) != 0) std::abort();
-  if (digest_of(file.get(), false) != digest_of(file.get(), true)) std::abort();
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  if (write_all(file.get(), bytes) != 0) std::abort();
+  const auto detailed = digests_of(bytes, file.get(), false, true);
+  if (detailed != digests_of(bytes, file.get(), true, true)) std::abort();
+  const auto plain = digests_of(bytes, file.get(), true, false);
+  if (plain.has_value() != detailed.has_value() || (plain && plain->first != detailed->first))
+    std::abort();
   return 0;
 }
 

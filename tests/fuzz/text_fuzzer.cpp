@@ -1,12 +1,12 @@
-// Reads each input as a recording, and again as both members of a collect tarball, whose checksums
-// a fuzzer would seldom get right.
+// Reads each input as a recording, and again as both members of a perf-trace-viewer tarball, whose
+// checksums a fuzzer would seldom get right.
 #include <cstdint>
 #include <cstdlib>
 #include <string>
 
 #include "base/cpu_set.hpp"
 #include "base/error.hpp"
-#include "trace/perf_data.hpp"
+#include "trace/perf_format.hpp"
 #include "trace/read_trace.hpp"
 #include "trace/wrappers.hpp"
 
@@ -52,7 +52,7 @@ void read_or_reject(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace forge_stat::impl;
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  if (is_perf_data(input)) return -1;
+  if (input.starts_with(kPerfMagic)) return -1;  // It has a fuzzer of its own.
   read_or_reject(input);
   read_or_reject(tar_member("perf-mdata.txt", input) + tar_member("perf.data.txt", input));
   return 0;

@@ -1,5 +1,3 @@
-#include "trace/perf_data.hpp"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "perf_data_builder.hpp"
 #include "trace/format.hpp"
 #include "trace/orderer.hpp"
+#include "trace/wrappers.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -54,16 +53,8 @@ struct Keeper final : Sink {
 
   // In pieces of an odd size, as a pipe may give them.
   void read(std::string_view file) {
-    struct Source final : ByteSource {
-      std::size_t read(std::span<char> buffer) override {
-        const std::size_t size = rest.copy(buffer.data(), std::min(buffer.size(), 1001UL));
-        rest.remove_prefix(size);
-        return size;
-      }
-      std::string_view rest;
-    } source;
-    source.rest = file;
-    facts = read_perf_data(source, *this);
+    PieceSource source(file, 1001);
+    facts = read_with(kPerfDataImporter, source, *this);
   }
 
   bool ordered = true;

@@ -1,3 +1,5 @@
+#include <archive.h>
+#include <archive_entry.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -5,12 +7,10 @@
 #include <map>
 
 #include "base/error.hpp"
-
 #include "base/text.hpp"
 #include "support/temp_folder.hpp"
-#include "trace/line_reader.hpp"
+#include "trace/import/line_reader.hpp"
 #include "trace/read_trace.hpp"
-#include "trace/script_text.hpp"
 #include "trace/wrappers.hpp"
 
 namespace forge_stat::impl {
@@ -92,30 +92,18 @@ void expect_error(const Action& action, std::string_view expected) {
 }
 
 std::string compressed(std::string_view bytes, const std::string& format) {
-  const Libarchive api("this test");
-  const auto call = [&](const std::string& name, auto result, auto... arguments) {
-    decltype(result) (*function)(decltype(arguments)...) = nullptr;
-    if (!api.library.bind(function, ("archive_" + name).c_str())) throw Error("no " + name);
-    return function(arguments...);
-  };
   std::string packed(bytes.size() + 4096, '\0');
   std::size_t size = 0;
-  auto* const writer = call("write_new", static_cast<archive*>(nullptr));
-  auto* const entry = call("entry_new", static_cast<archive_entry*>(nullptr));
-  EXPECT_EQ(call("write_add_filter_" + format, 0, writer), ARCHIVE_OK);
-  call("write_set_format_raw", 0, writer);
-  call("write_open_memory", 0, writer, static_cast<void*>(packed.data()), packed.size(), &size);
-  void (*set_type)(archive_entry*, unsigned) = nullptr;
-  void (*free_entry)(archive_entry*) = nullptr;
-  if (!api.library.bind(set_type, "archive_entry_set_filetype") ||
-      !api.library.bind(free_entry, "archive_entry_free")) {
-    throw Error("no functions for entries");
-  }
-  set_type(entry, AE_IFREG);
-  call("write_header", 0, writer, entry);
-  call("write_data", la_ssize_t{}, writer, static_cast<const void*>(bytes.data()), bytes.size());
-  call("write_free", 0, writer);
-  free_entry(entry);
+  archive* const writer = archive_write_new();
+  archive_entry* const entry = archive_entry_new();
+  EXPECT_EQ(archive_write_add_filter_by_name(writer, format.c_str()), ARCHIVE_OK);
+  archive_write_set_format_raw(writer);
+  archive_write_open_memory(writer, packed.data(), packed.size(), &size);
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_write_header(writer, entry);
+  archive_write_data(writer, bytes.data(), bytes.size());
+  archive_write_free(writer);
+  archive_entry_free(entry);
   return packed.substr(0, size);
 }
 
@@ -319,7 +307,7 @@ TEST(Text, GivesTheStartOfACompressedFileThatWasCut) {
   }
 }
 
-TEST(Collect, TakesItsMembersInEitherOrder) {
+TEST(PerfTraceViewer, TakesItsMembersInEitherOrder) {
   const std::string metadata =
       tar_member("run/._perf-mdata.txt", "5 (x) S 1 0 0 0 -1 2097152\n") +
       tar_member("run/perf-mdata.txt",
@@ -342,7 +330,7 @@ TEST(Collect, TakesItsMembersInEitherOrder) {
 TEST(Recordings, NameTheFileThePlaceAndTheCauseOfAnError) {
   const std::string good(kWaking);
   std::string events;
-  for (std::size_t i = 0; i <= kMostScriptEvents; ++i) events += fmt::format("1.0: e{}:\n", i);
+  for (std::size_t i = 0; i <= 8192; ++i) events += fmt::format("1.0: e{}:\n", i);
   std::string fields = "7 1.0: x:tick:";
   for (int i = 0; i < 65; ++i) fields += fmt::format(" f{}=1", i);
   std::string nested = good;
@@ -360,7 +348,7 @@ TEST(Recordings, NameTheFileThePlaceAndTheCauseOfAnError) {
       {good + "a 7 1.0: sched:sched_waking: comm=a\n", "line 2: 'sched:sched_waking' lacks"},
       {"a 7 [65536] 1.0: x:tick:\n", "line 1: CPU 65536"},
       {"a 7 1.0: PERF_RECORD_FORK(1:\n", "line 1: a malformed"},
-      {good + std::string(LineReader::kLongestLine + 1, 'x'), "line 2: longer than"},
+      {good + std::string(LineReader::kMaxLineBytes + 1, 'x'), "line 2: longer than"},
       {events, "line 8193: more than 8192 different events"},
       {fields + "\n", "line 1: an event has more than 64 fields"},
       {nested, "it has more than 3 layers"},
@@ -376,7 +364,6 @@ TEST(Recordings, NameTheFileThePlaceAndTheCauseOfAnError) {
   }
   expect_error([&] { from_file(folder.path()); }, "it is a folder");
   expect_error([&] { from_file(folder / "none"); }, "/none': No such file");
-  expect_error([] { Libarchive("this", "libarchive.so.0"); }, "install libarchive13");
 }
 
 TEST(Recordings, ReportProgressThroughALongFile) {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/format.hpp"
-#include "trace/byte_source.hpp"
+#include "trace/import/importer.hpp"
 
 namespace forge_stat::impl {
 
@@ -24,6 +24,14 @@ class PieceSource final : public ByteSource {
   std::string_view bytes_;
   std::size_t piece_;
 };
+
+// Bypasses the registry, so that the importer also sees inputs that it would not recognise.
+inline TraceFacts read_with(const Importer& importer, ByteSource& source, Sink& sink,
+                            int file = -1) {
+  PeekSource stream(source);
+  UnpackState unpacking;
+  return importer.read({.stream = stream, .unpacking = unpacking, .file = file}, sink);
+}
 
 // One file of a POSIX ustar archive.
 inline std::string tar_member(std::string_view name, std::string_view content) {

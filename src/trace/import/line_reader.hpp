@@ -7,21 +7,21 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "trace/peek_source.hpp"
+#include "trace/byte_source.hpp"
 
 namespace forge_stat::impl {
 
-// The lines of a text, as UTF-8, whatever system saved it.
+// Splits a text into UTF-8 lines. It accepts UTF-16, byte-order marks, and LF, CRLF or CR.
 class LineReader {
  public:
-  static constexpr std::size_t kLongestLine = std::size_t{1} << 20;
+  static constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 
   explicit LineReader(PeekSource& source);
 
-  // Without its end or the white space before that. It is valid until the next call.
+  // The next line, without trailing white space. It is valid until the next call.
   std::optional<std::string_view> next();
 
-  // Whether the text ended in that line, with no newline.
+  // Whether that line was the last, and had no newline.
   [[nodiscard]] bool unterminated() const { return unterminated_; }
 
   [[nodiscard]] std::uint64_t number() const { return number_; }

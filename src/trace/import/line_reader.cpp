@@ -1,4 +1,4 @@
-#include "trace/line_reader.hpp"
+#include "trace/import/line_reader.hpp"
 
 #include <iconv.h>
 
@@ -49,7 +49,7 @@ class Utf16Source final : public ByteSource {
   std::size_t held_ = 0;
 };
 
-// The last is the end-of-file mark of DOS tools.
+// 0x1a is the end-of-file mark of DOS tools.
 bool is_line_padding(char c) { return c == ' ' || c == '\r' || c == '\t' || c == '\x1a'; }
 
 }  // namespace
@@ -81,7 +81,7 @@ bool LineReader::refill() {
 std::optional<std::string_view> LineReader::next() {
   if (unterminated_) return std::nullopt;
   std::size_t end = unread_.find(newline_);
-  while (end == std::string_view::npos && unread_.size() <= kLongestLine) {
+  while (end == std::string_view::npos && unread_.size() <= kMaxLineBytes) {
     const std::size_t searched = unread_.size();
     if (!refill()) {
       if (unread_.empty()) return std::nullopt;
@@ -92,11 +92,12 @@ std::optional<std::string_view> LineReader::next() {
   }
   ++number_;
   std::string_view line = unread_.substr(0, end);
-  if (line.size() > kLongestLine) {
-    throw error(fmt::format("longer than {} bytes, so this is not perf script text", kLongestLine));
+  if (line.size() > kMaxLineBytes) {
+    throw error(
+        fmt::format("longer than {} bytes, so this is not perf script text", kMaxLineBytes));
   }
   unread_.remove_prefix(line.size() + (unterminated_ ? 0 : 1));
-  // Not only on the first line: files get joined.
+  // A byte-order mark can start any line if files were concatenated.
   while (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
   while (!line.empty() && is_line_padding(line.back())) line.remove_suffix(1);
   return line;

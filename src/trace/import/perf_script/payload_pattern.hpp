@@ -9,8 +9,8 @@
 
 namespace forge_stat::impl {
 
-// How one tracepoint is printed, for those whose text does not give the fields' names and types, or
-// holds names of tasks, which can imitate the text around them.
+// Describes how one tracepoint is printed. It is needed where the text lacks the fields' names or
+// types, or includes a task's name, which can imitate the text around it.
 class PayloadPattern {
  public:
   // Each way in which kernels and perf's plugins print the event. Most events have none.
@@ -23,11 +23,11 @@ class PayloadPattern {
     loose,  // Further columns may follow, and a comm may have grown by being re-encoded.
   };
 
-  // Stores a value for each field. They last until the next call.
+  // Stores a value for each field. The values are valid until the next call.
   bool match(std::string_view payload, Fit fit, std::span<FieldValue> values);
 
  private:
-  struct Step {
+  struct PatternField {
     std::string_view name;
     char type = 0;
     std::string_view after;  // The text up to the next field.
@@ -39,8 +39,8 @@ class PayloadPattern {
   bool take_value(char type, std::string_view& text, FieldValue& value);
   bool take_arguments(std::string_view& text, FieldValue& value);
 
-  std::string_view before_;
-  std::vector<Step> steps_;
+  std::string_view prefix_;
+  std::vector<PatternField> fields_;
   Fit fit_ = Fit::exact;
   int attempts_left_ = 0;
   std::string arguments_;

@@ -1,15 +1,15 @@
-#include "trace/script_fields.hpp"
+#include "trace/import/perf_script/payload_parser.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "trace/script_scan.hpp"
+#include "trace/scan.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-struct PairPlace {
+struct KeyValuePosition {
   std::string_view key;  // Empty if there is no further pair.
   std::size_t start = 0;
   std::size_t value = 0;
@@ -21,12 +21,12 @@ bool is_key_character(char c) {
 
 bool can_precede_key(char c) { return scan::is_blank(c) || c == ',' || c == '[' || c == '('; }
 
-PairPlace find_pair(std::string_view text, std::size_t from, char sign) {
+KeyValuePosition find_pair(std::string_view text, std::size_t from, char sign) {
   for (std::size_t at = text.find(sign, from); at != std::string_view::npos;
        at = text.find(sign, at + 1)) {
     std::size_t start = at;
     while (start > from && is_key_character(text[start - 1])) --start;
-    if (start == at || at - start > PayloadParser::kLongestKey || scan::is_digit(text[start])) {
+    if (start == at || at - start > PayloadParser::kMaxKeyBytes || scan::is_digit(text[start])) {
       continue;
     }
     if (start == 0 || can_precede_key(text[start - 1])) {
@@ -36,9 +36,9 @@ PairPlace find_pair(std::string_view text, std::size_t from, char sign) {
   return {{}, text.size(), text.size()};
 }
 
-// What lies between one pair's sign and the next pair, without the punctuation around pairs.
-std::string_view value_between(std::string_view text, const PairPlace& pair,
-                               const PairPlace& next) {
+// The text from one pair's = or : to the next pair, without commas and brackets around pairs.
+std::string_view value_between(std::string_view text, const KeyValuePosition& pair,
+                               const KeyValuePosition& next) {
   std::string_view value = text.substr(pair.value, next.start - pair.value);
   if (!next.key.empty() && (value.ends_with('[') || value.ends_with('('))) value.remove_suffix(1);
   value = scan::drop_last_blanks(value);
@@ -51,7 +51,7 @@ std::string_view value_between(std::string_view text, const PairPlace& pair,
   return value;
 }
 
-FieldValue guess_value(std::string_view text) {
+FieldValue infer_field_value(std::string_view text) {
   using Kind = FieldValue::Kind;
   if (text == "(nil)") return {Kind::address, 0, {}};
   if (text == "true" || text == "false")
@@ -71,9 +71,9 @@ FieldValue guess_value(std::string_view text) {
   return value.is_number() && alone ? value : FieldValue{Kind::text, 0, text};
 }
 
-// These are all printed in hexadecimal, so only its size tells a pointer from a count.
-FieldValue guess_argument(std::string_view text) {
-  FieldValue value = guess_value(scan::skip_blanks(text));
+// Arguments are all printed in hexadecimal, so only the magnitude tells a pointer from a count.
+FieldValue infer_syscall_argument(std::string_view text) {
+  FieldValue value = infer_field_value(scan::skip_blanks(text));
   const bool like_pointer = value.number >> 32 != 0 && value.number >> 56 == 0;
   if (value.kind == FieldValue::Kind::address && !like_pointer) {
     value.kind = FieldValue::Kind::unsigned_number;
@@ -104,11 +104,11 @@ PayloadParser::PayloadParser(const EventType& event, std::string_view first)
 
 void PayloadParser::learn_keys(std::string_view payload) {
   const char sign = system_call_ ? ':' : '=';
-  for (PairPlace pair = find_pair(payload, 0, sign); !pair.key.empty();
+  for (KeyValuePosition pair = find_pair(payload, 0, sign); !pair.key.empty();
        pair = find_pair(payload, pair.value, sign)) {
     if (index_of(pair.key, 0) < keys_.size()) continue;
-    if (keys_.size() == kMostFields) {
-      throw Error(fmt::format("an event has more than {} fields", kMostFields));
+    if (keys_.size() == kMaxFields) {
+      throw Error(fmt::format("an event has more than {} fields", kMaxFields));
     }
     const bool names = pair.key.ends_with("comm") || pair.key.ends_with("name");
     keys_.push_back({std::string(pair.key), names && !system_call_});
@@ -142,14 +142,14 @@ bool PayloadParser::parse(std::string_view payload) {
   return true;
 }
 
-bool PayloadParser::is_whole(std::string_view payload) {
+bool PayloadParser::is_complete(std::string_view payload) {
   if (!parse(payload)) return false;
   if (values_.empty()) return payload.empty() || !unexpected_form_;
   const FieldValue& last = values_.back();
   return !unexpected_form_ && (last.is_number() || !last.text.empty());
 }
 
-// The number of keys if there is no such key.
+// Tries the index `likely` first. Returns the number of keys if there is no such key.
 std::size_t PayloadParser::index_of(std::string_view key, std::size_t likely) const {
   if (likely < keys_.size() && keys_[likely].name == key) return likely;
   std::size_t index = 0;
@@ -161,19 +161,19 @@ void PayloadParser::parse_pairs(std::string_view payload) {
   std::fill(values_.begin(), values_.end(), FieldValue{});
   const char sign = system_call_ ? ':' : '=';
   std::size_t likely = 0;
-  for (PairPlace pair = find_pair(payload, 0, sign), next; !pair.key.empty(); pair = next) {
+  for (KeyValuePosition pair = find_pair(payload, 0, sign), next; !pair.key.empty(); pair = next) {
     next = find_pair(payload, pair.value, sign);
     const std::size_t index = index_of(pair.key, likely);
     if (index == keys_.size() || values_[index].kind != FieldValue::Kind::missing) continue;
     likely = index + 1;
-    if (keys_[index].names_something) {
+    if (keys_[index].always_text) {
       while (!next.key.empty() && index_of(next.key, likely) == keys_.size()) {
         next = find_pair(payload, next.value, sign);
       }
       values_[index] = {FieldValue::Kind::text, 0, value_between(payload, pair, next)};
     } else {
       const std::string_view text = value_between(payload, pair, next);
-      values_[index] = system_call_ ? guess_argument(text) : guess_value(text);
+      values_[index] = system_call_ ? infer_syscall_argument(text) : infer_field_value(text);
     }
   }
 }

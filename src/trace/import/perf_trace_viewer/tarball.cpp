@@ -1,19 +1,21 @@
-#include "trace/collect.hpp"
+// Reads the tarball that perf-trace-viewer's `collect` script makes. It holds `perf script` text,
+// and a list of the processes before and after the recording.
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "trace/line_reader.hpp"
-#include "trace/script_scan.hpp"
-#include "trace/script_text.hpp"
+#include "trace/import/archive/archive_reader.hpp"
+#include "trace/import/line_reader.hpp"
+#include "trace/scan.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
 // A set of pids in at most 512 KiB. It never holds one that Linux cannot give out.
-class CollectedPids {
+class PidBitmap {
  public:
   // Returns whether the pid is new.
   bool add(std::int32_t pid) {
@@ -30,7 +32,7 @@ class CollectedPids {
   std::vector<bool> present_;
 };
 
-struct CollectedProcess {
+struct ListedProcess {
   std::int32_t pid = 0;
   std::int32_t parent = 0;
   std::string_view comm;
@@ -38,14 +40,14 @@ struct CollectedProcess {
 };
 
 // A line of /proc/PID/stat: "PID (COMM) STATE PPID PGRP SESSION TTY TPGID FLAGS ...".
-std::optional<CollectedProcess> parse_collected_process(std::string_view line) {
+std::optional<ListedProcess> parse_listed_process(std::string_view line) {
   constexpr std::uint64_t kKernelThreadFlag = 0x00200000;
-  CollectedProcess process;
+  ListedProcess process;
   if (!scan::take_number(line, process.pid)) return std::nullopt;
-  line = scan::skip_blanks(line);
+  if (!scan::take_token(line, "(")) return std::nullopt;
   const std::size_t close = line.rfind(')');
-  if (!line.starts_with('(') || close == std::string_view::npos) return std::nullopt;
-  process.comm = line.substr(1, close - 1);
+  if (close == std::string_view::npos) return std::nullopt;
+  process.comm = line.substr(0, close);
   line.remove_prefix(close + 1);
   take_word(line);
   std::string_view parent = take_word(line);
@@ -56,14 +58,15 @@ std::optional<CollectedProcess> parse_collected_process(std::string_view line) {
   return process;
 }
 
-// It stands between the text and the sink to see which tasks the text names: if the list of
-// processes comes second, it must not undo what has happened since.
-class CollectReader final : public Sink {
+// This sits between the text's reader and the sink to learn which tasks the text names. If the list
+// of processes comes second in the tarball, it must not replace those newer names.
+class ViewerTarballReader final : public ForwardingSink {
  public:
-  CollectReader(Wrapping& wrapping, Sink& sink) : wrapping_(wrapping), sink_(sink) {}
+  ViewerTarballReader(UnpackState& unpacking, Sink& sink)
+      : ForwardingSink(sink), unpacking_(unpacking) {}
 
   TraceFacts read(ByteSource& source) {
-    Unpacker tarball(source, "tar", wrapping_);
+    ArchiveReader tarball(source, "tar", unpacking_);
     while (const std::optional<std::string> path = tarball.next_member()) {
       try {
         read_member(std::string_view(*path).substr(path->rfind('/') + 1), tarball);
@@ -72,24 +75,22 @@ class CollectReader final : public Sink {
       }
     }
     if (!facts_) {
-      throw Error(wrapping_.cut_short
+      throw Error(unpacking_.cut_short
                       ? "the tarball was cut short before perf.data.txt"
                       : "the tarball holds no perf.data.txt, so it is not from `collect`");
     }
     if (facts_->machine.kernel.empty()) facts_->machine.kernel = kernel_;
     std::sort(kernel_threads_.begin(), kernel_threads_.end());
     facts_->kernel_threads = std::move(kernel_threads_);
+    report_cut_archive(unpacking_, *facts_);
     return std::move(*facts_);
   }
-
-  [[nodiscard]] bool needs_order() const override { return sink_.needs_order(); }
-  bool declare(const EventType& event) override { return sink_.declare(event); }
 
   void take(const Record& record) override {
     if (record.kind == Record::Kind::comm || record.kind == Record::Kind::fork) {
       named_.add(record.tid);
     }
-    sink_.take(record);
+    ForwardingSink::take(record);
   }
 
  private:
@@ -100,56 +101,64 @@ class CollectReader final : public Sink {
     } else if (name == "perf.data.txt" || name == "perf.data.txt.gz") {
       if (facts_) throw Error("the tarball holds more than one recording");
       PeekSource packed(member);
-      with_decompressed(packed, wrapping_, [&](PeekSource& text) {
-        facts_ = read_script_text(text, wrapping_, *this);
+      with_decompressed(packed, unpacking_, [&](PeekSource& text) {
+        facts_ = kPerfScriptImporter.read({text, unpacking_}, *this);
       });
     }
   }
 
-  // Other lines are passed over: `cat` complains here of each process that ends as it is listed.
+  // Other lines are skipped: `cat` leaves an error here for each process that ended meanwhile.
   void read_metadata(PeekSource& text) {
     LineReader lines(text);
     bool before = true;
     while (const auto next = lines.next()) {
-      if (lines.unterminated() && wrapping_.cut_short) return;
+      if (lines.unterminated() && unpacking_.cut_short) return;
       std::string_view line = scan::skip_blanks(*next);
       if (scan::take(line, "##")) {
         before = trim(line) != "after";
       } else if (scan::take(line, "# system:")) {
         const std::vector<std::string_view> uname = words(line);
         if (uname.size() > 2) kernel_ = uname[2];
-      } else if (const auto process = parse_collected_process(line)) {
+      } else if (const auto process = parse_listed_process(line)) {
         if (process->kernel_thread && known_kernel_threads_.add(process->pid)) {
           kernel_threads_.push_back(process->pid);
         }
-        if (before && named_.add(process->pid)) introduce(*process);
+        if (before && named_.add(process->pid)) announce(*process);
       }
     }
   }
 
-  void introduce(const CollectedProcess& process) {
-    sink_.take({.kind = Record::Kind::fork,
-                .pid = process.pid,
-                .tid = process.pid,
-                .parent_pid = process.parent,
-                .parent_tid = process.parent});
-    sink_.take(
+  void announce(const ListedProcess& process) {
+    ForwardingSink::take({.kind = Record::Kind::fork,
+                          .pid = process.pid,
+                          .tid = process.pid,
+                          .parent_pid = process.parent,
+                          .parent_tid = process.parent});
+    ForwardingSink::take(
         {.kind = Record::Kind::comm, .pid = process.pid, .tid = process.pid, .comm = process.comm});
   }
 
-  Wrapping& wrapping_;
-  Sink& sink_;
+  UnpackState& unpacking_;
   std::optional<TraceFacts> facts_;
   std::string kernel_;
-  CollectedPids named_;
-  CollectedPids known_kernel_threads_;
+  PidBitmap named_;
+  PidBitmap known_kernel_threads_;
   std::vector<std::int32_t> kernel_threads_;
 };
 
+bool is_tarball(const ImportInput& input) {
+  constexpr std::size_t kMagicOffset = 257;
+  const std::string_view start = input.stream.start();
+  return start.size() > kMagicOffset && start.substr(kMagicOffset).starts_with("ustar") &&
+         start.substr(0, kMagicOffset).find('\0') != std::string_view::npos;
+}
+
+TraceFacts read_viewer_tarball(const ImportInput& input, Sink& sink) {
+  return ViewerTarballReader(input.unpacking, sink).read(input.stream);
+}
+
 }  // namespace
 
-TraceFacts read_collect_tarball(ByteSource& source, Wrapping& wrapping, Sink& sink) {
-  return CollectReader(wrapping, sink).read(source);
-}
+const Importer kPerfTraceViewerImporter{is_tarball, read_viewer_tarball};
 
 }  // namespace forge_stat::impl

@@ -1,11 +1,9 @@
-#include "trace/perf_data.hpp"
+// Reads perf.data, in its file form or its pipe form.
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "base/error.hpp"
@@ -14,8 +12,9 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "trace/byte_cursor.hpp"
+#include "trace/import/importer.hpp"
+#include "trace/import/perf_data/record_reader.hpp"
 #include "trace/perf_format.hpp"
-#include "trace/perf_records.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -63,49 +62,41 @@ bool is_perf_pipe_form(std::string_view start) {
   }
 }
 
-std::string read_perf_bytes(ByteSource& source, std::size_t size) {
-  std::string bytes(size, '\0');
-  std::size_t done = 0;
-  while (done < size) {
-    const std::size_t got = source.read(std::span(bytes).subspan(done));
-    if (got == 0) break;
-    done += got;
-  }
-  bytes.resize(done);
-  return bytes;
-}
-
-// Read, not mapped: a mapped file that shrinks, as when it is recorded again, raises SIGBUS.
+// This avoids mmap, which raises SIGBUS if the file shrinks, as when it is recorded again.
 class PerfSectionSource final : public ByteSource {
  public:
   PerfSectionSource(int fd, PerfSection section, Progress progress = {})
-      : fd_(fd), at_(section.offset), end_(at_ + section.size), progress_(std::move(progress)) {}
+      : fd_(fd),
+        offset_(section.offset),
+        end_(offset_ + section.size),
+        progress_(std::move(progress)) {}
 
   std::size_t read(std::span<char> buffer) override {
     constexpr std::uint64_t kProgressStep = std::uint64_t{4} << 20;
-    const std::size_t wanted = std::min<std::uint64_t>(buffer.size(), end_ - at_);
+    const std::size_t wanted = std::min<std::uint64_t>(buffer.size(), end_ - offset_);
     ssize_t got = 0;
     do {
-      got = ::pread(fd_, buffer.data(), wanted, static_cast<off_t>(at_));
+      got = ::pread(fd_, buffer.data(), wanted, static_cast<off_t>(offset_));
     } while (got < 0 && errno == EINTR);
     if (got < 0) throw system_error("cannot read", errno);
-    if (progress_ && (at_ + got) / kProgressStep != at_ / kProgressStep) progress_(at_ + got, end_);
-    at_ += got;
+    if (progress_ && (offset_ + got) / kProgressStep != offset_ / kProgressStep)
+      progress_(offset_ + got, end_);
+    offset_ += got;
     return got;
   }
 
-  [[nodiscard]] bool finished() const { return at_ == end_; }
+  [[nodiscard]] bool finished() const { return offset_ == end_; }
 
  private:
   int fd_;
-  std::uint64_t at_;
+  std::uint64_t offset_;
   std::uint64_t end_;
   Progress progress_;
 };
 
 TraceFacts read_perf_pipe_form(ByteSource& source, Sink& sink) {
   PerfMetadata metadata;
-  PerfRecords records(metadata, sink);
+  PerfRecordReader records(metadata, sink);
   try {
     const bool whole = records.read(source, kPerfPipeHeaderBytes);
     TraceFacts facts = records.finish();
@@ -121,34 +112,38 @@ TraceFacts read_perf_pipe_form(ByteSource& source, Sink& sink) {
 }
 
 // The file form: a header, the attrs, the records, and then a table of features and their sections.
-class PerfFile {
+class PerfFileReader {
  public:
-  PerfFile(int fd, std::uint64_t size) : fd_(fd), size_(size) {}
+  explicit PerfFileReader(int fd) : fd_(fd) {
+    struct stat status{};
+    if (::fstat(fd, &status) != 0) throw system_error("cannot read", errno);
+    size_ = status.st_size;
+  }
 
   TraceFacts read(Sink& sink, const Progress& progress) {
-    PerfRecords records(metadata_, sink);
+    PerfRecordReader records(metadata_, sink);
     try {
       read_header();
       read_attrs();
       find_end_of_records();
-      if (!records_cut_) read_features();
-      at_ = formats_at_;
+      if (!records_truncated_) read_features();
+      offset_ = formats_offset_;
       records.declare_events();
     } catch (const Error& error) {
-      throw perf_error_at(at_, error);
+      throw perf_error_at(offset_, error);
     }
     return read_records(records, progress);
   }
 
  private:
-  std::string section(PerfSection place, std::string_view what) {
-    at_ = place.offset;
-    if (place.size > PerfMetadata::kMaxBytes) {
+  std::string section(PerfSection extent, std::string_view what) {
+    offset_ = extent.offset;
+    if (extent.size > PerfMetadata::kMaxBytes) {
       throw Error(fmt::format("the {} is over {} MiB", what, PerfMetadata::kMaxBytes >> 20));
     }
-    if (place.within(size_)) {
-      PerfSectionSource source(fd_, place);
-      std::string bytes = read_perf_bytes(source, place.size);
+    if (extent.within(size_)) {
+      PerfSectionSource source(fd_, extent);
+      std::string bytes = source.read_up_to(extent.size);
       if (source.finished()) return bytes;
     }
     throw Error(fmt::format("the file ends after {} bytes, before the end of its {}", size_, what));
@@ -172,7 +167,7 @@ class PerfFile {
 
   void read_attrs() {
     const std::string attrs = section(header_.attrs, "list of events");
-    formats_at_ = header_.attrs.offset;
+    formats_offset_ = header_.attrs.offset;
     for (ByteCursor cursor(attrs); !cursor.rest().empty();) {
       const std::string_view attr = cursor.bytes(header_.attr_size - sizeof(PerfSection));
       metadata_.add_event(attr, section(cursor.read<PerfSection>(), "list of event ids"));
@@ -182,18 +177,19 @@ class PerfFile {
   void find_end_of_records() {
     PerfSection& data = header_.data;
     if (!data.within(size_)) {
-      cut_ = fmt::format("it ends after {} bytes, among its records", size_);
+      truncation_ = fmt::format("it ends after {} bytes, among its records", size_);
     } else if (data.size == 0 && !has_features_at(data.offset)) {
-      cut_ = "its recorder did not finish it";
+      truncation_ = "its recorder did not finish it";
     } else {
       return;
     }
     data.offset = std::min(data.offset, size_);
     data.size = size_ - data.offset;
-    records_cut_ = true;
+    records_truncated_ = true;
   }
 
-  // Taken for an offset, a record's header is far beyond any file: its size is in the top bits.
+  // Tells a table of features from records: a record's header, read as an offset, is far past the
+  // end of any file, because its size is in the top bits.
   bool has_features_at(std::uint64_t offset) {
     const PerfSection entry{offset, sizeof(PerfSection)};
     if (!entry.within(size_)) return false;
@@ -205,35 +201,36 @@ class PerfFile {
     PerfSection entry{header_.data.offset + header_.data.size, sizeof(PerfSection)};
     for (std::size_t feature = 0; feature < header_.features.size() * 64; ++feature) {
       if (((header_.features[feature / 64] >> (feature % 64)) & 1) == 0) continue;
-      const PerfSection place =
+      const PerfSection extent =
           entry.within(size_) ? load_bytes<PerfSection>(section(entry, "list of features").data())
                               : entry;
       entry.offset += entry.size;
-      if (!place.within(size_)) {
-        cut_ = fmt::format(
+      if (!extent.within(size_)) {
+        truncation_ = fmt::format(
             "it ends after {} bytes, with all its records but not all that "
             "describes them",
             size_);
       } else if (feature == PerfFeature::truncated) {
-        cut_ = "--record reached --max-trace-size or a full disk, and kept the start of the run";
-      } else if (PerfMetadata::is_used(feature)) {
-        metadata_.add_feature(feature, section(place, "feature"));
-        if (feature == PerfFeature::tracing_data) formats_at_ = place.offset;
+        truncation_ =
+            "--record reached --max-trace-size or a full disk, and kept the start of the run";
+      } else if (PerfMetadata::uses_feature(feature)) {
+        metadata_.add_feature(feature, section(extent, "feature"));
+        if (feature == PerfFeature::tracing_data) formats_offset_ = extent.offset;
       }
     }
   }
 
-  TraceFacts read_records(PerfRecords& records, const Progress& progress) {
+  TraceFacts read_records(PerfRecordReader& records, const Progress& progress) {
     PerfSectionSource source(fd_, header_.data, progress);
     try {
       const bool whole = records.read(source, header_.data.offset);
       if (!source.finished()) {
-        cut_ = "it shrank while it was being read";
-      } else if (!whole && !records_cut_) {
+        truncation_ = "it shrank while it was being read";
+      } else if (!whole && !records_truncated_) {
         throw Error("a record runs past the end of the records");
       }
       TraceFacts facts = records.finish();
-      if (!cut_.empty()) mark_perf_cut_short(facts, cut_);
+      if (!truncation_.empty()) mark_perf_cut_short(facts, truncation_);
       return facts;
     } catch (const Error& error) {
       throw perf_error_at(records.offset(), error);
@@ -241,51 +238,44 @@ class PerfFile {
   }
 
   int fd_;
-  std::uint64_t size_;
-  std::uint64_t at_ = 0;  // Of what is being read, for errors.
-  std::uint64_t formats_at_ = 0;
+  std::uint64_t size_ = 0;
+  std::uint64_t offset_ = 0;  // Of what is being read, for errors.
+  std::uint64_t formats_offset_ = 0;
   PerfFileHeader header_{};
   PerfMetadata metadata_;
-  std::string cut_;  // How it was cut short, if it was.
-  bool records_cut_ = false;
+  std::string truncation_;  // How it was cut short, if it was.
+  bool records_truncated_ = false;
 };
 
-Fd spool_perf_data(std::string bytes, ByteSource& source) {
+Fd copy_to_temporary_file(std::string bytes, ByteSource& source) {
   const auto failure = [](int code) {
     return system_error("cannot copy the recording to " + quote(temporary_folder()), code,
                         "Name the file itself, or set TMPDIR to a folder with room for it.");
   };
   Fd file = open_temporary_file();
   if (!file) throw failure(errno);
-  for (; !bytes.empty(); bytes = read_perf_bytes(source, std::size_t{256} << 10)) {
+  for (; !bytes.empty(); bytes = source.read_up_to(std::size_t{256} << 10)) {
     if (const int code = write_all(file.get(), bytes); code != 0) throw failure(code);
   }
   return file;
 }
 
-}  // namespace
-
-bool is_perf_data(std::string_view start) {
-  const std::string_view magic = start.substr(0, kPerfMagic.size());
+bool is_perf_data(const ImportInput& input) {
+  const std::string_view magic = input.stream.start().substr(0, kPerfMagic.size());
   return magic == kPerfMagic || magic == "2ELIFREP" || magic == "PERFFILE" || magic == "ELIFFREP";
 }
 
-TraceFacts read_perf_data(int fd, Sink& sink, const Progress& progress) {
-  struct stat status{};
-  if (::fstat(fd, &status) != 0) throw system_error("cannot read", errno);
-  const auto size = static_cast<std::uint64_t>(status.st_size);
-  PerfSectionSource start(fd, {0, kPerfPipeHeaderBytes});
-  if (!is_perf_pipe_form(read_perf_bytes(start, std::min(size, kPerfPipeHeaderBytes)))) {
-    return PerfFile(fd, size).read(sink, progress);
-  }
-  PerfSectionSource source(fd, {kPerfPipeHeaderBytes, size - kPerfPipeHeaderBytes}, progress);
-  return read_perf_pipe_form(source, sink);
+TraceFacts read_perf_data(const ImportInput& input, Sink& sink) {
+  std::string start = input.stream.read_up_to(kPerfPipeHeaderBytes);
+  if (is_perf_pipe_form(start)) return read_perf_pipe_form(input.stream, sink);
+  if (input.file >= 0) return PerfFileReader(input.file).read(sink, input.progress);
+  // The file form keeps its formats at the end, so it cannot be read as a stream.
+  return PerfFileReader(copy_to_temporary_file(std::move(start), input.stream).get())
+      .read(sink, {});
 }
 
-TraceFacts read_perf_data(ByteSource& source, Sink& sink) {
-  std::string start = read_perf_bytes(source, kPerfPipeHeaderBytes);
-  if (is_perf_pipe_form(start)) return read_perf_pipe_form(source, sink);
-  return read_perf_data(spool_perf_data(std::move(start), source).get(), sink, {});
-}
+}  // namespace
+
+const Importer kPerfDataImporter{is_perf_data, read_perf_data};
 
 }  // namespace forge_stat::impl

@@ -1,4 +1,4 @@
-#include "trace/perf_metadata.hpp"
+#include "trace/import/perf_data/metadata.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -19,15 +19,15 @@ constexpr Code<std::uint64_t> kFormatsMissing{
 constexpr std::size_t kMaxRecordedNameBytes = 1024;
 constexpr std::size_t kMaxRecordedFormats = 65536;
 
-std::string_view recorded_name(std::string_view bytes) {
+std::string_view bounded_name(std::string_view bytes) {
   return before_nul(bytes.substr(0, kMaxRecordedNameBytes));
 }
 
 std::string_view feature_string(ByteCursor& cursor) {
-  return recorded_name(cursor.bytes(cursor.u32()));
+  return bounded_name(cursor.bytes(cursor.u32()));
 }
 
-std::string unnamed_event(const perf_event_attr& attr) {
+std::string default_event_name(const perf_event_attr& attr) {
   static constexpr const char* kHardware[] = {"cycles",
                                               "instructions",
                                               "cache-references",
@@ -59,7 +59,7 @@ std::string unnamed_event(const perf_event_attr& attr) {
 
 }  // namespace
 
-bool PerfMetadata::is_used(std::uint64_t feature) {
+bool PerfMetadata::uses_feature(std::uint64_t feature) {
   return feature == PerfFeature::tracing_data || feature == PerfFeature::os_release ||
          feature == PerfFeature::cpu_count || feature == PerfFeature::cpu_description ||
          feature == PerfFeature::event_descriptions || feature == PerfFeature::folder_form;
@@ -68,21 +68,21 @@ bool PerfMetadata::is_used(std::uint64_t feature) {
 void PerfMetadata::add_event(std::string_view attr, std::string_view ids) {
   const std::size_t count = ids.size() / sizeof(std::uint64_t);
   ids_ += count;
-  if (waiting_.size() == RecordStream::kMaxEvents || ids_ > RecordStream::kMaxIds) {
+  if (pending_.size() == RecordStream::kMaxEvents || ids_ > RecordStream::kMaxIds) {
     throw Error(fmt::format("there are more than {} events or {} ids", RecordStream::kMaxEvents,
                             RecordStream::kMaxIds));
   }
   if (attr.size() < PERF_ATTR_SIZE_VER0) throw Error("an event's attr is too short");
-  Waiting& event = waiting_.emplace_back();
+  PendingEvent& event = pending_.emplace_back();
   std::memcpy(&event.attr, attr.data(), std::min(attr.size(), sizeof(event.attr)));
   if (count == 0) return;
   event.ids.resize(count);
   std::memcpy(event.ids.data(), ids.data(), count * sizeof(std::uint64_t));
-  waiting_by_id_[event.ids.front()] = waiting_.size() - 1;
+  pending_by_id_[event.ids.front()] = pending_.size() - 1;
 }
 
 void PerfMetadata::add_feature(std::uint64_t feature, std::string_view bytes) {
-  // Nothing depends on what is said of the machine, so damage there only leaves it unsaid.
+  // The description of the machine is optional, so damage to it is not an error.
   ByteCursor cursor(bytes);
   if (feature == PerfFeature::os_release) machine_.kernel = feature_string(cursor);
   if (feature == PerfFeature::cpu_description) machine_.cpu = feature_string(cursor);
@@ -103,13 +103,13 @@ void PerfMetadata::update_event(std::string_view body) {
   constexpr std::uint64_t kName = 2;
   ByteCursor cursor(body);
   const std::uint64_t what = cursor.u64();
-  Waiting* event = waiting_event(cursor.u64());
-  if (what == kName && event != nullptr) event->name = recorded_name(cursor.rest());
+  PendingEvent* event = pending_event(cursor.u64());
+  if (what == kName && event != nullptr) event->name = bounded_name(cursor.rest());
 }
 
-PerfMetadata::Waiting* PerfMetadata::waiting_event(std::uint64_t id) {
-  const auto found = waiting_by_id_.find(id);
-  return found != waiting_by_id_.end() ? &waiting_[found->second] : nullptr;
+PerfMetadata::PendingEvent* PerfMetadata::pending_event(std::uint64_t id) {
+  const auto found = pending_by_id_.find(id);
+  return found != pending_by_id_.end() ? &pending_[found->second] : nullptr;
 }
 
 void PerfMetadata::read_event_descriptions(std::string_view bytes) {
@@ -121,8 +121,8 @@ void PerfMetadata::read_event_descriptions(std::string_view bytes) {
     const std::uint32_t id_count = cursor.u32();
     const std::string_view name = feature_string(cursor);
     ByteCursor ids(cursor.array(id_count, sizeof(std::uint64_t)));
-    Waiting* event = id_count > 0 ? waiting_event(ids.u64()) : nullptr;
-    if (event == nullptr && count == waiting_.size()) event = &waiting_[i];
+    PendingEvent* event = id_count > 0 ? pending_event(ids.u64()) : nullptr;
+    if (event == nullptr && count == pending_.size()) event = &pending_[i];
     if (event != nullptr) event->name = name;
   }
   if (!cursor.ok()) throw Error("the list of event names is damaged");
@@ -146,18 +146,18 @@ void PerfMetadata::read_tracing_data(std::string_view bytes) {
       if (formats_.size() == kMaxRecordedFormats) {
         throw Error(fmt::format("there are more than {} formats", kMaxRecordedFormats));
       }
-      formats_[heading->id] = {fmt::format("{}:{}", system, recorded_name(heading->name)),
+      formats_[heading->id] = {fmt::format("{}:{}", system, bounded_name(heading->name)),
                                std::string(text)};
     }
   };
   read_system("ftrace");
   for (std::uint32_t left = cursor.u32(); left > 0 && cursor.ok(); --left) {
-    read_system(recorded_name(cursor.c_string()));
+    read_system(bounded_name(cursor.c_string()));
   }
   if (!cursor.ok()) throw Error("the tracing data is damaged");
 }
 
-EventType PerfMetadata::describe(const Waiting& event) {
+EventType PerfMetadata::describe(const PendingEvent& event) {
   EventType type;
   type.name = event.name;
   type.tracepoint = event.attr.type == PERF_TYPE_TRACEPOINT;
@@ -174,14 +174,15 @@ EventType PerfMetadata::describe(const Waiting& event) {
   } else if (type.tracepoint) {
     ++without_format_;
   }
-  if (type.name.empty()) type.name = unnamed_event(event.attr);
+  if (type.name.empty()) type.name = default_event_name(event.attr);
   return type;
 }
 
 void PerfMetadata::declare_events(RecordStream& stream) {
-  for (const Waiting& event : waiting_) stream.add_event(event.attr, event.ids, describe(event));
-  waiting_.clear();
-  waiting_by_id_.clear();
+  for (const PendingEvent& event : pending_)
+    stream.add_event(event.attr, event.ids, describe(event));
+  pending_.clear();
+  pending_by_id_.clear();
 }
 
 void PerfMetadata::report(TraceFacts& facts) const {

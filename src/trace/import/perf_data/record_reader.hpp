@@ -2,32 +2,30 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string_view>
 
 #include "trace/byte_source.hpp"
-#include "trace/perf_metadata.hpp"
+#include "trace/import/perf_data/metadata.hpp"
+#include "trace/import/perf_data/module/zstd.hpp"
 #include "trace/record_stream.hpp"
-#include "trace/zstd_chunks.hpp"
 
 namespace forge_stat::impl {
 
-// Walks the records of a perf.data, in either form: it hands the kernel's to a RecordStream, and
-// acts on perf's own. Its errors lack the offset, which offset() then gives.
-class PerfRecords {
+// Reads the records of a perf.data in either form. It passes the kernel's records to a
+// RecordStream, and handles perf's own. After an Error, offset() tells where it happened.
+class PerfRecordReader {
  public:
-  PerfRecords(PerfMetadata& metadata, Sink& sink) : metadata_(metadata), stream_(sink) {}
+  PerfRecordReader(PerfMetadata& metadata, Sink& sink) : metadata_(metadata), stream_(sink) {}
 
   void declare_events() { metadata_.declare_events(stream_); }
 
-  // Reads to the end of `source`, which is at `offset` in the file. False if that end falls inside
-  // a record.
+  // Reads all of `source`, which starts at `offset` in the file. False if it ends inside a record.
   bool read(ByteSource& source, std::uint64_t offset);
 
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
 
-  // Delivers what is held back.
+  // Delivers the records that were held back for ordering.
   TraceFacts finish();
 
  private:
@@ -49,17 +47,18 @@ class PerfRecords {
   bool refill(ByteSource& source);
   void advance(std::size_t size);
   bool take_record(std::string_view record, ByteSource& source);
-  bool take_attachment(std::uint64_t size, ByteSource& source, std::string* kept);
-  void take_plain(std::uint32_t type, std::string_view record);
-  void expand(std::string_view compressed);
-  void take_expanded();
+  bool read_trailing_data(std::uint64_t size, ByteSource& source, std::string* kept);
+  void take_simple_record(std::uint32_t type, std::string_view record);
+  void decompress(std::string_view compressed);
+  void take_decompressed();
 
   PerfMetadata& metadata_;
   RecordStream stream_;
   Buffer input_;
   std::uint64_t offset_ = 0;
-  std::optional<ZstdChunks> zstd_;
-  Buffer expanded_;  // A record may straddle two compressed ones.
+  // `perf record -z` spreads one zstd stream over all its compressed records.
+  std::unique_ptr<ZstdModule::Stream, decltype(ZstdModule::destroy)> zstd_{nullptr, nullptr};
+  Buffer decompressed_;  // A record may straddle two compressed ones.
   std::uint64_t unknown_ = 0;
 };
 

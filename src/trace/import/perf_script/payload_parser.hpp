@@ -6,16 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/script_pattern.hpp"
+#include "trace/import/perf_script/payload_pattern.hpp"
 
 namespace forge_stat::impl {
 
-// Gets one event's fields back from the text of its samples: by a known pattern, or else as
-// KEY=VALUE pairs.
+// Recovers one event's fields from the text of its samples. It uses a PayloadPattern if one fits,
+// and otherwise reads KEY=VALUE pairs.
 class PayloadParser {
  public:
-  static constexpr std::size_t kMostFields = 64;
-  static constexpr std::size_t kLongestKey = 64;
+  static constexpr std::size_t kMaxFields = 64;
+  static constexpr std::size_t kMaxKeyBytes = 64;
 
   // Learns the fields from the event's first payload.
   PayloadParser(const EventType& event, std::string_view first);
@@ -25,16 +25,16 @@ class PayloadParser {
   // False if the event has a pattern and the payload does not follow it.
   bool parse(std::string_view payload);
 
-  // By Field::offset. They last until the next call, and no longer than the payload.
+  // Indexed by Field::offset. They are valid until the next parse(), and point into the payload.
   [[nodiscard]] std::span<const FieldValue> values() const { return values_; }
 
-  // Whether the payload has all that the event prints, as far as can be told.
-  bool is_whole(std::string_view payload);
+  // Whether the payload has all of the event's fields, as far as the text can show.
+  bool is_complete(std::string_view payload);
 
  private:
   struct Key {
     std::string name;
-    bool names_something = false;  // Its value is text even if it looks like a number or a pair.
+    bool always_text = false;  // The value is a name, even if it looks like a number or a pair.
   };
 
   bool match(PayloadPattern& pattern, std::string_view payload, PayloadPattern::Fit fit);

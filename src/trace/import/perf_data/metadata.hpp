@@ -12,27 +12,27 @@
 
 namespace forge_stat::impl {
 
-// What a perf.data says about its events and its machine. The pieces come in any order, and events
-// wait here until they are declared. Whatever is damaged throws Error; the caller adds the offset.
+// Gathers what a perf.data says about its events and its machine. The pieces come in any order, so
+// events are pending until declare_events(). Damage throws Error, and the caller adds the offset.
 class PerfMetadata {
  public:
-  // For one section, and for all the formats in use.
+  // The limit on one section, and on all the formats in use together.
   static constexpr std::uint64_t kMaxBytes = std::uint64_t{64} << 20;
 
-  static bool is_used(std::uint64_t feature);
+  static bool uses_feature(std::uint64_t feature);
 
   // The attr may be longer or shorter than ours.
   void add_event(std::string_view attr, std::string_view ids);
   void add_feature(std::uint64_t feature, std::string_view bytes);
   void update_event(std::string_view body);
 
-  [[nodiscard]] bool has_waiting_events() const { return !waiting_.empty(); }
+  [[nodiscard]] bool has_pending_events() const { return !pending_.empty(); }
   void declare_events(RecordStream& stream);
 
   void report(TraceFacts& facts) const;
 
  private:
-  struct Waiting {
+  struct PendingEvent {
     perf_event_attr attr{};
     std::vector<std::uint64_t> ids;
     std::string name;
@@ -44,11 +44,11 @@ class PerfMetadata {
 
   void read_tracing_data(std::string_view bytes);
   void read_event_descriptions(std::string_view bytes);
-  Waiting* waiting_event(std::uint64_t id);
-  EventType describe(const Waiting& event);
+  PendingEvent* pending_event(std::uint64_t id);
+  EventType describe(const PendingEvent& event);
 
-  std::vector<Waiting> waiting_;
-  std::map<std::uint64_t, std::size_t> waiting_by_id_;  // By the first of its ids.
+  std::vector<PendingEvent> pending_;
+  std::map<std::uint64_t, std::size_t> pending_by_id_;  // By the first of its ids.
   std::map<std::uint64_t, Format> formats_;
   MachineInfo machine_;
   std::size_t ids_ = 0;

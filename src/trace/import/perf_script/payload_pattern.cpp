@@ -1,15 +1,15 @@
-#include "trace/script_pattern.hpp"
+#include "trace/import/perf_script/payload_pattern.hpp"
 
 #include <array>
 
 #include "base/text.hpp"
-#include "trace/script_line.hpp"
-#include "trace/script_scan.hpp"
+#include "trace/import/perf_script/line_parser.hpp"
+#include "trace/scan.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-struct KnownPayload {
+struct KnownPattern {
   std::string_view events;  // Separated by spaces. A final * stands for anything.
   std::string_view pattern;
 };
@@ -24,7 +24,7 @@ constexpr std::string_view kDelayEvents =
 //   x hexadecimal    r hexadecimal and signed    p pointer    a a system call's arguments
 //   c a comm    s any text    w a word
 // Text and comms are never last. Where one pattern is the start of another, the longer comes first.
-constexpr auto kKnownPayloads = std::to_array<KnownPayload>({
+constexpr auto kKnownPatterns = std::to_array<KnownPattern>({
     {"sched:sched_switch",
      "prev_comm={prev_comm:c} prev_pid={prev_pid:d} prev_prio={prev_prio:d} "
      "prev_state={prev_state:w} ==> next_comm={next_comm:c} next_pid={next_pid:d} "
@@ -81,7 +81,7 @@ constexpr auto kKnownPayloads = std::to_array<KnownPayload>({
 
 std::vector<PayloadPattern> PayloadPattern::all_for(const EventType& event) {
   std::vector<PayloadPattern> patterns;
-  for (const KnownPayload& known : kKnownPayloads) {
+  for (const KnownPattern& known : kKnownPatterns) {
     for (const std::string_view name : words(known.events)) {
       if (name.ends_with('*') ? event.name.starts_with(name.substr(0, name.size() - 1))
                               : event.is(name)) {
@@ -94,46 +94,48 @@ std::vector<PayloadPattern> PayloadPattern::all_for(const EventType& event) {
 
 PayloadPattern::PayloadPattern(std::string_view pattern) {
   const std::vector<std::string_view> pieces = split(pattern, '{');
-  before_ = pieces.front();
+  prefix_ = pieces.front();
   for (const std::string_view piece : std::span(pieces).subspan(1)) {
     const std::size_t colon = piece.find(':');
-    steps_.push_back({piece.substr(0, colon), piece[colon + 1], piece.substr(piece.find('}') + 1)});
+    fields_.push_back(
+        {piece.substr(0, colon), piece[colon + 1], piece.substr(piece.find('}') + 1)});
   }
 }
 
 std::vector<std::string_view> PayloadPattern::field_names() const {
   std::vector<std::string_view> names;
-  names.reserve(steps_.size());
-  for (const Step& step : steps_) names.push_back(step.name);
+  names.reserve(fields_.size());
+  for (const PatternField& field : fields_) names.push_back(field.name);
   return names;
 }
 
 bool PayloadPattern::match(std::string_view payload, Fit fit, std::span<FieldValue> values) {
-  constexpr int kMostAttempts = 256;  // Keeps backtracking linear in the length of the line.
+  constexpr int kMaxAttempts = 256;  // Keeps backtracking linear in the length of the line.
   fit_ = fit;
-  attempts_left_ = kMostAttempts;
-  return scan::take(payload, before_) && match_from(0, payload, values);
+  attempts_left_ = kMaxAttempts;
+  return scan::take(payload, prefix_) && match_from(0, payload, values);
 }
 
 bool PayloadPattern::match_from(std::size_t first, std::string_view text,
                                 std::span<FieldValue> values) {
-  for (std::size_t index = first; index < steps_.size(); ++index) {
-    const Step& step = steps_[index];
-    if (step.type == 'c' || step.type == 's') return match_text(index, text, values);
-    if (!take_value(step.type, text, values[index]) || !scan::take(text, step.after)) return false;
+  for (std::size_t index = first; index < fields_.size(); ++index) {
+    const PatternField& field = fields_[index];
+    if (field.type == 'c' || field.type == 's') return match_text(index, text, values);
+    if (!take_value(field.type, text, values[index]) || !scan::take(text, field.after))
+      return false;
   }
   return text.empty() || (fit_ == Fit::loose && scan::is_blank(text.front()));
 }
 
-// Text ends at the first place from which all the rest matches.
+// A text field ends at the first position from which the rest of the pattern matches.
 bool PayloadPattern::match_text(std::size_t index, std::string_view text,
                                 std::span<FieldValue> values) {
-  const Step& step = steps_[index];
-  const std::size_t longest = step.type == 'c' && fit_ == Fit::exact ? kLongestComm : text.size();
-  for (std::size_t end = text.find(step.after); end <= longest && attempts_left_-- > 0;
-       end = text.find(step.after, end + 1)) {
+  const PatternField& field = fields_[index];
+  const std::size_t longest = field.type == 'c' && fit_ == Fit::exact ? kMaxCommBytes : text.size();
+  for (std::size_t end = text.find(field.after); end <= longest && attempts_left_-- > 0;
+       end = text.find(field.after, end + 1)) {
     values[index] = {FieldValue::Kind::text, 0, text.substr(0, end)};
-    if (match_from(index + 1, text.substr(end + step.after.size()), values)) return true;
+    if (match_from(index + 1, text.substr(end + field.after.size()), values)) return true;
   }
   return false;
 }

@@ -3,8 +3,8 @@
 #include <charconv>
 #include <string_view>
 
-// Steps for taking `perf script` text apart. They run several times for each of millions of lines,
-// so they are inline. Each take_ function consumes what it recognises, and nothing otherwise.
+// Helpers for parsing text. They run several times for each of millions of lines, so they are
+// inline. Each take function consumes what it recognises, and returns whether it did.
 namespace forge_stat::impl::scan {
 
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -24,6 +24,12 @@ inline bool take(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
+}
+
+// Consumes leading blanks even if `prefix` does not follow.
+inline bool take_token(std::string_view& text, std::string_view prefix) {
+  text = skip_blanks(text);
+  return take(text, prefix);
 }
 
 template <int Base = 10, typename Number>

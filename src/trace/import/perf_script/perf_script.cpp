@@ -1,4 +1,4 @@
-#include "trace/script_text.hpp"
+// Reads the text that `perf script` prints.
 
 #include <algorithm>
 #include <memory>
@@ -9,10 +9,11 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "trace/byte_cursor.hpp"
-#include "trace/line_reader.hpp"
-#include "trace/script_fields.hpp"
-#include "trace/script_line.hpp"
-#include "trace/script_scan.hpp"
+#include "trace/import/importer.hpp"
+#include "trace/import/line_reader.hpp"
+#include "trace/import/perf_script/line_parser.hpp"
+#include "trace/import/perf_script/payload_parser.hpp"
+#include "trace/scan.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -29,6 +30,9 @@ constexpr Code<std::uint64_t, std::uint64_t> kTextOutOfOrder{
     "text_out_of_order", Severity::warning,
     "samples out of time order: {}, the first on line {}. Times that involve them are wrong: give "
     "one recording, as perf script printed it"};
+
+constexpr std::size_t kMaxScriptEvents = 8192;
+constexpr std::size_t kMaxScriptEventNameBytes = 512;
 
 std::string script_excerpt(std::string_view text) {
   constexpr std::size_t kShown = 80;
@@ -50,36 +54,36 @@ struct ScriptEvent {
 
 class ScriptReader {
  public:
-  ScriptReader(PeekSource& source, const Wrapping& wrapping, Sink& sink)
-      : lines_(source), wrapping_(wrapping), sink_(sink) {}
+  ScriptReader(PeekSource& source, const UnpackState& unpacking, Sink& sink)
+      : lines_(source), unpacking_(unpacking), sink_(sink) {}
 
   TraceFacts read() {
     while (const auto text = lines_.next()) {
       if (text->empty()) continue;
       const std::optional<ScriptLine> line = parse_script_line(*text);
       if (!line || is_comment(*text)) {
-        take_other(*text);
-      } else if (lines_.unterminated() && !is_whole(*line)) {
+        take_other_line(*text);
+      } else if (lines_.unterminated() && !is_complete(*line)) {
         drop_last_line();
       } else {
         take_record(*line);
       }
     }
     if (!recognised_ && !facts_.truncated) {
-      throw Error(wrapping_.cut_short ? "it was cut short before its first record"
-                                      : "it holds no records");
+      throw Error(unpacking_.cut_short ? "it was cut short before its first record"
+                                       : "it holds no records");
     }
-    account_for_loss();
-    account_for_disorder();
+    report_loss();
+    report_disorder();
     facts_.hides_pids = !has_pids_;
     return std::move(facts_);
   }
 
  private:
-  // What the last line was, where that lets the next continue it.
-  enum class Context : std::uint8_t { none, sample, side_record, command_line };
+  // The kind of the previous line, if it is one that the next line may continue.
+  enum class Context : std::uint8_t { none, sample, sideband, command_line };
 
-  // A record's comm may start with # too.
+  // A task's name may start with #, so the blank matters.
   static bool is_comment(std::string_view text) {
     return text.starts_with("# ") || text.starts_with("#\t");
   }
@@ -91,7 +95,7 @@ class ScriptReader {
     recognised_ = true;
     Record record{.cpu = line.cpu, .pid = line.pid, .tid = line.tid, .time_ns = line.time_ns};
     if (line.event.empty()) {
-      take_side_record(line, record);
+      take_sideband(line, record);
     } else {
       take_sample(line, record);
     }
@@ -103,6 +107,7 @@ class ScriptReader {
     ScriptEvent& event = known != events_.end() ? *known->second : declare(line);
     record.event = &event.type;
     record.comm = line.comm;
+    record.period = line.period;
     has_pids_ = has_pids_ || line.pid >= 0;
     if (line.time_ns < latest_ns_ && late_++ == 0) first_late_line_ = lines_.number();
     latest_ns_ = std::max(latest_ns_, line.time_ns);
@@ -116,18 +121,18 @@ class ScriptReader {
     sink_.take(record);
   }
 
-  void take_side_record(const ScriptLine& line, Record& record) {
-    context_ = Context::side_record;
+  void take_sideband(const ScriptLine& line, Record& record) {
+    context_ = Context::sideband;
     std::uint64_t lost = 0;
-    const SideRecord outcome = parse_side_record(line.payload, record, lost);
-    if (outcome == SideRecord::malformed) {
+    const SidebandStatus outcome = parse_sideband_line(line.payload, record, lost);
+    if (outcome == SidebandStatus::malformed) {
       throw lines_.error("a malformed PERF_RECORD_ line: " + script_excerpt(line.payload));
     }
     facts_.lost += std::min(lost, UINT64_MAX - facts_.lost);
-    if (outcome == SideRecord::understood) sink_.take(record);
+    if (outcome == SidebandStatus::parsed) sink_.take(record);
   }
 
-  [[nodiscard]] std::unique_ptr<ScriptEvent> learn(const ScriptLine& line) const {
+  [[nodiscard]] std::unique_ptr<ScriptEvent> make_event(const ScriptLine& line) const {
     try {
       return std::make_unique<ScriptEvent>(line);
     } catch (const Error& error) {
@@ -136,14 +141,14 @@ class ScriptReader {
   }
 
   ScriptEvent& declare(const ScriptLine& line) {
-    if (events_.size() == kMostScriptEvents) {
-      throw lines_.error(fmt::format("more than {} different events", kMostScriptEvents));
+    if (events_.size() == kMaxScriptEvents) {
+      throw lines_.error(fmt::format("more than {} different events", kMaxScriptEvents));
     }
-    if (line.event.size() > kLongestScriptEventName) {
+    if (line.event.size() > kMaxScriptEventNameBytes) {
       throw lines_.error(
-          fmt::format("an event's name is longer than {} bytes", kLongestScriptEventName));
+          fmt::format("an event's name is longer than {} bytes", kMaxScriptEventNameBytes));
     }
-    std::unique_ptr<ScriptEvent> owned = learn(line);
+    std::unique_ptr<ScriptEvent> owned = make_event(line);
     ScriptEvent& event = *owned;
     event.type.index = events_.size();
     events_.emplace(event.type.name, std::move(owned));
@@ -152,21 +157,21 @@ class ScriptReader {
     return event;
   }
 
-  // Whether a last line with no newline merely lost that to an editor.
-  bool is_whole(const ScriptLine& line) {
-    if (wrapping_.cut_short) return false;
+  // Whether a last line without a newline is otherwise complete, as after some editors.
+  bool is_complete(const ScriptLine& line) {
+    if (unpacking_.cut_short) return false;
     if (line.event.empty()) {
       Record record;
       std::uint64_t lost = 0;
-      return parse_side_record(line.payload, record, lost) == SideRecord::understood ||
+      return parse_sideband_line(line.payload, record, lost) == SidebandStatus::parsed ||
              line.payload.find(':') != std::string_view::npos;
     }
     if (const auto known = events_.find(line.event); known != events_.end()) {
-      return known->second->parser.is_whole(line.payload);
+      return known->second->parser.is_complete(line.payload);
     }
-    if (!line.payload.empty()) return learn(line)->parser.is_whole(line.payload);
-    // "sched:" is the start of a name, rather than an event called sched.
-    return line.has_period || (!has_payloads_ && is_tracepoint_name(line.event));
+    if (!line.payload.empty()) return make_event(line)->parser.is_complete(line.payload);
+    // A bare "sched:" is more likely a name that was cut than an event called sched.
+    return line.period || (!has_payloads_ && is_tracepoint_name(line.event));
   }
 
   void drop_last_line() {
@@ -174,14 +179,15 @@ class ScriptReader {
     facts_.diagnostics.push_back(kTextCutShort(lines_.number()));
   }
 
-  void take_other(std::string_view line) {
+  void take_other_line(std::string_view line) {
     const std::string_view text = scan::skip_blanks(line);
     if (text.starts_with('#')) {
       take_comment(text);
     } else if (continues_last_line(line) || text.starts_with("PERF_RECORD_")) {
       return;
     } else if (is_perf_message(text)) {
-      loss_reported_ = loss_reported_ || text.find(" and lost ") != std::string_view::npos;
+      perf_warned_of_loss_ =
+          perf_warned_of_loss_ || text.find(" and lost ") != std::string_view::npos;
     } else if (recognised_ && lines_.unterminated()) {
       drop_last_line();
     } else if (recognised_) {
@@ -197,7 +203,7 @@ class ScriptReader {
   [[nodiscard]] bool continues_last_line(std::string_view line) const {
     if (context_ == Context::sample) return is_call_chain_line(line);
     // PERF_RECORD_NAMESPACES lists "N/NAME: DEVICE/INODE" on lines of their own.
-    if (context_ == Context::side_record) return line.find("/0x") != std::string_view::npos;
+    if (context_ == Context::sideband) return line.find("/0x") != std::string_view::npos;
     return context_ == Context::command_line;
   }
 
@@ -218,21 +224,21 @@ class ScriptReader {
     }
   }
 
-  void account_for_loss() {
+  void report_loss() {
     facts_.hides_loss = facts_.lost == 0;
     facts_.events.assign(events_.size(), {.lost = std::nullopt});
-    if (facts_.lost == 0 && !loss_reported_) return;
+    if (facts_.lost == 0 && !perf_warned_of_loss_) return;
     facts_.diagnostics.push_back(facts_.lost > 0 ? kTextShowsLoss(facts_.lost)
                                                  : kTextWarnsOfLoss());
   }
 
-  void account_for_disorder() {
+  void report_disorder() {
     if (late_ == 0 || !sink_.needs_order()) return;
     facts_.diagnostics.push_back(kTextOutOfOrder(late_, first_late_line_));
   }
 
   LineReader lines_;
-  const Wrapping& wrapping_;
+  const UnpackState& unpacking_;
   Sink& sink_;
   TraceFacts facts_;
   std::unordered_map<std::string_view, std::unique_ptr<ScriptEvent>> events_;
@@ -240,7 +246,7 @@ class ScriptReader {
   bool recognised_ = false;  // Something has shown that perf wrote this.
   bool has_payloads_ = false;
   bool has_pids_ = false;
-  bool loss_reported_ = false;
+  bool perf_warned_of_loss_ = false;
   std::uint64_t latest_ns_ = 0;
   std::uint64_t late_ = 0;
   std::uint64_t first_late_line_ = 0;
@@ -248,8 +254,11 @@ class ScriptReader {
 
 }  // namespace
 
-TraceFacts read_script_text(PeekSource& source, const Wrapping& wrapping, Sink& sink) {
-  return ScriptReader(source, wrapping, sink).read();
-}
+// Text has no magic number, so this takes any stream, and its first line decides.
+const Importer kPerfScriptImporter{
+    [](const ImportInput& input) { return !input.stream.start().empty(); },
+    [](const ImportInput& input, Sink& sink) {
+      return ScriptReader(input.stream, input.unpacking, sink).read();
+    }};
 
 }  // namespace forge_stat::impl

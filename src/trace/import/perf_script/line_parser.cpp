@@ -1,10 +1,10 @@
-#include "trace/script_line.hpp"
+#include "trace/import/perf_script/line_parser.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "base/clock.hpp"
-#include "trace/script_scan.hpp"
+#include "trace/scan.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -31,33 +31,33 @@ bool take_last_id(std::string_view& text, std::int32_t& id) {
   return true;
 }
 
-// Moves to the end of the column before, if this is the start of one.
-bool leave_column(std::string_view& text) {
+// Takes the blanks before a column. False if there are none, and other text precedes it.
+bool take_column_gap(std::string_view& text) {
   if (!text.empty() && !scan::is_blank(text.back())) return false;
   text = scan::drop_last_blanks(text);
   return true;
 }
 
 bool take_last_time(std::string_view& text, std::uint64_t& time_ns) {
-  constexpr std::size_t kMostDecimals = 9;
+  constexpr std::size_t kMaxDecimals = 9;
   std::string_view decimals = take_last_digits(text);
   const std::size_t places = decimals.size();
-  if (places == 0 || places > kMostDecimals || !take_last_char(text, '.')) return false;
+  if (places == 0 || places > kMaxDecimals || !take_last_char(text, '.')) return false;
   std::string_view whole = take_last_digits(text);
   std::uint64_t seconds = 0;
   std::uint64_t fraction = 0;
   if (!scan::take_number(whole, seconds) || !scan::take_number(decimals, fraction)) return false;
-  for (std::size_t place = places; place < kMostDecimals; ++place) fraction *= 10;
+  for (std::size_t place = places; place < kMaxDecimals; ++place) fraction *= 10;
   if (seconds > (UINT64_MAX - fraction) / kSecond) return false;
   time_ns = seconds * kSecond + fraction;
-  return leave_column(text);
+  return take_column_gap(text);
 }
 
 bool take_cpu_column(std::string_view& text, ScriptLine& line) {
   std::string_view rest = text;
   std::int32_t cpu = -1;
   if (!take_last_char(rest, ']') || !take_last_id(rest, cpu) || !take_last_char(rest, '[') ||
-      !leave_column(rest)) {
+      !take_column_gap(rest)) {
     return false;
   }
   line.cpu = cpu;
@@ -71,14 +71,14 @@ bool take_task_column(std::string_view& text, ScriptLine& line) {
   std::int32_t tid = -1;
   if (!take_last_id(rest, tid)) return false;
   if (take_last_char(rest, '/') && !take_last_id(rest, pid)) return false;
-  if (!leave_column(rest)) return false;
+  if (!take_column_gap(rest)) return false;
   line.pid = pid;
   line.tid = tid;
   text = rest;
   return true;
 }
 
-// From right to left, because a comm can hold anything.
+// Parses from right to left, because the task's name on the left can contain anything.
 bool parse_columns_to_time(std::string_view text, ScriptLine& line) {
   if (!take_last_time(text, line.time_ns)) return false;
   const bool has_cpu = take_cpu_column(text, line);
@@ -89,21 +89,22 @@ bool parse_columns_to_time(std::string_view text, ScriptLine& line) {
   if (scan::take(text, ":") && scan::take_number(text, tid) && text.empty() && tid == line.tid) {
     line.comm = {};
   }
-  // Otherwise a column that we do not know would turn those before it into a name.
+  // Without this check, an unknown column and all before it would be taken for the task's name.
   return has_cpu || has_task || line.comm.empty();
 }
 
 bool parse_columns_after_time(std::string_view text, ScriptLine& line) {
   if (text.empty() || !scan::is_blank(text.front())) return false;
-  text = scan::skip_blanks(text);
-  if (scan::take(text, "PERF_RECORD_")) {
+  if (scan::take_token(text, "PERF_RECORD_")) {
     line.payload = text;
     return true;
   }
   std::string_view rest = text;
   std::uint64_t period = 0;
-  line.has_period = scan::take_number(rest, period) && !rest.empty() && scan::is_blank(rest[0]);
-  if (line.has_period) text = scan::skip_blanks(rest);
+  if (scan::take_number(rest, period) && !rest.empty() && scan::is_blank(rest[0])) {
+    line.period = period;
+    text = scan::skip_blanks(rest);
+  }
   std::string_view name = text.substr(0, text.find(' '));
   name = name.substr(0, name.find('\t'));
   line.payload = scan::skip_blanks(text.substr(name.size()));
@@ -113,7 +114,7 @@ bool parse_columns_after_time(std::string_view text, ScriptLine& line) {
 }
 
 // "(PID:TID):(PARENT_PID:PARENT_TID)"
-bool parse_family(std::string_view text, Record& record) {
+bool parse_fork_or_exit_line(std::string_view text, Record& record) {
   return scan::take(text, "(") && scan::take_number(text, record.pid) && scan::take(text, ":") &&
          scan::take_number(text, record.tid) && scan::take(text, "):(") &&
          scan::take_number(text, record.parent_pid) && scan::take(text, ":") &&
@@ -121,9 +122,8 @@ bool parse_family(std::string_view text, Record& record) {
 }
 
 // "[ exec]: NAME:PID/TID"
-bool parse_renaming(std::string_view text, Record& record) {
-  text = scan::skip_blanks(text);
-  record.exec = scan::take(text, "exec");
+bool parse_comm_line(std::string_view text, Record& record) {
+  record.exec = scan::take_token(text, "exec");
   if (!scan::take(text, ": ") && !scan::take(text, ":\t")) return false;
   const bool whole = take_last_id(text, record.tid) && take_last_char(text, '/') &&
                      take_last_id(text, record.pid) && take_last_char(text, ':');
@@ -132,28 +132,27 @@ bool parse_renaming(std::string_view text, Record& record) {
 }
 
 // "[_CPU_WIDE] IN|OUT [preempt] ..."
-bool parse_direction(std::string_view text, Record& record) {
+bool parse_switch_line(std::string_view text, Record& record) {
   scan::take(text, "_CPU_WIDE");
-  text = scan::skip_blanks(text);
-  const bool out = scan::take(text, "OUT");
+  const bool out = scan::take_token(text, "OUT");
   record.kind = out ? Record::Kind::switch_out : Record::Kind::switch_in;
   record.preempted = out && scan::skip_blanks(text).starts_with("preempt");
   return out || text.starts_with("IN");
 }
 
-bool parse_loss(std::string_view text, std::uint64_t& lost) {
-  text = scan::skip_blanks(text);
-  if (!scan::take(text, "lost")) return false;
+bool parse_lost_line(std::string_view text, std::uint64_t& lost) {
+  if (!scan::take_token(text, "lost")) return false;
   text = scan::skip_blanks(text);
   return scan::take_number(text, lost);
 }
 
 }  // namespace
 
-std::optional<ScriptLine> parse_script_line(std::string_view line) {
-  constexpr std::size_t kLongestColumns = 256;
+// Flattened so that its speed does not depend on which files it is compiled together with.
+[[gnu::flatten]] std::optional<ScriptLine> parse_script_line(std::string_view line) {
+  constexpr std::size_t kMaxColumnsBytes = 256;
   line = scan::skip_blanks(line);
-  const std::string_view columns = line.substr(0, kLongestColumns);
+  const std::string_view columns = line.substr(0, kMaxColumnsBytes);
   std::optional<ScriptLine> found;
   for (std::size_t colon = columns.find(':'); colon != std::string_view::npos;
        colon = columns.find(':', colon + 1)) {
@@ -162,33 +161,33 @@ std::optional<ScriptLine> parse_script_line(std::string_view line) {
         !parse_columns_after_time(line.substr(colon + 1), candidate)) {
       continue;
     }
-    if (!found || candidate.comm.size() <= kLongestComm) found = candidate;
-    // A time this early may be part of a comm.
-    if (colon >= kLongestComm) break;
+    if (!found || candidate.comm.size() <= kMaxCommBytes) found = candidate;
+    // What looks like a time this early in the line may be part of the task's name.
+    if (colon >= kMaxCommBytes) break;
   }
   return found;
 }
 
-SideRecord parse_side_record(std::string_view text, Record& record, std::uint64_t& lost) {
+SidebandStatus parse_sideband_line(std::string_view text, Record& record, std::uint64_t& lost) {
   bool whole = false;
   if (scan::take(text, "COMM")) {
     record.kind = Record::Kind::comm;
-    whole = parse_renaming(text, record);
+    whole = parse_comm_line(text, record);
   } else if (scan::take(text, "FORK")) {
     record.kind = Record::Kind::fork;
-    whole = parse_family(text, record);
+    whole = parse_fork_or_exit_line(text, record);
   } else if (scan::take(text, "EXIT")) {
     record.kind = Record::Kind::exit;
-    whole = parse_family(text, record);
+    whole = parse_fork_or_exit_line(text, record);
   } else if (scan::take(text, "SWITCH")) {
-    whole = parse_direction(text, record);
+    whole = parse_switch_line(text, record);
   } else if (scan::take(text, "LOST") && !text.starts_with('_')) {
     record.kind = Record::Kind::lost;
-    whole = parse_loss(text, lost);
+    whole = parse_lost_line(text, lost);
   } else {
-    return SideRecord::of_no_use;
+    return SidebandStatus::ignored;
   }
-  return whole ? SideRecord::understood : SideRecord::malformed;
+  return whole ? SidebandStatus::parsed : SidebandStatus::malformed;
 }
 
 bool is_call_chain_line(std::string_view line) {
