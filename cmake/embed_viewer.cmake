@@ -1,4 +1,4 @@
-# Adds the files of viewer/ to a target, as the functions of src/report/timeline/viewer_source.hpp.
+# Adds the viewer's files to a target, as the functions that viewer_source.hpp declares.
 function(forge_stat_embed_viewer target)
   # The modules become one, so each comes after those it imports, and top-level names are unique.
   set(script data.js format.js theme.js view.js painter.js row.js cpu_row.js thread_row.js
@@ -10,7 +10,7 @@ function(forge_stat_embed_viewer target)
   foreach(part page style script)
     set(text "")
     foreach(name IN LISTS ${part})
-      set(path ${PROJECT_SOURCE_DIR}/viewer/${name})
+      set(path ${PROJECT_SOURCE_DIR}/src/report/timeline/viewer/${name})
       set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
       file(READ ${path} content)
       string(REGEX REPLACE "import {[^}]*} from '[^']*';\n" "" content "${content}")

@@ -7,7 +7,9 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
+import { importPackage } from './packages.mjs';
+
+const { chromium } = (await importPackage('playwright-core')).default;
 
 const GUTTER = 230;
 const MARKUP = '</script><b>';
@@ -42,7 +44,7 @@ const SCRIPT = [
   switches(100, 1, 'beta', 'S', 'swapper'),
 ].join('');
 
-const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
+const fixture = (name) => fileURLToPath(new URL(`../../fixtures/${name}`, import.meta.url));
 const onPath = (name) =>
   process.env.PATH.split(delimiter)
     .map((folder) => join(folder, name))

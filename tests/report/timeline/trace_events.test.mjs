@@ -6,11 +6,12 @@ import path from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
+import { importPackage } from './packages.mjs';
 
 globalThis.DOMRect ??= class {};
-const { TraceModel } = await import('@paulirish/trace_engine');
+const { TraceModel } = await importPackage('@paulirish/trace_engine');
 
-const fixtures = fileURLToPath(new URL('../fixtures', import.meta.url));
+const fixtures = fileURLToPath(new URL('../../fixtures', import.meta.url));
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'trace-events-'));
 after(() => fs.rmSync(folder, { recursive: true }));
 

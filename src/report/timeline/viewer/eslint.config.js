@@ -1,10 +1,14 @@
-import js from '@eslint/js';
-import globals from 'globals';
+// scripts/lint runs ESLint from the top of the repository, so the patterns start there.
+import { createRequire } from 'node:module';
+
+// The packages are installed under build/, to keep them out of the source tree.
+const require = createRequire(new URL('../../../../build/node/', import.meta.url));
+const js = require('@eslint/js');
+const globals = require('globals');
 
 const markupSinks = ['innerHTML', 'outerHTML', 'insertAdjacentHTML'];
 
 export default [
-  { ignores: ['build/', '.cache/'] },
   js.configs.recommended,
   {
     rules: {
@@ -20,7 +24,7 @@ export default [
       ],
     },
   },
-  { files: ['viewer/**'], languageOptions: { globals: globals.browser } },
+  { files: ['src/**'], languageOptions: { globals: globals.browser } },
   // Tests pass functions to the page.
   { files: ['tests/**'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];
