@@ -4,9 +4,10 @@ endif()
 include(${PROJECT_SOURCE_DIR}/cmake/libperf.cmake)
 
 if(NOT TARGET forge_stat_libperf)
-  # This puts the gap in CTest's list of the tests that did not run.
-  add_test(NAME oracle_needs_libperf COMMAND ${CMAKE_COMMAND} -E echo "FORGE_STAT_LIBPERF is not set")
-  set_tests_properties(oracle_needs_libperf PROPERTIES SKIP_REGULAR_EXPRESSION "is not set")
+  # This puts the gap in CTest's list of the tests that did not run. With CI=true it fails.
+  add_test(NAME oracle_needs_libperf COMMAND sh -c
+           [[echo "FORGE_STAT_LIBPERF is not set." && test "$CI" != true && exit 77]])
+  set_tests_properties(oracle_needs_libperf PROPERTIES SKIP_RETURN_CODE 77)
   return()
 endif()
 
