@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-echo "Start-up: four software events around true (median wall time)"
+echo "Start-up of the installed program: four software events around true (median wall time)"
 events=task-clock,context-switches,cpu-migrations,page-faults
 race 500 0 \
   floor floor_launcher true ::: \
