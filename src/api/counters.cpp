@@ -5,13 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <numeric>
 
 #include "api/factory.hpp"
 #include "api/texts.hpp"
 #include "base/escape.hpp"
-#include "count/tally.hpp"
+#include "count/row_sum.hpp"
 #include "events/resolver.hpp"
 #include "kernel/raw_syscall.hpp"
 
@@ -35,8 +36,8 @@ impl::Plan plan_for(const impl::Machine& machine, std::string_view events,
 
 namespace impl {
 
-// Tells whether this is still the process that made it. A page that fork wipes spares each edge of
-// a region a system call.
+// Tells whether we are still the process that made it, or a forked child. It uses a page that fork
+// zeroes, which saves a getpid() at each start and stop.
 class ProcessMark {
  public:
   ProcessMark() {
@@ -78,14 +79,11 @@ struct Counters::State {
         mark{now},
         overheads(plan.events.size()),
         least_overheads(plan.events.size()) {
-    std::vector<std::size_t> spots(meter.counters().spots.size());
-    std::iota(spots.begin(), spots.end(), 0);
+    std::vector<std::size_t> locations(meter.counters().locations.size());
+    std::iota(locations.begin(), locations.end(), 0);
     for (std::size_t event = 0; event < plan.events.size(); ++event) {
-      tallies.push_back(impl::Tally::of(meter, event, spots));
+      row_sums.push_back(impl::RowSum::of(meter, event, locations));
     }
-    for (const impl::Diagnostic& note : plan.diagnostics) notes.push_back(note.message());
-    for (const impl::Diagnostic& note : meter.counters().diagnostics)
-      notes.push_back(note.message());
     timed_task = find_timed_task();
     describe_events();
     if (&machine.kernel == &impl::linux_kernel()) find_shortcut();
@@ -93,33 +91,36 @@ struct Counters::State {
 
   void describe_events() {
     auto texts = std::make_shared<Results::Texts>();
+    texts->events.reserve(plan.events.size());  // The counts point into them.
     for (std::size_t event = 0; event < plan.events.size(); ++event) {
       const impl::PlannedEvent& planned = plan.events[event];
       const std::string& failure = meter.counters().failures[event];
       texts->events.push_back({typed_names[event], planned.event.name, planned.event.unit,
                                failure.empty() ? planned.reason : failure});
-    }
-    for (std::size_t event = 0; event < plan.events.size(); ++event) {
-      const Results::Texts::Event& text = texts->events[event];
+      const Results::Texts::Event& text = texts->events.back();
       totals.counts_.push_back({.name = text.name,
                                 .reason = text.reason,
                                 .unit = text.unit,
-                                .scale = plan.events[event].event.scale});
+                                .scale = planned.event.scale});
     }
-    texts->notes = notes;
+    for (const auto* diagnostics : {&plan.diagnostics, &meter.counters().diagnostics}) {
+      for (const impl::Diagnostic& one : *diagnostics) texts->notes.push_back(one.message());
+    }
     totals.texts_ = std::move(texts);
     region = totals;
   }
 
-  // All the events are in one plain kernel group on one spot, so a read needs no tallying.
+  // All the events are in one plain kernel group on one location, so a read needs no summing.
   void find_shortcut() {
     const std::vector<impl::OpenGroup>& groups = meter.counters().groups;
-    const bool plain = std::all_of(tallies.begin(), tallies.end(), [](const impl::Tally& tally) {
-      return tally.source == impl::Source::kernel && !tally.level && !tally.some_cores_only;
-    });
+    const bool plain =
+        std::all_of(row_sums.begin(), row_sums.end(), [](const impl::RowSum& row_sum) {
+          return row_sum.source == impl::Source::kernel && !row_sum.is_snapshot &&
+                 !row_sum.some_cores_only;
+        });
     if (!plain || groups.size() != 1) return;
     shortcut = {groups[0].leader(), groups[0].words * sizeof(std::uint64_t),
-                tallies[0].parts[0].value, meter.reads_in_user_space()};
+                row_sums[0].instances[0].value, meter.reads_in_user_space()};
   }
 
   void refresh() noexcept {
@@ -142,8 +143,9 @@ struct Counters::State {
 
   // The task whose times the tool events read, or 0.
   [[nodiscard]] pid_t find_timed_task() const {
-    const bool timed = std::any_of(tallies.begin(), tallies.end(),
-                                   [](const impl::Tally& tally) { return !tally.usages.empty(); });
+    const bool timed =
+        std::any_of(row_sums.begin(), row_sums.end(),
+                    [](const impl::RowSum& row_sum) { return !row_sum.usages.empty(); });
     if (!timed || target.counts_cpus()) return 0;
     return target.kind == impl::Target::Kind::calling_thread ? gettid() : target.ids.front();
   }
@@ -155,9 +157,9 @@ struct Counters::State {
 
   const Results& fill(Results& results, const Origin& origin) noexcept {
     if (!fresh) refresh();
-    for (std::size_t event = 0; event < tallies.size(); ++event) {
-      impl::EventCount found = tallies[event].count(origin.snapshot, now);
-      if (target_gone && found.counted() && !tallies[event].usages.empty()) {
+    for (std::size_t event = 0; event < row_sums.size(); ++event) {
+      impl::EventCount found = row_sums[event].count(origin.snapshot, now);
+      if (target_gone && found.counted() && !row_sums[event].usages.empty()) {
         found = {.status = Status::not_counted, .reason = kTargetGone};
       }
       Count& count = results.counts_[event];
@@ -185,8 +187,7 @@ struct Counters::State {
   impl::Meter meter;
   const impl::ProcessMark opener;
   pid_t timed_task = 0;
-  std::vector<impl::Tally> tallies;
-  std::vector<std::string> notes;
+  std::vector<impl::RowSum> row_sums;
 
   impl::Snapshot now;
   Origin start;
@@ -277,14 +278,16 @@ const Results& Counters::read() noexcept {
   long got = 0;
   if (state.shortcut.in_user_space) {
     state.meter.read(state.now);
-    got = static_cast<long>(now[impl::record::kReadResult]);
+    got = static_cast<long>(now[impl::record_layout::kReadResult]);
   } else {
     // The system call is made from here because each return after it is mispredicted.
     got = impl::raw_syscall(SYS_read, long{state.shortcut.fd}, now + 1, state.shortcut.bytes);
   }
   const std::uint64_t* start = state.start.snapshot.reading.data();
-  const std::uint64_t enabled = now[impl::record::kEnabled] - start[impl::record::kEnabled];
-  const std::uint64_t running = now[impl::record::kRunning] - start[impl::record::kRunning];
+  const std::uint64_t enabled =
+      now[impl::record_layout::kEnabled] - start[impl::record_layout::kEnabled];
+  const std::uint64_t running =
+      now[impl::record_layout::kRunning] - start[impl::record_layout::kRunning];
   if (got <= 0 || enabled != running) return state.read_in_full();
   std::size_t at = state.shortcut.first_value;
   for (Count& count : state.totals.counts_) {
@@ -326,7 +329,9 @@ Handle Counters::handle(std::string_view name) const {
   return static_cast<Handle>(&totals[name] - totals.begin());
 }
 
-const std::vector<std::string>& Counters::notes() const noexcept { return state_->notes; }
+const std::vector<std::string>& Counters::notes() const noexcept {
+  return state_->totals.texts_->notes;
+}
 
 bool Counters::reads_in_user_space() const noexcept { return state_->meter.reads_in_user_space(); }
 

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "count/machine.hpp"
 #include "forge_stat/counters.hpp"
+#include "kernel/machine.hpp"
 
 namespace forge_stat::impl {
 

@@ -12,8 +12,8 @@ namespace forge_stat::impl {
 // known while there is still time to end the file properly. Failures are kept, not thrown.
 class CappedFile {
  public:
-  // Throws Error if it cannot be written. What is there stays as it is until begin(), and a file
-  // that was made here is removed if that never comes.
+  // Throws Error if it cannot be written. An existing file is untouched until begin(), and a new
+  // one is removed if begin() is never called.
   CappedFile(std::string path, std::uint64_t cap);
   CappedFile(const CappedFile&) = delete;
   CappedFile& operator=(const CappedFile&) = delete;

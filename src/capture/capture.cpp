@@ -5,10 +5,8 @@
 #include <utility>
 
 #include "base/clock.hpp"
-#include "base/escape.hpp"
-#include "base/format.hpp"
 #include "capture/perf_bytes.hpp"
-#include "count/blind_spots.hpp"
+#include "kernel/exec_watch.hpp"
 #include "result/codes.hpp"
 #include "trace/format.hpp"
 
@@ -65,7 +63,7 @@ void Capture::attach(const Target& target, const Workload* command, bool on_exec
   ++runs_;
 }
 
-// The sideband is on by now, so no task falls between the two.
+// The sideband is already on, so a task that starts after this listing is named by the kernel.
 void Capture::name_existing_tasks(const Target& target, std::uint64_t id) {
   const Procfs procfs(machine_.roots.procfs);
   std::vector<pid_t> processes;
@@ -87,7 +85,7 @@ void Capture::name_existing_tasks(const Target& target, std::uint64_t id) {
       // /proc tells a kernel thread's full name, which is longer than a record's may be.
       constexpr std::size_t kLongestComm = 15;
       body += padded_text(procfs.comm(tid).substr(0, kLongestComm));
-      records += made_up_record(PERF_RECORD_COMM, body, pid, tid, id);
+      records += synthetic_record(PERF_RECORD_COMM, body, pid, tid, id);
     }
   }
   deliver(records);
@@ -97,7 +95,7 @@ void Capture::name_existing_tasks(const Target& target, std::uint64_t id) {
 void Capture::mark(std::uint16_t which, std::uint64_t time_ns) {
   if (!sideband_id_) return;
   const std::string none(sizeof(std::uint64_t), '\0');
-  marks_ += made_up_record(PERF_RECORD_LOST_SAMPLES, none, -1, -1, *sideband_id_, time_ns, which);
+  marks_ += synthetic_record(PERF_RECORD_LOST_SAMPLES, none, -1, -1, *sideband_id_, time_ns, which);
 }
 
 void Capture::start() noexcept {
@@ -195,7 +193,7 @@ TraceFacts Capture::finish() {
   TraceFacts known = facts(earlier_runs_);
   known.kernel_threads = kernel_threads_;
   known.diagnostics = diagnostics_so_far();
-  add_final_notes(earlier_runs_, known);
+  add_final_diagnostics(earlier_runs_, known);
   stream_.report_flaws(known);
   if (!recorder_) return known;
   std::vector<std::uint64_t> lost;
@@ -206,7 +204,8 @@ TraceFacts Capture::finish() {
   return known;
 }
 
-void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts& facts) const {
+void Capture::add_final_diagnostics(std::span<const SamplerTotals> totals,
+                                    TraceFacts& facts) const {
   const auto diagnose = [&](bool SamplerTotals::* applies, const Code<Names>& code) {
     for (std::size_t index = 0; index < totals.size(); ++index) {
       if (totals[index].*applies)
@@ -216,8 +215,8 @@ void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts&
   diagnose(&SamplerTotals::multiplexed, kSamplerMultiplexed);
   diagnose(&SamplerTotals::uncounted, kSamplerNotCounted);
 
-  note_unexplained_counts(facts);
-  note_missed_periods(totals, facts);
+  diagnose_unexplained_counts(facts);
+  diagnose_missed_periods(totals, facts);
 
   const bool unknown = std::any_of(facts.events.begin(), facts.events.end(),
                                    [](const TraceFacts::Event& event) { return !event.lost; });
@@ -228,7 +227,7 @@ void Capture::add_final_notes(std::span<const SamplerTotals> totals, TraceFacts&
   facts.diagnostics.push_back(overflow(facts.lost, bytes >> 10, bytes >> 8));
 }
 
-void Capture::note_unexplained_counts(TraceFacts& facts) const {
+void Capture::diagnose_unexplained_counts(TraceFacts& facts) const {
   std::vector<std::string> names;
   for (std::size_t index = 0; index < facts.events.size(); ++index) {
     const Sampler& sampler = plan_.samplers[index];
@@ -244,8 +243,9 @@ void Capture::note_unexplained_counts(TraceFacts& facts) const {
 }
 
 // The kernel takes one sample however many periods have passed, and reports no loss for the rest.
-// Clocks are left out, since their totals ignore the modifiers that their samples obey.
-void Capture::note_missed_periods(std::span<const SamplerTotals> totals, TraceFacts& facts) const {
+// Clocks are left out, since their totals ignore the modifiers that their samples perform.
+void Capture::diagnose_missed_periods(std::span<const SamplerTotals> totals,
+                                      TraceFacts& facts) const {
   for (std::size_t index = 0; index < totals.size(); ++index) {
     const Event& event = plan_.samplers[index].event;
     const TraceFacts::Event& known = facts.events[index];

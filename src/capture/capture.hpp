@@ -24,13 +24,14 @@ struct CaptureOptions {
 // no thread of its own, so the caller polls its descriptors and calls drain().
 class Capture {
  public:
-  // Declares the events to the sink, each with its position in the plan as its index.
+  // Declares the events to the sink. Their indices are their positions in the plan.
   Capture(const Machine& machine, const SamplingPlan& plan, Sink& sink);
 
   // Maps the rings and opens the file. Throws Error.
   void open(const Target& target, const CaptureOptions& options);
 
-  // Opens the samplers for one run; `command` and `on_exec` are as for a Meter. Throws Error.
+  // Opens the samplers for one run. `command` is the workload, if that is the target, and with
+  // `on_exec` sampling begins at its exec. Throws Error.
   void attach(const Target& target, const Workload* command, bool on_exec);
   void start() noexcept;
   void stop() noexcept;
@@ -39,15 +40,16 @@ class Capture {
   void detach(bool cut_short);
 
   void add_descriptors(std::vector<pollfd>& fds) const;
+  // Moves the rings' records to the sink and the file.
   void drain();
 
-  // Delivers every record so far, and says what is known besides.
+  // Delivers every record so far, and returns the counts and losses so far.
   TraceFacts catch_up();
 
-  // The same after the last run, with the notes, once the file is complete.
+  // The same after the last run, with the diagnostics. It also completes the file.
   TraceFacts finish();
 
-  // The notes that are known before anything is sampled.
+  // The diagnostics that are known before anything is sampled.
   [[nodiscard]] Diagnostics diagnostics_so_far() const;
   [[nodiscard]] std::optional<std::string> failure() const;
 
@@ -60,9 +62,9 @@ class Capture {
   [[nodiscard]] TraceFacts::Window window() const;
   [[nodiscard]] std::vector<SamplerTotals> totals() const;
   [[nodiscard]] TraceFacts facts(std::span<const SamplerTotals> totals) const;
-  void add_final_notes(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
-  void note_unexplained_counts(TraceFacts& facts) const;
-  void note_missed_periods(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
+  void add_final_diagnostics(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
+  void diagnose_unexplained_counts(TraceFacts& facts) const;
+  void diagnose_missed_periods(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
 
   const Machine& machine_;
   const SamplingPlan& plan_;

@@ -22,9 +22,9 @@ inline std::string padded_text(std::string_view text) {
 }
 
 // A record that the kernel could have written for the event `id`, on CPU 0.
-inline std::string made_up_record(std::uint32_t type, std::string_view body, std::int32_t pid,
-                                  std::int32_t tid, std::uint64_t id, std::uint64_t time_ns = 0,
-                                  std::uint16_t misc = 0) {
+inline std::string synthetic_record(std::uint32_t type, std::string_view body, std::int32_t pid,
+                                    std::int32_t tid, std::uint64_t id, std::uint64_t time_ns = 0,
+                                    std::uint16_t misc = 0) {
   constexpr std::uint64_t kCpu = 0;
   std::string rest(body);
   put_values(rest, pid, tid, time_ns, kCpu, id);

@@ -118,7 +118,7 @@ void Recorder::finish(std::span<const std::uint64_t> lost) {
     if (lost[position(event)] == 0 || event.ids.empty()) continue;
     std::string body;
     put_values(body, lost[position(event)]);
-    add(made_up_record(PERF_RECORD_LOST_SAMPLES, body, -1, -1, event.ids.front()));
+    add(synthetic_record(PERF_RECORD_LOST_SAMPLES, body, -1, -1, event.ids.front()));
   }
   end_file();
 }

@@ -9,8 +9,8 @@
 
 namespace forge_stat::impl {
 
-// The buffer that all the samplers of one CPU write to. It belongs to an idle event on ourselves,
-// so it outlives every task that is sampled, and polling it never reports a hang-up.
+// The buffer that all the samplers of one CPU write to. It belongs to a disabled event on our own
+// thread, so it outlives every task that is sampled, and polling it never reports a hang-up.
 class Ring {
  public:
   Ring(Kernel& kernel, int cpu, std::size_t pages);
@@ -35,7 +35,7 @@ class Ring {
 };
 
 // A ring for each CPU that the plan uses. `pages` is a power of two, or 0 for the default, which
-// shrinks with a note to what may be locked. Throws Error.
+// shrinks to what may be locked, with a diagnostic. Throws Error.
 std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Target& target,
                             std::size_t pages, Diagnostics& diagnostics);
 

@@ -6,19 +6,16 @@
 #include <array>
 #include <cerrno>
 
-#include "base/clock.hpp"
+#include "attach/attach.hpp"
+#include "attach/descriptor_limit.hpp"
+#include "attach/failure_explainer.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
-#include "base/format.hpp"
-#include "count/diagnosis.hpp"
-#include "count/fallback.hpp"
 #include "result/codes.hpp"
 #include "result/count.hpp"
 
 namespace forge_stat::impl {
 namespace {
-
-constexpr int kAttachAttempts = 4;
 
 // In the order of the read format.
 struct SamplerReading {
@@ -43,8 +40,7 @@ SamplerTotals totals_of(const SamplerReading& counter, bool may_share) {
                        .enabled_ns = counter.enabled,
                        .running_ns = counter.enabled,
                        .uncounted = counter.failed};
-  // A task's descriptors are toggled and read one after the other, so their times differ a little.
-  const std::uint64_t skew = kMillisecond + counter.enabled / 100;
+  const std::uint64_t skew = tolerated_skew(counter.enabled);
   if (!may_share || counter.running + skew >= counter.enabled) return totals;
   totals.running_ns = counter.running;
   if (counter.running == 0) {
@@ -66,29 +62,13 @@ SamplerSet::SamplerSet(const Machine& machine, const SamplingPlan& plan, const T
       throw system_error("cannot open the cgroup " + quote(folder), errno);
     }
   }
-  if (target.kind == Target::Kind::processes) {
-    open_on_processes();
-  } else {
-    open_all(spots_of(target));
-  }
+  const std::size_t missed =
+      attach_to(target, machine.roots, [&](const auto& tasks) { open_all(tasks); });
+  if (missed > 0) diagnostics_.push_back(kThreadsMaybeNotSampled(missed));
   toggle(Control::enable, true);
 }
 
-// As for counters, nothing tells whether a thread that starts meanwhile has inherited the events.
-void SamplerSet::open_on_processes() {
-  const Procfs procfs(machine_.roots.procfs);
-  std::vector<Spot> listed = threads_of(target_, procfs);
-  std::size_t unsure = 0;
-  for (int attempt = 0; attempt < kAttachAttempts; ++attempt) {
-    open_all(listed);
-    const std::vector<Spot> before = std::exchange(listed, threads_of(target_, procfs));
-    unsure = newcomers(before, listed);
-    if (unsure == 0 || !target_.inherit) return;
-  }
-  diagnostics_.push_back(kThreadsMaybeNotSampled(unsure));
-}
-
-void SamplerSet::open_all(std::span<const Spot> tasks) {
+void SamplerSet::open_all(std::span<const Location> tasks) {
   open_.clear();
   open_.resize(plan_.samplers.size());
   tasks_ = target_.counts_cpus() ? std::max<std::size_t>(1, cgroups_.size()) : tasks.size();
@@ -98,7 +78,7 @@ void SamplerSet::open_all(std::span<const Spot> tasks) {
     } else if (target_.counts_cpus()) {
       for (const Fd& cgroup : cgroups_) open_on_cpus(index, cgroup.get(), true);
     } else {
-      for (const Spot& task : tasks) open_on_cpus(index, task.tid, false);
+      for (const Location& task : tasks) open_on_cpus(index, task.pid, false);
     }
     if (!open_[index].failure.empty()) open_[index].descriptors.clear();
   }
@@ -113,27 +93,27 @@ void SamplerSet::open_on_cpus(std::size_t sampler, pid_t pid, bool cgroup) {
       if (encoding.kind == PmuKind::hybrid_core && !encoding.cpus.contains(ring.cpu())) continue;
       const int error = open_one(sampler, encoding.attr, {pid, ring.cpu(), cgroup}, ring);
       if (error == 0) continue;
-      if (error == EMFILE || error == ENFILE) {
+      if (is_out_of_descriptors(error)) {
         // The counters hold descriptors too, so this is generous.
         throw too_few_descriptors(error, (open_.size() * rings_.size() + 16) * (tasks_ + 1));
       }
-      if (on_task && (error == ESRCH || (is_refusal(error) && target_.skip_inaccessible))) return;
-      using Access = Diagnosis::Access;
-      open_[sampler].failure =
-          Diagnosis(machine_).explain(error, encoding, on_task ? Access::user_mode : Access::cpus);
+      if (on_task && (error == ESRCH || (is_permission_error(error) && target_.skip_inaccessible)))
+        return;
+      open_[sampler].failure = FailureExplainer(machine_).explain(
+          error, encoding, on_task ? Access::user_mode : Access::cpus);
       return;
     }
   }
 }
 
-int SamplerSet::open_one(std::size_t sampler, perf_event_attr attr, const Site& site,
+int SamplerSet::open_one(std::size_t sampler, perf_event_attr attr, const Location& location,
                          const Ring& ring) {
   const Sampler& planned = plan_.samplers[sampler];
-  const bool on_task = site.pid >= 0 && !site.cgroup;
+  const bool on_task = location.pid >= 0 && !location.cgroup;
   attr.inherit = on_task && target_.inherit;
   attr.enable_on_exec = on_task && on_exec_ && planned.purpose != Sampler::Purpose::sideband;
   Kernel& kernel = machine_.kernel;
-  EventFd fd(kernel, attr, site);
+  EventFd fd(kernel, attr, location);
   if (!fd) return fd.error();
   if (const int failed = kernel.set_output(fd.get(), ring.fd())) return -failed;
   const std::string& filter = planned.event.filter;
@@ -142,7 +122,7 @@ int SamplerSet::open_one(std::size_t sampler, perf_event_attr attr, const Site& 
   }
   const std::uint64_t id = read_sampler(kernel, fd.get()).id;
   open_[sampler].descriptors.push_back(
-      {std::move(fd), id, on_task ? site.pid : -1, attr.enable_on_exec != 0});
+      {std::move(fd), id, on_task ? location.pid : -1, attr.enable_on_exec != 0});
   return 0;
 }
 

@@ -43,14 +43,14 @@ class SamplerSet {
   SamplerSet(const Machine& machine, const SamplingPlan& plan, const Target& target,
              std::span<const Ring> rings, bool on_exec);
 
-  // These leave the sideband alone: it is on throughout.
+  // These skip the sideband sampler, which stays on throughout.
   void enable() noexcept;
   void disable() noexcept;
 
   [[nodiscard]] std::vector<std::uint64_t> ids(std::size_t sampler) const;
   [[nodiscard]] SamplerTotals totals(std::size_t sampler) const;
 
-  // Why it did not open everywhere. It is then open nowhere.
+  // Why it failed to open on some thread or CPU. It is then closed on all of them.
   [[nodiscard]] const std::string& failure(std::size_t sampler) const {
     return open_[sampler].failure;
   }
@@ -68,10 +68,10 @@ class SamplerSet {
     std::string failure;
   };
 
-  void open_on_processes();
-  void open_all(std::span<const Spot> tasks);
+  void open_all(std::span<const Location> tasks);
   void open_on_cpus(std::size_t sampler, pid_t pid, bool cgroup);
-  int open_one(std::size_t sampler, perf_event_attr attr, const Site& site, const Ring& ring);
+  int open_one(std::size_t sampler, perf_event_attr attr, const Location& location,
+               const Ring& ring);
   void toggle(Control request, bool sideband) noexcept;
 
   const Machine& machine_;

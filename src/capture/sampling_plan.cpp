@@ -4,10 +4,10 @@
 #include <cerrno>
 #include <ctime>
 
+#include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "count/prober.hpp"
 #include "events/tracefs.hpp"
 #include "kernel/cgroup.hpp"
 #include "kernel/topology.hpp"
@@ -48,9 +48,9 @@ class SamplingPlanner {
     plan_.cgroup_folders = outermost_folders(machine_.roots, request.cgroups);
     plan_.counts_losses =
         EventFd(machine_.kernel, with_record_layout(dummy_attr(), true), {}).error() != EINVAL;
-    add_named(std::move(request.events));
+    plan_.samplers = make_samplers(std::move(request.events), target_, plan_.diagnostics);
     add_auxiliary(std::move(request.auxiliary));
-    if (!request.switches_unless.empty() && plan_.why_absent(request.switches_unless)) {
+    if (!request.switch_tracepoint.empty() && plan_.why_absent(request.switch_tracepoint)) {
       add_dummy(Sampler::Purpose::switches);
     }
     add_dummy(Sampler::Purpose::sideband);
@@ -58,16 +58,10 @@ class SamplingPlanner {
   }
 
  private:
-  void add_named(std::vector<Event> events) {
-    for (Sampler& sampler : probe(std::move(events), target_, plan_.diagnostics)) {
-      plan_.samplers.push_back(std::move(sampler));
-    }
-  }
-
   void add_auxiliary(std::vector<Event> events) {
     const Target everywhere{.kind = Target::Kind::cpus, .cpus = plan_.online};
-    Diagnostics unasked_for;
-    for (Sampler& sampler : probe(std::move(events), everywhere, unasked_for)) {
+    Diagnostics ignored;
+    for (Sampler& sampler : make_samplers(std::move(events), everywhere, ignored)) {
       sampler.purpose = Sampler::Purpose::auxiliary;
       sampler.every_cpu = true;
       (sampler.unsupported.empty() ? plan_.samplers : plan_.absent).push_back(std::move(sampler));
@@ -86,19 +80,19 @@ class SamplingPlanner {
     plan_.samplers.push_back({purpose, {.name = "dummy:u", .encodings = {{attr}}}, every_cpu});
   }
 
-  std::vector<Sampler> probe(std::vector<Event> events, const Target& target,
-                             Diagnostics& diagnostics) {
-    Plan trial{.warm = WarmEvents(machine_.kernel), .core_types = plan_.core_types};
+  std::vector<Sampler> make_samplers(std::vector<Event> events, const Target& target,
+                                     Diagnostics& diagnostics) {
+    std::vector<EventGroup> groups;
     for (Event& event : events) {
       make_sampling(event);
-      trial.events.push_back({std::move(event), trial.events.size()});
+      groups.emplace_back().members.push_back(std::move(event));
     }
-    Prober(machine_, target, trial).probe_all();
-    add_unique(diagnostics, trial.diagnostics);
-    plan_.warm.push_back(std::move(trial.warm));
+    ProbedEvents probed = probe(machine_, std::move(groups), target, plan_.core_types);
+    add_unique(diagnostics, probed.diagnostics);
+    plan_.warm.push_back(std::move(probed.warm));
 
     std::vector<Sampler> samplers;
-    for (PlannedEvent& planned : trial.events) {
+    for (PlannedEvent& planned : probed.events) {
       std::string format = format_of(planned.event);
       samplers.push_back({.event = std::move(planned.event),
                           .unsupported = std::move(planned.reason),
@@ -112,7 +106,7 @@ class SamplingPlanner {
       throw Error(fmt::format("cannot sample {}: it is a tool event, which only -e can measure",
                               quote(event.name)));
     }
-    event.role = Role::other;  // No tally of the scheduler's can stand in for samples.
+    event.role = Role::other;  // Rules out the fallback to rusage, which has no samples.
     if (event.encodings.empty()) return;
     if (event.encodings.front().kind == PmuKind::uncore) {
       event.encodings.clear();
@@ -205,8 +199,7 @@ perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses) {
   attr.sample_id_all = 1;
   attr.use_clockid = 1;
   attr.clockid = CLOCK_MONOTONIC;
-  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-                     PERF_FORMAT_ID | (counts_losses ? PERF_FORMAT_LOST : 0);
+  attr.read_format = kFormatTimes | PERF_FORMAT_ID | (counts_losses ? kFormatLost : 0);
   return attr;
 }
 

@@ -5,16 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "count/plan.hpp"
+#include "attach/probe.hpp"
 
 namespace forge_stat::impl {
 
 struct SamplingRequest {
   std::vector<Event> events;  // Sampled on the target. None may be a tool event.
-  // Sampled on every online CPU whatever the target. It is no flaw if they do not open.
+  // The analysers' events. They are sampled on every online CPU whatever the target, and a failure
+  // to open them gives no warning.
   std::vector<Event> auxiliary;
   // If this auxiliary tracepoint does not open, take PERF_RECORD_SWITCH on the target instead.
-  std::string switches_unless;
+  std::string switch_tracepoint;
   std::vector<std::string> cgroups;  // Narrow a target of CPUs to the tasks of these.
   std::size_t core_types = 1;
 };
@@ -22,10 +23,11 @@ struct SamplingRequest {
 // An event that writes records. It is never part of a group: a throttled member stops the rest.
 struct Sampler {
   enum class Purpose : std::uint8_t {
-    named,
-    auxiliary,
-    switches,
-    sideband,  // Names, forks and exits, which are needed from outside the window too.
+    named,      // The user asked for it.
+    auxiliary,  // An analyser needs it.
+    switches,   // PERF_RECORD_SWITCH.
+
+    sideband,  // Names, forks and exits, which are recorded even while sampling is paused.
   };
 
   Purpose purpose = Purpose::named;
@@ -48,12 +50,12 @@ struct SamplingPlan {
 
   [[nodiscard]] bool has(Sampler::Purpose purpose) const;
 
-  // Of an auxiliary event whose name starts so: nothing if it is sampled, and else why it is not,
-  // which is empty if it was never asked for.
+  // Why no auxiliary event whose name starts with `prefix` is sampled: nothing if one is, and an
+  // empty string if none was requested.
   [[nodiscard]] std::optional<std::string> why_absent(std::string_view prefix) const;
 };
 
-// An attr that every sampler agrees with, in its clock and in how its records begin and end.
+// Sets the clock and the record fields that all samplers must share in order to write to one ring.
 perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses);
 
 // Tries each event on the kernel. Throws Error for a tool event or a bad filter.

@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "base/format.hpp"
-#include "check/trial.hpp"
+#include "check/rule_support.hpp"
 
 namespace forge_stat::impl::check {
 namespace {
@@ -13,47 +13,47 @@ namespace {
 void open_dummy_on_one_cpu(Kernel& kernel, Events& events) {
   const CpuSet cpus = kernel.affinity();
   if (!cpus.empty()) move_to(kernel, cpus.front());
-  events.open(disabled(user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)));
+  events.open(disabled(user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)));
 }
 
 // What a member counts of a child that takes two batches of faults and then runs a program.
-Reading count_across_exec(Kernel& kernel, Stage& stage, const perf_event_attr& leader,
+Reading count_across_exec(Kernel& kernel, Harness& harness, const perf_event_attr& leader,
                           const perf_event_attr& member, Program program) {
-  const auto child = stage.start_child();
-  const Site site{.pid = child->pid()};
+  const auto child = harness.start_child();
+  const Location location{.pid = child->pid()};
   Events events(kernel);
-  const int fd = events.open(member, events.open(leader, -1, site), site);
+  const int fd = events.open(member, events.open(leader, -1, location), location);
   child->fault(2 * kBatch);
   child->exec(program);
   return events.read(fd);
 }
 
-Verdict enable_on_exec(Kernel& kernel, Stage& stage) {
+Verdict enable_on_exec(Kernel& kernel, Harness& harness) {
   const Reading reading =
-      count_across_exec(kernel, stage, at_exec(faults()), faults(), Program::plain);
+      count_across_exec(kernel, harness, at_exec(faults()), faults(), Program::plain);
   return require(reading.count() > 0 && reading.count() < std::uint64_t{2} * kBatch,
                  fmt::format("the program's few faults, without the {} before", 2 * kBatch),
                  reading.to_string());
 }
 
-Verdict member_on_exec(Kernel& kernel, Stage& stage) {
+Verdict member_on_exec(Kernel& kernel, Harness& harness) {
   const Reading reading =
-      count_across_exec(kernel, stage, disabled(task_clock()), at_exec(faults()), Program::plain);
+      count_across_exec(kernel, harness, disabled(task_clock()), at_exec(faults()), Program::plain);
   return require(reading.count() == 0 && reading.running_ns == 0, "0, never running",
                  reading.to_string());
 }
 
-Verdict shielded_exec(Kernel& kernel, Stage& stage) {
+Verdict shielded_exec(Kernel& kernel, Harness& harness) {
   const Reading reading =
-      count_across_exec(kernel, stage, at_exec(task_clock()), faults(), Program::unreadable);
+      count_across_exec(kernel, harness, at_exec(task_clock()), faults(), Program::unreadable);
   return require(reading.count() == 0, "0, and no error", reading.to_string());
 }
 
-Verdict reset_keeps_children(Kernel& kernel, Stage& stage) {
+Verdict reset_keeps_children(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
   const int event = events.open(inherited(faults()));
-  const auto child = stage.start_child();
+  const auto child = harness.start_child();
   child->fault(kBatch);
   child->exit();
   events.control(event, Control::disable);
@@ -63,13 +63,13 @@ Verdict reset_keeps_children(Kernel& kernel, Stage& stage) {
                  fmt::format("{} faults", count));
 }
 
-Verdict inherited_reads(Kernel& kernel, Stage& stage) {
+Verdict inherited_reads(Kernel& kernel, Harness& harness) {
   constexpr unsigned workers = 12;
-  const auto child = stage.start_child();
-  const Site site{.pid = child->pid()};
+  const auto child = harness.start_child();
+  const Location location{.pid = child->pid()};
   Events events(kernel);
-  const int leader = events.open(disabled(inherited(read_as_group(faults()))), -1, site);
-  const int member = events.open(inherited(faults()), leader, site);
+  const int leader = events.open(disabled(inherited(read_as_group(faults()))), -1, location);
+  const int member = events.open(inherited(faults()), leader, location);
   events.control(leader, Control::enable);
 
   unsigned refused = 0;
@@ -91,11 +91,11 @@ Verdict inherited_reads(Kernel& kernel, Stage& stage) {
 }
 
 // Older kernels give a reading, in which the child's part of the new member is missing.
-Verdict member_after_fork(Kernel& kernel, Stage& stage) {
+Verdict member_after_fork(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
   const int leader = events.open(inherited(read_as_group(faults())));
-  const auto child = stage.start_child();
+  const auto child = harness.start_child();
   child->fault(1);
   events.open(inherited(faults()), leader);
   const ssize_t during = events.try_read(leader);
@@ -107,7 +107,7 @@ Verdict member_after_fork(Kernel& kernel, Stage& stage) {
   return require(during == -ECHILD && after > 0, expected, seen);
 }
 
-Verdict launcher_reuse(Kernel& kernel, Stage& stage) {
+Verdict launcher_reuse(Kernel& kernel, Harness& harness) {
   constexpr int runs = 5;
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
@@ -115,7 +115,7 @@ Verdict launcher_reuse(Kernel& kernel, Stage& stage) {
   int counted = 0;
   std::uint64_t before = 0;
   for (int run = 0; run < runs; ++run) {
-    stage.start_child()->exec(Program::plain);
+    harness.start_child()->exec(Program::plain);
     const std::uint64_t after = events.read(event).count();
     if (after > before) ++counted;
     before = after;

@@ -2,32 +2,32 @@
 
 #include "base/clock.hpp"
 #include "base/format.hpp"
-#include "check/trial.hpp"
+#include "check/rule_support.hpp"
 
 namespace forge_stat::impl::check {
 namespace {
 
-Verdict follow_leader(Kernel& kernel, Stage& stage) {
+Verdict follow_leader(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(task_clock()));
   const int member = events.open(faults(), leader);
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   events.control(leader, Control::enable);
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   events.control(leader, Control::disable);
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   const std::uint64_t count = events.read(member).count();
   return require(is_batches(count, 1), fmt::format("about {} of {} faults", kBatch, 3 * kBatch),
                  fmt::format("{} faults", count));
 }
 
-Verdict group_read(Kernel& kernel, Stage& stage) {
+Verdict group_read(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   const int clock = events.open(task_clock(), leader);
-  const int dummy = events.open(user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), leader);
+  const int dummy = events.open(user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), leader);
   events.control(leader, Control::enable);
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   events.control(leader, Control::disable);
   const Reading group = events.read_group(leader);
   const Reading alone = events.read(clock);
@@ -38,7 +38,7 @@ Verdict group_read(Kernel& kernel, Stage& stage) {
       fmt::format("about {}, {}, 0, running throughout", kBatch, alone.count()), group.to_string());
 }
 
-Verdict starts_at_once(Kernel& kernel, Stage& /*stage*/) {
+Verdict starts_at_once(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int leader = events.open(disabled(pinned(faults())));
   events.control(leader, Control::enable);
@@ -47,42 +47,42 @@ Verdict starts_at_once(Kernel& kernel, Stage& /*stage*/) {
   return require(reading.running_ns > 0, "some running time", reading.to_string());
 }
 
-Verdict disabled_member(Kernel& kernel, Stage& stage) {
+Verdict disabled_member(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(task_clock())));
   events.open(disabled(faults()), leader);
   events.control(leader, Control::enable);
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   events.control(leader, Control::disable);
   const Reading group = events.read_group(leader);
   return require(group.counts.back() == 0 && group.running_ns == group.enabled_ns,
                  "a member at 0, running throughout", group.to_string());
 }
 
-Reading enable_member_late(Kernel& kernel, Stage& stage) {
+Reading enable_member_late(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   const int member = events.open(disabled(task_clock()), leader);
   events.control(leader, Control::enable);
   events.control(member, Control::enable);
-  stage.fault(1);
+  harness.fault(1);
   return events.read_group(leader);
 }
 
 // Some kernels start the member at once. Any context switch does too, hence the further attempts.
-Verdict late_enable(Kernel& kernel, Stage& stage) {
-  Reading group = enable_member_late(kernel, stage);
+Verdict late_enable(Kernel& kernel, Harness& harness) {
+  Reading group = enable_member_late(kernel, harness);
   for (int attempt = 0; attempt < 4 && group.counts.back() != 0; ++attempt) {
-    group = enable_member_late(kernel, stage);
+    group = enable_member_late(kernel, harness);
   }
   if (group.count() == 0) return require(false, "a leader that still counts", group.to_string());
   return observe(group.counts.back() == 0, "a member at 0, running throughout", group.to_string());
 }
 
-Verdict reset_keeps_times(Kernel& kernel, Stage& stage) {
+Verdict reset_keeps_times(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int event = events.open(faults());
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   events.control(event, Control::disable);
   Reading expected = events.read(event);
   expected.counts = {0};
@@ -91,38 +91,38 @@ Verdict reset_keeps_times(Kernel& kernel, Stage& stage) {
   return require(seen == expected.to_string(), expected.to_string(), seen);
 }
 
-Verdict leader_closed(Kernel& kernel, Stage& stage) {
+Verdict leader_closed(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(faults()));
   const int member = events.open(read_as_group(faults()), leader);
   events.open(faults(), leader);
   events.close(leader);
-  stage.sleep();
-  stage.fault(kBatch);
+  harness.sleep();
+  harness.fault(kBatch);
   const Reading orphan = events.read_group(member);
   return require(orphan.counts.size() == 1 && is_batches(orphan.count(), 1),
                  fmt::format("one count, of about {}", kBatch), orphan.to_string());
 }
 
-Verdict bound_to_cpu(Kernel& kernel, Stage& stage) {
+Verdict bound_to_cpu(Kernel& kernel, Harness& harness) {
   const CpuSet cpus = kernel.affinity();
   if (cpus.size() < 2) skip("this needs two CPUs");
   move_to(kernel, cpus.front());
   Events events(kernel);
   const int event = events.open(faults(), -1, {.cpu = cpus.front()});
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   move_to(kernel, *(cpus.begin() + 1));
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   const Reading reading = events.read(event);
   return require(is_batches(reading.count(), 1) && reading.running_ns < reading.enabled_ns,
                  fmt::format("about {} of {} faults, running part of the time", kBatch, 2 * kBatch),
                  reading.to_string());
 }
 
-Verdict user_only_zero(Kernel& kernel, Stage& stage) {
+Verdict user_only_zero(Kernel& kernel, Harness& harness) {
   Events events(kernel);
-  const int event = events.open(user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
-  for (int i = 0; i < 3; ++i) stage.sleep();
+  const int event = events.open(user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
+  for (int i = 0; i < 3; ++i) harness.sleep();
   const Reading reading = events.read(event);
   return require(reading.count() == 0 && reading.running_ns > 0, "0 after three sleeps, running",
                  reading.to_string());
@@ -130,10 +130,10 @@ Verdict user_only_zero(Kernel& kernel, Stage& stage) {
 
 // This tracepoint counts nanoseconds, so a period of 1 is throttled at its first hit. Older kernels
 // stop the sampler alone.
-Verdict throttled_member(Kernel& kernel, Stage& stage) {
-  const auto id = stage.tracepoint_id("sched/sched_stat_runtime");
+Verdict throttled_member(Kernel& kernel, Harness& harness) {
+  const auto id = harness.tracepoint_id("sched/sched_stat_runtime");
   if (!id) skip("tracefs does not show sched:sched_stat_runtime");
-  perf_event_attr sampler = with_kernel(user_event(PERF_TYPE_TRACEPOINT, *id));
+  perf_event_attr sampler = with_kernel(user_mode_attr(PERF_TYPE_TRACEPOINT, *id));
   sampler.sample_period = 1;
   Events events(kernel);
   // A tick or a context switch may lift the throttle for good before the faults begin, so each
@@ -143,8 +143,8 @@ Verdict throttled_member(Kernel& kernel, Stage& stage) {
     const int leader = events.open(disabled(faults()));
     events.open(sampler, leader);
     events.control(leader, Control::enable);
-    stage.burn(50 * kMicrosecond);
-    stage.fault(kBatch);
+    harness.burn(50 * kMicrosecond);
+    harness.fault(kBatch);
     events.control(leader, Control::disable);
     reading = events.read(leader);
   }

@@ -8,7 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/format.hpp"
-#include "check/trial.hpp"
+#include "check/rule_support.hpp"
 
 namespace forge_stat::impl::check {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kMoreThanAnyPmuHas = 64;
 
 perf_event_attr instructions() {
-  return user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+  return user_mode_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
 }
 
 struct Group {
@@ -27,16 +27,16 @@ struct Group {
 
 // A group that counts instructions `size` times over, or as often as the kernel allows.
 Group open_group(Events& events, const perf_event_attr& leader, std::size_t size,
-                 const Site& site = {}) {
-  Group group{.leader = events.open(leader, -1, site)};
+                 const Location& location = {}) {
+  Group group{.leader = events.open(leader, -1, location)};
   for (; group.size < size; ++group.size) {
-    group.refusal = std::min(0, events.try_open(instructions(), group.leader, site));
+    group.refusal = std::min(0, events.try_open(instructions(), group.leader, location));
     if (group.refusal < 0) break;
   }
   return group;
 }
 
-bool runs_now(Kernel& kernel, Stage& stage, const perf_event_attr& first,
+bool runs_now(Kernel& kernel, Harness& harness, const perf_event_attr& first,
               const perf_event_attr& member, std::size_t size) {
   Events events(kernel);
   const int leader = events.open(disabled(pinned(first)));
@@ -44,29 +44,29 @@ bool runs_now(Kernel& kernel, Stage& stage, const perf_event_attr& first,
     if (events.try_open(member, leader) < 0) return false;
   }
   events.control(leader, Control::enable);
-  stage.burn(100 * kMicrosecond);
+  harness.burn(100 * kMicrosecond);
   return events.try_read(leader) > 0 && events.read(leader).count() > 0;
 }
 
 // On a hybrid machine a generic event counts on one type of core only.
-void move_to_a_counter(Kernel& kernel, Stage& stage) {
+void move_to_a_counter(Kernel& kernel, Harness& harness) {
   if (const int result = Events(kernel).try_open(instructions()); result < 0) {
     skip("no hardware PMU counts instructions here: " + result_text(result));
   }
   for (const int cpu : kernel.affinity()) {
     move_to(kernel, cpu);
-    if (runs_now(kernel, stage, instructions(), instructions(), 1)) return;
+    if (runs_now(kernel, harness, instructions(), instructions(), 1)) return;
   }
   skip("no hardware counter is free");
 }
 
-std::size_t free_counters(Kernel& kernel, Stage& stage) {
-  move_to_a_counter(kernel, stage);
-  return largest_group(kernel, stage, instructions(), instructions());
+std::size_t free_counters(Kernel& kernel, Harness& harness) {
+  move_to_a_counter(kernel, harness);
+  return largest_group(kernel, harness, instructions(), instructions());
 }
 
-Verdict oversized_group(Kernel& kernel, Stage& stage) {
-  move_to_a_counter(kernel, stage);
+Verdict oversized_group(Kernel& kernel, Harness& harness) {
+  move_to_a_counter(kernel, harness);
   Events events(kernel);
   const Group group = open_group(events, instructions(), kMoreThanAnyPmuHas);
   return require(group.refusal == -EINVAL, "EINVAL once the counters are used up",
@@ -74,12 +74,12 @@ Verdict oversized_group(Kernel& kernel, Stage& stage) {
 }
 
 // On arm a disabled leader is left out of the sum, and anywhere a watchdog may hold a counter.
-Verdict full_group(Kernel& kernel, Stage& stage) {
-  move_to_a_counter(kernel, stage);
+Verdict full_group(Kernel& kernel, Harness& harness) {
+  move_to_a_counter(kernel, harness);
   Events events(kernel);
   const Group group = open_group(events, disabled(instructions()), kMoreThanAnyPmuHas);
   events.control(group.leader, Control::enable);
-  stage.burn(10 * kMillisecond);
+  harness.burn(10 * kMillisecond);
   const Reading reading = events.read(group.leader);
   const std::string expected = "a count, and running time";
   const std::string seen = fmt::format("a group of {} read {}", group.size, reading.to_string());
@@ -87,8 +87,8 @@ Verdict full_group(Kernel& kernel, Stage& stage) {
   return require(reading.count() > 0 && reading.running_ns > 0, expected, seen);
 }
 
-Verdict multiplexing(Kernel& kernel, Stage& stage) {
-  const std::size_t size = free_counters(kernel, stage);
+Verdict multiplexing(Kernel& kernel, Harness& harness) {
+  const std::size_t size = free_counters(kernel, harness);
   Events events(kernel);
   std::array<int, 3> leaders{};
   for (int& leader : leaders) leader = open_group(events, disabled(instructions()), size).leader;
@@ -97,7 +97,7 @@ Verdict multiplexing(Kernel& kernel, Stage& stage) {
     return std::all_of(leaders.begin(), leaders.end(),
                        [&](int leader) { return events.read(leader).count() > 0; });
   };
-  for (int round = 0; round < 25 && !all_counted(); ++round) stage.burn(40 * kMillisecond);
+  for (int round = 0; round < 25 && !all_counted(); ++round) harness.burn(40 * kMillisecond);
 
   // Read last, the group that was enabled first spans the time of all three.
   std::uint64_t running_ns = 0;
@@ -111,28 +111,28 @@ Verdict multiplexing(Kernel& kernel, Stage& stage) {
 }
 
 // Fills the PMU with one pinned group, and returns the leader of a second.
-int pin_one_too_many(Events& events, std::size_t size, const Site& site) {
+int pin_one_too_many(Events& events, std::size_t size, const Location& location) {
   int leader = -1;
   for (int i = 0; i < 2; ++i) {
-    leader = open_group(events, disabled(pinned(instructions())), size, site).leader;
+    leader = open_group(events, disabled(pinned(instructions())), size, location).leader;
     events.control(leader, Control::enable);
   }
   return leader;
 }
 
-Verdict pinned_overflow(Kernel& kernel, Stage& stage) {
-  const std::size_t size = free_counters(kernel, stage);
+Verdict pinned_overflow(Kernel& kernel, Harness& harness) {
+  const std::size_t size = free_counters(kernel, harness);
   Events events(kernel);
   const int loser = pin_one_too_many(events, size, {});
-  stage.burn(kMillisecond);
+  harness.burn(kMillisecond);
   const ssize_t bytes = events.try_read(loser);
   return require(bytes == 0, "0 bytes",
                  bytes < 0 ? result_text(bytes) : fmt::format("{} bytes", bytes));
 }
 
-Verdict pinned_after_exit(Kernel& kernel, Stage& stage) {
-  const std::size_t size = free_counters(kernel, stage);
-  const auto child = stage.start_child();
+Verdict pinned_after_exit(Kernel& kernel, Harness& harness) {
+  const std::size_t size = free_counters(kernel, harness);
+  const auto child = harness.start_child();
   Events events(kernel);
   const int loser = pin_one_too_many(events, size, {.pid = child->pid()});
   child->burn(kMillisecond);
@@ -143,9 +143,9 @@ Verdict pinned_after_exit(Kernel& kernel, Stage& stage) {
   return require(reading.count() == 0 && reading.running_ns == 0, expected, reading.to_string());
 }
 
-Verdict user_reads(Kernel& kernel, Stage& stage) {
-  move_to_a_counter(kernel, stage);
-  const std::optional<bool> allowed = stage.user_reads_allowed();
+Verdict user_reads(Kernel& kernel, Harness& harness) {
+  move_to_a_counter(kernel, harness);
+  const std::optional<bool> allowed = harness.user_reads_allowed();
   if (!allowed) skip("cannot tell whether user space may read counters");
   perf_event_attr attr = pinned(instructions());
 #ifdef __aarch64__
@@ -180,10 +180,10 @@ constexpr Rule kHardwareRules[] = {
 
 }  // namespace
 
-std::size_t largest_group(Kernel& kernel, Stage& stage, const perf_event_attr& leader,
+std::size_t largest_group(Kernel& kernel, Harness& harness, const perf_event_attr& leader,
                           const perf_event_attr& member) {
   std::size_t size = 0;
-  while (size < kMoreThanAnyPmuHas && runs_now(kernel, stage, leader, member, size + 1)) ++size;
+  while (size < kMoreThanAnyPmuHas && runs_now(kernel, harness, leader, member, size + 1)) ++size;
   return size;
 }
 

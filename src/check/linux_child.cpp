@@ -31,10 +31,7 @@ struct Order {
   std::uint64_t amount = 0;  // Nanoseconds, or workers.
 };
 
-void reap(pid_t pid) {
-  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
-  }
-}
+void reap(pid_t pid) { TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0)); }
 
 bool run_workers(const Order& order) {
   for (std::uint64_t i = 0; i < order.amount; ++i) {
@@ -61,7 +58,7 @@ int unreadable_copy() {
 }
 
 // Returns false, with errno, on failure.
-bool obey(const Order& order) {
+bool perform(const Order& order) {
   std::array<char, 5> name{"true"};
   const std::array<char*, 2> arguments{name.data(), nullptr};
   const std::array<char*, 1> environment{nullptr};
@@ -92,7 +89,7 @@ bool obey(const Order& order) {
 [[noreturn]] void serve(int socket) {
   fcntl(socket, F_SETFD, 0);
   for (Order order; recv(socket, &order, sizeof(order), 0) == sizeof(order);) {
-    const int error = obey(order) ? 0 : errno;
+    const int error = perform(order) ? 0 : errno;
     send(socket, &error, sizeof(error), MSG_NOSIGNAL);
   }
   _exit(0);
@@ -122,15 +119,15 @@ class LinuxChild final : public Child {
   }
 
   [[nodiscard]] pid_t pid() const override { return pid_; }
-  void fault(unsigned pages) override { carry_out({Action::fault, pages}); }
-  void burn(std::uint64_t ns) override { carry_out({Action::burn, 0, ns}); }
-  void exit() override { carry_out({Action::exit}); }
+  void fault(unsigned pages) override { send_and_wait({Action::fault, pages}); }
+  void burn(std::uint64_t ns) override { send_and_wait({Action::burn, 0, ns}); }
+  void exit() override { send_and_wait({Action::exit}); }
 
   void exec(Program program) override {
     if (program == Program::unreadable && read_integer("/proc/sys/fs/suid_dumpable") == 1) {
       throw system_error("fs.suid_dumpable is 1, so no program is shielded", ENOTSUP);
     }
-    carry_out({program == Program::plain ? Action::exec : Action::exec_unreadable});
+    send_and_wait({program == Program::plain ? Action::exec : Action::exec_unreadable});
   }
 
   void start_workers(unsigned workers, unsigned pages_each) override {
@@ -161,7 +158,7 @@ class LinuxChild final : public Child {
     }
   }
 
-  void carry_out(const Order& order) {
+  void send_and_wait(const Order& order) {
     give(order);
     while (working()) {
     }

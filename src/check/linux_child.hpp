@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check/stage.hpp"
+#include "check/harness.hpp"
 
 namespace forge_stat::impl::check {
 

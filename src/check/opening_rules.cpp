@@ -8,38 +8,39 @@
 #include <ctime>
 
 #include "base/format.hpp"
-#include "check/trial.hpp"
+#include "check/rule_support.hpp"
 
 namespace forge_stat::impl::check {
 namespace {
 
-int join_plain_leader(Kernel& kernel, const perf_event_attr& member, const Site& site = {}) {
+int join_plain_leader(Kernel& kernel, const perf_event_attr& member,
+                      const Location& location = {}) {
   Events events(kernel);
-  return events.try_open(member, events.open(disabled(faults())), site);
+  return events.try_open(member, events.open(disabled(faults())), location);
 }
 
-Verdict foreign_leader(Kernel& kernel, Stage& stage) {
-  return require_errno(EBADF, Events(kernel).try_open(faults(), stage.foreign_descriptor()));
+Verdict foreign_leader(Kernel& kernel, Harness& harness) {
+  return require_errno(EBADF, Events(kernel).try_open(faults(), harness.foreign_descriptor()));
 }
 
-Verdict member_as_leader(Kernel& kernel, Stage& /*stage*/) {
+Verdict member_as_leader(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int member = events.open(faults(), events.open(disabled(faults())));
   return require_errno(EINVAL, events.try_open(faults(), member));
 }
 
-Verdict other_cpu(Kernel& kernel, Stage& /*stage*/) {
+Verdict other_cpu(Kernel& kernel, Harness& /*harness*/) {
   const CpuSet cpus = kernel.affinity();
   if (cpus.empty()) skip("cannot tell which CPUs there are");
   return require_errno(EINVAL, join_plain_leader(kernel, faults(), {.cpu = cpus.front()}));
 }
 
-Verdict other_task(Kernel& kernel, Stage& stage) {
-  const auto child = stage.start_child();
+Verdict other_task(Kernel& kernel, Harness& harness) {
+  const auto child = harness.start_child();
   return require_errno(EINVAL, join_plain_leader(kernel, faults(), {.pid = child->pid()}));
 }
 
-Verdict other_clock(Kernel& kernel, Stage& /*stage*/) {
+Verdict other_clock(Kernel& kernel, Harness& /*harness*/) {
   perf_event_attr member = faults();
   member.use_clockid = 1;
   member.clockid = CLOCK_MONOTONIC;
@@ -47,39 +48,39 @@ Verdict other_clock(Kernel& kernel, Stage& /*stage*/) {
 }
 
 // Older kernels do not check this.
-Verdict other_inherit(Kernel& kernel, Stage& /*stage*/) {
+Verdict other_inherit(Kernel& kernel, Harness& /*harness*/) {
   const int result = join_plain_leader(kernel, inherited(faults()));
   return result >= 0 ? observe(false, "EINVAL", "success") : require_errno(EINVAL, result);
 }
 
-Verdict pinned_member(Kernel& kernel, Stage& /*stage*/) {
+Verdict pinned_member(Kernel& kernel, Harness& /*harness*/) {
   return require_errno(EINVAL, join_plain_leader(kernel, pinned(faults())));
 }
 
-Verdict exclusive_member(Kernel& kernel, Stage& /*stage*/) {
+Verdict exclusive_member(Kernel& kernel, Harness& /*harness*/) {
   perf_event_attr member = faults();
   member.exclusive = 1;
   return require_errno(EINVAL, join_plain_leader(kernel, member));
 }
 
-Verdict unknown_event(Kernel& kernel, Stage& stage) {
+Verdict unknown_event(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(faults()));
-  const int unknown = events.try_open(user_event(PERF_TYPE_SOFTWARE, 0xffff), leader);
+  const int unknown = events.try_open(user_mode_attr(PERF_TYPE_SOFTWARE, 0xffff), leader);
   const int member = events.open(faults(), leader);
   events.control(leader, Control::enable);
-  stage.fault(kBatch);
+  harness.fault(kBatch);
   const std::uint64_t count = events.read(member).count();
   return require(unknown == -ENOENT && is_batches(count, 1),
                  fmt::format("ENOENT, then about {} faults", kBatch),
                  fmt::format("{}, then {} faults", result_text(unknown), count));
 }
 
-Verdict msr_excludes(Kernel& kernel, Stage& stage) {
-  const auto type = stage.pmu_type("msr");
+Verdict msr_excludes(Kernel& kernel, Harness& harness) {
+  const auto type = harness.pmu_type("msr");
   if (!type) skip("this machine has no msr PMU");
   Events events(kernel);
-  perf_event_attr tsc = with_kernel(user_event(*type, 0));
+  perf_event_attr tsc = with_kernel(user_mode_attr(*type, 0));
   events.open(tsc);
   tsc.exclude_guest = 1;
   const int no_guest = events.try_open(tsc);
@@ -90,13 +91,13 @@ Verdict msr_excludes(Kernel& kernel, Stage& stage) {
                  fmt::format("{} and {}", result_text(no_guest), result_text(no_kernel)));
 }
 
-Verdict breakpoint_slots(Kernel& kernel, Stage& /*stage*/) {
+Verdict breakpoint_slots(Kernel& kernel, Harness& /*harness*/) {
   const std::vector<std::uint64_t> watched(32);
   Events events(kernel);
   int result = 0;
   std::size_t opened = 0;
   for (; opened < watched.size(); ++opened) {
-    perf_event_attr attr = disabled(user_event(PERF_TYPE_BREAKPOINT, 0));
+    perf_event_attr attr = disabled(user_mode_attr(PERF_TYPE_BREAKPOINT, 0));
     attr.bp_type = HW_BREAKPOINT_W;
     attr.bp_len = HW_BREAKPOINT_LEN_8;
     attr.bp_addr = reinterpret_cast<std::uintptr_t>(&watched[opened]);
@@ -109,10 +110,10 @@ Verdict breakpoint_slots(Kernel& kernel, Stage& /*stage*/) {
   return observe(opened == 4, "ENOSPC after 4", seen);
 }
 
-Verdict group_size(Kernel& kernel, Stage& stage) {
+Verdict group_size(Kernel& kernel, Harness& harness) {
   constexpr std::size_t most = 1022;
   constexpr std::size_t tried = most + 8;
-  stage.allow_descriptors(tried);
+  harness.allow_descriptors(tried);
   perf_event_attr attr = read_as_group(faults());
   attr.read_format |= PERF_FORMAT_ID;
   Events events(kernel);
@@ -128,7 +129,7 @@ Verdict group_size(Kernel& kernel, Stage& stage) {
   return result == -E2BIG ? observe(size == most, expected, seen) : require(false, expected, seen);
 }
 
-Verdict short_buffer(Kernel& kernel, Stage& /*stage*/) {
+Verdict short_buffer(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   events.open(faults(), leader);
@@ -136,7 +137,7 @@ Verdict short_buffer(Kernel& kernel, Stage& /*stage*/) {
   return require_errno(ENOSPC, kernel.read(leader, one_too_few));
 }
 
-Verdict map_inherited(Kernel& kernel, Stage& /*stage*/) {
+Verdict map_inherited(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const auto bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   void* page = nullptr;

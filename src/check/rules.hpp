@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "check/stage.hpp"
+#include "check/harness.hpp"
 #include "kernel/kernel.hpp"
 
 namespace forge_stat::impl::check {
@@ -14,7 +14,7 @@ enum class Outcome : std::uint8_t {
   pass,
   fail,
   skip,     // It could not be tried here, and `seen` says why.
-  differs,  // Not what was expected, but sound kernels disagree on it.
+  differs,  // Not what was expected, but correct kernels differ in this.
 };
 
 std::string_view to_string(Outcome outcome);
@@ -29,7 +29,7 @@ struct Verdict {
 struct Rule {
   std::string_view id;  // Stable, since other people's CI keys on it.
   std::string_view statement;
-  Verdict (*trial)(Kernel&, Stage&) = nullptr;
+  Verdict (*run)(Kernel&, Harness&) = nullptr;
   bool needs_pmu = false;
 };
 
@@ -37,6 +37,6 @@ std::vector<Rule> all_rules();
 
 // Tries a rule on the calling thread, which must have no events of its own. No descriptor, child or
 // change of affinity is left behind.
-Verdict try_rule(const Rule& rule, Kernel& kernel, Stage& stage);
+Verdict try_rule(const Rule& rule, Kernel& kernel, Harness& harness);
 
 }  // namespace forge_stat::impl::check

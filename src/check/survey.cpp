@@ -3,12 +3,12 @@
 #include <cerrno>
 
 #include "api/factory.hpp"
+#include "attach/failure_explainer.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "check/trial.hpp"
-#include "count/diagnosis.hpp"
+#include "check/rule_support.hpp"
 #include "events/pmu.hpp"
 #include "events/tracefs.hpp"
 #include "kernel/topology.hpp"
@@ -33,13 +33,12 @@ Fact lack_because(std::string id, const std::string& problem, std::string_view u
   return lack(std::move(id), problem.substr(0, end), problem.substr(end + 2));
 }
 
-class Surveyor {
+class FactFinder {
  public:
-  Surveyor(const Machine& machine, Stage& stage)
-      : machine_(machine), stage_(stage), diagnosis_(machine), pmus_(machine.roots) {}
+  FactFinder(const Machine& machine, Harness& harness)
+      : machine_(machine), harness_(harness), explainer_(machine), pmus_(machine.roots) {}
 
   std::vector<Fact> facts() {
-    using Access = Diagnosis::Access;
     const CpuSet cpus = online_cpus(machine_.roots);
     std::vector<Fact> all{
         {"kernel", {}, read_trimmed(sysctl("osrelease")).value_or("unknown")},
@@ -79,27 +78,23 @@ class Surveyor {
     return {"paranoid", {}, "perf_event_paranoid is " + shown, "", level};
   }
 
-  Fact access(std::string id, Diagnosis::Access needed, const Site& site, std::string_view what) {
-    Encoding dummy;
-    dummy.attr = needed == Diagnosis::Access::user_mode ? dummy_attr() : with_kernel(dummy_attr());
-    const int error = EventFd(machine_.kernel, dummy.attr, site).error();
+  Fact access(std::string id, Access needed, const Location& location, std::string_view what) {
+    const Encoding dummy{needed == Access::user_mode ? dummy_attr() : with_kernel(dummy_attr())};
+    const int error = EventFd(machine_.kernel, dummy.attr, location).error();
     if (error == 0) return have(std::move(id), fmt::format("you may count {}", what));
     return lack_because(
-        std::move(id), diagnosis_.explain(error, dummy, needed),
+        std::move(id), explainer_.explain(error, dummy, needed),
         error == ENOSYS ? "boot a kernel that has it" : "run as root, outside any sandbox");
   }
 
   // `type` is one type of core on a hybrid machine, and otherwise null.
   Fact counters(const Pmu* type) {
     std::string id = type != nullptr ? "counters/" + type->name : "counters";
-    const std::uint64_t on_type =
-        type != nullptr ? std::uint64_t{type->type} << PERF_PMU_TYPE_SHIFT : 0;
-    Encoding encoding;
-    encoding.kind = PmuKind::core;
-    encoding.attr = user_event(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_INSTRUCTIONS);
+    const std::uint64_t on_type = type != nullptr ? std::uint64_t{type->type} << kPmuTypeShift : 0;
+    const Encoding encoding{
+        user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_INSTRUCTIONS), PmuKind::core};
     if (const int error = EventFd(machine_.kernel, disabled(encoding.attr), {}).error()) {
-      return lack_because(std::move(id),
-                          diagnosis_.explain(error, encoding, Diagnosis::Access::user_mode),
+      return lack_because(std::move(id), explainer_.explain(error, encoding, Access::user_mode),
                           error == ENOENT ? kGetAPmu : "see user-mode, or stop other profilers");
     }
 
@@ -110,7 +105,7 @@ class Surveyor {
     }
     Fact fact =
         measure_counters(std::move(id), encoding.attr,
-                         user_event(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_CPU_CYCLES));
+                         user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_CPU_CYCLES));
     machine_.kernel.set_affinity(home);
     if (type != nullptr) fact.detail += fmt::format(" (CPUs {})", type->cpus.to_string());
     return fact;
@@ -119,7 +114,8 @@ class Surveyor {
   Fact measure_counters(std::string id, const perf_event_attr& instructions,
                         const perf_event_attr& cycles) {
     try {
-      const std::size_t plain = largest_group(machine_.kernel, stage_, instructions, instructions);
+      const std::size_t plain =
+          largest_group(machine_.kernel, harness_, instructions, instructions);
       if (plain == 0) {
         return lack(std::move(id), "no hardware counter is free, or none counts",
                     "stop other profilers, and run `sudo sysctl kernel.nmi_watchdog=0`");
@@ -127,12 +123,12 @@ class Surveyor {
       Fact fact = have(std::move(id), fmt::format("{} hardware events fit in a group", plain));
       fact.value = static_cast<std::int64_t>(plain);
       if (EventFd(machine_.kernel, disabled(cycles), {}).error() == 0 &&
-          largest_group(machine_.kernel, stage_, cycles, instructions) > plain) {
+          largest_group(machine_.kernel, harness_, cycles, instructions) > plain) {
         fact.detail += ", and cycles besides";
       }
       return fact;
-    } catch (const Abandoned& abandoned) {
-      return lack(std::move(id), "not measured: " + abandoned.verdict.seen,
+    } catch (const RuleAborted& aborted) {
+      return lack(std::move(id), "not measured: " + aborted.verdict.seen,
                   "see the rules oversized-group and full-group");
     }
   }
@@ -174,7 +170,7 @@ class Surveyor {
 
   Fact background_release() {
     const std::string id = "background-release";
-    const int error = stage_.background_release_error();
+    const int error = harness_.background_release_error();
     if (error == 0) return have(id, "io_uring releases tracepoints after a run has ended");
     std::string_view remedy = "allow io_uring_setup and io_uring_register in the seccomp filter";
     if (read_integer(sysctl("io_uring_disabled")).value_or(0) != 0) {
@@ -191,15 +187,15 @@ class Surveyor {
   }
 
   const Machine& machine_;
-  Stage& stage_;
-  Diagnosis diagnosis_;
+  Harness& harness_;
+  FailureExplainer explainer_;
   Pmus pmus_;
 };
 
 }  // namespace
 
-std::vector<Fact> survey(const Machine& machine, Stage& stage) {
-  return Surveyor(machine, stage).facts();
+std::vector<Fact> survey(const Machine& machine, Harness& harness) {
+  return FactFinder(machine, harness).facts();
 }
 
 }  // namespace forge_stat::impl::check

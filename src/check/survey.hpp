@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "check/stage.hpp"
-#include "count/machine.hpp"
+#include "check/harness.hpp"
+#include "kernel/machine.hpp"
 
 namespace forge_stat::impl::check {
 
@@ -20,6 +20,6 @@ struct Fact {
 };
 
 // Whatever can be tried is tried, on the calling thread, rather than inferred from settings.
-std::vector<Fact> survey(const Machine& machine, Stage& stage);
+std::vector<Fact> survey(const Machine& machine, Harness& harness);
 
 }  // namespace forge_stat::impl::check

@@ -1,6 +1,5 @@
 forge_stat_layer(count
-  SOURCES blind_spots.cpp counter_set.cpp diagnosis.cpp explain.cpp fallback.cpp free_running.cpp
-          meter.cpp opener.cpp passes.cpp places.cpp
-          plan.cpp planner.cpp prober.cpp process_tree.cpp sheet.cpp tally.cpp target.cpp
-          tool_clock.cpp trial.cpp usage_source.cpp
-  USES events kernel result)
+  SOURCES aggregates.cpp blind_spots.cpp counter_set.cpp explain.cpp group_probe.cpp meter.cpp
+          opener.cpp passes.cpp plan.cpp planner.cpp process_tree.cpp row_sum.cpp table_builder.cpp
+          tool_clock.cpp usage_source.cpp user_space_reader.cpp
+  USES attach)

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
-#include "base/format.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::impl {
@@ -36,22 +35,21 @@ void mark_cut_short(Table& table) {
   }
 }
 
-void cross_check(Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
+void check_against_cpu_times(Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
   const auto counted_ns = time_counted(table);
   if (counted_ns && far_exceeds(times.user_ns, *counted_ns)) mark_cut_short(table);
-  note_lost_times(table, times, diagnostics);
+  diagnose_low_cpu_times(table, times, diagnostics);
 }
 
-void note_lost_times(const Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
+void diagnose_low_cpu_times(const Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
   if (!far_exceeds(time_counted(table).value_or(0), times.user_ns + times.system_ns)) return;
   diagnostics.push_back(kTimesTooLow());
 }
 
-void note_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics) {
-  if (const auto added =
-          newcomers(meter.counters().spots, threads_of(meter.target(), Procfs(roots.procfs)))) {
-    diagnostics.push_back(kThreadsStartedLater(added));
-  }
+void diagnose_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics) {
+  const auto added =
+      count_new_threads(meter.counters().locations, locations_of(meter.target(), roots));
+  if (added > 0) diagnostics.push_back(kThreadsStartedLater(added));
 }
 
 }  // namespace forge_stat::impl

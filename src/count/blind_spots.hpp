@@ -1,29 +1,24 @@
 #pragma once
 
-#include <vector>
-
 #include "count/meter.hpp"
+#include "kernel/exec_watch.hpp"
 #include "result/table.hpp"
 
 namespace forge_stat::impl {
 
 // The ways in which a count can miss part of its target without any error from the kernel.
 
-inline constexpr const char* kCutShort =
-    "the kernel stopped counting at the exec of a setuid, setgid or unreadable program; run "
-    "forge-stat as that program's owner, or count the CPUs with -a";
-
-// The kernel's counts of tasks become "not counted".
+// Marks the kernel's counts of tasks as not counted, with kCutShort as the reason.
 void mark_cut_short(Table& table);
 
 // Compares how long the kernel counted a command and its descendants with the CPU time accounted to
 // them. The two sources are independent, so a wide gap shows that one of them lost a process.
-void cross_check(Table& table, const CpuTimes& times, Diagnostics& diagnostics);
+void check_against_cpu_times(Table& table, const CpuTimes& times, Diagnostics& diagnostics);
 
-// The half of that check which finds times that are too low.
-void note_lost_times(const Table& table, const CpuTimes& times, Diagnostics& diagnostics);
+// Only the half of that check which detects user and system times that are too low.
+void diagnose_low_cpu_times(const Table& table, const CpuTimes& times, Diagnostics& diagnostics);
 
-// Threads that started after we attached have no rows of their own.
-void note_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics);
+// Under --per-thread, reports the threads that started after we attached and so have no rows.
+void diagnose_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics);
 
 }  // namespace forge_stat::impl

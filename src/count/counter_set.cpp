@@ -11,8 +11,8 @@ OpenGroup::~OpenGroup() {
   while (!fds.empty()) fds.pop_back();
 }
 
-// Only leaders are ever toggled. Witnesses come before the groups that they vouch for, so this
-// order keeps a witness's window inside theirs.
+// Only leaders are enabled and disabled. A reference clock is opened before its groups, so in this
+// order it is enabled after them and disabled before them.
 void CounterSet::enable() noexcept {
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     if (!std::exchange(group->starts_on_exec, false)) {
@@ -25,8 +25,8 @@ void CounterSet::disable() noexcept {
   for (const OpenGroup& group : groups) kernel->control(group.leader(), Control::disable);
 }
 
-ssize_t CounterSet::read_when_settled(Kernel& kernel, const OpenGroup& group,
-                                      std::span<std::uint64_t> words) noexcept {
+ssize_t CounterSet::retry_read(Kernel& kernel, const OpenGroup& group,
+                               std::span<std::uint64_t> words) noexcept {
   constexpr std::uint64_t kPatienceNs = kSecond;
   const std::uint64_t deadline = monotonic_ns() + kPatienceNs;
   ssize_t got = -ECHILD;

@@ -10,33 +10,35 @@
 
 namespace forge_stat::impl {
 
-// The record that one kernel group leaves in a reading: how the read went, then what the kernel
-// wrote. With or without PERF_FORMAT_GROUP the two times are at the same places.
-namespace record {
+// A reading is an array of words with one record for each open group: the result of read(), then
+// what the kernel wrote. These are offsets in a record. kLoneValue is for a group of one event.
+namespace record_layout {
 inline constexpr std::size_t kReadResult = 0;  // Bytes read, or -errno.
 inline constexpr std::size_t kLoneValue = 1;
 inline constexpr std::size_t kEnabled = 2;
 inline constexpr std::size_t kRunning = 3;
 inline constexpr std::size_t kGroupValues = 4;
-}  // namespace record
+}  // namespace record_layout
 
-// One descriptor's share in an event's count.
-struct Part {
-  static constexpr std::size_t kNoWitness = SIZE_MAX;
+// An event on one thread or CPU and one PMU, which is one descriptor. Its count sums these.
+struct EventInstance {
+  static constexpr std::size_t kNoReference = SIZE_MAX;
 
-  std::size_t spot = 0;
-  std::size_t encoding = 0;
-  std::size_t group = 0;   // In the plan.
-  std::size_t record = 0;  // These three are offsets into a reading.
-  std::size_t value = 0;
-  std::size_t witness = kNoWitness;  // The record that shows how long a pinned group should run.
+  std::size_t location = 0;  // Index into CounterSet::locations.
+  std::size_t encoding = 0;  // Index into the event's encodings.
+  std::size_t group = 0;     // Index into Plan::groups.
+  std::size_t record = 0;    // Where its group's record starts in a reading.
+  std::size_t value = 0;     // Where its own value is in a reading.
+  // For a pinned or exclusive group, the record of its reference clock: a dummy event that is
+  // always scheduled, and so shows how long the group should have run.
+  std::size_t reference = kNoReference;
 };
 
 // A kernel group on one thread or CPU.
 struct OpenGroup {
   std::vector<EventFd> fds;  // The leader first.
-  std::size_t record = 0;
-  std::size_t words = 0;  // What a read of it gives.
+  std::size_t record = 0;    // Where its record starts in a reading.
+  std::size_t words = 0;     // How many words read() gives.
   bool starts_on_exec = false;
 
   OpenGroup() = default;
@@ -47,13 +49,13 @@ struct OpenGroup {
   [[nodiscard]] int leader() const { return fds.front().get(); }
 };
 
-// The descriptors of a plan, open on every spot of a target.
+// The descriptors of a plan, open on every thread or CPU of a target.
 struct CounterSet {
   Kernel* kernel = nullptr;
-  std::vector<Spot> spots;
+  std::vector<Location> locations;
   std::vector<OpenGroup> groups;
-  std::vector<std::vector<Part>> parts;  // For each event, ordered by spot.
-  std::vector<std::string> failures;     // For each event, why it did not open everywhere.
+  std::vector<std::vector<EventInstance>> instances;  // For each event, ordered by location.
+  std::vector<std::string> failures;  // For each event, why it did not open everywhere.
   Diagnostics diagnostics;
 
   // The first enable() leaves out the groups that the kernel will start at exec.
@@ -71,13 +73,13 @@ struct CounterSet {
   void read(const OpenGroup& group, std::span<std::uint64_t> reading) const noexcept {
     const auto words = reading.subspan(group.record + 1, group.words);
     const ssize_t got = kernel->read(group.leader(), words);
-    reading[group.record + record::kReadResult] =
-        got == -ECHILD ? read_when_settled(*kernel, group, words) : got;
+    reading[group.record + record_layout::kReadResult] =
+        got == -ECHILD ? retry_read(*kernel, group, words) : got;
   }
 
   // A group read fails while a child that inherited the group is half-way through fork or exit.
-  static ssize_t read_when_settled(Kernel& kernel, const OpenGroup& group,
-                                   std::span<std::uint64_t> words) noexcept;
+  static ssize_t retry_read(Kernel& kernel, const OpenGroup& group,
+                            std::span<std::uint64_t> words) noexcept;
 };
 
 // With `on_exec`, the kernel starts the counters of tasks when they exec. Throws Error when the

@@ -47,18 +47,15 @@ std::string describe(const Plan& plan, std::size_t index) {
   return text;
 }
 
-const char* source_of(const PlannedEvent& planned) {
-  if (planned.event.tool == Tool::duration_time) return "the monotonic clock";
-  return "the kernel's accounting of the target";
-}
-
 std::string describe_sources(const Plan& plan) {
   std::string text;
   for (std::size_t group = 0; group < plan.groups.size(); ++group) text += describe(plan, group);
   std::string tools;
   for (const PlannedEvent& planned : plan.events) {
     if (planned.source == Source::tool || planned.source == Source::rusage) {
-      tools += line("tool", planned.event, source_of(planned));
+      const bool wall = planned.event.tool == Tool::duration_time;
+      tools += line("tool", planned.event,
+                    wall ? "the monotonic clock" : "the kernel's accounting of the target");
     }
   }
   if (!tools.empty()) text += "tool events, started and stopped with the kernel groups\n" + tools;

@@ -28,16 +28,16 @@ Meter::Meter(const Machine& machine, const Plan& plan, const Target& target,
       clock_of_event_(plan.events.size()),
       awaits_exec_(on_exec && command != nullptr) {
   add_clocks(machine);
-  if (target.user_space_reads) free_running_ = FreeRunning::try_on(counters_, plan);
+  if (target.user_space_reads) user_space_reader_ = UserSpaceReader::try_on(counters_, plan);
 }
 
 void Meter::add_clocks(const Machine& machine) {
-  const std::vector<Spot>& spots = counters_.spots;
-  const bool thorough =
+  const std::vector<Location>& locations = counters_.locations;
+  const bool detailed =
       std::any_of(plan_.events.begin(), plan_.events.end(), needs_more_than_times);
   std::map<std::string, std::size_t> clock_of_cgroup;
   if (command_ != nullptr) {
-    clocks_.emplace_back(command_usage(*command_, thorough), spots.size());
+    clocks_.emplace_back(command_usage(*command_, detailed), locations.size());
     if (target_.inherit) clock_of_cgroup[""] = 0;
   }
   for (std::size_t event = 0; event < plan_.events.size(); ++event) {
@@ -46,9 +46,9 @@ void Meter::add_clocks(const Machine& machine) {
     const auto [clock, added] = clock_of_cgroup.try_emplace(cgroup, clocks_.size());
     clock_of_event_[event] = clock->second;
     if (!added) continue;
-    clocks_.emplace_back(cgroup.empty() ? target_usage(machine.roots, target_, spots, thorough)
+    clocks_.emplace_back(cgroup.empty() ? target_usage(machine.roots, target_, locations, detailed)
                                         : cgroup_usage(machine.roots, cgroup),
-                         spots.size());
+                         locations.size());
   }
 }
 
@@ -56,14 +56,14 @@ void Meter::start() noexcept {
   if (std::exchange(running_, true)) return;
   for (ToolClock& clock : clocks_) clock.start();
   opened_at_ = monotonic_ns();
-  free_running_ ? free_running_->start() : counters_.enable();
+  user_space_reader_ ? user_space_reader_->start() : counters_.enable();
 }
 
 void Meter::stop() noexcept {
   if (!std::exchange(running_, false)) return;
-  free_running_ ? free_running_->stop() : counters_.disable();
+  user_space_reader_ ? user_space_reader_->stop() : counters_.disable();
   const std::uint64_t opened = opened_at();
-  banked_ns_ += monotonic_ns() - opened;
+  accumulated_ns_ += monotonic_ns() - opened;
   for (ToolClock& clock : clocks_) clock.stop();
   awaits_exec_ = false;
 }
@@ -74,12 +74,13 @@ std::uint64_t Meter::opened_at() noexcept {
 
 Snapshot Meter::blank_snapshot() const {
   return {std::vector<std::uint64_t>(counters_.reading_size()),
-          std::vector<Usage>(clocks_.size() * counters_.spots.size())};
+          std::vector<Usage>(clocks_.size() * counters_.locations.size())};
 }
 
 void Meter::read(Snapshot& into) noexcept {
-  free_running_ ? free_running_->read(into.reading, running_) : counters_.read(into.reading);
-  into.window_ns = banked_ns_;
+  user_space_reader_ ? user_space_reader_->read(into.reading, running_)
+                     : counters_.read(into.reading);
+  into.window_ns = accumulated_ns_;
   if (running_) {
     const std::uint64_t opened = opened_at();
     into.window_ns += monotonic_ns() - opened;

@@ -3,176 +3,166 @@
 #include <algorithm>
 #include <map>
 
-#include "base/clock.hpp"
+#include "attach/attach.hpp"
+#include "attach/descriptor_limit.hpp"
+#include "attach/failure_explainer.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/fd.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "count/counter_set.hpp"
-#include "count/diagnosis.hpp"
-#include "count/fallback.hpp"
 #include "kernel/cgroup.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-constexpr int kAttempts = 8;
-constexpr std::uint64_t kReattachBudgetNs = 50 * kMillisecond;
+constexpr int kAttemptsPerThread = 8;
 
-class Opener {
+class CounterOpener {
  public:
-  Opener(const Machine& machine, const Plan& plan, const Target& target, bool on_exec)
+  CounterOpener(const Machine& machine, const Plan& plan, const Target& target, bool on_exec)
       : machine_(machine),
         plan_(plan),
         target_(target),
         on_exec_(on_exec),
-        attaches_(target.kind == Target::Kind::processes || target.kind == Target::Kind::threads),
-        diagnosis_(machine) {}
+        attaches_(target.has_running_tasks()),
+        explainer_(machine) {}
 
-  // A thread that starts meanwhile may or may not have inherited our events, and nothing tells
-  // which. Opening on it might count it twice, so we start over until no such thread is left.
   CounterSet open() {
-    if (target_.kind != Target::Kind::processes) {
-      open_everywhere(spots_of(target_));
-      return std::move(set_);
-    }
-    require_spare_descriptors();
-    const Procfs procfs(machine_.roots.procfs);
-    const std::uint64_t deadline = monotonic_ns() + kReattachBudgetNs;
-    std::vector<Spot> listed = threads_of(target_, procfs);
-    for (int attempt = 1;; ++attempt) {
-      open_everywhere(listed);
-      const std::vector<Spot> before = std::exchange(listed, threads_of(target_, procfs));
-      const std::size_t unsure = newcomers(before, listed);
-      if (unsure == 0 || !target_.inherit) break;
-      if (attempt < kAttempts && monotonic_ns() < deadline) continue;
-      set_.diagnostics.push_back(kThreadsMaybeNotCounted(unsure));
-      break;
-    }
+    if (target_.kind == Target::Kind::processes) require_spare_descriptors();
+    const std::size_t missed = attach_to(
+        target_, machine_.roots, [&](const auto& locations) { open_everywhere(locations); });
+    if (missed > 0) set_.diagnostics.push_back(kThreadsMaybeNotCounted(missed));
     return std::move(set_);
   }
 
  private:
-  void open_everywhere(const std::vector<Spot>& spots) {
+  void open_everywhere(const std::vector<Location>& locations) {
     set_ = {.kernel = &machine_.kernel};
-    set_.parts.resize(plan_.events.size());
+    set_.instances.resize(plan_.events.size());
     set_.failures.resize(plan_.events.size());
-    spots_wanted_ = spots.size();
+    locations_wanted_ = locations.size();
     open_cgroups();
-    std::size_t off_limits = 0;
-    for (const Spot& spot : spots) {
-      const int error = open_spot_whole(spot);
+    std::size_t inaccessible = 0;
+    for (const Location& location : locations) {
+      const int error = open_with_retries(location);
       if (error == 0 || (error == ESRCH && attaches_)) continue;
-      if (!target_.skip_inaccessible) throw cannot_count(spot, error);
-      ++off_limits;
+      if (!target_.skip_inaccessible) throw cannot_count(location, error);
+      ++inaccessible;
     }
-    if (set_.spots.empty()) throw cannot_count(spots.empty() ? Spot{} : spots.front(), ESRCH);
-    if (off_limits > 0) {
-      set_.diagnostics.push_back(kThreadsInaccessible(off_limits));
-    }
+    if (set_.locations.empty())
+      throw cannot_count(locations.empty() ? Location{-1} : locations.front(), ESRCH);
+    if (inaccessible > 0) set_.diagnostics.push_back(kThreadsInaccessible(inaccessible));
     if (!target_.counts_cpus()) open_uncore_beside_tasks();
     require_spare_descriptors();
   }
 
   // A fork between two of our opens leaves the child with part of a group: then begin again.
-  int open_spot_whole(const Spot& spot) {
+  int open_with_retries(const Location& location) {
     int error = 0;
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    for (int attempt = 0; attempt < kAttemptsPerThread; ++attempt) {
       const std::size_t groups_before = set_.groups.size();
-      error = open_spot(spot);
+      error = open_groups_on(location);
       if (error == 0) {
-        set_.spots.push_back(spot);
+        set_.locations.push_back(location);
         break;
       }
       while (set_.groups.size() > groups_before) set_.groups.pop_back();
-      for (std::vector<Part>& parts : set_.parts) {
-        while (!parts.empty() && parts.back().spot == set_.spots.size()) parts.pop_back();
+      for (std::vector<EventInstance>& instances : set_.instances) {
+        while (!instances.empty() && instances.back().location == set_.locations.size())
+          instances.pop_back();
       }
       if (!attaches_ || (error != ECHILD && error != ENODEV)) break;
-      guard_ = EventFd(machine_.kernel, dummy_attr(), {spot.tid});
+      guard_ = EventFd(machine_.kernel, dummy_attr(), {location.pid});
     }
     guard_.reset();
     return error;
   }
 
-  int open_spot(const Spot& spot) {
-    std::map<std::string, std::size_t> witnesses;
+  int open_groups_on(const Location& location) {
+    std::map<std::string, std::size_t> references;
     for (std::size_t index = 0; index < plan_.groups.size(); ++index) {
       const KernelGroup& group = plan_.groups[index];
-      const bool belongs = spot.cpu < 0 ? group.kind != PmuKind::uncore
-                                        : group.cpus.empty() || group.cpus.contains(spot.cpu);
+      const bool belongs = location.cpu < 0
+                               ? group.kind != PmuKind::uncore
+                               : group.cpus.empty() || group.cpus.contains(location.cpu);
       if (!belongs) continue;
-      const Site site = site_of(spot, group.cgroup);
-      std::size_t witness = Part::kNoWitness;
+      const Location where = group.cgroup.empty()
+                                 ? location
+                                 : Location{cgroups_.at(group.cgroup).get(), location.cpu, true};
+      std::size_t reference = EventInstance::kNoReference;
       if (group.pinned || group.exclusive) {
-        const auto [known, added] = witnesses.try_emplace(group.cgroup, set_.reading_size());
-        if (const int error = added ? open_witness(site) : 0) return error;
-        witness = known->second;
+        const auto [known, added] = references.try_emplace(group.cgroup, set_.reading_size());
+        if (const int error = added ? open_reference_clock(where) : 0) return error;
+        reference = known->second;
       }
-      if (const int error = open_group(index, site, {set_.spots.size(), 0, index, 0, 0, witness})) {
+      if (const int error =
+              open_group(index, where, {set_.locations.size(), 0, index, 0, 0, reference})) {
         return error;
       }
     }
     return 0;
   }
 
-  // Their counts go to the first spot: they are shown only in the sum over all.
+  // Uncore counts are filed under the first thread, since they are shown only in the sum over all.
   void open_uncore_beside_tasks() {
     for (std::size_t index = 0; index < plan_.groups.size(); ++index) {
       if (plan_.groups[index].kind != PmuKind::uncore) continue;
       for (const int cpu : plan_.groups[index].cpus) {
         if (const int error = open_group(index, {-1, cpu}, {.group = index})) {
-          throw cannot_count({.cpu = cpu}, error);
+          throw cannot_count({-1, cpu}, error);
         }
       }
     }
   }
 
-  // Returns an errno only if the fault lies with the site. An event's own is kept as its failure.
-  int open_group(std::size_t index, const Site& site, Part part) {
+  // Returns an errno only if the thread or CPU is at fault. A failure of one event goes to
+  // `failures`.
+  int open_group(std::size_t index, const Location& location, EventInstance instance) {
     const KernelGroup& planned = plan_.groups[index];
     const bool as_group = planned.members.size() > 1;
     OpenGroup group;
-    part.record = set_.reading_size();
+    instance.record = set_.reading_size();
     for (const KernelGroup::Member& member : planned.members) {
       const bool leads = group.fds.empty();
       EventFd fd =
-          open_event(plan_.attr(planned, member, leads), site, leads ? -1 : group.leader());
+          open_event(plan_.attr(planned, member, leads), location, leads ? -1 : group.leader());
       // A task that has swapped its events with a new thread's no longer owns the leader. Begin
       // again under the guard: only then is this error the event's own.
       if (fd.error() == EINVAL && attaches_ && !leads && !guard_) return ENODEV;
       // ENODEV: the CPU has gone offline, or the task has forked since the leader was opened.
-      const bool site_failed = fd.error() == ESRCH || is_refusal(fd.error()) ||
-                               (fd.error() == ENODEV && (site.cpu >= 0 || (attaches_ && !leads)));
-      if (site_failed) return fd.error();
+      const bool location_failed =
+          fd.error() == ESRCH || is_permission_error(fd.error()) ||
+          (fd.error() == ENODEV && (location.cpu >= 0 || (attaches_ && !leads)));
+      if (location_failed) return fd.error();
       const std::string& filter = plan_.events[member.event].event.filter;
       int error = fd.error();
       if (fd && !filter.empty()) error = -machine_.kernel.set_filter(fd.get(), filter.c_str());
       if (error != 0) {
         set_.failures[member.event] =
-            diagnosis_.explain(error, plan_.encoding(member), Diagnosis::Access::user_mode);
+            explainer_.explain(error, plan_.encoding(member), Access::user_mode);
         continue;
       }
-      part.encoding = member.encoding;
-      part.value =
-          part.record + (as_group ? record::kGroupValues + group.fds.size() : record::kLoneValue);
-      set_.parts[member.event].push_back(part);
+      instance.encoding = member.encoding;
+      instance.value = instance.record + (as_group ? record_layout::kGroupValues + group.fds.size()
+                                                   : record_layout::kLoneValue);
+      set_.instances[member.event].push_back(instance);
       group.fds.push_back(std::move(fd));
     }
-    if (planned.kind == PmuKind::hybrid_core && site.cpu < 0) fail_if_unanchored(planned);
+    if (planned.kind == PmuKind::hybrid_core && location.cpu < 0) require_hardware_member(planned);
     if (group.fds.empty()) return 0;
-    keep(std::move(group), as_group, site);
-    return as_group && attaches_ && target_.inherit ? check_whole(set_.groups.back()) : 0;
+    keep(std::move(group), as_group, location);
+    return as_group && attaches_ && target_.inherit ? check_readable(set_.groups.back()) : 0;
   }
 
   // Only a hardware member keeps a group to its type of core. Without one, the others would count
   // everywhere, on top of their copies in the other types' groups.
-  void fail_if_unanchored(const KernelGroup& group) {
+  void require_hardware_member(const KernelGroup& group) {
     for (const KernelGroup::Member& member : group.members) {
-      const bool anchors = plan_.encoding(member).kind == PmuKind::hybrid_core;
-      if (anchors && set_.failures[member.event].empty()) return;
+      const bool is_hardware = plan_.encoding(member).kind == PmuKind::hybrid_core;
+      if (is_hardware && set_.failures[member.event].empty()) return;
     }
     for (const KernelGroup::Member& member : group.members) {
       std::string& failure = set_.failures[member.event];
@@ -181,34 +171,33 @@ class Opener {
   }
 
   // Nothing has been enabled, so a child that is merely exiting only costs another attempt.
-  int check_whole(const OpenGroup& group) {
+  int check_readable(const OpenGroup& group) {
     std::vector<std::uint64_t> words(group.words);
     return machine_.kernel.read(group.leader(), words) == -ECHILD ? ECHILD : 0;
   }
 
-  // A pinned group that lost its place looks like a task that never ran. This tells them apart.
-  int open_witness(const Site& site) {
-    perf_event_attr attr = dummy_attr();
-    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    OpenGroup witness;
-    const EventFd& fd = witness.fds.emplace_back(open_event(attr, site, -1));
+  // A pinned group that lost its counter reads like a task that never ran. The enabled time of a
+  // dummy event beside it tells the two apart.
+  int open_reference_clock(const Location& location) {
+    OpenGroup reference;
+    const EventFd& fd = reference.fds.emplace_back(open_event(dummy_attr(), location, -1));
     if (!fd) return fd.error();
-    keep(std::move(witness), false, site);
+    keep(std::move(reference), false, location);
     return 0;
   }
 
-  EventFd open_event(perf_event_attr attr, const Site& site, int group_fd) {
-    attr.inherit = site.cpu < 0 && target_.inherit;
-    attr.enable_on_exec = site.cpu < 0 && on_exec_ && group_fd < 0;
-    EventFd fd(machine_.kernel, attr, site, group_fd);
+  EventFd open_event(perf_event_attr attr, const Location& location, int group_fd) {
+    attr.inherit = location.cpu < 0 && target_.inherit;
+    attr.enable_on_exec = location.cpu < 0 && on_exec_ && group_fd < 0;
+    EventFd fd(machine_.kernel, attr, location, group_fd);
     require_descriptor(fd.error());
     return fd;
   }
 
-  void keep(OpenGroup group, bool as_group, const Site& site) {
+  void keep(OpenGroup group, bool as_group, const Location& location) {
     group.record = set_.reading_size();
     group.words = as_group ? 3 + group.fds.size() : 3;
-    group.starts_on_exec = site.cpu < 0 && on_exec_;
+    group.starts_on_exec = location.cpu < 0 && on_exec_;
     set_.groups.push_back(std::move(group));
   }
 
@@ -229,33 +218,30 @@ class Opener {
     }
   }
 
-  [[nodiscard]] Site site_of(const Spot& spot, const std::string& cgroup) const {
-    if (cgroup.empty()) return {spot.tid, spot.cpu};
-    return {cgroups_.at(cgroup).get(), spot.cpu, true};
-  }
-
   // With no descriptor left for reading /proc, a live task would look as if it were gone.
   void require_spare_descriptors() const {
     constexpr std::size_t kForReading = 6;
-    constexpr std::size_t kMostWatched = 16;
+    constexpr std::size_t kMostWatchedTasks = 16;
     require_descriptor(
-        check_spare_descriptors(kForReading + 2 * std::min(target_.ids.size(), kMostWatched)));
+        check_spare_descriptors(kForReading + 2 * std::min(target_.ids.size(), kMostWatchedTasks)));
   }
 
   void require_descriptor(int error) const {
-    if (error != EMFILE && error != ENFILE) return;
-    throw too_few_descriptors(error, descriptors_needed(plan_, target_, spots_wanted_));
+    if (!is_out_of_descriptors(error)) return;
+    throw too_few_descriptors(error, descriptors_needed(plan_, target_, locations_wanted_));
   }
 
-  [[nodiscard]] Error cannot_count(const Spot& spot, int error) const {
-    if (spot.cpu >= 0) return system_error(fmt::format("cannot count CPU {}", spot.cpu), error);
+  [[nodiscard]] Error cannot_count(const Location& location, int error) const {
+    if (location.cpu >= 0)
+      return system_error(fmt::format("cannot count CPU {}", location.cpu), error);
     if (!attaches_) return system_error("cannot open events on the task", error);
-    return system_error(
-        fmt::format("cannot attach to task {}", spot.tid < 0 ? target_.ids.front() : spot.tid),
-        error,
-        is_refusal(error) ? "it is another user's, or privileged: run as its user, or with "
-                            "CAP_PERFMON"
-                          : "");
+    return system_error(fmt::format("cannot attach to task {}",
+                                    location.pid < 0 ? target_.ids.front() : location.pid),
+                        error,
+                        is_permission_error(error)
+                            ? "it is another user's, or privileged: run as its user, or with "
+                              "CAP_PERFMON"
+                            : "");
   }
 
   const Machine& machine_;
@@ -263,9 +249,9 @@ class Opener {
   const Target& target_;
   const bool on_exec_;
   const bool attaches_;
-  Diagnosis diagnosis_;
+  FailureExplainer explainer_;
   std::map<std::string, Fd> cgroups_;
-  std::size_t spots_wanted_ = plan_.spots;
+  std::size_t locations_wanted_ = plan_.locations;
   // An event that is not inherited stops the kernel from swapping a task's events with its child's,
   // which is what makes the next member fail with ENODEV.
   EventFd guard_;
@@ -276,7 +262,7 @@ class Opener {
 
 CounterSet open_counters(const Machine& machine, const Plan& plan, const Target& target,
                          bool on_exec) {
-  return Opener(machine, plan, target, on_exec).open();
+  return CounterOpener(machine, plan, target, on_exec).open();
 }
 
 }  // namespace forge_stat::impl

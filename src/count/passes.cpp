@@ -5,10 +5,9 @@
 #include <string_view>
 #include <utility>
 
-#include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "count/trial.hpp"
+#include "count/group_probe.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::impl {
@@ -28,22 +27,22 @@ bool contains_cgroup(std::string_view outer, std::string_view inner) {
 }
 
 // Puts each typed group, or each piece of one that is too large, in the first pass with room.
-class Packer {
+class PassPacker {
  public:
-  Packer(Kernel& kernel, Plan& whole) : kernel_(kernel), whole_(whole) {}
+  PassPacker(Kernel& kernel, Plan& whole) : kernel_(kernel), whole_(whole) {}
 
   void pack() {
     for (std::size_t event = 0; event < whole_.events.size(); ++event) {
       if (event > 0 && whole_.events[event].typed_group != whole_.events[event - 1].typed_group) {
         place_piece();
       }
-      if (competes(event)) add_rival(event);
+      if (competes(event)) add_competitor(event);
       piece_.push_back(event);
     }
     place_piece();
   }
 
-  [[nodiscard]] std::size_t passes() const { return rivals_of_pass_.size(); }
+  [[nodiscard]] std::size_t passes() const { return competitors_of_pass_.size(); }
 
  private:
   // An event that would not run even alone is not worth a pass.
@@ -52,41 +51,39 @@ class Packer {
     return !encodings.empty() && encodings.front().kind != PmuKind::software && fit({event});
   }
 
-  void add_rival(std::size_t event) {
-    Positions grown = rivals_;
+  void add_competitor(std::size_t event) {
+    Positions grown = competitors_;
     grown.push_back(event);
-    if (!rivals_.empty() && !fit(grown)) {
+    if (!competitors_.empty() && !fit(grown)) {
       // The planner has reported the splits that it made.
-      if (whole_.group_of(event) == whole_.group_of(rivals_.back())) note_split(event);
+      if (whole_.group_of(event) == whole_.group_of(competitors_.back())) {
+        add_unique(whole_.diagnostics, kGroupSplitByPass({whole_.events[event].event.name}));
+      }
       place_piece();
     }
-    rivals_.push_back(event);
-  }
-
-  void note_split(std::size_t event) {
-    add_unique(whole_.diagnostics, kGroupSplitByPass({whole_.events[event].event.name}));
+    competitors_.push_back(event);
   }
 
   void place_piece() {
     std::size_t pass = 0;
-    while (!rivals_.empty() && pass < passes() && !fit(with_rivals_in(pass))) ++pass;
-    if (pass == passes()) rivals_of_pass_.emplace_back();
-    for (const std::size_t event : std::exchange(rivals_, {}))
-      rivals_of_pass_[pass].push_back(event);
+    while (!competitors_.empty() && pass < passes() && !fit(with_competitors_in(pass))) ++pass;
+    if (pass == passes()) competitors_of_pass_.emplace_back();
+    for (const std::size_t event : std::exchange(competitors_, {}))
+      competitors_of_pass_[pass].push_back(event);
     for (const std::size_t event : std::exchange(piece_, {})) whole_.events[event].pass = pass + 1;
   }
 
   // Events of separate cgroups never want the counters at the same moment.
-  [[nodiscard]] Positions with_rivals_in(std::size_t pass) const {
-    Positions all = rivals_of_pass_[pass];
+  [[nodiscard]] Positions with_competitors_in(std::size_t pass) const {
+    Positions all = competitors_of_pass_[pass];
     std::erase_if(all, [&](std::size_t placed) {
-      return std::none_of(rivals_.begin(), rivals_.end(), [&](std::size_t rival) {
+      return std::none_of(competitors_.begin(), competitors_.end(), [&](std::size_t competitor) {
         const std::string& one = whole_.events[placed].event.cgroup;
-        const std::string& other = whole_.events[rival].event.cgroup;
+        const std::string& other = whole_.events[competitor].event.cgroup;
         return contains_cgroup(one, other) || contains_cgroup(other, one);
       });
     });
-    all.insert(all.end(), rivals_.begin(), rivals_.end());
+    all.insert(all.end(), competitors_.begin(), competitors_.end());
     return all;
   }
 
@@ -105,15 +102,12 @@ class Packer {
   Kernel& kernel_;
   Plan& whole_;
   Positions piece_;
-  Positions rivals_;  // Those of the piece that need a counter or a debug register.
-  std::vector<Positions> rivals_of_pass_;
+  Positions competitors_;  // Those of the piece that need a counter or a debug register.
+  std::vector<Positions> competitors_of_pass_;
 };
 
 Plan plan_of_pass(Kernel& kernel, const Target& target, const Plan& whole, std::size_t pass) {
-  Plan plan{.warm = WarmEvents(kernel),
-            .events = whole.events,
-            .core_types = whole.core_types,
-            .spots = whole.spots};
+  Plan plan{{WarmEvents(kernel), whole.events, {}, whole.core_types, whole.locations}};
   for (PlannedEvent& planned : plan.events) {
     if (planned.pass == pass || planned.source == Source::none) continue;
     planned.source = Source::none;
@@ -124,7 +118,7 @@ Plan plan_of_pass(Kernel& kernel, const Target& target, const Plan& whole, std::
   return plan;
 }
 
-Diagnostic note_on_passes(const Plan& whole, std::size_t passes) {
+Diagnostic describe_passes(const Plan& whole, std::size_t passes) {
   std::vector<std::vector<int>> numbers(passes);  // Of the events, from 1.
   for (std::size_t event = 0; event < whole.events.size(); ++event) {
     numbers[whole.events[event].pass - 1].push_back(static_cast<int>(event) + 1);
@@ -140,7 +134,7 @@ Diagnostic note_on_passes(const Plan& whole, std::size_t passes) {
 }  // namespace
 
 std::vector<Plan> split_into_passes(Kernel& kernel, const Target& target, Plan& whole) {
-  Packer packer(kernel, whole);
+  PassPacker packer(kernel, whole);
   packer.pack();
   std::vector<Plan> passes;
   std::size_t groups = 0;
@@ -149,7 +143,7 @@ std::vector<Plan> split_into_passes(Kernel& kernel, const Target& target, Plan& 
     plan.first_group = groups;
     groups += plan.groups.size();
   }
-  if (passes.size() > 1) whole.diagnostics.push_back(note_on_passes(whole, passes.size()));
+  if (passes.size() > 1) whole.diagnostics.push_back(describe_passes(whole, passes.size()));
   return passes;
 }
 

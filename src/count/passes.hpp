@@ -3,14 +3,15 @@
 #include <vector>
 
 #include "count/plan.hpp"
+#include "result/table.hpp"
 
 namespace forge_stat::impl {
 
-// Divides a plan's events among plans that each fit the PMU, for one run apiece. A typed group
-// stays in one of them unless it fits none. Adds notes on the division to `whole`.
+// For --no-multiplex: divides the events into passes that each fit the PMU and get a run of their
+// own. A typed group is split only if it fits no pass. Adds diagnostics about this to `whole`.
 std::vector<Plan> split_into_passes(Kernel& kernel, const Target& target, Plan& whole);
 
-// Puts the rows that a later pass has counted in the place of their stand-ins.
+// Replaces the placeholder rows of `merged` with those that a later pass has counted.
 void merge_pass(Table& merged, const Table& later, std::size_t pass);
 
 }  // namespace forge_stat::impl

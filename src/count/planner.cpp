@@ -3,13 +3,13 @@
 #include <map>
 #include <span>
 
+#include "attach/descriptor_limit.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
-#include "count/free_running.hpp"
+#include "count/group_probe.hpp"
 #include "count/plan.hpp"
-#include "count/prober.hpp"
-#include "count/trial.hpp"
+#include "count/user_space_reader.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::impl {
@@ -20,25 +20,24 @@ using Member = KernelGroup::Member;
 // The kernel accepts any group of software events up to about twice this size.
 constexpr std::size_t kSurelyAccepted = 1000;
 
-bool has_own_lane(PmuKind kind) { return kind == PmuKind::hybrid_core || kind == PmuKind::uncore; }
-
 bool holds(const KernelGroup& group, std::size_t event) {
   return std::any_of(group.members.begin(), group.members.end(),
                      [&](const Member& member) { return member.event == event; });
 }
 
-void join_lane(std::vector<KernelGroup>& lanes, const Member& member, const Encoding& pmu,
-               const std::string& cgroup) {
-  auto lane = std::find_if(lanes.begin(), lanes.end(), [&](const KernelGroup& other) {
-    return other.cgroup == cgroup &&
-           (has_own_lane(pmu.kind) ? other.pmu == pmu.pmu : !has_own_lane(other.kind));
-  });
-  if (lane == lanes.end()) lane = lanes.insert(lane, {.cgroup = cgroup});
-  lane->members.push_back(member);
-  if (pmu.kind > lane->kind) {
-    lane->kind = pmu.kind;
-    lane->pmu = pmu.pmu;
-    lane->cpus = pmu.cpus;
+void join_candidate(std::vector<KernelGroup>& candidates, const Member& member, const Encoding& pmu,
+                    const std::string& cgroup) {
+  auto candidate =
+      std::find_if(candidates.begin(), candidates.end(), [&](const KernelGroup& other) {
+        return other.cgroup == cgroup &&
+               (is_bound_to_cpus(pmu.kind) ? other.pmu == pmu.pmu : !is_bound_to_cpus(other.kind));
+      });
+  if (candidate == candidates.end()) candidate = candidates.insert(candidate, {.cgroup = cgroup});
+  candidate->members.push_back(member);
+  if (pmu.kind > candidate->kind) {
+    candidate->kind = pmu.kind;
+    candidate->pmu = pmu.pmu;
+    candidate->cpus = pmu.cpus;
   }
 }
 
@@ -51,9 +50,10 @@ bool covers_target(std::span<const Encoding* const> core_types, const Plan& plan
   return covered == target.cpus.size();
 }
 
-// Sorts the kernel members of one typed group into lanes: sets that one kernel group could hold.
-std::vector<KernelGroup> lanes_of(const Plan& plan, const Target& target,
-                                  std::span<const Member> members) {
+// Sorts the members of one typed group by PMU and cgroup, which a kernel group cannot span. Each
+// candidate is split further if it is too large.
+std::vector<KernelGroup> candidates_of(const Plan& plan, const Target& target,
+                                       std::span<const Member> members) {
   std::vector<const Encoding*> core_types;
   for (const Member& member : members) {
     const Encoding& encoding = plan.encoding(member);
@@ -63,36 +63,36 @@ std::vector<KernelGroup> lanes_of(const Plan& plan, const Target& target,
       core_types.push_back(&encoding);
     }
   }
-  // A software event counts only while its group runs. On a hybrid CPU it therefore joins the lane
-  // of every type of core, or else none of them.
+  // A software event counts only while its group runs. On a hybrid CPU it therefore joins the
+  // candidate of every type of core, or else none of them.
   const bool covers_all_cores = covers_target(core_types, plan, target);
 
-  std::vector<KernelGroup> lanes;
+  std::vector<KernelGroup> candidates;
   for (const Member& member : members) {
     const Encoding& encoding = plan.encoding(member);
     const std::string& cgroup = plan.events[member.event].event.cgroup;
-    if (covers_all_cores && !has_own_lane(encoding.kind)) {
-      for (const Encoding* core : core_types) join_lane(lanes, member, *core, cgroup);
+    if (covers_all_cores && !is_bound_to_cpus(encoding.kind)) {
+      for (const Encoding* core : core_types) join_candidate(candidates, member, *core, cgroup);
     } else {
-      join_lane(lanes, member, encoding, cgroup);
+      join_candidate(candidates, member, encoding, cgroup);
     }
   }
-  for (KernelGroup& lane : lanes) {
-    for (const Member& member : lane.members) {
-      lane.pinned = lane.pinned || plan.encoding(member).attr.pinned != 0;
-      lane.exclusive = lane.exclusive || plan.encoding(member).attr.exclusive != 0;
+  for (KernelGroup& candidate : candidates) {
+    for (const Member& member : candidate.members) {
+      candidate.pinned = candidate.pinned || plan.encoding(member).attr.pinned != 0;
+      candidate.exclusive = candidate.exclusive || plan.encoding(member).attr.exclusive != 0;
     }
   }
-  return lanes;
+  return candidates;
 }
 
-class Grouper {
+class GroupFormer {
  public:
-  Grouper(Kernel& kernel, const Target& target, Plan& plan)
+  GroupFormer(Kernel& kernel, const Target& target, Plan& plan)
       : kernel_(kernel), target_(target), plan_(plan) {}
 
   void form_groups() {
-    std::vector<KernelGroup> lanes;
+    std::vector<KernelGroup> candidates;
     for (std::size_t first = 0, end = 0; first < plan_.events.size(); first = end) {
       std::vector<Member> members;
       for (; end < plan_.events.size() && typed_group(end) == typed_group(first); ++end) {
@@ -100,27 +100,28 @@ class Grouper {
           members.push_back({end, i});
         }
       }
-      const std::vector<KernelGroup> own = lanes_of(plan_, target_, members);
-      report_lanes(own);
-      lanes.insert(lanes.end(), own.begin(), own.end());
+      const std::vector<KernelGroup> own = candidates_of(plan_, target_, members);
+      report_pmu_splits(own);
+      candidates.insert(candidates.end(), own.begin(), own.end());
     }
 
     // The other groups have to fit beside the pinned ones, so those hold their counters meanwhile.
-    for (const KernelGroup& lane : lanes) {
-      if (lane.pinned) fit(lane);
+    for (const KernelGroup& candidate : candidates) {
+      if (candidate.pinned) fit(candidate);
     }
-    std::vector<Trial> pinned;
+    std::vector<GroupProbe> pinned;
     for (const KernelGroup& group : plan_.groups) {
       if (group.uses_counters()) pinned.emplace_back(kernel_, plan_, group).runs();
     }
-    for (const KernelGroup& lane : lanes) {
-      if (!lane.pinned) fit(lane);
+    for (const KernelGroup& candidate : candidates) {
+      if (!candidate.pinned) fit(candidate);
     }
-    free_from_counters();
+    unbind_software_groups();
     order_as_typed();
   }
 
  private:
+  // How many members stay in a group, and why the next does not.
   struct Cut {
     std::size_t size;
     std::string why;
@@ -146,7 +147,7 @@ class Grouper {
 
   // A split can leave a group with no hardware member. Nothing keeps that to one type of core, so
   // its events leave the other types' groups, or they would be counted twice.
-  void free_from_counters() {
+  void unbind_software_groups() {
     for (KernelGroup& group : plan_.groups) {
       if (!group.uses_counters() ||
           !std::all_of(group.members.begin(), group.members.end(),
@@ -165,14 +166,14 @@ class Grouper {
     std::erase_if(plan_.groups, [](const KernelGroup& group) { return group.members.empty(); });
   }
 
-  // Lanes for the instances of one PMU, or for the types of core, are no split.
-  void report_lanes(std::span<const KernelGroup> lanes) {
-    for (const KernelGroup& lane : lanes) {
-      const KernelGroup& first = lanes.front();
-      if (holds(first, lane.members.front().event)) continue;
-      report_split(lane.members.front(), lane.cgroup == first.cgroup
-                                             ? "one kernel group cannot span these PMUs"
-                                             : "one kernel group cannot span cgroups");
+  // One group for each instance of a PMU, or for each type of core, is not reported as a split.
+  void report_pmu_splits(std::span<const KernelGroup> candidates) {
+    for (const KernelGroup& candidate : candidates) {
+      const KernelGroup& first = candidates.front();
+      if (holds(first, candidate.members.front().event)) continue;
+      report_split(candidate.members.front(), candidate.cgroup == first.cgroup
+                                                  ? "one kernel group cannot span these PMUs"
+                                                  : "one kernel group cannot span cgroups");
     }
   }
 
@@ -184,47 +185,50 @@ class Grouper {
                kGroupSplit(position, {plan_.events[member.event].event.name}, std::string(why)));
   }
 
-  // Cuts a lane into as few kernel groups as will open and run.
-  void fit(KernelGroup lane) {
+  // Cuts a candidate into as few kernel groups as will open and run.
+  void fit(KernelGroup candidate) {
     for (;;) {
-      const Cut cut = first_cut(lane);
-      plan_.groups.push_back(lane);
-      if (cut.size == lane.members.size()) return;
+      const Cut cut = first_cut(candidate);
+      plan_.groups.push_back(candidate);
+      if (cut.size == candidate.members.size()) return;
       plan_.groups.back().members.resize(cut.size);
-      report_split(lane.members[cut.size], cut.why);
-      lane.members.erase(lane.members.begin(), lane.members.begin() + static_cast<long>(cut.size));
+      report_split(candidate.members[cut.size], cut.why);
+      candidate.members.erase(candidate.members.begin(),
+                              candidate.members.begin() + static_cast<long>(cut.size));
     }
   }
 
-  Cut first_cut(KernelGroup lane) {
-    const std::size_t whole = lane.members.size();
-    if (whole == 1 || (lane.kind == PmuKind::software && whole <= kSurelyAccepted)) return {whole};
-    Cut opens = accepted_part(lane);
-    if (!lane.uses_counters()) return opens;
+  Cut first_cut(KernelGroup candidate) {
+    const std::size_t whole = candidate.members.size();
+    if (whole == 1 || (candidate.kind == PmuKind::software && whole <= kSurelyAccepted))
+      return {whole};
+    Cut opens = accepted_part(candidate);
+    if (!candidate.uses_counters()) return opens;
     const char* const why = "the PMU has too few free counters to ever run the group whole";
     const bool holds_back_others =
-        std::any_of(lane.members.begin(), lane.members.end(),
+        std::any_of(candidate.members.begin(), candidate.members.end(),
                     [&](const Member& member) { return needs_no_counter(member); });
     for (std::size_t size = opens.size; size > 0; --size) {
-      lane.members.resize(size);
-      if (Trial(kernel_, plan_, lane).runs() == false) continue;
+      candidate.members.resize(size);
+      if (GroupProbe(kernel_, plan_, candidate).runs() == false) continue;
       return size == opens.size ? opens : Cut{size, why};
     }
     // Not even the leader runs.
     return holds_back_others ? Cut{1, why} : opens;
   }
 
-  Cut accepted_part(const KernelGroup& lane) {
-    const Trial trial(kernel_, plan_, lane);
-    const int error = trial.error();
-    if (error == EMFILE || error == ENFILE) {
-      throw too_few_descriptors(error, descriptors_needed(plan_, target_, plan_.spots));
+  Cut accepted_part(const KernelGroup& candidate) {
+    const GroupProbe group_probe(kernel_, plan_, candidate);
+    const int error = group_probe.error();
+    if (is_out_of_descriptors(error)) {
+      throw too_few_descriptors(error, descriptors_needed(plan_, target_, plan_.locations));
     }
     // A breakpoint that finds no register would find none in another group either.
-    const bool out_of_breakpoints = error == ENOSPC && lane.kind == PmuKind::other;
-    if (error == 0 || trial.accepted() == 0 || out_of_breakpoints) return {lane.members.size()};
-    if (error == E2BIG) return {trial.accepted(), "the kernel allows no larger group"};
-    return {trial.accepted(),
+    const bool out_of_breakpoints = error == ENOSPC && candidate.kind == PmuKind::other;
+    if (error == 0 || group_probe.accepted() == 0 || out_of_breakpoints)
+      return {candidate.members.size()};
+    if (error == E2BIG) return {group_probe.accepted(), "the kernel allows no larger group"};
+    return {group_probe.accepted(),
             fmt::format("the kernel accepts it alone but not in the group ({}), as when the PMU "
                         "has too few counters",
                         errno_name(error))};
@@ -249,19 +253,14 @@ void require_something_to_count(const Plan& plan) {
 }  // namespace
 
 void form_kernel_groups(Kernel& kernel, const Target& target, Plan& plan) {
-  Grouper(kernel, target, plan).form_groups();
+  GroupFormer(kernel, target, plan).form_groups();
 }
 
 Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
                std::size_t core_types) {
-  Plan plan{.warm = WarmEvents(machine.kernel), .core_types = core_types};
-  plan.spots = target.kind == Target::Kind::processes
-                   ? threads_of(target, Procfs(machine.roots.procfs)).size()
-                   : std::max<std::size_t>(1, target.ids.size() + target.cpus.size());
-  for (std::size_t group = 0; group < typed.size(); ++group) {
-    for (Event& event : typed[group].members) plan.events.push_back({std::move(event), group});
-  }
-  Prober(machine, target, plan).probe_all();
+  const std::size_t locations = locations_of(target, machine.roots).size();
+  Plan plan{
+      probe(machine, std::move(typed), target, core_types, std::max<std::size_t>(1, locations))};
   require_something_to_count(plan);
   form_kernel_groups(machine.kernel, target, plan);
   if (target.user_space_reads) request_user_reads(plan, machine.roots);

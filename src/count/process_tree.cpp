@@ -56,8 +56,8 @@ void ProcessTree::account_for(const Process& gone) {
     if (heir != nullptr && heir->stat.ignores_sigchld) heir = nullptr;
   }
   const bool taken_over = heir != nullptr && heir->counted;
-  if (gone.counted && !taken_over) departed_ += gone.total();
-  if (!gone.counted && taken_over) foreign_ += gone.total();
+  if (gone.counted && !taken_over) departed_ += gone.stat.with_reaped();
+  if (!gone.counted && taken_over) foreign_ += gone.stat.with_reaped();
 }
 
 Usage ProcessTree::read() {
@@ -79,7 +79,7 @@ Usage ProcessTree::read() {
 
   Usage total = departed_;
   for (const Process& process : known_) {
-    if (process.counted) total += process.total();
+    if (process.counted) total += process.stat.with_reaped();
   }
   return total.since(foreign_);
 }

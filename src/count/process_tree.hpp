@@ -28,10 +28,6 @@ class ProcessTree {
     // Processes that were there before us are not counted. They are followed all the same, because
     // their time turns up in their parent's when it reaps them.
     bool counted = true;
-
-    [[nodiscard]] Usage total() const {
-      return {stat.user_ns + stat.reaped_user_ns, stat.system_ns + stat.reaped_system_ns};
-    }
   };
 
   static const Process* find(const std::vector<Process>& processes, pid_t pid);

@@ -3,9 +3,9 @@
 namespace forge_stat::impl {
 
 void ToolClock::start() {
-  source_->read(latest_);
+  source_.read(latest_);
   base_ = latest_;
-  banked_ = shown_;
+  accumulated_ = totals_;
   running_ = true;
 }
 
@@ -16,11 +16,11 @@ void ToolClock::stop() {
 
 void ToolClock::update() {
   if (!running_) return;
-  source_->read(latest_);
-  for (std::size_t spot = 0; spot < shown_.size(); ++spot) {
-    Usage total = banked_[spot];
-    total += latest_[spot].since(base_[spot]);
-    shown_[spot] += total.since(shown_[spot]);
+  source_.read(latest_);
+  for (std::size_t location = 0; location < totals_.size(); ++location) {
+    Usage total = accumulated_[location];
+    total += latest_[location].since(base_[location]);
+    totals_[location] += total.since(totals_[location]);
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -8,28 +7,32 @@
 
 namespace forge_stat::impl {
 
-// Adds up what a source gains while the window is open, as a kernel counter does.
+// Sums how much a source's totals grow between start() and stop(), as a kernel counter does.
 class ToolClock {
  public:
-  ToolClock(std::unique_ptr<UsageSource> source, std::size_t spots)
-      : source_(std::move(source)), latest_(spots), base_(spots), banked_(spots), shown_(spots) {}
+  ToolClock(UsageSource source, std::size_t locations)
+      : source_(std::move(source)),
+        latest_(locations),
+        base_(locations),
+        accumulated_(locations),
+        totals_(locations) {}
 
   void start();
   void stop();
 
-  // Consults the source if the window is open. Totals never go down.
+  // Reads the source, if running. Totals never go down.
   void update();
-  [[nodiscard]] std::span<const Usage> totals() const { return shown_; }
+  [[nodiscard]] std::span<const Usage> totals() const { return totals_; }
 
-  [[nodiscard]] bool needs_polling() const { return source_->needs_polling(); }
+  [[nodiscard]] bool needs_polling() const { return source_.needs_polling; }
 
  private:
-  std::unique_ptr<UsageSource> source_;
+  UsageSource source_;
   bool running_ = false;
-  std::vector<Usage> latest_;  // The source's own totals.
-  std::vector<Usage> base_;    // Those, when the window last opened.
-  std::vector<Usage> banked_;  // The gains of earlier windows.
-  std::vector<Usage> shown_;
+  std::vector<Usage> latest_;       // The source's own totals.
+  std::vector<Usage> base_;         // Its totals at the last start().
+  std::vector<Usage> accumulated_;  // What was measured before the last start().
+  std::vector<Usage> totals_;
 };
 
 }  // namespace forge_stat::impl

@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <memory>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "base/text.hpp"
 #include "count/process_tree.hpp"
 #include "kernel/cgroup.hpp"
-#include "kernel/topology.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -45,158 +44,82 @@ std::uint64_t take_number(std::string_view& text) {
   return parse_unsigned(take_word(text)).value_or(0);
 }
 
-class CommandUsage final : public UsageSource {
- public:
-  CommandUsage(const Workload& workload, bool thorough)
-      : workload_(workload), thorough_(thorough) {}
-  void read(std::span<Usage> totals) override { totals[0] = workload_.usage(thorough_); }
-
- private:
-  const Workload& workload_;
-  bool thorough_;
-};
-
-class ThreadUsage final : public UsageSource {
- public:
-  ThreadUsage(const Roots& roots, std::span<const Spot> spots, bool with_switches)
-      : procfs_(roots.procfs), spots_(spots), with_switches_(with_switches) {}
-
-  void read(std::span<Usage> totals) override {
-    for (std::size_t i = 0; i < spots_.size(); ++i) {
-      const pid_t tid = spots_[i].tid;
-      if (const auto stat = procfs_.thread(tid)) {
-        totals[i].user_ns = stat->user_ns;
-        totals[i].system_ns = stat->system_ns;
-      }
-      if (!with_switches_) continue;
-      if (const auto switches = procfs_.switches(tid)) totals[i].switches = *switches;
-    }
+void read_thread(const Procfs& procfs, pid_t tid, bool with_switches, Usage& total) {
+  if (const auto stat = procfs.thread(tid)) {
+    total.user_ns = stat->user_ns;
+    total.system_ns = stat->system_ns;
   }
-  [[nodiscard]] bool needs_polling() const override { return true; }
+  if (with_switches) total.switches = procfs.switches(tid).value_or(total.switches);
+}
 
- private:
-  Procfs procfs_;
-  std::span<const Spot> spots_;
-  bool with_switches_;
-};
+UsageSource thread_usage(const Roots& roots, std::span<const Location> threads,
+                         bool with_switches) {
+  const auto procfs = std::make_shared<Procfs>(roots.procfs);
+  const auto read = [=](std::span<Usage> totals) {
+    for (std::size_t i = 0; i < threads.size(); ++i) {
+      read_thread(*procfs, threads[i].pid, with_switches, totals[i]);
+    }
+  };
+  return {read, true};
+}
 
-// getrusage is precise, but answers only for the caller. From another thread it takes /proc.
-class CallingThreadUsage final : public UsageSource {
- public:
-  CallingThreadUsage(const Roots& roots, bool with_switches)
-      : from_outside_(roots, {&spot_, 1}, with_switches) {}
-
-  void read(std::span<Usage> totals) override {
-    if (gettid() != spot_.tid) return from_outside_.read(totals);
+// getrusage is precise, but answers only for the caller. Another thread has to read /proc.
+UsageSource calling_thread_usage(const Roots& roots, bool with_switches) {
+  const auto procfs = std::make_shared<Procfs>(roots.procfs);
+  return {[=, tid = gettid()](std::span<Usage> totals) {
+    if (gettid() != tid) return read_thread(*procfs, tid, with_switches, totals[0]);
     // getrusage knows the run time only as of the last tick. Reading this clock updates it.
-    timespec unused{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
+    thread_cpu_ns();
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
     totals[0] = Usage::from(usage);
-  }
+  }};
+}
 
- private:
-  const Spot spot_{.tid = gettid()};
-  ThreadUsage from_outside_;
-};
-
-class ProcessUsage final : public UsageSource {
- public:
-  ProcessUsage(const Roots& roots, std::span<const pid_t> pids) : tree_(roots.procfs, pids) {}
-  void read(std::span<Usage> totals) override { totals[0] = tree_.read(); }
-  [[nodiscard]] bool needs_polling() const override { return true; }
-
- private:
-  ProcessTree tree_;
-};
-
-class CpuUsage final : public UsageSource {
- public:
-  CpuUsage(const Roots& roots, std::span<const Spot> spots)
-      : stat_(roots.procfs + "/stat", kLongestLine * (spots.back().cpu + 2)), spots_(spots) {}
-
-  void read(std::span<Usage> totals) override {
-    stat_.for_each_line([&](std::string_view key, std::string_view rest) {
+UsageSource cpu_usage(const Roots& roots, std::span<const Location> cpus) {
+  constexpr std::size_t kLongestLine = 256;
+  const auto stat =
+      std::make_shared<LiveFile>(roots.procfs + "/stat", kLongestLine * (cpus.back().cpu + 2));
+  return {[=](std::span<Usage> totals) {
+    stat->for_each_line([&](std::string_view key, std::string_view rest) {
       const auto cpu = key.starts_with("cpu") ? parse_unsigned(key.substr(3)) : std::nullopt;
       if (!cpu) return;
-      const Spot wanted{.cpu = static_cast<int>(*cpu)};
-      const auto spot = std::lower_bound(spots_.begin(), spots_.end(), wanted);
-      if (spot == spots_.end() || *spot != wanted) return;
+      const Location wanted{-1, static_cast<int>(*cpu)};
+      const auto found = std::lower_bound(cpus.begin(), cpus.end(), wanted);
+      if (found == cpus.end() || *found != wanted) return;
       std::array<std::uint64_t, 7> ticks{};
       for (std::uint64_t& column : ticks) column = take_number(rest);
       const auto [user, nice, system, idle, iowait, irq, softirq] = ticks;
-      totals[spot - spots_.begin()] = {ticks_to_ns(user + nice),
-                                       ticks_to_ns(system + irq + softirq)};
+      totals[found - cpus.begin()] = {ticks_to_ns(user + nice),
+                                      ticks_to_ns(system + irq + softirq)};
     });
-  }
-
- private:
-  static constexpr std::size_t kLongestLine = 256;
-  LiveFile stat_;
-  std::span<const Spot> spots_;
-};
-
-class CgroupUsage final : public UsageSource {
- public:
-  explicit CgroupUsage(const std::string& path) : stat_(path, 4096) {}
-
-  void read(std::span<Usage> totals) override {
-    stat_.for_each_line([&](std::string_view key, std::string_view rest) {
-      if (key == "user_usec") totals[0].user_ns = take_number(rest) * kMicrosecond;
-      if (key == "system_usec") totals[0].system_ns = take_number(rest) * kMicrosecond;
-    });
-  }
-
- private:
-  LiveFile stat_;
-};
-
-std::string cpu_stat_path(const Roots& roots, const std::string& cgroup) {
-  return cgroup_folder(roots, cgroup) + "/cpu.stat";
-}
-
-bool is_whole_command(const Target& target) {
-  return target.kind == Target::Kind::command && target.inherit && target.whole_run;
+  }};
 }
 
 }  // namespace
 
-std::string why_unmeasurable(Tool tool, const Target& target, const std::string& cgroup,
-                             const Roots& roots) {
-  if (tool == Tool::max_rss && !is_whole_command(target)) {
-    return "the kernel keeps a peak only for the whole life of a command and its children";
-  }
-  if (tool == Tool::duration_time || cgroup.empty()) return "";
-  if (target.per_spot || target.cpus != online_cpus(roots)) {
-    return "the kernel keeps a cgroup's time only as a sum over all CPUs";
-  }
-  if (read_file(cpu_stat_path(roots, cgroup)).value_or("").find("user_usec") == std::string::npos) {
-    return "the cgroup has no times in cpu.stat, which needs cgroup version 2";
-  }
-  return "";
+UsageSource command_usage(const Workload& workload, bool detailed) {
+  return {[&workload, detailed](std::span<Usage> totals) { totals[0] = workload.usage(detailed); }};
 }
 
-bool measures_switches(const Target& target) {
-  return is_whole_command(target) || (!target.counts_cpus() && !target.inherit);
+UsageSource cgroup_usage(const Roots& roots, const std::string& cgroup) {
+  const auto stat = std::make_shared<LiveFile>(cgroup_folder(roots, cgroup) + "/cpu.stat", 4096);
+  return {[stat](std::span<Usage> totals) {
+    stat->for_each_line([&](std::string_view key, std::string_view rest) {
+      if (key == "user_usec") totals[0].user_ns = take_number(rest) * kMicrosecond;
+      if (key == "system_usec") totals[0].system_ns = take_number(rest) * kMicrosecond;
+    });
+  }};
 }
 
-std::unique_ptr<UsageSource> command_usage(const Workload& workload, bool thorough) {
-  return std::make_unique<CommandUsage>(workload, thorough);
-}
-
-std::unique_ptr<UsageSource> cgroup_usage(const Roots& roots, const std::string& cgroup) {
-  return std::make_unique<CgroupUsage>(cpu_stat_path(roots, cgroup));
-}
-
-std::unique_ptr<UsageSource> target_usage(const Roots& roots, const Target& target,
-                                          std::span<const Spot> spots, bool with_switches) {
-  if (target.counts_cpus()) return std::make_unique<CpuUsage>(roots, spots);
-  if (target.kind == Target::Kind::calling_thread) {
-    return std::make_unique<CallingThreadUsage>(roots, with_switches);
-  }
-  if (target.inherit) return std::make_unique<ProcessUsage>(roots, target.ids);
-  return std::make_unique<ThreadUsage>(roots, spots, with_switches);
+UsageSource target_usage(const Roots& roots, const Target& target,
+                         std::span<const Location> locations, bool with_switches) {
+  if (target.counts_cpus()) return cpu_usage(roots, locations);
+  if (target.kind == Target::Kind::calling_thread)
+    return calling_thread_usage(roots, with_switches);
+  if (!target.inherit) return thread_usage(roots, locations, with_switches);
+  const auto tree = std::make_shared<ProcessTree>(roots.procfs, target.ids);
+  return {[tree](std::span<Usage> totals) { totals[0] = tree->read(); }, true};
 }
 
 }  // namespace forge_stat::impl

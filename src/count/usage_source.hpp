@@ -1,45 +1,30 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <span>
 #include <string>
 
-#include "count/target.hpp"
-#include "events/event.hpp"
+#include "attach/target.hpp"
 #include "kernel/usage.hpp"
 #include "kernel/workload.hpp"
 
 namespace forge_stat::impl {
 
 // Reads the running totals behind the tool events, for the same tasks or CPUs as the kernel counts.
-class UsageSource {
- public:
-  UsageSource() = default;
-  UsageSource(const UsageSource&) = delete;
-  UsageSource& operator=(const UsageSource&) = delete;
-  virtual ~UsageSource() = default;
-
-  // Updates the total of each spot, and leaves alone that of a task that is gone. A source that
-  // knows only the sum keeps it in the first.
-  virtual void read(std::span<Usage> totals) = 0;
-
-  // True if a task's total is lost when it exits, so that it must be read now and then.
-  [[nodiscard]] virtual bool needs_polling() const { return false; }
+struct UsageSource {
+  // Updates the total of each thread or CPU, and leaves that of a task that is gone. A source that
+  // knows only the sum stores it in the first.
+  std::function<void(std::span<Usage> totals)> read;
+  bool needs_polling = false;  // A task's total is lost when it exits.
 };
 
-// Why a tool event has no true source for this target. Empty if it has one.
-std::string why_unmeasurable(Tool tool, const Target& target, const std::string& cgroup,
-                             const Roots& roots);
+// A command and all its descendants. `detailed` is as for Workload::usage.
+UsageSource command_usage(const Workload& workload, bool detailed);
 
-bool measures_switches(const Target& target);
-
-// A command and all its descendants. `thorough` is as for Workload::usage.
-std::unique_ptr<UsageSource> command_usage(const Workload& workload, bool thorough);
-
-std::unique_ptr<UsageSource> cgroup_usage(const Roots& roots, const std::string& cgroup);
+UsageSource cgroup_usage(const Roots& roots, const std::string& cgroup);
 
 // Any other target, a command without its descendants included.
-std::unique_ptr<UsageSource> target_usage(const Roots& roots, const Target& target,
-                                          std::span<const Spot> spots, bool with_switches);
+UsageSource target_usage(const Roots& roots, const Target& target,
+                         std::span<const Location> locations, bool with_switches);
 
 }  // namespace forge_stat::impl

@@ -3,8 +3,8 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
 #include "events/generic.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -24,7 +24,8 @@ std::uint32_t access_type(std::string_view letters) {
   }
   const bool valid = letters.size() == 1 ? type != 0 : letters == "rw" || letters == "wr";
   if (!valid) {
-    throw BadText(letters, "invalid breakpoint access " + brief(letters), "use r, w, rw or x");
+    throw EventTextError(letters, "invalid breakpoint access " + brief(letters),
+                         "use r, w, rw or x");
   }
   return type;
 }
@@ -33,7 +34,7 @@ std::uint32_t access_type(std::string_view letters) {
 std::uint64_t length(std::string_view text) {
   const std::uint64_t bytes = parse_unsigned(text, 0).value_or(0);
   if (bytes == 0 || (bytes > HW_BREAKPOINT_LEN_8 && (bytes & (bytes - 1)) != 0)) {
-    throw BadText(text, "invalid breakpoint length " + brief(text), "use 1, 2, 4 or 8");
+    throw EventTextError(text, "invalid breakpoint length " + brief(text), "use 1, 2, 4 or 8");
   }
   return bytes;
 }
@@ -48,8 +49,8 @@ perf_event_attr breakpoint_attr(std::string_view name) {
   const std::string_view start = range.substr(0, slash);
   const auto address = parse_unsigned(start, 0);
   if (!address) {
-    throw BadText(start, "invalid breakpoint address " + brief(start),
-                  "write it as in mem:0x1000/8:w");
+    throw EventTextError(start, "invalid breakpoint address " + brief(start),
+                         "write it as in mem:0x1000/8:w");
   }
   perf_event_attr attr = make_attr(PERF_TYPE_BREAKPOINT, 0);
   attr.bp_addr = *address;

@@ -8,7 +8,7 @@ namespace forge_stat::impl {
 
 inline constexpr std::string_view kBreakpointPrefix = "mem:";
 
-// Encodes mem:ADDR[/LEN][:rwx]. Throws BadText.
+// Encodes mem:ADDR[/LEN][:rwx]. Throws EventTextError.
 perf_event_attr breakpoint_attr(std::string_view name);
 
 }  // namespace forge_stat::impl

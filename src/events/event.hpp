@@ -1,17 +1,17 @@
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/cpu_set.hpp"
+#include "kernel/perf_event.hpp"
 #include "result/event_key.hpp"
 
 namespace forge_stat::impl {
 
+// From the least restrictive to the most: code compares them.
 enum class PmuKind : std::uint8_t {
   software,     // Software events and tracepoints: always scheduled, in any number.
   other,        // Follows a task on any CPU, but has rules of its own: breakpoints, msr.
@@ -19,6 +19,11 @@ enum class PmuKind : std::uint8_t {
   hybrid_core,  // The counters of one type of core, on `cpus` only.
   uncore,       // Counts a package or a device, never a task; opened on `cpus`.
 };
+
+inline bool is_core_pmu(PmuKind kind) {
+  return kind == PmuKind::core || kind == PmuKind::hybrid_core;
+}
+inline bool is_bound_to_cpus(PmuKind kind) { return kind >= PmuKind::hybrid_core; }
 
 // How one PMU is asked for an event.
 struct Encoding {
@@ -42,12 +47,12 @@ struct Event {
   Role role = Role::other;
   std::string unit;    // Of count × scale: "ns" for tool clocks, "bytes", "Joules". Clocks: "ns".
   double scale = 1.0;  // From sysfs.
-  bool snapshot = false;  // The sysfs alias is a level, not a running total.
+  bool snapshot = false;  // It gives a current value, not a running total.
 
   std::string filter;  // For tracepoints.
   std::string cgroup;  // Count only this cgroup's tasks.
 
-  bool levels_chosen = false;  // u, k or h was asked for, so no fallback may change them.
+  bool levels_chosen = false;  // Modifier u, k or h was given, so no fallback may change them.
   bool guest_chosen = false;   // Likewise G or H.
   bool most_precise = false;   // P: precise_ip is 3, to be lowered until the kernel accepts it.
   bool kernel_only = false;    // Fires only in kernel mode, so a user-only count is always 0.

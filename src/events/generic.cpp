@@ -5,7 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -118,8 +118,9 @@ std::optional<std::uint64_t> cache_config(std::string_view name) {
   if (!operation) operation = take_part(rest, "-", kOperations);
   if (!rest.empty()) return std::nullopt;
   if (operation && !cache_has(*cache, *operation)) {
-    throw BadText(name, "invalid cache event " + brief(name),
-                  fmt::format("{} has no {}", kCaches[*cache][0], kOperations[*operation][1]));
+    throw EventTextError(
+        name, "invalid cache event " + brief(name),
+        fmt::format("{} has no {}", kCaches[*cache][0], kOperations[*operation][1]));
   }
   return *cache | operation.value_or(0) << 8 | result.value_or(0) << 16;
 }
@@ -132,14 +133,6 @@ void add_names(std::span<const Named> table, std::vector<std::string>& names) {
 }
 
 }  // namespace
-
-perf_event_attr make_attr(std::uint32_t type, std::uint64_t config) {
-  perf_event_attr attr{};
-  attr.size = sizeof attr;
-  attr.type = type;
-  attr.config = config;
-  return attr;
-}
 
 std::optional<Tool> find_tool(std::string_view name) {
   for (std::size_t index = 0; index < kTools.size(); ++index) {
@@ -169,7 +162,7 @@ Role generic_role(const perf_event_attr& attr) {
   if (attr.type == PERF_TYPE_SOFTWARE && attr.config < kSoftware.size()) {
     return kSoftware[attr.config].role;
   }
-  const std::uint64_t config = attr.config & PERF_HW_EVENT_MASK;
+  const std::uint64_t config = attr.config & kHardwareEventMask;
   if (attr.type == PERF_TYPE_HARDWARE && config < kHardware.size()) return kHardware[config].role;
   const std::uint64_t cache = config & 0xffff;  // With the operation, which for loads is 0.
   const std::uint64_t result = config >> 16;
@@ -180,9 +173,9 @@ Role generic_role(const perf_event_attr& attr) {
 }
 
 bool is_kernel_only_software(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                             attr.config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                             attr.config == PERF_COUNT_SW_CGROUP_SWITCHES);
+  return attr.type == PERF_TYPE_SOFTWARE &&
+         (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+          attr.config == PERF_COUNT_SW_CPU_MIGRATIONS || attr.config == kCgroupSwitches);
 }
 
 std::vector<std::string> generic_names() {

@@ -11,11 +11,10 @@
 // The names that mean the same on every machine. Nothing here reads a file.
 namespace forge_stat::impl {
 
-perf_event_attr make_attr(std::uint32_t type, std::uint64_t config);
-
 std::optional<Tool> find_tool(std::string_view name);
 
-// A software, hardware, cache or rHEX name. Throws BadText for an operation that the cache lacks.
+// A software, hardware, cache or rHEX name. Throws EventTextError for an operation that the cache
+// lacks.
 std::optional<perf_event_attr> find_generic(std::string_view name);
 
 // The code of "r1a" or "r0x1a".

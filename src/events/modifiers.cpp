@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "events/bad_text.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -14,14 +14,14 @@ void check(std::string_view letters) {
   for (std::size_t at = 0; at < letters.size(); ++at) {
     const std::string_view letter = letters.substr(at, 1);
     if (!only_modifier_letters(letter)) {
-      throw BadText(letter, "unknown modifier " + brief(letter),
-                    "the modifiers are u k h I G H p P S D W e");
+      throw EventTextError(letter, "unknown modifier " + brief(letter),
+                           "the modifiers are u k h I G H p P S D W e");
     }
     const auto earlier = std::count(letters.begin(), letters.begin() + at, letter[0]);
     if (letter != "p" && earlier > 0) {
-      throw BadText(letter, "modifier " + brief(letter) + " is repeated");
+      throw EventTextError(letter, "modifier " + brief(letter) + " is repeated");
     }
-    if (earlier == kMaxPrecise) throw BadText(letter, "the highest precision is 'ppp'");
+    if (earlier == kMaxPrecise) throw EventTextError(letter, "the highest precision is 'ppp'");
   }
 }
 
@@ -55,12 +55,11 @@ void Modifiers::apply_to(Event& event) const {
   event.most_precise = most_precise;
   for (Encoding& encoding : event.encodings) {
     perf_event_attr& attr = encoding.attr;
-    const bool on_core = encoding.kind == PmuKind::core || encoding.kind == PmuKind::hybrid_core;
     attr.exclude_user = event.levels_chosen && !user;
     attr.exclude_kernel = event.levels_chosen && !kernel;
     attr.exclude_hv = event.levels_chosen && !hypervisor;
     attr.exclude_host = event.guest_chosen && !host;
-    attr.exclude_guest = event.guest_chosen ? !guest : on_core;
+    attr.exclude_guest = event.guest_chosen ? !guest : is_core_pmu(encoding.kind);
     attr.exclude_idle = non_idle;
     attr.precise_ip = (most_precise ? kMaxPrecise : precise) & kMaxPrecise;
     attr.pinned = pinned;

@@ -18,7 +18,7 @@ struct Modifiers {
   bool exclusive = false;
   unsigned precise = 0;
 
-  // Adds those that `letters` name. Throws BadText.
+  // Adds those that `letters` name. Throws EventTextError.
   void add(std::string_view letters);
 
   [[nodiscard]] bool chooses_levels() const { return user || kernel || hypervisor; }

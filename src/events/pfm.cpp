@@ -1,15 +1,15 @@
 #include "events/pfm.hpp"
 
+#include <dlfcn.h>
 #include <perfmon/pfmlib.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
 
 #include "base/format.hpp"
-#include "base/shared_library.hpp"
 #include "base/text.hpp"
-#include "events/generic.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -26,33 +26,34 @@ struct EncodeRequest {
   int padding = 0;
 };
 
-// libpfm4 keeps global state, so it is loaded once for the process, kept, and used under a lock.
+// libpfm4 is loaded with dlopen because programs link libforge_stat.a without -lpfm, and because
+// most runs do not need it. It has global state, so it is loaded once and used under a lock.
 struct Library {
-  Library() {
-    const SharedLibrary pfm("libpfm.so.4");
-    decltype(&pfm_initialize) initialize = nullptr;
-    const bool loaded =
-        pfm.bind(initialize, "pfm_initialize") && pfm.bind(encode, "pfm_get_os_event_encoding") &&
-        pfm.bind(describe, "pfm_strerror") && pfm.bind(find, "pfm_find_event") &&
-        pfm.bind(pmu_info, "pfm_get_pmu_info") && pfm.bind(next, "pfm_get_event_next") &&
-        pfm.bind(event_info, "pfm_get_event_info") &&
-        pfm.bind(attribute_info, "pfm_get_event_attr_info");
-    if (!loaded) {
-      problem = "vendors' event names need libpfm.so.4: install libpfm4";
-    } else if (initialize() != PFM_SUCCESS) {
-      problem = "libpfm4 could not start, so vendors' event names are unknown";
-    }
-  }
-
-  mutable std::mutex mutex;
+  void* handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
   const char* problem = nullptr;
-  decltype(&pfm_get_os_event_encoding) encode = nullptr;
-  decltype(&pfm_strerror) describe = nullptr;
-  decltype(&pfm_find_event) find = nullptr;
-  decltype(&pfm_get_pmu_info) pmu_info = nullptr;
-  decltype(&pfm_get_event_next) next = nullptr;
-  decltype(&pfm_get_event_info) event_info = nullptr;
-  decltype(&pfm_get_event_attr_info) attribute_info = nullptr;
+  mutable std::mutex mutex;
+
+  void* symbol(const char* name) {
+    void* found = handle != nullptr ? dlsym(handle, name) : nullptr;
+    if (found == nullptr) problem = "vendors' event names need libpfm.so.4: install libpfm4";
+    return found;
+  }
+#define FORGE_STAT_BIND(name) \
+  decltype(&::pfm_##name) name = reinterpret_cast<decltype(&::pfm_##name)>(symbol("pfm_" #name))
+  FORGE_STAT_BIND(initialize);
+  FORGE_STAT_BIND(strerror);
+  FORGE_STAT_BIND(find_event);
+  FORGE_STAT_BIND(get_os_event_encoding);
+  FORGE_STAT_BIND(get_pmu_info);
+  FORGE_STAT_BIND(get_event_next);
+  FORGE_STAT_BIND(get_event_info);
+  FORGE_STAT_BIND(get_event_attr_info);
+#undef FORGE_STAT_BIND
+
+  Library() {
+    if (problem != nullptr || initialize() == PFM_SUCCESS) return;
+    problem = "libpfm4 could not start, so vendors' event names are unknown";
+  }
 };
 
 const Library& library() {
@@ -75,9 +76,7 @@ std::string without_masks(std::string_view name) {
 Modifiers modifiers_in(std::string_view name, const perf_event_attr& attr) {
   Modifiers modifiers;
   std::string rest = lower(name.substr(event_start(name)));
-  for (char& c : rest) {
-    if (c == '.') c = ':';
-  }
+  std::replace(rest.begin(), rest.end(), '.', ':');
   for (const std::string_view part : split(rest, ':')) {
     const std::string_view key = part.substr(0, part.find('='));
     if (key == "u" || key == "k" || key == "h") {
@@ -97,9 +96,9 @@ Modifiers modifiers_in(std::string_view name, const perf_event_attr& attr) {
 }
 
 std::optional<pfm_event_info_t> event_at(const Library& pfm, int index) {
-  pfm_event_info_t info{};
-  info.size = sizeof info;
-  if (index < 0 || pfm.event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS) return std::nullopt;
+  pfm_event_info_t info{.size = sizeof info};
+  if (index < 0 || pfm.get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
+    return std::nullopt;
   return info;
 }
 
@@ -107,9 +106,8 @@ std::vector<std::string> with_unit_masks(const Library& pfm, std::string_view na
                                          const pfm_event_info_t& event) {
   std::vector<std::string> names;
   for (int index = 0; index < event.nattrs; ++index) {
-    pfm_event_attr_info_t info{};
-    info.size = sizeof info;
-    if (pfm.attribute_info(event.idx, index, PFM_OS_NONE, &info) == PFM_SUCCESS &&
+    pfm_event_attr_info_t info{.size = sizeof info};
+    if (pfm.get_event_attr_info(event.idx, index, PFM_OS_NONE, &info) == PFM_SUCCESS &&
         info.type == PFM_ATTR_UMASK) {
       names.push_back(fmt::format("{}:{}", name, info.name));
     }
@@ -117,11 +115,16 @@ std::vector<std::string> with_unit_masks(const Library& pfm, std::string_view na
   return names;
 }
 
-std::optional<pfm_pmu_info_t> pmu_at(const Library& pfm, int id) {
-  pfm_pmu_info_t pmu{};
-  pmu.size = sizeof pmu;
-  if (pfm.pmu_info(static_cast<pfm_pmu_t>(id), &pmu) != PFM_SUCCESS) return std::nullopt;
-  return pmu;
+// Calls visit(pmu, event) for every event of the PMUs that are `wanted`.
+template <typename Wanted, typename Visit>
+void for_each_event(const Library& pfm, Wanted wanted, Visit visit) {
+  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
+    pfm_pmu_info_t pmu{.size = sizeof pmu};
+    if (pfm.get_pmu_info(static_cast<pfm_pmu_t>(id), &pmu) != PFM_SUCCESS || !wanted(pmu)) continue;
+    for (int index = pmu.first_event; index >= 0; index = pfm.get_event_next(index)) {
+      if (const auto event = event_at(pfm, index)) visit(pmu, *event);
+    }
+  }
 }
 
 bool is_present(const pfm_pmu_info_t& pmu) {
@@ -131,17 +134,12 @@ bool is_present(const pfm_pmu_info_t& pmu) {
 // `prefix` is "pmu::", or empty for the PMUs of this machine.
 std::vector<std::string> event_names(const Library& pfm, std::string_view prefix) {
   std::vector<std::string> names;
-  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
-    const auto pmu = pmu_at(pfm, id);
-    if (!pmu) continue;
-    const bool wanted =
-        prefix.empty() ? is_present(*pmu) : lower(prefix) == lower(pmu->name) + "::";
-    for (int index = pmu->first_event; wanted && index >= 0; index = pfm.next(index)) {
-      if (const auto event = event_at(pfm, index)) {
-        names.push_back(fmt::format("{}{}", prefix, event->name));
-      }
-    }
-  }
+  const auto wanted = [&](const pfm_pmu_info_t& pmu) {
+    return prefix.empty() ? is_present(pmu) : lower(prefix) == lower(pmu.name) + "::";
+  };
+  for_each_event(pfm, wanted, [&](const auto& /*pmu*/, const auto& event) {
+    names.push_back(std::string(prefix) + event.name);
+  });
   return names;
 }
 
@@ -154,11 +152,11 @@ PfmAnswer pfm_encode(std::string_view name) {
   perf_event_attr attr = make_attr(0, 0);
   char* full_name = nullptr;
   EncodeRequest request{&attr, &full_name};
-  const int status = pfm.encode(std::string(name).c_str(), PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
-                                PFM_OS_PERF_EVENT_EXT, &request);
+  const int status = pfm.get_os_event_encoding(
+      std::string(name).c_str(), PFM_PLM0 | PFM_PLM3 | PFM_PLMH, PFM_OS_PERF_EVENT_EXT, &request);
   const std::unique_ptr<char, void (*)(void*)> owner(full_name, std::free);
   if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL) return {};
-  if (status != PFM_SUCCESS) return {std::nullopt, pfm.describe(status)};
+  if (status != PFM_SUCCESS) return {std::nullopt, pfm.strerror(status)};
 
   PfmEvent event{make_attr(attr.type, attr.config), modifiers_in(name, attr),
                  full_name != nullptr ? full_name : ""};
@@ -177,18 +175,12 @@ std::vector<std::string> pfm_present_names() {
   if (pfm.problem != nullptr) return {};
   const std::scoped_lock lock(pfm.mutex);
   std::vector<std::string> names;
-  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
-    const auto pmu = pmu_at(pfm, id);
-    if (!pmu || !is_present(*pmu)) continue;
-    for (int index = pmu->first_event; index >= 0; index = pfm.next(index)) {
-      const auto event = event_at(pfm, index);
-      if (!event) continue;
-      const std::string name = fmt::format("{}::{}", pmu->name, event->name);
-      const std::vector<std::string> masked = with_unit_masks(pfm, name, *event);
-      if (masked.empty()) names.push_back(name);
-      names.insert(names.end(), masked.begin(), masked.end());
-    }
-  }
+  for_each_event(pfm, is_present, [&](const auto& pmu, const auto& event) {
+    const std::string name = fmt::format("{}::{}", pmu.name, event.name);
+    const std::vector<std::string> masked = with_unit_masks(pfm, name, event);
+    if (masked.empty()) names.push_back(name);
+    names.insert(names.end(), masked.begin(), masked.end());
+  });
   return names;
 }
 
@@ -197,7 +189,7 @@ std::vector<std::string> pfm_names_like(std::string_view typed) {
   if (pfm.problem != nullptr) return {};
   const std::scoped_lock lock(pfm.mutex);
   const std::string name = without_masks(typed);
-  if (const auto event = event_at(pfm, pfm.find(name.c_str()))) {
+  if (const auto event = event_at(pfm, pfm.find_event(name.c_str()))) {
     return with_unit_masks(pfm, name, *event);
   }
   const auto nearest = nearest_name(name, event_names(pfm, typed.substr(0, event_start(typed))));
@@ -210,19 +202,14 @@ std::string pfm_why_unknown(std::string_view typed) {
   if (pfm.problem != nullptr) return pfm.problem;
   const std::scoped_lock lock(pfm.mutex);
   const std::string name = lower(without_masks(typed));
-  if (pfm.find(name.c_str()) >= 0) return "";
-  for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; ++id) {
-    const auto pmu = pmu_at(pfm, id);
-    if (!pmu || pmu->is_present != 0) continue;
-    const std::string prefix = lower(pmu->name) + "::";
-    const std::string_view wanted =
-        std::string_view(name).substr(name.starts_with(prefix) ? prefix.size() : 0);
-    for (int index = pmu->first_event; index >= 0; index = pfm.next(index)) {
-      const auto event = event_at(pfm, index);
-      if (event && lower(event->name) == wanted) return "libpfm4 has it only for other CPUs";
-    }
-  }
-  return "";
+  if (pfm.find_event(name.c_str()) >= 0) return "";
+  bool found = false;
+  const auto is_absent = [](const pfm_pmu_info_t& pmu) { return pmu.is_present == 0; };
+  for_each_event(pfm, is_absent, [&](const auto& pmu, const auto& event) {
+    const std::string own = lower(event.name);
+    found = found || (name.ends_with(own) && (name == own || name == lower(pmu.name) + "::" + own));
+  });
+  return found ? "libpfm4 has it only for other CPUs" : "";
 }
 
 }  // namespace forge_stat::impl

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include <optional>
 #include <string>
 #include <string_view>

@@ -10,8 +10,8 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
 #include "events/glob.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -22,7 +22,7 @@ std::string_view without_uncore(std::string_view name) {
   return name.substr(name.starts_with(kUncorePrefix) ? kUncorePrefix.size() : 0);
 }
 
-bool is_companion(std::string_view file) {
+bool is_alias_attribute(std::string_view file) {
   return file.ends_with(".scale") || file.ends_with(".unit") || file.ends_with(".snapshot") ||
          file.ends_with(".per-pkg");
 }
@@ -94,7 +94,7 @@ std::string_view Pmu::family() const {
 const std::vector<std::string>& Pmu::alias_names() const {
   if (!alias_names_) {
     alias_names_ = list_folder(path + "/events").value_or(std::vector<std::string>());
-    std::erase_if(*alias_names_, is_companion);
+    std::erase_if(*alias_names_, is_alias_attribute);
   }
   return *alias_names_;
 }

@@ -12,7 +12,7 @@
 
 namespace forge_stat::impl {
 
-// A file in a PMU's events folder, with its companions.
+// A file in a PMU's events folder, with the .unit, .scale and .snapshot files beside it.
 struct PmuAlias {
   std::string name;
   std::string terms;  // "event=0x3c,umask=0x01"
@@ -40,12 +40,8 @@ class Pmu {
   PmuKind kind = PmuKind::other;
   CpuSet cpus;  // For hybrid_core and uncore. Empty when none of its CPUs is online.
 
-  [[nodiscard]] bool is_core() const {
-    return kind == PmuKind::core || kind == PmuKind::hybrid_core;
-  }
-  [[nodiscard]] bool is_offline() const {
-    return (kind == PmuKind::hybrid_core || kind == PmuKind::uncore) && cpus.empty();
-  }
+  [[nodiscard]] bool is_core() const { return is_core_pmu(kind); }
+  [[nodiscard]] bool is_offline() const { return is_bound_to_cpus(kind) && cpus.empty(); }
 
   // The name without "uncore_" and without the number of the unit: "imc" for uncore_imc_1.
   [[nodiscard]] std::string_view family() const;

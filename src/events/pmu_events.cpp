@@ -5,19 +5,15 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
 #include "events/generic.hpp"
 #include "events/glob.hpp"
 #include "events/terms.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-Event unavailable(std::string reason) {
-  Event event;
-  event.unavailable = std::move(reason);
-  return event;
-}
+Event unavailable(std::string reason) { return {.unavailable = std::move(reason)}; }
 
 Event offline(const Pmu& pmu) {
   return unavailable(fmt::format("no CPU of PMU {} is online", quote(pmu.name)));
@@ -99,8 +95,8 @@ std::optional<Event> PmuEvents::from_alias(std::string_view alias,
     }
     if (targets.empty()) return std::nullopt;
     if (spellings.size() > 1) {
-      throw BadText(alias, fmt::format("unrelated PMUs have an event {}", brief(alias)),
-                    "write " + join(spellings, " or "));
+      throw EventTextError(alias, fmt::format("unrelated PMUs have an event {}", brief(alias)),
+                           "write " + join(spellings, " or "));
     }
   }
   std::vector<TermSpec> all{{alias}};
@@ -123,10 +119,10 @@ Event PmuEvents::encode(std::string_view place, std::span<const Pmu* const> targ
     PmuEvent one = encode_terms(*pmu, terms);
     if (pmu->is_offline()) continue;
     if (!event.encodings.empty() && !same_quantity(event, one)) {
-      throw BadText(place,
-                    fmt::format("the counts of {} and {} cannot be added up",
-                                quote(event.encodings.front().pmu), quote(pmu->name)),
-                    "name each PMU in an event of its own");
+      throw EventTextError(place,
+                           fmt::format("the counts of {} and {} cannot be added up",
+                                       quote(event.encodings.front().pmu), quote(pmu->name)),
+                           "name each PMU in an event of its own");
     }
     event.encodings.push_back(std::move(one.encoding));
     event.unit = one.alias.unit;
@@ -149,8 +145,8 @@ Event PmuEvents::described(Event event) {
 }
 
 Role PmuEvents::role_of(const Encoding& encoding) {
-  const bool on_core = encoding.kind == PmuKind::core || encoding.kind == PmuKind::hybrid_core;
-  if (!on_core || is_generic_hardware(encoding.attr)) return generic_role(encoding.attr);
+  if (!is_core_pmu(encoding.kind) || is_generic_hardware(encoding.attr))
+    return generic_role(encoding.attr);
   for (const Pmu* core : pmus_.cores()) {
     if (encoding.pmu.empty() || encoding.pmu == core->name) return role_on(*core, encoding.attr);
   }

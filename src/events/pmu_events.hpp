@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,7 +28,7 @@ class PmuEvents {
   // An event in one PMU's own code, as libpfm4 gives them.
   Event from_vendor_attr(const perf_event_attr& attr);
 
-  // These give nothing when there is no such PMU or alias, and throw BadText for bad terms.
+  // These give nothing when there is no such PMU or alias, and throw EventTextError for bad terms.
   std::optional<Event> from_pmu(std::string_view pmu, std::span<const TermSpec> terms);
   std::optional<Event> from_alias(std::string_view alias, std::span<const TermSpec> terms);
 

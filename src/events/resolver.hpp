@@ -1,12 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/roots.hpp"
 #include "events/event.hpp"
+#include "events/finder.hpp"
 
 namespace forge_stat::impl {
 
@@ -23,16 +23,20 @@ struct ResolveOptions {
 // Every method throws Error for bad text, pointing at the place.
 class Resolver {
  public:
-  explicit Resolver(Roots roots, ResolveOptions options = {});
+  explicit Resolver(const Roots& roots, ResolveOptions options = {})
+      : options_(std::move(options)), finder_(roots, options_.cpu_type) {}
   Resolver(const Resolver&) = delete;
   Resolver& operator=(const Resolver&) = delete;
-  ~Resolver();
 
   // The argument of one -e. `filter` applies to the tracepoints of its last event or group.
-  std::vector<EventGroup> resolve(std::string_view text, std::string_view filter = {});
+  std::vector<EventGroup> resolve(std::string_view text, std::string_view filter = {}) {
+    return resolve_text(text, filter, false);
+  }
 
   // The argument of --pfm-events: every name goes to libpfm4.
-  std::vector<EventGroup> resolve_pfm(std::string_view text);
+  std::vector<EventGroup> resolve_pfm(std::string_view text) {
+    return resolve_text(text, {}, true);
+  }
 
   // perf's events when there is no -e, and those that -d, -dd and -ddd (level 1 to 3) add.
   std::vector<EventGroup> defaults(bool counts_cpus);
@@ -45,8 +49,13 @@ class Resolver {
   std::size_t core_types_among(const std::vector<EventGroup>& groups);
 
  private:
-  struct Sources;
-  std::unique_ptr<Sources> sources_;
+  std::vector<EventGroup> resolve_text(std::string_view text, std::string_view filter,
+                                       bool pfm_only);
+  std::vector<Event> resolve_group(const GroupSpec& group, std::string_view filter, bool pfm_only,
+                                   std::size_t& room);
+
+  ResolveOptions options_;
+  EventFinder finder_;
 };
 
 }  // namespace forge_stat::impl

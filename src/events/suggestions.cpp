@@ -5,9 +5,9 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
 #include "events/generic.hpp"
 #include "events/pfm.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {

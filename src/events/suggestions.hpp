@@ -6,7 +6,7 @@
 #include "events/pmu.hpp"
 #include "events/tracefs.hpp"
 
-// What to say under a name that nothing knows. May be empty.
+// The hint that is printed under an unknown event or PMU. It may be empty.
 namespace forge_stat::impl {
 
 std::string event_hint(std::string_view typed, Pmus& pmus, Tracefs& tracefs);

@@ -2,8 +2,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
 #include "events/modifiers.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -52,7 +52,7 @@ class Parser {
     group.members.push_back(event());
     while (take(',')) group.members.push_back(event());
     if (at_ == text_.size()) {
-      throw BadText(opening, "this group is never closed", fmt::format("add '{}'", closing));
+      throw EventTextError(opening, "this group is never closed", fmt::format("add '{}'", closing));
     }
     if (at_opening_bracket()) throw nested();
     if (!take(closing)) throw unexpected(fmt::format("expected ',' or '{}'", closing));
@@ -88,7 +88,8 @@ class Parser {
     if (!take('/')) {
       event.terms.push_back(term());
       while (take(',')) event.terms.push_back(term());
-      if (at_ == text_.size()) throw BadText(opening, "these terms are never closed", "add '/'");
+      if (at_ == text_.size())
+        throw EventTextError(opening, "these terms are never closed", "add '/'");
       if (!take('/')) throw unexpected("expected ',' or '/'");
     }
     if (peek() == ':') throw unexpected("modifiers follow the '/' without a colon");
@@ -116,7 +117,8 @@ class Parser {
       if (is_control(peek())) throw unexpected("a value cannot hold control characters");
       ++at_;
     }
-    if (at_ == text_.size()) throw BadText(text_.substr(begin, 1), "this quote is never closed");
+    if (at_ == text_.size())
+      throw EventTextError(text_.substr(begin, 1), "this quote is never closed");
     const std::string_view value = since(begin + 1);
     ++at_;
     return value;
@@ -145,11 +147,11 @@ class Parser {
     return true;
   }
 
-  [[nodiscard]] BadText nested() const {
+  [[nodiscard]] EventTextError nested() const {
     return {text_.substr(at_, 1), "a group cannot hold another group"};
   }
 
-  [[nodiscard]] BadText unexpected(std::string_view hint) const {
+  [[nodiscard]] EventTextError unexpected(std::string_view hint) const {
     if (at_ == text_.size()) return {text_.substr(at_), "the event text ends too soon", hint};
     std::size_t size = 1;
     while ((peek(size) & 0xc0) == 0x80) ++size;  // The rest of a UTF-8 character.
@@ -165,8 +167,8 @@ class Parser {
 
 std::vector<GroupSpec> parse_events(std::string_view text) {
   if (text.size() > kMaxEventTextBytes) {
-    throw BadText(text.substr(kMaxEventTextBytes, 1),
-                  fmt::format("the event text is longer than {} bytes", kMaxEventTextBytes));
+    throw EventTextError(text.substr(kMaxEventTextBytes, 1),
+                         fmt::format("the event text is longer than {} bytes", kMaxEventTextBytes));
   }
   return Parser(text).list();
 }

@@ -34,7 +34,7 @@ struct GroupSpec {
   std::string_view modifiers;
 };
 
-// Finds the structure of event text without looking up any name. Throws BadText.
+// Finds the structure of event text without looking up any name. Throws EventTextError.
 std::vector<GroupSpec> parse_events(std::string_view text);
 
 }  // namespace forge_stat::impl

@@ -7,8 +7,8 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
 #include "events/generic.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -54,20 +54,21 @@ std::uint64_t number(const TermSpec& term) {
   if (!term.value) return 1;
   const auto value = parse_unsigned(*term.value, 0);
   if (!value) {
-    throw BadText(*term.value, fmt::format("the value of {} is not a number", brief(term.key)),
-                  "use decimal or 0x hexadecimal, up to 64 bits");
+    throw EventTextError(*term.value,
+                         fmt::format("the value of {} is not a number", brief(term.key)),
+                         "use decimal or 0x hexadecimal, up to 64 bits");
   }
   return *value;
 }
 
 void check_plain(const TermSpec& term) {
   if (term.value.value_or("").empty()) {
-    throw BadText(term.key, fmt::format("term {} needs a value", brief(term.key)));
+    throw EventTextError(term.key, fmt::format("term {} needs a value", brief(term.key)));
   }
   if (term.key == "period" || term.key == "freq") number(term);
 }
 
-BadText unknown_term(const TermSpec& term, const Pmu* pmu) {
+EventTextError unknown_term(const TermSpec& term, const Pmu* pmu) {
   if (among(kRefusedTerms, term.key)) {
     return {term.key, fmt::format("term {} is not supported", brief(term.key))};
   }
@@ -98,15 +99,15 @@ void store(const TermSpec& term, PmuFormat field, perf_event_attr& attr) {
   std::uint64_t value = number(term);
   const std::uint64_t most = ~std::uint64_t{0} >> (64 - std::popcount(field.bits));
   if (value > most) {
-    throw BadText(term.value.value_or(term.key),
-                  fmt::format("the value of {} is too large", brief(term.key)),
-                  fmt::format("the maximum is {0} ({0:#x})", most));
+    throw EventTextError(term.value.value_or(term.key),
+                         fmt::format("the value of {} is too large", brief(term.key)),
+                         fmt::format("the maximum is {0} ({0:#x})", most));
   }
   const std::array words{&attr.config, &attr.config1, &attr.config2};
   if (field.word >= words.size()) {
     if (value == 0) return;
-    throw BadText(term.key, fmt::format("term {} sets config{}, which is not supported",
-                                        brief(term.key), field.word));
+    throw EventTextError(term.key, fmt::format("term {} sets config{}, which is not supported",
+                                               brief(term.key), field.word));
   }
   auto& word = *words[field.word];
   word &= ~field.bits;
@@ -150,16 +151,17 @@ void store_alias(const Pmu& pmu, std::string_view place, std::span<const TermSpe
     if (term.value == "?") {
       const auto supplies = [&](const TermSpec& other) { return other.key == term.key; };
       if (std::any_of(typed.begin(), typed.end(), supplies)) continue;
-      throw BadText(place, fmt::format("{} needs a value for {}", brief(place), brief(term.key)),
-                    printable(fmt::format("write {}/{},{}=N/", pmu.name, place, term.key)));
+      throw EventTextError(place,
+                           fmt::format("{} needs a value for {}", brief(place), brief(term.key)),
+                           printable(fmt::format("write {}/{},{}=N/", pmu.name, place, term.key)));
     }
     try {
       const auto field = field_of(pmu, term.key);
       if (!field) throw unknown_term(term, &pmu);
       store(term, *field, base.attr);
-    } catch (const BadText& bad) {
-      throw BadText(place, fmt::format("sysfs defines {} as {}, but {}", brief(place),
-                                       brief(base.alias.terms), bad.what()));
+    } catch (const EventTextError& bad) {
+      throw EventTextError(place, fmt::format("sysfs defines {} as {}, but {}", brief(place),
+                                              brief(base.alias.terms), bad.what()));
     }
   }
 }
@@ -169,8 +171,9 @@ void store_fields(const Pmu& pmu, std::span<const TermSpec> terms, perf_event_at
     const auto field = field_of(pmu, term.key);
     if (!field) throw unknown_term(term, &pmu);
     if (is_generic_hardware(attr) && field->word == 0) {
-      throw BadText(term.key, fmt::format("term {} cannot change a generic event", brief(term.key)),
-                    "name the event by its code or by an alias of the PMU");
+      throw EventTextError(term.key,
+                           fmt::format("term {} cannot change a generic event", brief(term.key)),
+                           "name the event by its code or by an alias of the PMU");
     }
     store(term, *field, attr);
   }
@@ -209,7 +212,8 @@ PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
       check_plain(term);
     } else if (auto named = base_of(pmu, term)) {
       if (base) {
-        throw BadText(term.key, "these terms name two events", "give each its own pmu/event/");
+        throw EventTextError(term.key, "these terms name two events",
+                             "give each its own pmu/event/");
       }
       store_alias(pmu, event_name(term).value_or(term.key), terms, *named);
       base = std::move(named);
@@ -235,7 +239,7 @@ Encoding encoding_on(const Pmu& pmu, perf_event_attr attr) {
   if (!is_generic_hardware(attr)) {
     attr.type = pmu.type;
   } else if (pmu.kind == PmuKind::hybrid_core) {
-    attr.config |= std::uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
+    attr.config |= std::uint64_t{pmu.type} << kPmuTypeShift;
   }
   return {attr, pmu.kind, pmu.name, pmu.cpus};
 }

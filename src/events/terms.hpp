@@ -7,7 +7,7 @@
 #include "events/pmu.hpp"
 #include "events/syntax.hpp"
 
-// Gives meaning to what stands between the slashes. Everything here throws BadText.
+// Interprets the terms in pmu/term=value,.../. Everything here throws EventTextError.
 namespace forge_stat::impl {
 
 struct PmuEvent {

@@ -12,15 +12,15 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/glob.hpp"
+#include "kernel/perf_event.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-bool is_denial(int code) { return code == EACCES || code == EPERM; }
 bool is_absence(int code) { return code == ENOENT || code == ENOTDIR || code == ENAMETOOLONG; }
 
 // 0 when the folder is a tracefs that we can read, and otherwise the errno.
-int probe(const std::string& path) {
+int access_error(const std::string& path) {
   const Fd events(::open((path + "/events").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   return events ? 0 : errno;
 }
@@ -28,16 +28,16 @@ int probe(const std::string& path) {
 std::string unreadable(const std::string& mount_point, int code) {
   const std::string shown = printable(mount_point);
   std::string problem = fmt::format("tracefs at {} cannot be read ({})", shown, errno_text(code));
-  if (!is_denial(code)) return problem;
+  if (!is_permission_error(code)) return problem;
   return fmt::format(
       "{}; run as root, or open it to your group: sudo mount -o remount,mode=750,gid=$(id -g) {}",
       problem, shown);
 }
 
 TracefsLocation at(const std::string& path) {
-  const int code = probe(path);
+  const int code = access_error(path);
   if (code == 0) return {path};
-  return {"", unreadable(path, code), is_denial(code)};
+  return {"", unreadable(path, code), is_permission_error(code)};
 }
 
 // The mount table writes a space as \040.
@@ -68,7 +68,7 @@ TracefsLocation mount_at(const std::string& path, bool real) {
     code = ::mount("tracefs", path.c_str(), "tracefs", flags, nullptr) == 0 ? 0 : errno;
   }
   // Another process may have mounted it first.
-  if (code == 0 || probe(path) == 0) return at(path);
+  if (code == 0 || access_error(path) == 0) return at(path);
   if (code == ENODEV) return {"", "this kernel has no tracefs; it needs CONFIG_FTRACE"};
   return {"",
           fmt::format("tracefs is not mounted and mounting it failed ({}); mount it with: "
@@ -86,7 +86,7 @@ TracefsLocation locate_tracefs(const Roots& roots) {
   if (!best.path.empty()) return best;
   // debugfs is closed to users whether or not it holds a tracefs, so a denial there says nothing.
   const std::string old = roots.sysfs + "/kernel/debug/tracing";
-  if (probe(old) == 0) return {old};
+  if (access_error(old) == 0) return {old};
   for (const std::string& path : mount_points(roots)) {
     TracefsLocation other = at(path);
     if (!other.path.empty()) return other;
@@ -131,7 +131,7 @@ TracepointMatches Tracefs::match(std::string_view system, std::string_view event
   const TracefsLocation& where = location();
   if (where.path.empty()) return {{}, where.problem, where.refused};
   const auto failed = [&](int code) {
-    return TracepointMatches{{}, unreadable(where.path, code), is_denial(code)};
+    return TracepointMatches{{}, unreadable(where.path, code), is_permission_error(code)};
   };
   const Listing systems = entries(where.path + "/events", system);
   if (systems.error != 0) return failed(systems.error);

@@ -6,16 +6,20 @@
 
 namespace forge_stat::impl {
 
-// Notices that a process has run a setuid or unreadable program. The kernel then detaches all its
-// events without any error, exactly as if it had exited: the sign is a hang-up from a live process.
+inline constexpr const char* kCutShort =
+    "the kernel stopped counting at the exec of a setuid, setgid or unreadable program; run "
+    "forge-stat as that program's owner, or count the CPUs with -a";
+
+// Detects that a process has run a setuid or unreadable program. The kernel then detaches all its
+// events without an error, as if it had exited, so the sign is a hang-up while the process lives.
 class ExecWatch {
  public:
   ExecWatch(Kernel& kernel, pid_t pid);
 
-  // To be polled until hung_up() has been called. -1 if there is nothing to wait for.
+  // The descriptor to poll, or -1 if there is none or hung_up() has been called.
   [[nodiscard]] int fd() const { return waiting_ ? event_.get() : -1; }
 
-  // Call this before the process is reaped.
+  // Call this when poll reports a hang-up, and before the process is reaped.
   void hung_up();
 
   [[nodiscard]] bool counting_stopped() const { return stopped_; }

@@ -22,17 +22,14 @@ bool may(const std::string& path, int mode) {
   return faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0;
 }
 
-// 0, or the errno that exec would give.
-int obstacle_to_running(const std::string& path) {
-  struct stat about{};
+// 0, or the errno that exec would give. Fills in `about`.
+int obstacle_to_running(const std::string& path, struct stat& about) {
   if (stat(path.c_str(), &about) != 0) return errno;
   if (S_ISDIR(about.st_mode)) return EISDIR;
   return S_ISREG(about.st_mode) && may(path, X_OK) ? 0 : EACCES;
 }
 
-bool changes_identity(const std::string& path) {
-  struct stat about{};
-  if (stat(path.c_str(), &about) != 0) return false;
+bool changes_identity(const std::string& path, const struct stat& about) {
   const bool new_user = (about.st_mode & S_ISUID) != 0 && about.st_uid != geteuid();
   const bool new_group =
       (about.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP) && about.st_gid != getegid();
@@ -45,8 +42,9 @@ bool changes_identity(const std::string& path) {
          !read_file(path).value_or("").starts_with("#!");
 }
 
-Executable found_at(const std::string& path, std::vector<std::string> arguments) {
-  const bool guarded = !may(path, R_OK) || changes_identity(path);
+Executable found_at(const std::string& path, const struct stat& about,
+                    std::vector<std::string> arguments) {
+  const bool guarded = !may(path, R_OK) || changes_identity(path, about);
   return {path, std::move(arguments), guarded && read_integer("/proc/sys/fs/suid_dumpable") != 1};
 }
 
@@ -61,16 +59,17 @@ LaunchError::LaunchError(const std::string& program, int code)
 
 Executable Executable::find(std::vector<std::string> arguments) {
   const std::string name = arguments.front();
+  struct stat about{};
   if (name.empty() || name.find('/') != std::string::npos) {
-    if (const int obstacle = obstacle_to_running(name)) throw LaunchError(name, obstacle);
-    return found_at(name, std::move(arguments));
+    if (const int obstacle = obstacle_to_running(name, about)) throw LaunchError(name, obstacle);
+    return found_at(name, about, std::move(arguments));
   }
   int cause = ENOENT;
   const char* search_path = std::getenv("PATH");
   for (const auto folder : split(search_path != nullptr ? search_path : "/bin:/usr/bin", ':')) {
     const std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
-    const int obstacle = obstacle_to_running(path);
-    if (obstacle == 0) return found_at(path, std::move(arguments));
+    const int obstacle = obstacle_to_running(path, about);
+    if (obstacle == 0) return found_at(path, about, std::move(arguments));
     if (obstacle == EACCES && file_exists(path)) cause = EACCES;
   }
   throw LaunchError(name, cause);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <linux/perf_event.h>
 #include <sys/types.h>
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,19 +10,27 @@
 #include <utility>
 
 #include "base/cpu_set.hpp"
+#include "kernel/perf_event.hpp"
 
 namespace forge_stat::impl {
 
-// The arguments of perf_event_open that say where to count.
-struct Site {
+// Where an event counts: a thread, a CPU or both, as the arguments of perf_event_open give it.
+struct Location {
   pid_t pid = 0;  // 0 is the calling thread, -1 every task, and with `cgroup` a folder descriptor.
   int cpu = -1;   // -1 is any CPU.
   bool cgroup = false;
+
+  auto operator<=>(const Location&) const = default;
 };
 
-enum class Control : std::uint8_t { enable, disable, reset };
+enum class Control : std::uint16_t {
+  enable = PERF_EVENT_IOC_ENABLE,
+  disable = PERF_EVENT_IOC_DISABLE,
+  reset = PERF_EVENT_IOC_RESET,
+};
 
-// The one seam between us and perf_event. It holds no policy. Every call returns -errno on failure.
+// The perf_event system calls, behind an interface so that tests can replace them. It makes no
+// decisions of its own. Every call returns -errno on failure.
 class Kernel {
  public:
   Kernel() = default;
@@ -31,7 +39,8 @@ class Kernel {
   virtual ~Kernel() = default;
 
   // Returns a close-on-exec descriptor. `group_fd` is -1 for a leader.
-  virtual int open(const perf_event_attr& attr, const Site& site, int group_fd) noexcept = 0;
+  virtual int open(const perf_event_attr& attr, const Location& location,
+                   int group_fd) noexcept = 0;
 
   // Acts on this event alone: PERF_IOC_FLAG_GROUP is never passed.
   virtual int control(int fd, Control request) noexcept = 0;
@@ -66,8 +75,8 @@ Kernel& linux_kernel();
 class EventFd {
  public:
   EventFd() = default;
-  EventFd(Kernel& kernel, const perf_event_attr& attr, const Site& site, int group_fd = -1)
-      : kernel_(&kernel), fd_(kernel.open(attr, site, group_fd)) {}
+  EventFd(Kernel& kernel, const perf_event_attr& attr, const Location& location, int group_fd = -1)
+      : kernel_(&kernel), fd_(kernel.open(attr, location, group_fd)) {}
   EventFd(EventFd&& other) noexcept : kernel_(other.kernel_), fd_(other.release()) {}
   EventFd& operator=(EventFd&& other) noexcept {
     std::swap(kernel_, other.kernel_);
@@ -116,23 +125,5 @@ class EventMapping {
   std::unique_ptr<void, Unmap> pages_{nullptr, Unmap{nullptr, 0}};
   int error_ = 0;
 };
-
-// An enabled event that counts user mode alone, which needs the least privilege.
-inline perf_event_attr user_mode_attr(std::uint32_t type, std::uint64_t config) {
-  perf_event_attr attr{};
-  attr.size = sizeof(attr);
-  attr.type = type;
-  attr.config = config;
-  attr.exclude_kernel = 1;
-  attr.exclude_hv = 1;
-  return attr;
-}
-
-// A disabled event that counts nothing, is always scheduled, and needs no privilege.
-inline perf_event_attr dummy_attr() {
-  perf_event_attr attr = user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-  attr.disabled = 1;
-  return attr;
-}
 
 }  // namespace forge_stat::impl

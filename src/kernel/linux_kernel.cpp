@@ -24,24 +24,16 @@ constexpr std::size_t kMaskSets = kMaskBytes / sizeof(cpu_set_t);
 
 class LinuxKernel final : public Kernel {
  public:
-  int open(const perf_event_attr& attr, const Site& site, int group_fd) noexcept override {
+  int open(const perf_event_attr& attr, const Location& location, int group_fd) noexcept override {
     perf_event_attr sized = attr;  // The kernel writes to it on E2BIG.
     sized.size = sizeof(sized);
-    const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (site.cgroup ? PERF_FLAG_PID_CGROUP : 0);
-    return static_cast<int>(
-        or_errno(syscall(SYS_perf_event_open, &sized, site.pid, site.cpu, group_fd, flags)));
+    const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (location.cgroup ? PERF_FLAG_PID_CGROUP : 0);
+    return static_cast<int>(or_errno(
+        syscall(SYS_perf_event_open, &sized, location.pid, location.cpu, group_fd, flags)));
   }
 
   int control(int fd, Control request) noexcept override {
-    switch (request) {
-      case Control::enable:
-        return or_errno(ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
-      case Control::disable:
-        return or_errno(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
-      case Control::reset:
-        return or_errno(ioctl(fd, PERF_EVENT_IOC_RESET, 0));
-    }
-    return -EINVAL;
+    return or_errno(ioctl(fd, static_cast<unsigned>(request), 0));
   }
 
   int set_filter(int fd, const char* filter) noexcept override {

@@ -15,7 +15,7 @@ namespace forge_stat::impl {
 ProcessState::ProcessState() {
   // If a standard descriptor is closed, no file of ours may take its number and be written to.
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
-    if (fcntl(fd, F_GETFD) < 0) standard_stand_ins_[fd].reset(::open("/", O_PATH | O_CLOEXEC));
+    if (fcntl(fd, F_GETFD) < 0) stdio_placeholders_[fd].reset(::open("/", O_PATH | O_CLOEXEC));
   }
 
   getrlimit(RLIMIT_NOFILE, &descriptors_);
@@ -83,8 +83,8 @@ bool ProcessState::ignores(int signal) {
   return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-NoAdoption::NoAdoption() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
+SubreaperPause::SubreaperPause() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
 
-NoAdoption::~NoAdoption() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+SubreaperPause::~SubreaperPause() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 }  // namespace forge_stat::impl

@@ -15,9 +15,9 @@ struct Interruption {
   bool from_terminal = false;  // Then the whole foreground process group has had it.
 };
 
-// Makes this process fit to supervise a command, and remembers how it was before so that the
-// command can start that way: signals arrive on a descriptor, orphans are adopted so that their
-// time is not lost, and the descriptor limit is as high as it may be.
+// Prepares this process to supervise a command: signals arrive on a descriptor, we are a subreaper
+// so that the CPU time of orphans is not lost, and the descriptor limit is raised. It remembers the
+// earlier state, which the command starts with.
 class ProcessState {
  public:
   ProcessState();
@@ -25,7 +25,7 @@ class ProcessState {
   ProcessState& operator=(const ProcessState&) = delete;
   ~ProcessState();
 
-  // From here on, signals wait to be taken. Until then they end the process as usual.
+  // Blocks the signals, so that they wait for take_interruption(). Until then they act as usual.
   void hold_signals();
 
   // From here on children read /dev/null, and write to it too unless `keep_output`.
@@ -40,30 +40,30 @@ class ProcessState {
   // The next pending request to stop. Other signals are discarded on the way.
   std::optional<Interruption> take_interruption();
 
-  // A shell starts its background jobs this way, and the command inherits it.
+  // Whether we inherited the signal as ignored, as the background jobs of a shell do.
   [[nodiscard]] static bool ignores(int signal);
 
  private:
   void restore() const noexcept;
 
-  std::array<Fd, 3> standard_stand_ins_;
+  std::array<Fd, 3> stdio_placeholders_;
   sigset_t handled_{};
   sigset_t mask_{};
   struct sigaction on_child_{};
   rlimit descriptors_{};
   Fd signals_;
   Fd null_device_;
-  int detached_streams_ = 0;  // Counted from standard input.
+  int detached_streams_ = 0;  // How many of descriptors 0, 1 and 2 a child gets /dev/null for.
 };
 
-// While this lives, orphans pass us by. What they start later can then never be adopted, and so be
-// taken for a descendant of the command.
-class NoAdoption {
+// Stops us being a subreaper for as long as it lives. Orphans of a --pre or --post hook then go to
+// init, and are never mistaken for descendants of the command.
+class SubreaperPause {
  public:
-  NoAdoption();
-  NoAdoption(const NoAdoption&) = delete;
-  NoAdoption& operator=(const NoAdoption&) = delete;
-  ~NoAdoption();
+  SubreaperPause();
+  SubreaperPause(const SubreaperPause&) = delete;
+  SubreaperPause& operator=(const SubreaperPause&) = delete;
+  ~SubreaperPause();
 };
 
 }  // namespace forge_stat::impl

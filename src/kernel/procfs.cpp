@@ -10,7 +10,6 @@
 #include <span>
 
 #include "base/clock.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace forge_stat::impl {

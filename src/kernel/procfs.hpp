@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "kernel/usage.hpp"
 
 namespace forge_stat::impl {
 
@@ -23,12 +24,16 @@ struct TaskStat {
   bool exiting = false;
   bool ignores_sigchld = false;  // Then its children's times are never added to it.
   bool kernel_thread = false;
+
+  [[nodiscard]] Usage with_reaped() const {
+    return {user_ns + reaped_user_ns, system_ns + reaped_system_ns};
+  }
 };
 
 std::uint64_t ticks_to_ns(std::uint64_t ticks);
 
-// Reads about tasks that may vanish at any moment. Apart from comm(), nothing here allocates unless
-// a list outgrows its capacity.
+// Reads /proc, where a task may vanish at any moment. Apart from comm(), nothing here allocates
+// unless a list outgrows its capacity.
 class Procfs {
  public:
   explicit Procfs(const std::string& root);
@@ -41,7 +46,7 @@ class Procfs {
   [[nodiscard]] std::optional<std::uint64_t> status(pid_t tid, std::string_view key,
                                                     std::size_t column = 0) const;
 
-  // How often one thread has left a CPU, willingly or not.
+  // One thread's context switches, voluntary and involuntary.
   [[nodiscard]] std::optional<std::uint64_t> switches(pid_t tid) const;
 
   // Who owns a task's files: its effective user, or root when it may not be inspected.

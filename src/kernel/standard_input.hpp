@@ -9,9 +9,10 @@ class StandardInput {
  public:
   StandardInput();
 
+  // Remembers the current position.
   void mark();
 
-  // Since mark(). A pipe is seen to have been read only if it held something then.
+  // Whether it was read since mark(). For a pipe, that shows only if it held data at the mark.
   [[nodiscard]] bool was_read() const;
 
   // Back to the mark. Fails for a pipe.

@@ -18,7 +18,7 @@ class TaskWatch {
 
   bool all_gone();
 
-  // Becomes readable when all_gone() is worth asking again. May be -1.
+  // Becomes readable when a task may have exited. May be -1.
   [[nodiscard]] int fd() const { return pidfd_.get(); }
 
   // True if fd() cannot be relied on, so that all_gone() must also be asked now and then.

@@ -35,11 +35,11 @@ struct Usage {
 
   // Never negative: a reading in ticks can lie below an earlier one in microseconds.
   [[nodiscard]] Usage since(const Usage& earlier) const {
-    const auto gain = [](std::uint64_t now, std::uint64_t then) {
+    const auto delta = [](std::uint64_t now, std::uint64_t then) {
       return now > then ? now - then : 0;
     };
-    return {gain(user_ns, earlier.user_ns), gain(system_ns, earlier.system_ns),
-            gain(switches, earlier.switches), max_rss};
+    return {delta(user_ns, earlier.user_ns), delta(system_ns, earlier.system_ns),
+            delta(switches, earlier.switches), max_rss};
   }
 };
 

@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -45,15 +44,15 @@ Usage usage_of_threads(const Procfs& procfs, pid_t pid) {
 
 // Parents are read before their children. A child reaped in between is then missed until the next
 // reading, rather than counted twice for good.
-Usage usage_of_trees(const Procfs& procfs, std::vector<pid_t> pending, bool thorough) {
+Usage usage_of_trees(const Procfs& procfs, std::vector<pid_t> pending, bool detailed) {
   Usage total;
   while (!pending.empty()) {
     const pid_t pid = pending.back();
     pending.pop_back();
     const auto stat = procfs.process(pid);
     if (!stat) continue;
-    total += {stat->user_ns + stat->reaped_user_ns, stat->system_ns + stat->reaped_system_ns};
-    if (thorough) total += usage_of_threads(procfs, pid);
+    total += stat->with_reaped();
+    if (detailed) total += usage_of_threads(procfs, pid);
     procfs.list_children(pid, pending);
   }
   return total;
@@ -77,13 +76,13 @@ void Workload::Unmap::operator()(Handoff* handoff) const {
   munmap(reinterpret_cast<char*>(handoff + 1) - kChildStackBytes, kChildStackBytes);
 }
 
-Workload::Workload(const Executable& program, const ProcessState& state, bool keep_small)
+Workload::Workload(const Executable& program, const ProcessState& state, bool measures_max_rss)
     : program_(program), shell_and_argv_{"/bin/sh"} {
-  strangers_ = own_descendants();
+  earlier_descendants_ = own_descendants();
   for (const std::string& word : program.arguments) shell_and_argv_.push_back(word.c_str());
   shell_and_argv_.push_back(nullptr);
 
-  const bool shares_memory = kRawSyscallsLeaveErrno && !keep_small;
+  const bool shares_memory = kRawSyscallsLeaveErrno && !measures_max_rss;
   void* stack = mmap(nullptr, kChildStackBytes, PROT_READ | PROT_WRITE,
                      (shares_memory ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS, -1, 0);
   if (stack == MAP_FAILED) throw system_error("cannot prepare the command", errno);
@@ -160,7 +159,7 @@ bool Workload::collect(pid_t pid) {
   rusage usage{};
   pid = wait4(pid, &wait_status, WNOHANG, &usage);
   if (pid <= 0) return false;
-  if (std::erase(strangers_, pid) == 0) reaped_ += Usage::from(usage);
+  if (std::erase(earlier_descendants_, pid) == 0) reaped_ += Usage::from(usage);
   if (pid == pid_ && !status_) {
     status_ = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
   }
@@ -198,15 +197,15 @@ void Workload::terminate() {
   reap();
 }
 
-Usage Workload::usage(bool thorough) const {
+Usage Workload::usage(bool detailed) const {
   if (!exec_ns()) return {};
   Usage total = reaped_;
   if (has_children()) {
     const Procfs procfs("/proc");
     std::vector<pid_t> children;
     procfs.list_children(getpid(), children);
-    for (const pid_t stranger : strangers_) std::erase(children, stranger);
-    total += usage_of_trees(procfs, std::move(children), thorough);
+    for (const pid_t earlier : earlier_descendants_) std::erase(children, earlier);
+    total += usage_of_trees(procfs, std::move(children), detailed);
   }
   return total.since(Usage::from(handoff_->before_exec));
 }

@@ -19,16 +19,16 @@ namespace forge_stat::impl {
 // If it is never released it exits without running anything.
 class Workload {
  public:
-  // Until its exec the child normally shares our memory, which is much the faster way, and leaves
-  // it no copy to tear down on its own time. But its max_rss then starts from our whole size:
-  // `keep_small` gives it a copy of just our private pages.
-  Workload(const Executable& program, const ProcessState& state, bool keep_small = false);
+  // Until its exec the child normally shares our memory, which is much faster than a fork. But its
+  // max_rss then starts from our own size, so `measures_max_rss` makes it a real fork.
+  Workload(const Executable& program, const ProcessState& state, bool measures_max_rss = false);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
   ~Workload();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
+  // Lets the child go on to its exec.
   void release();
 
   // Blocks until the exec has happened or failed. The wake-up may cost the command a switch.
@@ -53,9 +53,9 @@ class Workload {
   // SIGTERM, then SIGKILL if that has not ended it within two seconds.
   void terminate();
 
-  // Everything used since the exec by the command and all its descendants, dead or alive. The time
-  // of live ones comes in ticks, and their switches and memory only if `thorough`.
-  [[nodiscard]] Usage usage(bool thorough = false) const;
+  // What the command and all its descendants, dead or alive, have used since the exec. For live
+  // ones, times are in whole ticks, and context switches and memory are read only if `detailed`.
+  [[nodiscard]] Usage usage(bool detailed = false) const;
 
  private:
   struct Handoff;
@@ -69,7 +69,7 @@ class Workload {
   const Executable& program_;
   std::vector<const char*> shell_and_argv_;
   std::unique_ptr<Handoff, Unmap> handoff_;
-  std::vector<pid_t> strangers_;  // Our descendants from before: leftovers of earlier runs.
+  std::vector<pid_t> earlier_descendants_;  // Left by earlier runs, and not counted.
   Fd gate_;
   pid_t pid_ = -1;
   bool released_ = false;

@@ -5,9 +5,9 @@
 #include <cerrno>
 
 #include "base/fd.hpp"
-#include "check/trial.hpp"
+#include "check/rule_support.hpp"
 #include "contract/each_rule.hpp"
-#include "contract/fake_stage.hpp"
+#include "contract/fake_harness.hpp"
 
 namespace forge_stat::impl::check {
 namespace {
@@ -17,8 +17,8 @@ using fake::Machine;
 
 Verdict try_on(const Machine& machine, const Rule& rule) {
   FakeKernel kernel(machine);
-  fake::FakeStage stage(kernel);
-  return try_rule(rule, kernel, stage);
+  fake::FakeHarness harness(kernel);
+  return try_rule(rule, kernel, harness);
 }
 
 void expect_outcome(const char* name, const Machine& machine, const Rule& rule, Outcome outcome) {
@@ -123,8 +123,7 @@ TEST(Contract, EachDefectFailsItsRule) {
 // What follows is the part of the model that no rule reaches.
 
 perf_event_attr instructions_on(std::uint64_t pmu_type) {
-  return user_event(PERF_TYPE_HARDWARE,
-                    pmu_type << PERF_PMU_TYPE_SHIFT | PERF_COUNT_HW_INSTRUCTIONS);
+  return user_mode_attr(PERF_TYPE_HARDWARE, pmu_type << kPmuTypeShift | PERF_COUNT_HW_INSTRUCTIONS);
 }
 
 TEST(FakeKernel, FailsATestThatLeaksOrClosesTwice) {
@@ -168,7 +167,7 @@ TEST(FakeKernel, CountsCpusCgroupsAndSockets) {
   kernel.spawn(8);
   kernel.move_to_cgroup(7, "/proc/inner");
   Events events(kernel);
-  const perf_event_attr uncore = with_kernel(user_event(20, 1));
+  const perf_event_attr uncore = with_kernel(user_mode_attr(20, 1));
   EXPECT_EQ(events.try_open(uncore), -EINVAL);
   EXPECT_EQ(events.try_open(faults(), -1, {-1, 1}), -ENODEV);
   const int cpu = events.open(faults(), -1, {-1, 3});

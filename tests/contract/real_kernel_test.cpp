@@ -23,7 +23,7 @@ using RealKernel = testing::TestWithParam<Rule>;
 TEST_P(RealKernel, Keeps) {
   const Rule& rule = GetParam();
   const CpuSet affinity = linux_kernel().affinity();
-  const Verdict verdict = try_rule(rule, linux_kernel(), *make_linux_stage());
+  const Verdict verdict = try_rule(rule, linux_kernel(), *make_linux_harness());
   EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child was left behind";
   EXPECT_TRUE(linux_kernel().affinity() == affinity);
 

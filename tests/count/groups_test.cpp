@@ -6,8 +6,8 @@
 #include <random>
 
 #include "count/explain.hpp"
+#include "count/group_probe.hpp"
 #include "count/rig.hpp"
-#include "count/trial.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -131,8 +131,8 @@ TEST(Groups, AnUnsupportedEventAffectsOnlyItsRow) {
 
 TEST(Groups, TheNextMemberLeadsWhenTheLeaderFailsOnlyOnTheTarget) {
   Rig rig;
-  rig.kernel.on_open = [](const perf_event_attr& attr, const Site& site, int) {
-    return site.pid == kTask && attr.type == PERF_TYPE_HARDWARE ? EBUSY : 0;
+  rig.kernel.on_open = [](const perf_event_attr& attr, const Location& location, int) {
+    return location.pid == kTask && attr.type == PERF_TYPE_HARDWARE ? EBUSY : 0;
   };
   const Table table = count_work(rig, "{cycles,faults,cs}");
   EXPECT_EQ(shown(table), "unsupported 72 24");
@@ -141,7 +141,7 @@ TEST(Groups, TheNextMemberLeadsWhenTheLeaderFailsOnlyOnTheTarget) {
 
 TEST(Groups, AnEventThatExistsOnlyUnderItsLeaderCounts) {
   Rig rig;
-  rig.kernel.on_open = [](const perf_event_attr& attr, const Site&, int group_fd) {
+  rig.kernel.on_open = [](const perf_event_attr& attr, const Location&, int group_fd) {
     return attr.config == PERF_COUNT_HW_INSTRUCTIONS && group_fd < 0 ? EINVAL : 0;
   };
   EXPECT_EQ(shown(count_work(rig, "{cycles,instructions},instructions")), "3600 1800 unsupported");
@@ -186,7 +186,7 @@ TEST(Splits, AMemberWithNoFreeCounterDoesNotHoldBackTheOthers) {
 
 TEST(Splits, AGroupBeyondTheKernelsSizeIsSplit) {
   Rig rig;
-  rig.kernel.on_open = [&](const perf_event_attr&, const Site&, int group_fd) {
+  rig.kernel.on_open = [&](const perf_event_attr&, const Location&, int group_fd) {
     return group_fd >= 0 && rig.kernel.event(group_fd).group.size() == 2 ? E2BIG : 0;
   };
   EXPECT_EQ(shown(count_work(rig, "{cycles,cs,faults}")), "3600 24 72");
@@ -266,9 +266,9 @@ TEST(Pinned, AGroupThatLosesItsPlaceHalfWayIsNotCounted) {
   Rig rig;
   rig.start(group_of(4) + ":D");
   rig.kernel.run(kTask, 0, 10 * kMs, kWork);
-  perf_event_attr rival = rig.plan->events[0].event.encodings[0].attr;
-  rival.pinned = 1;
-  const EventFd on_cpu(rig.kernel, rival, {-1, 0});
+  perf_event_attr competitor = rig.plan->events[0].event.encodings[0].attr;
+  competitor.pinned = 1;
+  const EventFd on_cpu(rig.kernel, competitor, {-1, 0});
   rig.kernel.run(kTask, 0, 10 * kMs, kWork);
   rig.kernel.exit(kTask);
   EXPECT_EQ(shown(rig.total()), repeated("uncounted", 4, " "));
@@ -284,7 +284,7 @@ TEST(Pinned, ASlowReadingIsNotTakenForALostPlace) {
   const Snapshot first = rig.snapshot();
   rig.kernel.on_read = nullptr;
   rig.kernel.run(kTask, 0, 10 * kMs, kWork);
-  EXPECT_EQ(shown(Sheet(*rig.meter, {}, rig.machine.roots).interval(first, rig.snapshot())),
+  EXPECT_EQ(shown(TableBuilder(*rig.meter, {}, rig.machine.roots).interval(first, rig.snapshot())),
             "3600");
 }
 
@@ -412,7 +412,7 @@ TEST(Descriptors, NoneLeaksWhicheverOpenFails) {
   std::size_t refusals = 0;
   for (const int error : {EMFILE, ESRCH, EACCES, EINVAL}) {
     for (std::size_t failing = 0; failing < opens; ++failing) {
-      rig.kernel.on_open = [&, calls = std::size_t{0}](const auto&, const Site&, int) mutable {
+      rig.kernel.on_open = [&, calls = std::size_t{0}](const auto&, const Location&, int) mutable {
         return calls++ == failing ? error : 0;
       };
       refusals += rig.refusal(events) != "no error" ? 1 : 0;

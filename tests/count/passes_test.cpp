@@ -26,7 +26,7 @@ Table count_in_passes(Rig& rig, std::string_view events) {
     rig.kernel.run(task, 2, 8 * kMs, {fake::cycles(600), fake::instructions(300)});
     Snapshot end = meter.blank_snapshot();
     meter.read(end);
-    const Table table = Sheet(meter, {}, rig.machine.roots).total(end);
+    const Table table = TableBuilder(meter, {}, rig.machine.roots).total(end);
     if (pass == 1) {
       merged = table;
     } else {

@@ -9,7 +9,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "count/sheet.hpp"
+#include "count/table_builder.hpp"
 #include "events/machines.hpp"
 #include "events/resolver.hpp"
 #include "fake/fake_kernel.hpp"
@@ -81,7 +81,7 @@ struct Rig {
   }
 
   Table total(const RowOptions& options = {}) {
-    return Sheet(*meter, options, machine.roots).total(snapshot());
+    return TableBuilder(*meter, options, machine.roots).total(snapshot());
   }
 
   // The plan's kernel groups, as positions among the typed events: "0 1 | 2".
@@ -95,7 +95,7 @@ struct Rig {
     return join(all, " | ");
   }
 
-  // A line for each note of the plan and the counters. A flaw begins with "!".
+  // A line for each diagnostic of the plan and the counters. A warning begins with "!".
   [[nodiscard]] std::string diagnostics() const {
     Diagnostics all = plan->diagnostics;
     if (meter) add_unique(all, meter->counters().diagnostics);

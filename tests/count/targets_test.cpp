@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
+#include "count/group_probe.hpp"
 #include "count/rig.hpp"
-#include "count/trial.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -43,6 +43,15 @@ TEST(Hybrid, MultiplexingScalesTheSumOnce) {
   EXPECT_EQ(rig.kernel.affinity().to_string(), "0-3");
 }
 
+TEST(Hybrid, ABriefWaitForACounterIsNotTakenForSkew) {
+  Rig rig(fake::hybrid_machine(), hybrid_machine);
+  rig.start(repeated(group_of(4), 2));
+  rig.kernel.run(kTask, 0, kMs / 2, work(100));
+  rig.kernel.run(kTask, 2, kMs / 2, work(100));
+  const Table table = rig.total();
+  EXPECT_TRUE(table.rows[0].multiplexed() || table.rows[4].multiplexed());
+}
+
 TEST(Hybrid, AGroupIsSplitOnlyWhereItDoesNotFit) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
   rig.prepare(group_of(7));
@@ -61,8 +70,8 @@ TEST(Hybrid, ASoftwareMemberSplitFromOneCoreTypeIsNotCountedTwice) {
 
 TEST(Hybrid, ASoftwareMemberLeftAloneByAFailedOpenIsNotCountedTwice) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
-  rig.kernel.on_open = [](const perf_event_attr& attr, const Site& site, int) {
-    return site.pid == kTask && attr.config >> 32 == fake::kSmallCoreType ? EBUSY : 0;
+  rig.kernel.on_open = [](const perf_event_attr& attr, const Location& location, int) {
+    return location.pid == kTask && attr.config >> 32 == fake::kSmallCoreType ? EBUSY : 0;
   };
   EXPECT_EQ(shown(count_on_both(rig, "{task-clock,cycles},faults")), "unsupported unsupported 32");
 }
@@ -152,7 +161,7 @@ TEST(Uncore, CountsTheWholeMachineOnceBesideAnyNumberOfTasks) {
   rig.add_task({kTask, 101});
   rig.target.kind = Target::Kind::processes;
   EXPECT_EQ(shown(count_reads(rig, "uncore_imc/cas_count_read/")), "90");
-  rig.target.per_spot = true;
+  rig.target.per_location = true;
   EXPECT_EQ(shown(count_reads(rig, "uncore_imc/cas_count_read/")), "unsupported");
 }
 
@@ -196,7 +205,7 @@ TEST(Cpus, EachIsScaledBeforeTheyAreAdded) {
   Rig rig;
   rig.count_cpus({0, 1});
   rig.start(group_of(4));
-  const EventFd rival(rig.kernel, rig.plan->events[0].event.encodings[0].attr, {-1, 0});
+  const EventFd competitor(rig.kernel, rig.plan->events[0].event.encodings[0].attr, {-1, 0});
   rig.kernel.run(kTask, 0, 8 * kMs, work(1000));
   rig.kernel.run(kTask, 1, 8 * kMs, work(10));
   // Scaling the sum would give 680.
@@ -226,8 +235,8 @@ class Attach : public testing::Test, public Rig {
 
   // Calls `act` just before each open on `tid`, with the number of earlier ones.
   void before_open(pid_t tid, const std::function<void(int)>& act) {
-    kernel.on_open = [=, calls = 0](const perf_event_attr&, const Site& site, int) mutable {
-      if (site.pid == tid) act(calls++);
+    kernel.on_open = [=, calls = 0](const perf_event_attr&, const Location& location, int) mutable {
+      if (location.pid == tid) act(calls++);
       return 0;
     };
   }
@@ -293,8 +302,8 @@ TEST_F(Attach, GroupReadsSurviveEchildButNoOtherError) {
 }
 
 TEST_F(Attach, ATaskThatIsGoneOrOffLimitsIsNamed) {
-  kernel.on_open = [](const perf_event_attr&, const Site& site, int) {
-    return site.pid == 101 ? EACCES : 0;
+  kernel.on_open = [](const perf_event_attr&, const Location& location, int) {
+    return location.pid == 101 ? EACCES : 0;
   };
   EXPECT_TRUE(mentions(refusal("cs"), "cannot attach to task 101"));
   target.skip_inaccessible = true;
@@ -383,7 +392,7 @@ TEST(Descriptors, TheNumberInTheMessageCoversEveryCgroupsFolder) {
 TEST(Windows, IntervalsAddUpToTheTotal) {
   Rig rig;
   rig.start("{user_time,instructions,faults},duration_time");
-  const Sheet sheet(*rig.meter, {}, rig.machine.roots);
+  const TableBuilder sheet(*rig.meter, {}, rig.machine.roots);
   Snapshot before = rig.meter->blank_snapshot();
   std::vector<std::uint64_t> sums(4);
   int ticks = 0;

@@ -139,7 +139,7 @@ std::vector<std::uint64_t> FakeKernel::reading(const Event& event) const {
   for (const Event* each : group) {
     if (grouped) words.push_back(each->totals().count);
     put_if(PERF_FORMAT_ID, each->fd);
-    put_if(PERF_FORMAT_LOST, 0);
+    put_if(kFormatLost, 0);
   }
   return words;
 }

@@ -8,7 +8,7 @@ namespace forge_stat::impl::fake {
 std::uint64_t Event::plain_config() const {
   if (attr.type == PERF_TYPE_BREAKPOINT) return attr.bp_addr;
   const bool generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
-  return generic ? attr.config & PERF_HW_EVENT_MASK : attr.config;
+  return generic ? attr.config & kHardwareEventMask : attr.config;
 }
 
 const Pmu* Event::group_pmu() const {
@@ -29,7 +29,7 @@ std::size_t Event::read_size(std::size_t group_size) const {
   const std::uint64_t format = attr.read_format;
   const std::size_t times =
       std::popcount(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-  const std::size_t each = 1 + std::popcount(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+  const std::size_t each = 1 + std::popcount(format & (PERF_FORMAT_ID | kFormatLost));
   const std::size_t values = (format & PERF_FORMAT_GROUP) != 0 ? 1 + each * group_size : each;
   return (times + values) * sizeof(std::uint64_t);
 }

@@ -25,7 +25,7 @@ struct Totals {
 // One call of open(), as it was made.
 struct OpenCall {
   perf_event_attr attr{};
-  Site site;
+  Location location;
   int group_fd = -1;
   int result = 0;  // The descriptor, or -errno.
 };
@@ -34,7 +34,7 @@ struct OpenCall {
 struct Event {
   int fd = -1;  // -1 in a copy.
   perf_event_attr attr{};
-  Site site;
+  Location location;
   std::string filter;
 
   pid_t task = -1;  // -1 for an event on a CPU or a cgroup.

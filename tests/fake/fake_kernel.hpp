@@ -31,7 +31,7 @@ class FakeKernel final : public Kernel {
   explicit FakeKernel(Machine machine = x86_machine());
   ~FakeKernel() override;
 
-  int open(const perf_event_attr& attr, const Site& site, int group_fd) noexcept override;
+  int open(const perf_event_attr& attr, const Location& location, int group_fd) noexcept override;
   int control(int fd, Control request) noexcept override;
   int set_filter(int fd, const char* filter) noexcept override;
   int set_output(int fd, int owner) noexcept override;
@@ -58,7 +58,7 @@ class FakeKernel final : public Kernel {
 
   // Hooks run before the call. They return an errno to fail it with, or 0 to let it go on, and
   // may start and end tasks.
-  std::function<int(const perf_event_attr&, const Site&, int group_fd)> on_open;
+  std::function<int(const perf_event_attr&, const Location&, int group_fd)> on_open;
   std::function<int(const Event&)> on_read;
   std::function<int(const Event&, const std::string& filter)> on_filter;
   // Sets on_read so that the next `times` reads with PERF_FORMAT_GROUP fail.
@@ -101,7 +101,7 @@ class FakeKernel final : public Kernel {
 
   // open.cpp
   int try_open(const OpenCall& call);
-  [[nodiscard]] int check_permission(const perf_event_attr& attr, const Site& site) const;
+  [[nodiscard]] int check_permission(const perf_event_attr& attr, const Location& location) const;
   int place(Event& event) const;
   int choose_pmu(Event& event) const;
   [[nodiscard]] int check_pmu(const Event& event) const;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include <cstdint>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "base/cpu_set.hpp"
+#include "base/perf_abi.hpp"
 
 namespace forge_stat::impl::fake {
 

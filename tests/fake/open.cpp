@@ -48,9 +48,9 @@ int uncore_reader(const Pmu& pmu, int cpu) {
   return reader;
 }
 
-int FakeKernel::open(const perf_event_attr& attr, const Site& site, int group_fd) noexcept {
-  OpenCall call{attr, site, group_fd};
-  const int scripted = on_open ? on_open(attr, site, group_fd) : 0;
+int FakeKernel::open(const perf_event_attr& attr, const Location& location, int group_fd) noexcept {
+  OpenCall call{attr, location, group_fd};
+  const int scripted = on_open ? on_open(attr, location, group_fd) : 0;
   call.result = scripted != 0 ? -scripted : try_open(call);
   opens_.push_back(call);
   return call.result;
@@ -58,7 +58,7 @@ int FakeKernel::open(const perf_event_attr& attr, const Site& site, int group_fd
 
 // The checks come in the kernel's order, which decides the errno when several would fail.
 int FakeKernel::try_open(const OpenCall& call) {
-  if (const int error = check_permission(call.attr, call.site)) return -error;
+  if (const int error = check_permission(call.attr, call.location)) return -error;
   if (descriptors_.size() >= machine_.descriptor_limit) return -EMFILE;
 
   Event* leader = nullptr;
@@ -72,7 +72,7 @@ int FakeKernel::try_open(const OpenCall& call) {
   std::list<Event> pending(1);
   Event& event = pending.front();
   event.attr = call.attr;
-  event.site = call.site;
+  event.location = call.location;
   event.enabled =
       !call.attr.disabled || (call.attr.enable_on_exec && has(Defect::starts_before_exec));
   event.awaits_exec = call.attr.enable_on_exec;
@@ -100,26 +100,26 @@ int FakeKernel::try_open(const OpenCall& call) {
   return event.fd;
 }
 
-int FakeKernel::check_permission(const perf_event_attr& attr, const Site& site) const {
+int FakeKernel::check_permission(const perf_event_attr& attr, const Location& location) const {
   if (machine_.seccomp_errno != 0) return machine_.seccomp_errno;
   if (!machine_.privileged && machine_.paranoid >= 3) return EACCES;
   if (attr.read_format >= PERF_FORMAT_MAX) return EINVAL;
   if (!machine_.privileged && machine_.paranoid >= 2 && !attr.exclude_kernel) return EACCES;
-  return site.cgroup && (site.pid == -1 || site.cpu == -1) ? EINVAL : 0;
+  return location.cgroup && (location.pid == -1 || location.cpu == -1) ? EINVAL : 0;
 }
 
 int FakeKernel::place(Event& event) const {
-  const Site& site = event.site;
-  event.cpu = site.cpu;
-  if (site.cgroup) {
-    event.cgroup = path_of(site.pid);
+  const Location& location = event.location;
+  event.cpu = location.cpu;
+  if (location.cgroup) {
+    event.cgroup = path_of(location.pid);
     if (event.cgroup.empty()) return EBADF;
-  } else if (site.pid != -1) {
-    event.task = site.pid == 0 ? kSelf : site.pid;
+  } else if (location.pid != -1) {
+    event.task = location.pid == 0 ? kSelf : location.pid;
     if (!tasks_.contains(event.task)) return ESRCH;
   }
-  if (site.cpu == -1) return event.task == -1 ? EINVAL : 0;
-  return machine_.cpus.contains(site.cpu) ? 0 : EINVAL;
+  if (location.cpu == -1) return event.task == -1 ? EINVAL : 0;
+  return machine_.cpus.contains(location.cpu) ? 0 : EINVAL;
 }
 
 int FakeKernel::choose_pmu(Event& event) const {
@@ -131,7 +131,7 @@ int FakeKernel::choose_pmu(Event& event) const {
   if (attr.type == PERF_TYPE_BREAKPOINT) return check_breakpoint(event);
 
   const bool generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
-  const std::uint64_t type = generic ? attr.config >> PERF_PMU_TYPE_SHIFT : attr.type;
+  const std::uint64_t type = generic ? attr.config >> kPmuTypeShift : attr.type;
   for (const Pmu& pmu : machine_.pmus) {
     const bool core = pmu.kind == Pmu::Kind::core;
     // An event that names no PMU goes to the first core PMU.

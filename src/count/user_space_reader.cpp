@@ -1,4 +1,4 @@
-#include "count/free_running.hpp"
+#include "count/user_space_reader.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,14 +10,12 @@
 namespace forge_stat::impl {
 namespace {
 
-bool is_on_cores(PmuKind kind) { return kind == PmuKind::core || kind == PmuKind::hybrid_core; }
-
 // A pinned group's failure shows only in what a system call returns.
 bool suits_user_reads(const Plan& plan) {
   for (const KernelGroup& group : plan.groups) {
     if (group.pinned || group.exclusive) return false;
     for (const KernelGroup::Member& member : group.members) {
-      if (!is_on_cores(plan.encoding(member).kind)) return false;
+      if (!is_core_pmu(plan.encoding(member).kind)) return false;
     }
   }
   return ThisCpu::kHasUserReads && !plan.groups.empty();
@@ -29,8 +27,8 @@ template <typename Store>
                                               std::size_t first_value, const Store& store) {
   UserReading reading;
   if (!read_page<true>(*pages[0], reading)) return false;
-  store(record + record::kEnabled, reading.enabled_ns);
-  store(record + record::kRunning, reading.running_ns);
+  store(record + record_layout::kEnabled, reading.enabled_ns);
+  store(record + record_layout::kRunning, reading.running_ns);
   store(first_value, reading.value);
   for (EventPage* page : pages.subspan(1)) {
     if (!read_page<false>(*page, reading)) return false;
@@ -47,7 +45,7 @@ template <typename Store>
 }
 
 // A time worked out from the page can be a few nanoseconds ahead of the kernel's own.
-std::uint64_t gain(std::uint64_t from, std::uint64_t to) {
+std::uint64_t delta(std::uint64_t from, std::uint64_t to) {
   return std::max<std::int64_t>(static_cast<std::int64_t>(to - from), 0);
 }
 
@@ -68,9 +66,9 @@ void request_user_reads(Plan& plan, const Roots& roots) {
   }
 }
 
-std::unique_ptr<FreeRunning> FreeRunning::try_on(CounterSet& counters, const Plan& plan) {
+std::unique_ptr<UserSpaceReader> UserSpaceReader::try_on(CounterSet& counters, const Plan& plan) {
   if (!suits_user_reads(plan)) return nullptr;
-  auto attempt = std::make_unique<FreeRunning>(counters);
+  auto attempt = std::make_unique<UserSpaceReader>(counters);
   if (!attempt->map_pages()) return nullptr;
   counters.enable();
   const bool readable =
@@ -83,13 +81,13 @@ std::unique_ptr<FreeRunning> FreeRunning::try_on(CounterSet& counters, const Pla
   return nullptr;
 }
 
-FreeRunning::FreeRunning(const CounterSet& counters)
+UserSpaceReader::UserSpaceReader(const CounterSet& counters)
     : counters_(counters),
       at_start_(counters.reading_size()),
       latest_(at_start_),
-      banked_(at_start_) {}
+      accumulated_(at_start_) {}
 
-FreeRunning::~FreeRunning() {
+UserSpaceReader::~UserSpaceReader() {
   if (owner_ == nullptr) return;
   // In a forked child, something else may have been mapped at those addresses.
   if (*owner_ == nullptr) {
@@ -98,7 +96,7 @@ FreeRunning::~FreeRunning() {
   munmap(static_cast<void*>(owner_), getpagesize());
 }
 
-bool FreeRunning::map_pages() {
+bool UserSpaceReader::map_pages() {
   void* page =
       mmap(nullptr, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) return false;
@@ -107,27 +105,29 @@ bool FreeRunning::map_pages() {
   if (madvise(page, getpagesize(), MADV_WIPEONFORK) != 0) return false;
 
   for (const OpenGroup& open : counters_.groups) {
-    const bool as_group = open.words > record::kRunning;
-    Group& group = groups_.emplace_back(
-        Group{&open, open.record + (as_group ? record::kGroupValues : record::kLoneValue)});
+    const bool as_group = open.words > record_layout::kRunning;
+    Group& group = groups_.emplace_back(Group{
+        &open, open.record + (as_group ? record_layout::kGroupValues : record_layout::kLoneValue)});
     for (const EventFd& fd : open.fds) {
       void* address = mappings_.emplace_back(*counters_.kernel, fd.get(), getpagesize()).address();
       if (address == nullptr) return false;
       group.pages.push_back(static_cast<EventPage*>(address));
     }
-    banked_[open.record + record::kReadResult] = 1;
+    accumulated_[open.record + record_layout::kReadResult] = 1;
   }
   return true;
 }
 
-bool FreeRunning::on_own_thread() const noexcept { return *owner_ == __builtin_thread_pointer(); }
+bool UserSpaceReader::on_own_thread() const noexcept {
+  return *owner_ == __builtin_thread_pointer();
+}
 
 // One copy of this serves both edges, so that the same instructions lie between any two samples.
-[[gnu::noinline]] void FreeRunning::sample(std::uint64_t* reading) const noexcept {
+[[gnu::noinline]] void UserSpaceReader::sample(std::uint64_t* reading) const noexcept {
   const auto store = [reading](std::size_t word, std::uint64_t value) { reading[word] = value; };
   for (const Group& group : groups_) {
     const std::size_t at = group.open->record;
-    reading[at + record::kReadResult] = 1;
+    reading[at + record_layout::kReadResult] = 1;
     if (on_own_thread() && read_pages(group.pages, at, group.first_value, store)) [[likely]] {
       continue;
     }
@@ -135,45 +135,45 @@ bool FreeRunning::on_own_thread() const noexcept { return *owner_ == __builtin_t
   }
 }
 
-// Writes what was banked plus the gains of this region. `sums` may be the bank itself.
-void FreeRunning::add_gains(std::uint64_t* sums) const noexcept {
+// Writes the totals of earlier regions plus the deltas of this one. `sums` may be `accumulated_`.
+void UserSpaceReader::add_deltas(std::uint64_t* sums) const noexcept {
   for (const Group& group : groups_) {
-    const std::size_t result = group.open->record + record::kReadResult;
+    const std::size_t result = group.open->record + record_layout::kReadResult;
     const std::size_t last = result + group.open->words;
-    sums[result] = worse(worse(banked_[result], at_start_[result]), latest_[result]);
+    sums[result] = worse(worse(accumulated_[result], at_start_[result]), latest_[result]);
     for (std::size_t word = result + 1; word <= last; ++word) {
-      sums[word] = banked_[word] + gain(at_start_[word], latest_[word]);
+      sums[word] = accumulated_[word] + delta(at_start_[word], latest_[word]);
     }
   }
 }
 
-void FreeRunning::start() noexcept { sample(at_start_.data()); }
+void UserSpaceReader::start() noexcept { sample(at_start_.data()); }
 
-void FreeRunning::stop() noexcept {
+void UserSpaceReader::stop() noexcept {
   sample(latest_.data());
-  add_gains(banked_.data());
+  add_deltas(accumulated_.data());
 }
 
-void FreeRunning::read(std::span<std::uint64_t> reading, bool running) noexcept {
+void UserSpaceReader::read(std::span<std::uint64_t> reading, bool running) noexcept {
   if (!running) {
-    std::copy(banked_.begin(), banked_.end(), reading.begin());
+    std::copy(accumulated_.begin(), accumulated_.end(), reading.begin());
     return;
   }
   // The usual case takes one pass, from the pages straight to the sums.
-  const auto store_sum = [sums = reading.data(), banked = banked_.data(), from = at_start_.data()](
-                             std::size_t word, std::uint64_t value) {
-    sums[word] = banked[word] + gain(from[word], value);
+  const auto store_sum = [sums = reading.data(), accumulated = accumulated_.data(),
+                          from = at_start_.data()](std::size_t word, std::uint64_t value) {
+    sums[word] = accumulated[word] + delta(from[word], value);
   };
   for (const Group& group : groups_) {
     const std::size_t at = group.open->record;
     if (!on_own_thread() || !read_pages(group.pages, at, group.first_value, store_sum))
         [[unlikely]] {
       sample(latest_.data());
-      add_gains(reading.data());
+      add_deltas(reading.data());
       return;
     }
-    const std::size_t result = at + record::kReadResult;
-    reading[result] = worse(banked_[result], at_start_[result]);
+    const std::size_t result = at + record_layout::kReadResult;
+    reading[result] = worse(accumulated_[result], at_start_[result]);
   }
 }
 

@@ -1,10 +1,11 @@
-#include "count/target.hpp"
+#include "attach/target.hpp"
 
 #include <algorithm>
 #include <cerrno>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "kernel/procfs.hpp"
 #include "kernel/topology.hpp"
 
 namespace forge_stat::impl {
@@ -17,24 +18,25 @@ void sort_unique(std::vector<pid_t>& ids) {
 
 }  // namespace
 
-std::vector<Spot> spots_of(const Target& target) {
-  std::vector<Spot> spots;
-  spots.reserve(target.ids.size() + target.cpus.size());
-  for (const pid_t tid : target.ids) spots.push_back({.tid = tid});
-  for (const int cpu : target.cpus) spots.push_back({.cpu = cpu});
-  return spots;
+std::vector<Location> locations_of(const Target& target, const Roots& roots) {
+  std::vector<pid_t> threads;
+  if (target.kind == Target::Kind::processes) {
+    const Procfs procfs(roots.procfs);
+    for (const pid_t pid : target.ids) procfs.list_threads(pid, threads);
+    sort_unique(threads);
+  } else {
+    threads = target.ids;
+  }
+  std::vector<Location> locations;
+  for (const pid_t tid : threads) locations.push_back({tid});
+  for (const int cpu : target.cpus) locations.push_back({-1, cpu});
+  return locations;
 }
 
-std::vector<Spot> threads_of(const Target& target, const Procfs& procfs) {
-  Target threads{.kind = Target::Kind::threads};
-  for (const pid_t pid : target.ids) procfs.list_threads(pid, threads.ids);
-  sort_unique(threads.ids);
-  return spots_of(threads);
-}
-
-std::size_t newcomers(const std::vector<Spot>& before, const std::vector<Spot>& now) {
-  return std::count_if(now.begin(), now.end(), [&](const Spot& spot) {
-    return !std::binary_search(before.begin(), before.end(), spot);
+std::size_t count_new_threads(const std::vector<Location>& before,
+                              const std::vector<Location>& now) {
+  return std::count_if(now.begin(), now.end(), [&](const Location& location) {
+    return !std::binary_search(before.begin(), before.end(), location);
   });
 }
 
@@ -49,7 +51,7 @@ void validate(Target& target, const Roots& roots) {
           ENODEV);
     }
   }
-  if (target.kind != Target::Kind::processes && target.kind != Target::Kind::threads) return;
+  if (!target.has_running_tasks()) return;
   const bool processes = target.kind == Target::Kind::processes;
   const Procfs procfs(roots.procfs);
   for (pid_t& id : target.ids) {

@@ -1,4 +1,4 @@
-#include "count/diagnosis.hpp"
+#include "attach/failure_explainer.hpp"
 
 #include <unistd.h>
 
@@ -7,32 +7,23 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "count/fallback.hpp"
 #include "kernel/procfs.hpp"
 #include "kernel/topology.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-const char* describe(Diagnosis::Access access) {
-  switch (access) {
-    case Diagnosis::Access::cpus:
-      return "counting whole CPUs";
-    case Diagnosis::Access::kernel_mode:
-      return "counting in kernel mode";
-    case Diagnosis::Access::user_mode:
-      break;
-  }
-  return "all counting";
-}
+// Indexed by Access.
+constexpr const char* kAccessNames[] = {"counting whole CPUs", "counting in kernel mode",
+                                        "all counting"};
 
 }  // namespace
 
-std::string Diagnosis::explain(int error, const Encoding& encoding, Access needed) {
-  if (is_refusal(error) || error == ENOSYS) return explain_refusal(error, needed);
+std::string FailureExplainer::explain(int error, const Encoding& encoding, Access needed) {
+  if (is_permission_error(error) || error == ENOSYS) return explain_refusal(error, needed);
   const bool breakpoint = encoding.attr.type == PERF_TYPE_BREAKPOINT;
-  const bool on_cores = encoding.kind == PmuKind::core || encoding.kind == PmuKind::hybrid_core;
-  if (on_cores && missing_pmu()) return *missing_pmu();
+  const bool on_cores = is_core_pmu(encoding.kind);
+  if (on_cores && !missing_pmu().empty()) return missing_pmu();
   if (breakpoint && error == ENOSPC) return "all the CPU's breakpoint registers are in use";
   if (breakpoint) return "the CPU cannot watch this address, length and kind of access";
   if (error == EBUSY) return "another program has the PMU to itself";
@@ -46,9 +37,11 @@ std::string Diagnosis::explain(int error, const Encoding& encoding, Access neede
   return fmt::format("the PMU rejects the event or one of its modifiers ({})", errno_name(error));
 }
 
-std::string Diagnosis::why_user_only() { return explain_refusal(EACCES, Access::kernel_mode); }
+std::string FailureExplainer::why_user_only() {
+  return explain_refusal(EACCES, Access::kernel_mode);
+}
 
-std::optional<std::string> Diagnosis::missing_pmu() {
+const std::string& FailureExplainer::missing_pmu() {
   if (missing_pmu_) return *missing_pmu_;
   perf_event_attr cycles = dummy_attr();
   cycles.type = PERF_TYPE_HARDWARE;
@@ -62,7 +55,7 @@ std::optional<std::string> Diagnosis::missing_pmu() {
   return *missing_pmu_;
 }
 
-std::string Diagnosis::explain_refusal(int error, Access needed) {
+std::string FailureExplainer::explain_refusal(int error, Access needed) {
   const auto paranoid = read_integer(machine_.roots.procfs + "/sys/kernel/perf_event_paranoid");
   const int allowing = static_cast<int>(needed);
   const bool too_paranoid = error == EACCES && paranoid && *paranoid > allowing;
@@ -75,7 +68,7 @@ std::string Diagnosis::explain_refusal(int error, Access needed) {
     return fmt::format(
         "perf_event_paranoid is {}, which forbids {} without privilege; to allow it, run "
         "`sudo sysctl kernel.perf_event_paranoid={}` or grant CAP_PERFMON",
-        *paranoid, describe(needed), allowing);
+        *paranoid, kAccessNames[allowing], allowing);
   }
   if (error == ENOSYS) return "this kernel was built without CONFIG_PERF_EVENTS";
   return fmt::format(
@@ -85,7 +78,7 @@ std::string Diagnosis::explain_refusal(int error, Access needed) {
 }
 
 // The kernel would reject these arguments as invalid. A filter answers before it sees them.
-bool Diagnosis::blocked_by_seccomp(int error) {
+bool FailureExplainer::blocked_by_seccomp(int error) {
   if (Procfs(machine_.roots.procfs).status(getpid(), "Seccomp") == 0) return false;
   perf_event_attr invalid = dummy_attr();
   invalid.read_format = ~std::uint64_t{0};

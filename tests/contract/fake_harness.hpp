@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/stage.hpp"
+#include "check/harness.hpp"
 #include "fake/fake_kernel.hpp"
 
 namespace forge_stat::impl::fake {
@@ -67,9 +67,9 @@ class FakeChild final : public check::Child {
   unsigned pages_each_ = 0;
 };
 
-class FakeStage final : public check::Stage {
+class FakeHarness final : public check::Harness {
  public:
-  explicit FakeStage(FakeKernel& kernel) : kernel_(kernel) {}
+  explicit FakeHarness(FakeKernel& kernel) : kernel_(kernel) {}
 
   void fault(unsigned pages) override { fault_on(kernel_, FakeKernel::kSelf, pages); }
   void burn(std::uint64_t ns) override { burn_on(kernel_, FakeKernel::kSelf, ns); }

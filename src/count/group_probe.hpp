@@ -8,18 +8,19 @@
 
 namespace forge_stat::impl {
 
-// A group opened on ourselves, to learn whether the kernel accepts it and the PMU can hold it.
-// It is pinned, so that it outranks other programs' multiplexed events: if it does not run now, it
-// never will. It keeps its counters for as long as it lives.
-class Trial {
+// Opens a group on our own thread, to learn whether the kernel accepts it and the PMU has room. It
+// is pinned, so that it outranks other programs' multiplexed events: if it does not run now, it
+// never will. It holds its counters for as long as it lives.
+class GroupProbe {
  public:
   // Opens members until one is refused.
-  Trial(Kernel& kernel, const Plan& plan, const KernelGroup& group);
+  GroupProbe(Kernel& kernel, const Plan& plan, const KernelGroup& group);
 
   [[nodiscard]] std::size_t accepted() const { return fds_.size(); }
   [[nodiscard]] int error() const { return error_; }
 
-  // Nothing if that cannot be found out, as when we may not run on the group's type of core.
+  // Whether it gets counters. Nothing if we cannot tell, as when we may not run on its type of
+  // core.
   std::optional<bool> runs();
 
  private:

@@ -1,4 +1,4 @@
-#include "check/trial.hpp"
+#include "check/rule_support.hpp"
 
 #include <array>
 #include <cerrno>
@@ -13,18 +13,8 @@ namespace {
 constexpr std::size_t kMaxReadWords = 256;
 constexpr std::size_t kHeaderWords = 3;
 
-[[noreturn]] void give_up(std::string expected, ssize_t result) {
-  throw Abandoned{require(false, std::move(expected), result_text(result))};
-}
-
-Verdict run_trial(const Rule& rule, Kernel& kernel, Stage& stage) {
-  try {
-    return rule.trial(kernel, stage);
-  } catch (const Abandoned& abandoned) {
-    return abandoned.verdict;
-  } catch (const Error& error) {
-    return {Outcome::skip, "", error.what()};
-  }
+[[noreturn]] void abort_rule(std::string expected, ssize_t result) {
+  throw RuleAborted{require(false, std::move(expected), result_text(result))};
 }
 
 }  // namespace
@@ -42,14 +32,21 @@ std::vector<Rule> all_rules() {
   return rules;
 }
 
-Verdict try_rule(const Rule& rule, Kernel& kernel, Stage& stage) {
+Verdict try_rule(const Rule& rule, Kernel& kernel, Harness& harness) {
   const CpuSet affinity = kernel.affinity();
-  Verdict verdict = run_trial(rule, kernel, stage);
+  Verdict verdict;
+  try {
+    verdict = rule.run(kernel, harness);
+  } catch (const RuleAborted& aborted) {
+    verdict = aborted.verdict;
+  } catch (const Error& error) {
+    verdict = {Outcome::skip, "", error.what()};
+  }
   kernel.set_affinity(affinity);
   return verdict;
 }
 
-void skip(std::string reason) { throw Abandoned{{Outcome::skip, "", std::move(reason)}}; }
+void skip(std::string reason) { throw RuleAborted{{Outcome::skip, "", std::move(reason)}}; }
 
 Verdict require(bool held, std::string expected, std::string seen) {
   return {held ? Outcome::pass : Outcome::fail, std::move(expected), std::move(seen)};
@@ -67,46 +64,6 @@ std::string result_text(ssize_t result) {
   return result < 0 ? errno_name(static_cast<int>(-result)) : "success";
 }
 
-perf_event_attr user_event(std::uint32_t type, std::uint64_t config) {
-  perf_event_attr attr = user_mode_attr(type, config);
-  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-  return attr;
-}
-
-perf_event_attr faults() { return user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS); }
-perf_event_attr task_clock() { return user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK); }
-
-perf_event_attr disabled(perf_event_attr attr) {
-  attr.disabled = 1;
-  return attr;
-}
-
-perf_event_attr inherited(perf_event_attr attr) {
-  attr.inherit = 1;
-  return attr;
-}
-
-perf_event_attr pinned(perf_event_attr attr) {
-  attr.pinned = 1;
-  return attr;
-}
-
-perf_event_attr at_exec(perf_event_attr attr) {
-  attr.enable_on_exec = 1;
-  return disabled(attr);
-}
-
-perf_event_attr with_kernel(perf_event_attr attr) {
-  attr.exclude_kernel = 0;
-  attr.exclude_hv = 0;
-  return attr;
-}
-
-perf_event_attr read_as_group(perf_event_attr attr) {
-  attr.read_format |= PERF_FORMAT_GROUP;
-  return attr;
-}
-
 std::string Reading::to_string() const {
   std::string text;
   for (const std::uint64_t value : counts) text += fmt::format("{}, ", value);
@@ -117,10 +74,10 @@ Events::~Events() {
   for (; !fds_.empty(); fds_.pop_back()) kernel_.close(fds_.back());
 }
 
-int Events::try_open(const perf_event_attr& attr, int group_fd, const Site& site) {
-  const int fd = kernel_.open(attr, site, group_fd);
+int Events::try_open(const perf_event_attr& attr, int group_fd, const Location& location) {
+  const int fd = kernel_.open(attr, location, group_fd);
   if (fd >= 0) fds_.push_back(fd);
-  if (fd == -EACCES || fd == -EPERM || fd == -ENOSYS || fd == -EMFILE) {
+  if (is_permission_error(-fd) || fd == -ENOSYS || fd == -EMFILE) {
     skip(fmt::format("may not open {}: {}",
                      attr.exclude_kernel ? "an event" : "an event that counts the kernel",
                      errno_text(-fd)));
@@ -128,9 +85,9 @@ int Events::try_open(const perf_event_attr& attr, int group_fd, const Site& site
   return fd;
 }
 
-int Events::open(const perf_event_attr& attr, int group_fd, const Site& site) {
-  const int fd = try_open(attr, group_fd, site);
-  if (fd < 0) give_up(fmt::format("event {:#x} of type {} opens", attr.config, attr.type), fd);
+int Events::open(const perf_event_attr& attr, int group_fd, const Location& location) {
+  const int fd = try_open(attr, group_fd, location);
+  if (fd < 0) abort_rule(fmt::format("event {:#x} of type {} opens", attr.config, attr.type), fd);
   return fd;
 }
 
@@ -141,7 +98,7 @@ void Events::close(int fd) {
 
 void Events::control(int fd, Control request) {
   if (const int result = kernel_.control(fd, request); result < 0) {
-    give_up("an event can be enabled, disabled and reset", result);
+    abort_rule("an event can be enabled, disabled and reset", result);
   }
 }
 
@@ -153,10 +110,10 @@ ssize_t Events::try_read(int fd) {
 std::vector<std::uint64_t> Events::read_words(int fd) {
   std::vector<std::uint64_t> words(kMaxReadWords);
   const ssize_t bytes = kernel_.read(fd, words);
-  if (bytes < 0) give_up("a reading", bytes);
+  if (bytes < 0) abort_rule("a reading", bytes);
   words.resize(bytes / sizeof(std::uint64_t));
   if (words.size() < kHeaderWords) {
-    throw Abandoned{require(false, "a reading", fmt::format("{} bytes", bytes))};
+    throw RuleAborted{require(false, "a reading", fmt::format("{} bytes", bytes))};
   }
   return words;
 }
@@ -169,8 +126,8 @@ Reading Events::read(int fd) {
 Reading Events::read_group(int fd) {
   const std::vector<std::uint64_t> words = read_words(fd);
   if (words[0] == 0 || words[0] != words.size() - kHeaderWords) {
-    throw Abandoned{require(false, "a count for each event",
-                            fmt::format("{} events in {} words", words[0], words.size()))};
+    throw RuleAborted{require(false, "a count for each event",
+                              fmt::format("{} events in {} words", words[0], words.size()))};
   }
   return {words[1], words[2], {words.begin() + kHeaderWords, words.end()}};
 }

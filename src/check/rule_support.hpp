@@ -1,6 +1,6 @@
 #pragma once
 
-// What the rules are written with.
+// Helpers for writing rules.
 
 #include <span>
 #include <string>
@@ -15,8 +15,8 @@ std::span<const Rule> counting_rules();
 std::span<const Rule> child_rules();
 std::span<const Rule> hardware_rules();
 
-// Ends a trial before it comes to its point.
-struct Abandoned {
+// Thrown to end a rule early, when a step of its set-up fails.
+struct RuleAborted {
   Verdict verdict;
 };
 [[noreturn]] void skip(std::string reason);
@@ -28,25 +28,51 @@ Verdict observe(bool usual, std::string expected, std::string seen);
 Verdict require_errno(int expected, ssize_t result);
 std::string result_text(ssize_t result);
 
-// Page faults are the yardstick, since every kernel counts them for every user. The code around a
-// batch takes a few of its own, above all after a fork.
+// Rules count page faults, in batches, because every kernel lets every user count them. The code
+// around a batch causes a few more, above all after a fork.
 inline constexpr unsigned kBatch = 400;
 inline constexpr unsigned kStrayFaults = 100;
 inline bool is_batches(std::uint64_t count, std::uint64_t batches) {
   return count >= batches * kBatch && count <= batches * (kBatch + kStrayFaults);
 }
 
-// These count user mode alone, which needs no privilege, and are read with both times.
-perf_event_attr user_event(std::uint32_t type, std::uint64_t config);
-perf_event_attr faults();
-perf_event_attr task_clock();
+inline perf_event_attr faults() {
+  return user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+}
+inline perf_event_attr task_clock() {
+  return user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+}
 
-perf_event_attr disabled(perf_event_attr attr);
-perf_event_attr inherited(perf_event_attr attr);
-perf_event_attr pinned(perf_event_attr attr);
-perf_event_attr at_exec(perf_event_attr attr);
-perf_event_attr with_kernel(perf_event_attr attr);
-perf_event_attr read_as_group(perf_event_attr attr);
+inline perf_event_attr disabled(perf_event_attr attr) {
+  attr.disabled = 1;
+  return attr;
+}
+
+inline perf_event_attr inherited(perf_event_attr attr) {
+  attr.inherit = 1;
+  return attr;
+}
+
+inline perf_event_attr pinned(perf_event_attr attr) {
+  attr.pinned = 1;
+  return attr;
+}
+
+inline perf_event_attr at_exec(perf_event_attr attr) {
+  attr.enable_on_exec = 1;
+  return disabled(attr);
+}
+
+inline perf_event_attr with_kernel(perf_event_attr attr) {
+  attr.exclude_kernel = 0;
+  attr.exclude_hv = 0;
+  return attr;
+}
+
+inline perf_event_attr read_as_group(perf_event_attr attr) {
+  attr.read_format |= PERF_FORMAT_GROUP;
+  return attr;
+}
 
 struct Reading {
   std::uint64_t enabled_ns = 0;
@@ -57,7 +83,7 @@ struct Reading {
   [[nodiscard]] std::string to_string() const;
 };
 
-// The events of one trial. Steps that only prepare the trial abandon it if they fail.
+// Owns the events of one rule. Except for the try_ methods, a call that fails ends the rule.
 class Events {
  public:
   explicit Events(Kernel& kernel) : kernel_(kernel) {}
@@ -65,8 +91,8 @@ class Events {
   Events& operator=(const Events&) = delete;
   ~Events();
 
-  int try_open(const perf_event_attr& attr, int group_fd = -1, const Site& site = {});
-  int open(const perf_event_attr& attr, int group_fd = -1, const Site& site = {});
+  int try_open(const perf_event_attr& attr, int group_fd = -1, const Location& location = {});
+  int open(const perf_event_attr& attr, int group_fd = -1, const Location& location = {});
   void close(int fd);
   void control(int fd, Control request);
 
@@ -82,11 +108,12 @@ class Events {
 };
 
 // The size of the largest group of one `leader` and copies of `member` that counts on this CPU now.
-// Found by trial, since a watchdog or a hypervisor may hold counters that opening knows nothing of.
-std::size_t largest_group(Kernel& kernel, Stage& stage, const perf_event_attr& leader,
+// Found by trying, since a watchdog or a hypervisor may hold counters that opening knows nothing
+// of.
+std::size_t largest_group(Kernel& kernel, Harness& harness, const perf_event_attr& leader,
                           const perf_event_attr& member);
 
-// Keeps the calling thread, and children started later, on one CPU until the trial ends.
+// Keeps the calling thread, and children started later, on one CPU until the rule ends.
 void move_to(Kernel& kernel, int cpu);
 
 }  // namespace forge_stat::impl::check

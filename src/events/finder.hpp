@@ -11,28 +11,30 @@
 
 namespace forge_stat::impl {
 
-// What one typed event stands for.
-struct Meaning {
+// The events that one typed name stands for.
+struct NameMatch {
   std::vector<Event> events;  // Named, and more than one only for a tracepoint glob.
   Modifiers modifiers;        // Its own, not yet applied.
   bool is_tracepoint = false;
 };
 
-// Asks each source of names in turn, the cheapest first. Throws BadText.
-class Lookup {
+// Looks a name up among the generic events, in sysfs, in tracefs and in libpfm4, in that order,
+// which is the cheapest first. Throws EventTextError.
+class EventFinder {
  public:
-  Lookup(const Roots& roots, std::string_view cpu_type) : pmu_(roots, cpu_type), tracefs_(roots) {}
+  EventFinder(const Roots& roots, std::string_view cpu_type)
+      : pmu_(roots, cpu_type), tracefs_(roots) {}
 
-  Meaning find(const EventSpec& spec);
-  Meaning find_in_pfm(const EventSpec& spec);
+  NameMatch find(const EventSpec& spec);
+  NameMatch find_in_pfm(const EventSpec& spec);
 
   PmuEvents& pmu_events() { return pmu_; }
 
  private:
   std::optional<Event> built_in(std::string_view name);
-  std::optional<Meaning> tracepoints(const EventSpec& spec, std::string_view name,
-                                     TracepointMatches& matches);
-  std::optional<Meaning> vendor(const EventSpec& spec, bool prefer_pfm_syntax);
+  std::optional<NameMatch> tracepoints(const EventSpec& spec, std::string_view name,
+                                       TracepointMatches& matches);
+  std::optional<NameMatch> vendor(const EventSpec& spec, bool prefer_pfm_syntax);
   void reject_bad_modifiers(const EventSpec& spec);
   [[noreturn]] void reject_unknown(const EventSpec& spec);
 

@@ -1,20 +1,21 @@
-#include "count/places.hpp"
+#include "count/aggregates.hpp"
 
 #include <array>
 #include <map>
 
 #include "base/format.hpp"
+#include "kernel/procfs.hpp"
 #include "kernel/topology.hpp"
 
 namespace forge_stat::impl {
 namespace {
 
-struct Address {
+struct AggregateKey {
   std::array<int, 4> order{};
   std::string id;
 };
 
-Address address_of_cpu(int cpu, Aggregation aggregation, int cache_level, const Roots& roots) {
+AggregateKey key_of_cpu(int cpu, Aggregation aggregation, int cache_level, const Roots& roots) {
   if (aggregation == Aggregation::cpu) return {{cpu}, fmt::format("CPU{}", cpu)};
   if (aggregation == Aggregation::node) {
     const int node = node_of(roots, cpu);
@@ -40,27 +41,27 @@ Address address_of_cpu(int cpu, Aggregation aggregation, int cache_level, const 
 
 }  // namespace
 
-std::vector<SpotsOfPlace> places_of(std::span<const Spot> spots, Aggregation aggregation,
-                                    int cache_level, const Roots& roots) {
+std::vector<AggregateMembers> aggregates_of(std::span<const Location> locations,
+                                            Aggregation aggregation, int cache_level,
+                                            const Roots& roots) {
   std::optional<Procfs> procfs;
   if (aggregation == Aggregation::thread) procfs.emplace(roots.procfs);
-  std::map<std::array<int, 4>, SpotsOfPlace> ordered;
-  for (std::size_t index = 0; index < spots.size(); ++index) {
-    const auto [tid, cpu] = spots[index];
-    Address address;
+  std::map<std::array<int, 4>, AggregateMembers> ordered;
+  for (std::size_t index = 0; index < locations.size(); ++index) {
+    const auto [tid, cpu, is_cgroup] = locations[index];
+    AggregateKey key;
     if (procfs) {
-      address = {{tid}, fmt::format("{}-{}", procfs->comm(tid), tid)};
+      key = {{tid}, fmt::format("{}-{}", procfs->comm(tid), tid)};
     } else if (aggregation != Aggregation::all) {
-      address = address_of_cpu(cpu, aggregation, cache_level, roots);
+      key = key_of_cpu(cpu, aggregation, cache_level, roots);
     }
-    SpotsOfPlace& entry = ordered[address.order];
-    entry.place.id = std::move(address.id);
-    entry.spots.push_back(index);
+    AggregateMembers& entry = ordered[key.order];
+    entry.id = std::move(key.id);
+    entry.locations.push_back(index);
   }
-  std::vector<SpotsOfPlace> places;
-  places.reserve(ordered.size());
-  for (auto& entry : ordered) places.push_back(std::move(entry.second));
-  return places;
+  std::vector<AggregateMembers> aggregates;
+  for (auto& entry : ordered) aggregates.push_back(std::move(entry.second));
+  return aggregates;
 }
 
 }  // namespace forge_stat::impl

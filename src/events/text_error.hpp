@@ -8,17 +8,17 @@
 
 namespace forge_stat::impl {
 
-// What is wrong with a piece of event text. The code that finds it sees only that piece; whoever
-// holds the whole text turns it into an Error with located().
-struct BadText : Error {
-  BadText(std::string_view where, const std::string& problem, std::string_view way_out = {});
+// An error in one piece of event text. The code that throws it sees only that piece, so the caller
+// that has the whole text catches it and calls point_at_error().
+struct EventTextError : Error {
+  EventTextError(std::string_view where, const std::string& problem, std::string_view remedy = {});
 
   std::string_view place;  // A view into the text.
   Error hint;              // Held in an Error, which is copied without throwing.
 };
 
 // The problem, then the text around the place, then a caret under the place with the hint.
-Error located(std::string_view text, const BadText& bad);
+Error point_at_error(std::string_view text, const EventTextError& bad);
 
 // "did you mean 'x'?", or `otherwise` when no candidate is close.
 std::string suggest(std::string_view typed, std::span<const std::string> candidates,

@@ -12,16 +12,13 @@ namespace forge_stat::impl::check {
 
 enum class Program : std::uint8_t {
   plain,
-  // The kernel shields a program that its user cannot read just as it does a setuid one.
+  // The kernel stops counting at an unreadable program, just as it does at a setuid one.
   unreadable,
 };
 
 // A child of the calling thread that does nothing until told. Destroying it ends it.
 class Child {
  public:
-  Child() = default;
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
   virtual ~Child() = default;
 
   [[nodiscard]] virtual pid_t pid() const = 0;
@@ -38,13 +35,11 @@ class Child {
   virtual void exit() = 0;
 };
 
-// What rules need besides perf_event itself. Whatever cannot be done throws Error.
-class Stage {
+// What rules need besides perf_event itself: work to count, children and facts about the machine.
+// Tests have a fake one. A method that cannot do its job throws Error.
+class Harness {
  public:
-  Stage() = default;
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  virtual ~Stage() = default;
+  virtual ~Harness() = default;
 
   // On the calling thread: one user-mode fault for each page, CPU time, and a context switch.
   virtual void fault(unsigned pages) = 0;
@@ -53,9 +48,9 @@ class Stage {
 
   virtual std::unique_ptr<Child> start_child() = 0;
 
-  // An open descriptor that is no event. The stage owns it.
+  // An open descriptor that is no event. The harness owns it.
   virtual int foreign_descriptor() = 0;
-  // Tries to make room for that many more descriptors, for as long as the stage lives.
+  // Tries to make room for that many more descriptors, for as long as the harness lives.
   virtual void allow_descriptors(std::size_t count) = 0;
 
   virtual std::optional<std::uint32_t> pmu_type(std::string_view name) = 0;
@@ -67,6 +62,6 @@ class Stage {
   virtual int background_release_error() = 0;
 };
 
-std::unique_ptr<Stage> make_linux_stage();
+std::unique_ptr<Harness> make_linux_harness();
 
 }  // namespace forge_stat::impl::check

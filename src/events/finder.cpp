@@ -1,16 +1,15 @@
-#include "events/lookup.hpp"
+#include "events/finder.hpp"
 
 #include <algorithm>
 
-#include "base/format.hpp"
 #include "base/text.hpp"
-#include "events/bad_text.hpp"
 #include "events/breakpoint.hpp"
 #include "events/generic.hpp"
 #include "events/glob.hpp"
 #include "events/pfm.hpp"
 #include "events/suggestions.hpp"
 #include "events/terms.hpp"
+#include "events/text_error.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -27,15 +26,15 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
-Meaning single(const EventSpec& spec, Event event, std::string_view letters,
-               const Modifiers& others = {}) {
+NameMatch single(const EventSpec& spec, Event event, std::string_view letters,
+                 const Modifiers& others = {}) {
   event.name = one_line(chosen_name(spec.terms).value_or(spec.text));
-  Meaning meaning{{}, others};
-  meaning.is_tracepoint =
+  NameMatch match{{}, others};
+  match.is_tracepoint =
       !event.encodings.empty() && event.encodings[0].attr.type == PERF_TYPE_TRACEPOINT;
-  meaning.events.push_back(std::move(event));
-  meaning.modifiers.add(letters);
-  return meaning;
+  match.events.push_back(std::move(event));
+  match.modifiers.add(letters);
+  return match;
 }
 
 // In L2_LINES_IN:S the last part is a unit mask, and libpfm4's :e (edge) changes what is counted.
@@ -46,7 +45,7 @@ bool suffix_belongs_to_pfm(const PfmEvent& event, std::string_view suffix) {
 
 }  // namespace
 
-Meaning Lookup::find(const EventSpec& spec) {
+NameMatch EventFinder::find(const EventSpec& spec) {
   if (auto event = built_in(spec.name)) {
     check_plain_terms(spec.terms);
     return single(spec, std::move(*event), spec.modifiers);
@@ -58,39 +57,36 @@ Meaning Lookup::find(const EventSpec& spec) {
   }
   TracepointMatches matches;
   if (has_tracepoint_form(spec.name)) {
-    if (auto meaning = tracepoints(spec, spec.name, matches)) return std::move(*meaning);
+    if (auto match = tracepoints(spec, spec.name, matches)) return std::move(*match);
   }
   reject_bad_modifiers(spec);
-  if (auto meaning = vendor(spec, false)) return std::move(*meaning);
+  if (auto match = vendor(spec, false)) return std::move(*match);
   if (!matches.problem.empty() && pfm_encode(spec.name).problem.empty()) {
     check_plain_terms(spec.terms);
-    Meaning meaning = single(spec, {}, spec.modifiers);
-    meaning.events[0].unavailable = matches.problem;
-    meaning.events[0].refused = matches.refused;
-    meaning.is_tracepoint = true;
-    return meaning;
+    NameMatch match = single(spec, {}, spec.modifiers);
+    match.events[0].unavailable = matches.problem;
+    match.events[0].refused = matches.refused;
+    match.is_tracepoint = true;
+    return match;
   }
   // What looked like modifiers may be a tracepoint's name, as in probe:keep.
   if (!spec.has_terms && spec.text != spec.name && has_tracepoint_form(spec.text)) {
-    if (auto meaning = tracepoints(spec, spec.text, matches)) return std::move(*meaning);
+    if (auto match = tracepoints(spec, spec.text, matches)) return std::move(*match);
   }
   reject_unknown(spec);
 }
 
-Meaning Lookup::find_in_pfm(const EventSpec& spec) {
-  if (auto meaning = vendor(spec, true)) return std::move(*meaning);
+NameMatch EventFinder::find_in_pfm(const EventSpec& spec) {
+  if (auto match = vendor(spec, true)) return std::move(*match);
   const std::string problem = pfm_encode(spec.name).problem;
-  throw BadText(spec.name, "unknown libpfm4 event " + brief(spec.name),
-                suggest(spec.name, pfm_names_like(spec.name),
-                        problem.empty() ? pfm_why_unknown(spec.name) : problem));
+  throw EventTextError(spec.name, "unknown libpfm4 event " + brief(spec.name),
+                       suggest(spec.name, pfm_names_like(spec.name),
+                               problem.empty() ? pfm_why_unknown(spec.name) : problem));
 }
 
-std::optional<Event> Lookup::built_in(std::string_view name) {
+std::optional<Event> EventFinder::built_in(std::string_view name) {
   if (const auto tool = find_tool(name)) {
-    Event event;
-    event.tool = tool;
-    event.unit = tool == Tool::max_rss ? "bytes" : "ns";
-    return event;
+    return Event{.tool = tool, .unit = tool == Tool::max_rss ? "bytes" : "ns"};
   }
   if (name.starts_with(kBreakpointPrefix)) return pmu_.from_attr(breakpoint_attr(name));
   if (const auto attr = find_generic(name)) return pmu_.from_attr(*attr);
@@ -98,28 +94,28 @@ std::optional<Event> Lookup::built_in(std::string_view name) {
 }
 
 // `name` is the start of the spec's text. Each match is named as if it had been typed there.
-std::optional<Meaning> Lookup::tracepoints(const EventSpec& spec, std::string_view name,
-                                           TracepointMatches& matches) {
+std::optional<NameMatch> EventFinder::tracepoints(const EventSpec& spec, std::string_view name,
+                                                  TracepointMatches& matches) {
   const auto parts = split(name, ':');
   matches = tracefs_.match(parts[0], parts[1]);
   if (matches.found.empty()) return std::nullopt;
   check_plain_terms(spec.terms);
   const auto chosen = chosen_name(spec.terms);
-  Meaning meaning;
-  meaning.is_tracepoint = true;
-  if (name != spec.text) meaning.modifiers.add(spec.modifiers);
+  NameMatch match;
+  match.is_tracepoint = true;
+  if (name != spec.text) match.modifiers.add(spec.modifiers);
   for (const Tracepoint& tracepoint : matches.found) {
     Event event = pmu_.from_attr(make_attr(PERF_TYPE_TRACEPOINT, tracepoint.id));
     event.name =
         chosen ? std::string(*chosen) : tracepoint.name + one_line(spec.text.substr(name.size()));
     event.tracepoint = tracepoint.name;
     event.kernel_only = tracepoint.kernel_only;
-    meaning.events.push_back(std::move(event));
+    match.events.push_back(std::move(event));
   }
-  return meaning;
+  return match;
 }
 
-std::optional<Meaning> Lookup::vendor(const EventSpec& spec, bool prefer_pfm_syntax) {
+std::optional<NameMatch> EventFinder::vendor(const EventSpec& spec, bool prefer_pfm_syntax) {
   if (!spec.has_terms && !spec.modifiers.empty()) {
     const auto whole = pfm_encode(spec.text).event;
     if (whole && (prefer_pfm_syntax || suffix_belongs_to_pfm(*whole, spec.modifiers))) {
@@ -133,7 +129,7 @@ std::optional<Meaning> Lookup::vendor(const EventSpec& spec, bool prefer_pfm_syn
 }
 
 // In cycles:x and sched:sched_switch:x the name is right, and the fault is in what follows it.
-void Lookup::reject_bad_modifiers(const EventSpec& spec) {
+void EventFinder::reject_bad_modifiers(const EventSpec& spec) {
   const auto parts = split(spec.name, ':');
   if (parts.size() < 2 || parts[1].empty()) return;
   std::size_t name_size = 0;
@@ -149,15 +145,16 @@ void Lookup::reject_bad_modifiers(const EventSpec& spec) {
   if (name_size > 0) Modifiers().add(spec.text.substr(name_size + 1));
 }
 
-void Lookup::reject_unknown(const EventSpec& spec) {
+void EventFinder::reject_unknown(const EventSpec& spec) {
   if (spec.has_terms && spec.name.find(':') == std::string_view::npos) {
-    throw BadText(spec.name, "unknown PMU " + brief(spec.name), pmu_hint(spec.name, pmu_.pmus()));
+    throw EventTextError(spec.name, "unknown PMU " + brief(spec.name),
+                         pmu_hint(spec.name, pmu_.pmus()));
   }
   if (has_tracepoint_form(spec.name) && is_glob(spec.name)) {
-    throw BadText(spec.name, "no tracepoint matches " + brief(spec.name));
+    throw EventTextError(spec.name, "no tracepoint matches " + brief(spec.name));
   }
-  throw BadText(spec.name, "unknown event " + brief(spec.name),
-                event_hint(spec.name, pmu_.pmus(), tracefs_));
+  throw EventTextError(spec.name, "unknown event " + brief(spec.name),
+                       event_hint(spec.name, pmu_.pmus(), tracefs_));
 }
 
 }  // namespace forge_stat::impl

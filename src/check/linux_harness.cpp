@@ -11,8 +11,8 @@
 #include "base/fd.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "check/harness.hpp"
 #include "check/linux_child.hpp"
-#include "check/stage.hpp"
 
 namespace forge_stat::impl::check {
 namespace {
@@ -21,9 +21,9 @@ std::optional<std::int64_t> pmu_number(std::string_view pmu, std::string_view fi
   return read_integer(fmt::format("/sys/bus/event_source/devices/{}/{}", pmu, file));
 }
 
-class LinuxStage final : public Stage {
+class LinuxHarness final : public Harness {
  public:
-  ~LinuxStage() override {
+  ~LinuxHarness() override {
     if (old_limit_) setrlimit(RLIMIT_NOFILE, &*old_limit_);
   }
 
@@ -49,9 +49,7 @@ class LinuxStage final : public Stage {
   }
 
   std::optional<std::uint32_t> pmu_type(std::string_view name) override {
-    const auto type = pmu_number(name, "type");
-    if (!type) return std::nullopt;
-    return static_cast<std::uint32_t>(*type);
+    return pmu_number(name, "type");
   }
 
   std::optional<std::uint64_t> tracepoint_id(std::string_view name) override {
@@ -86,6 +84,6 @@ class LinuxStage final : public Stage {
 
 }  // namespace
 
-std::unique_ptr<Stage> make_linux_stage() { return std::make_unique<LinuxStage>(); }
+std::unique_ptr<Harness> make_linux_harness() { return std::make_unique<LinuxHarness>(); }
 
 }  // namespace forge_stat::impl::check

@@ -10,18 +10,18 @@
 
 namespace forge_stat::impl {
 
-// Gives the calling thread's hardware counters a start and a stop that need no system call. The
-// counters are left running, and are read in user space at each edge; the differences add up to
-// what enabling and disabling them would have given.
-class FreeRunning {
+// Starts and stops the calling thread's hardware counters without a system call. The counters stay
+// enabled and are read in user space (rdpmc) at each start and stop, and the differences are
+// summed.
+class UserSpaceReader {
  public:
   // Null unless every counter is a core PMU's, and the kernel lets us read them.
-  static std::unique_ptr<FreeRunning> try_on(CounterSet& counters, const Plan& plan);
+  static std::unique_ptr<UserSpaceReader> try_on(CounterSet& counters, const Plan& plan);
 
-  explicit FreeRunning(const CounterSet& counters);
-  FreeRunning(const FreeRunning&) = delete;
-  FreeRunning& operator=(const FreeRunning&) = delete;
-  ~FreeRunning();
+  explicit UserSpaceReader(const CounterSet& counters);
+  UserSpaceReader(const UserSpaceReader&) = delete;
+  UserSpaceReader& operator=(const UserSpaceReader&) = delete;
+  ~UserSpaceReader();
 
   void start() noexcept;
   void stop() noexcept;
@@ -37,17 +37,18 @@ class FreeRunning {
   bool map_pages();
   [[nodiscard]] bool on_own_thread() const noexcept;
   void sample(std::uint64_t* reading) const noexcept;
-  void add_gains(std::uint64_t* sums) const noexcept;
+  void add_deltas(std::uint64_t* sums) const noexcept;
 
   const CounterSet& counters_;
   std::vector<EventMapping> mappings_;
   std::vector<Group> groups_;
-  // The thread whose counters these are, in a page that fork wipes: the mappings are not inherited.
+  // The thread that owns the counters. It is kept in a page that fork zeroes, because a child does
+  // not inherit the mappings.
   const void** owner_ = nullptr;
 
   std::vector<std::uint64_t> at_start_;
   std::vector<std::uint64_t> latest_;
-  std::vector<std::uint64_t> banked_;
+  std::vector<std::uint64_t> accumulated_;
 };
 
 // Makes the plan's events ask for user-space reads, where the PMU needs to be asked.

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "count/aggregates.hpp"
 #include "count/meter.hpp"
-#include "count/places.hpp"
-#include "count/tally.hpp"
+#include "count/row_sum.hpp"
 #include "result/table.hpp"
 
 namespace forge_stat::impl {
@@ -16,27 +16,27 @@ struct RowOptions {
   bool scale = true;
 };
 
-// The rows that a meter's counts are shown in, waiting for their numbers.
-class Sheet {
+// Lays out the rows for a meter once, and then makes a Table of them from any snapshots.
+class TableBuilder {
  public:
-  Sheet(const Meter& meter, const RowOptions& options, const Roots& roots);
+  TableBuilder(const Meter& meter, const RowOptions& options, const Roots& roots);
 
   [[nodiscard]] Table total(const Snapshot& end) const;
   [[nodiscard]] Table interval(const Snapshot& before, const Snapshot& after) const;
 
  private:
-  struct Line {
+  struct PendingRow {
     Row row;
-    Tally tally;
+    RowSum row_sum;
     bool known_only_at_exit = false;
   };
 
-  void add_lines(std::size_t event, const SpotsOfPlace& place, const RowOptions& options);
+  void add_rows(std::size_t event, const AggregateMembers& aggregate, const RowOptions& options);
   [[nodiscard]] Table fill(const Snapshot& before, const Snapshot& after) const;
 
   const Meter& meter_;
   bool scale_;
-  std::vector<Line> lines_;
+  std::vector<PendingRow> rows_;
 };
 
 }  // namespace forge_stat::impl

@@ -1,4 +1,4 @@
-#include "events/bad_text.hpp"
+#include "events/text_error.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -25,10 +25,11 @@ bool lies_within(std::string_view part, std::string_view whole) {
 
 }  // namespace
 
-BadText::BadText(std::string_view where, const std::string& problem, std::string_view way_out)
-    : Error(problem), place(where), hint(std::string(way_out)) {}
+EventTextError::EventTextError(std::string_view where, const std::string& problem,
+                               std::string_view remedy)
+    : Error(problem), place(where), hint(std::string(remedy)) {}
 
-Error located(std::string_view text, const BadText& bad) {
+Error point_at_error(std::string_view text, const EventTextError& bad) {
   const std::string_view place =
       (lies_within(bad.place, text) ? bad.place : text).substr(0, kPlaceBytes);
   const std::size_t begin = place.data() - text.data();

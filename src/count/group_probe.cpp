@@ -1,11 +1,11 @@
-#include "count/trial.hpp"
+#include "count/group_probe.hpp"
 
 #include <algorithm>
 
 namespace forge_stat::impl {
 namespace {
 
-// A trial cannot be exclusive: other programs' events would then decide it.
+// A probe cannot be exclusive: other programs' events would then decide it.
 bool takes_turns_for_being_exclusive(std::span<const KernelGroup> all, const KernelGroup& group) {
   return group.exclusive && group.uses_counters() &&
          std::any_of(all.begin(), all.end(), [&](const KernelGroup& other) {
@@ -16,21 +16,23 @@ bool takes_turns_for_being_exclusive(std::span<const KernelGroup> all, const Ker
 
 }  // namespace
 
-Trial::Trial(Kernel& kernel, const Plan& plan, const KernelGroup& group) : kernel_(&kernel) {
-  const Site site = group.kind == PmuKind::uncore ? Site{-1, group.cpus.front()} : Site{};
+GroupProbe::GroupProbe(Kernel& kernel, const Plan& plan, const KernelGroup& group)
+    : kernel_(&kernel) {
+  const Location location =
+      group.kind == PmuKind::uncore ? Location{-1, group.cpus.front()} : Location{};
   if (group.kind == PmuKind::hybrid_core) cores_ = group.cpus;
   for (const KernelGroup::Member& member : group.members) {
     perf_event_attr attr = plan.attr(group, member, fds_.empty());
     attr.pinned = fds_.empty();
     attr.exclusive = 0;
-    EventFd fd(kernel, attr, site, fds_.empty() ? -1 : fds_.front().get());
+    EventFd fd(kernel, attr, location, fds_.empty() ? -1 : fds_.front().get());
     error_ = fd.error();
     if (!fd) break;
     fds_.push_back(std::move(fd));
   }
 }
 
-std::optional<bool> Trial::runs() {
+std::optional<bool> GroupProbe::runs() {
   if (fds_.empty()) return std::nullopt;
   CpuSet home;
   if (!cores_.empty()) {
@@ -48,17 +50,17 @@ std::optional<bool> Trial::runs() {
 }
 
 bool run_together(Kernel& kernel, const Plan& plan, std::span<const KernelGroup> groups) {
-  std::vector<Trial> together;
+  std::vector<GroupProbe> together;
   for (const KernelGroup& group : groups) {
     if (takes_turns_for_being_exclusive(groups, group)) return false;
-    Trial& trial = together.emplace_back(kernel, plan, group);
-    if (trial.error() != 0 || trial.runs() == false) return false;
+    GroupProbe& group_probe = together.emplace_back(kernel, plan, group);
+    if (group_probe.error() != 0 || group_probe.runs() == false) return false;
   }
   return true;
 }
 
 bool will_multiplex(Kernel& kernel, const Plan& plan) {
-  std::vector<Trial> together;
+  std::vector<GroupProbe> together;
   for (const KernelGroup& group : plan.groups) {
     // Groups of different cgroups never compete, so nothing is foreseen for them.
     if (!group.uses_counters() || !group.cgroup.empty()) continue;

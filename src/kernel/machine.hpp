@@ -5,7 +5,7 @@
 
 namespace forge_stat::impl {
 
-// What counting runs against: the real kernel and file systems, or a fake and fixture folders.
+// What events are opened on: the real kernel and file systems, or a fake and fixture folders.
 struct Machine {
   Kernel& kernel;
   Roots roots;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "events/event.hpp"
+#include "kernel/machine.hpp"
+
+namespace forge_stat::impl {
+
+// What an event needs, as the highest perf_event_paranoid level that allows it.
+enum class Access : std::uint8_t { cpus = 0, kernel_mode = 1, user_mode = 2 };
+
+// Turns an errno from perf_event_open into the real cause, and the smallest remedy.
+class FailureExplainer {
+ public:
+  explicit FailureExplainer(const Machine& machine) : machine_(machine) {}
+
+  std::string explain(int error, const Encoding& encoding, Access needed);
+
+  // Why a task may not be counted in kernel mode.
+  std::string why_user_only();
+
+ private:
+  // Why the cores have no PMU. Empty if they have one.
+  const std::string& missing_pmu();
+  std::string explain_refusal(int error, Access needed);
+  bool blocked_by_seccomp(int error);
+
+  const Machine& machine_;
+  std::optional<std::string> missing_pmu_;  // Found out once.
+};
+
+}  // namespace forge_stat::impl

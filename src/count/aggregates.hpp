@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "attach/target.hpp"
+#include "result/table.hpp"
+
+namespace forge_stat::impl {
+
+// The threads or CPUs that one row sums: those of a core or a socket, for example.
+struct AggregateMembers {
+  std::string id;                      // As in Aggregate.
+  std::vector<std::size_t> locations;  // Sorted indices.
+};
+
+// Groups threads or CPUs as the aggregation asks, in the order of their ids. `cache_level` is for
+// Aggregation::cache, where 0 is the last level.
+std::vector<AggregateMembers> aggregates_of(std::span<const Location> locations,
+                                            Aggregation aggregation, int cache_level,
+                                            const Roots& roots);
+
+}  // namespace forge_stat::impl

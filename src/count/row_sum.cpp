@@ -1,0 +1,160 @@
+#include "count/row_sum.hpp"
+
+#include <algorithm>
+
+#include "attach/attach.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr const char* kNeverEnabled = "counting was never enabled";
+constexpr const char* kNeverScheduled = "it never got a counter: the PMU was busy throughout";
+constexpr const char* kNeverOnItsCores = "it never got a counter on its type of core";
+constexpr const char* kDidNotFit = "its pinned or exclusive group did not fit on the PMU";
+constexpr const char* kUnreadable = "the kernel would not let it be read";
+
+// What one counter did between two readings.
+struct Delta {
+  std::uint64_t raw = 0;
+  std::uint64_t enabled = 0;
+  std::uint64_t running = 0;
+  const char* fault = nullptr;
+};
+
+Delta delta_of(const EventInstance& instance, bool is_snapshot, const Snapshot& before,
+               const Snapshot& after) {
+  const auto delta = [&](std::size_t word) { return after.reading[word] - before.reading[word]; };
+  const auto outcome = [&](const Snapshot& snapshot) {
+    return static_cast<std::int64_t>(
+        snapshot.reading[instance.record + record_layout::kReadResult]);
+  };
+  if (outcome(after) < 0 || outcome(before) < 0) return {.fault = kUnreadable};
+  Delta result{is_snapshot ? after.reading[instance.value] : delta(instance.value),
+               delta(instance.record + record_layout::kEnabled),
+               delta(instance.record + record_layout::kRunning)};
+
+  // A pinned group that loses its counter reads as 0 bytes, or with its enabled time stopped.
+  const std::uint64_t due = instance.reference == EventInstance::kNoReference
+                                ? 0
+                                : delta(instance.reference + record_layout::kEnabled);
+  const std::uint64_t skew = result.enabled == 0 ? 0 : tolerated_skew(due);
+  // The reference clock is read first, so a slow reading shortens the next interval, but never the
+  // total.
+  const bool lags = result.enabled + skew < due &&
+                    after.reading[instance.record + record_layout::kEnabled] <
+                        after.reading[instance.reference + record_layout::kEnabled];
+  if (outcome(after) == 0 || lags) {
+    return {.enabled = due, .fault = kDidNotFit};
+  }
+  return result;
+}
+
+// Takes the instances that make one counter off the front of `instances`.
+Delta take_counter(std::span<const EventInstance>& instances, const RowSum& row_sum,
+                   const Snapshot& before, const Snapshot& after) {
+  const std::size_t location = instances.front().location;
+  Delta sum;
+  do {
+    const Delta instance = delta_of(instances.front(), row_sum.is_snapshot, before, after);
+    sum = {sum.raw + instance.raw, std::max(sum.enabled, instance.enabled),
+           sum.running + instance.running, sum.fault != nullptr ? sum.fault : instance.fault};
+    instances = instances.subspan(1);
+  } while (row_sum.one_per_core_type && !instances.empty() &&
+           instances.front().location == location);
+
+  // Stricter than tolerated_skew(), whose millisecond would leave a short multiplexed count
+  // unscaled.
+  if (row_sum.one_per_core_type && sum.running >= sum.enabled - sum.enabled / 1000) {
+    sum.running = sum.enabled;
+  }
+  return sum;
+}
+
+EventCount count_instances(const RowSum& row_sum, const Snapshot& before, const Snapshot& after) {
+  EventCount count;
+  std::uint64_t observed_ns = 0;  // The enabled time of the counters that ran at all.
+  const char* fault = nullptr;
+  for (std::span<const EventInstance> instances = row_sum.instances; !instances.empty();) {
+    const Delta counter = take_counter(instances, row_sum, before, after);
+    if (counter.fault != nullptr) fault = counter.fault;
+    count.raw += counter.raw;
+    count.enabled_ns += counter.enabled;
+    count.running_ns += counter.running;
+    if (counter.running == 0) continue;
+    observed_ns += counter.enabled;
+    count.value += scale_count(counter.raw, counter.enabled, counter.running);
+  }
+  if (count.enabled_ns > 0 && count.running_ns == 0 && fault == nullptr) {
+    fault = row_sum.some_cores_only ? kNeverOnItsCores : kNeverScheduled;
+  }
+  if (fault != nullptr) {
+    count.status = Status::not_counted;
+    count.reason = fault;
+    count.value = 0;
+  } else if (row_sum.some_cores_only || row_sum.is_snapshot || observed_ns == 0) {
+    count.value = count.raw;
+  } else {
+    // A thread that never got a counter is taken to have worked like those that did.
+    count.value = scale_count(count.value, count.enabled_ns, observed_ns);
+  }
+  return count;
+}
+
+std::uint64_t tool_value(const RowSum& row_sum, const Snapshot& before, const Snapshot& after) {
+  Usage sum;
+  for (const std::size_t at : row_sum.usages) sum += after.usage[at].since(before.usage[at]);
+  if (row_sum.source == Source::rusage) return sum.switches;
+  switch (row_sum.tool) {
+    case Tool::user_time:
+      return sum.user_ns;
+    case Tool::system_time:
+      return sum.system_ns;
+    case Tool::max_rss:
+      return sum.max_rss;
+    case Tool::duration_time:
+      break;
+  }
+  return after.window_ns - before.window_ns;
+}
+
+}  // namespace
+
+RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::size_t> locations,
+                  std::optional<std::size_t> encoding) {
+  const Plan& plan = meter.plan();
+  const PlannedEvent& planned = plan.events[event];
+  RowSum row_sum{.source = meter.counters().failures[event].empty() ? planned.source : Source::none,
+                 .tool = planned.event.tool.value_or(Tool::duration_time),
+                 .is_snapshot = planned.event.snapshot};
+  if (row_sum.source == Source::rusage || row_sum.tool != Tool::duration_time) {
+    for (const std::size_t location : locations)
+      row_sum.usages.push_back(meter.usage_offset(event) + location);
+  }
+
+  const std::vector<EventInstance>& all = meter.counters().instances[event];
+  auto instance = all.begin();
+  for (const std::size_t location : locations) {
+    instance = std::partition_point(instance, all.end(),
+                                    [&](const EventInstance& p) { return p.location < location; });
+    for (; instance != all.end() && instance->location == location; ++instance) {
+      if (!encoding || instance->encoding == encoding) row_sum.instances.push_back(*instance);
+    }
+  }
+  if (row_sum.instances.empty() || meter.target().counts_cpus()) return row_sum;
+  row_sum.one_per_core_type =
+      plan.groups[row_sum.instances.front().group].kind == PmuKind::hybrid_core;
+  row_sum.some_cores_only =
+      row_sum.one_per_core_type && row_sum.instances.size() < locations.size() * plan.core_types;
+  return row_sum;
+}
+
+EventCount RowSum::count(const Snapshot& before, const Snapshot& after) const noexcept {
+  if (source == Source::none) return {.status = Status::not_supported};
+  const std::uint64_t window_ns = after.window_ns - before.window_ns;
+  if (window_ns == 0) return {.status = Status::not_counted, .reason = kNeverEnabled};
+  if (source == Source::kernel) return count_instances(*this, before, after);
+  const std::uint64_t value = tool_value(*this, before, after);
+  return {.value = value, .raw = value, .enabled_ns = window_ns, .running_ns = window_ns};
+}
+
+}  // namespace forge_stat::impl

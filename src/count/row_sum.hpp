@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "count/meter.hpp"
+#include "result/count.hpp"
+
+namespace forge_stat::impl {
+
+// Which values of a Snapshot add up to one row's count. It is worked out once, so that count()
+// allocates nothing.
+struct RowSum {
+  Source source = Source::none;
+  Tool tool = Tool::duration_time;
+  bool is_snapshot = false;  // The counter holds a current value, not a running total.
+
+  std::vector<EventInstance> instances;
+  // On a hybrid CPU a thread has an instance for each type of core. Only one runs at a time, so
+  // together they are scaled as one counter.
+  bool one_per_core_type = false;
+  bool some_cores_only = false;  // Some type of core has no instance.
+
+  std::vector<std::size_t> usages;  // Offsets into Snapshot::usage.
+
+  // Sums an event over `locations`, which are sorted indices, and over one encoding or all of them.
+  static RowSum of(const Meter& meter, std::size_t event, std::span<const std::size_t> locations,
+                   std::optional<std::size_t> encoding = {});
+
+  [[nodiscard]] EventCount count(const Snapshot& before, const Snapshot& after) const noexcept;
+};
+
+}  // namespace forge_stat::impl

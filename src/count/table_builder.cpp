@@ -1,0 +1,114 @@
+#include "count/table_builder.hpp"
+
+#include "base/format.hpp"
+
+namespace forge_stat::impl {
+namespace {
+
+constexpr const char* kPassNotRun = "the runs stopped before its pass was complete";
+
+std::string levels_of(std::span<const Encoding> encodings) {
+  if (encodings.empty()) return "";
+  const perf_event_attr& attr = encodings.front().attr;
+  return fmt::format("{}{}{}{}", attr.exclude_user ? "" : "u", attr.exclude_kernel ? "" : "k",
+                     attr.exclude_idle ? "I" : "", attr.exclude_host ? "G" : "");
+}
+
+std::size_t locations_among(std::span<const EventInstance> instances) {
+  std::size_t locations = 0;
+  for (std::size_t i = 0; i < instances.size(); ++i) {
+    if (i == 0 || instances[i].location != instances[i - 1].location) ++locations;
+  }
+  return locations;
+}
+
+}  // namespace
+
+TableBuilder::TableBuilder(const Meter& meter, const RowOptions& options, const Roots& roots)
+    : meter_(meter), scale_(options.scale) {
+  const std::size_t events = meter.plan().events.size();
+  const auto aggregates =
+      aggregates_of(meter.counters().locations, options.aggregation, options.cache_level, roots);
+  // As in perf: CPUs and threads are listed under each event, but events under each larger
+  // aggregate.
+  if (options.aggregation == Aggregation::cpu || options.aggregation == Aggregation::thread) {
+    for (std::size_t event = 0; event < events; ++event) {
+      for (const AggregateMembers& aggregate : aggregates) add_rows(event, aggregate, options);
+    }
+    return;
+  }
+  for (const AggregateMembers& aggregate : aggregates) {
+    for (std::size_t event = 0; event < events; ++event) add_rows(event, aggregate, options);
+  }
+}
+
+void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate,
+                            const RowOptions& options) {
+  const Plan& plan = meter_.plan();
+  const PlannedEvent& planned = plan.events[event];
+  const std::string& failure = meter_.counters().failures[event];
+  const std::span<const Encoding> encodings = planned.event.encodings;
+  const bool by_pmu = !options.merge_pmus && encodings.size() > 1;
+
+  for (std::size_t i = 0; i < (by_pmu ? encodings.size() : 1); ++i) {
+    RowSum row_sum =
+        RowSum::of(meter_, event, aggregate.locations, by_pmu ? std::optional(i) : std::nullopt);
+    // An uncore PMU, or that of one type of core, does not exist on the other CPUs.
+    if (row_sum.source == Source::kernel && row_sum.instances.empty()) continue;
+    const auto shown = by_pmu ? encodings.subspan(i, 1) : encodings;
+    const bool some_cores = !shown.empty() && shown.front().kind == PmuKind::hybrid_core &&
+                            (meter_.target().counts_cpus()
+                                 ? locations_among(row_sum.instances) < aggregate.locations.size()
+                                 : shown.size() < plan.core_types);
+    Row row{
+        .event = event,
+        .key = {planned.event.name, by_pmu ? encodings[i].pmu : "", planned.event.tool},
+        .unit = planned.event.unit,
+        .scale = planned.event.scale,
+        .role = planned.event.role,
+        .whole_machine = !shown.empty() && shown.front().kind == PmuKind::uncore,
+        .cgroup = planned.event.cgroup,
+        .filter = planned.event.filter,
+        .aggregate = {aggregate.id, row_sum.instances.empty() ? aggregate.locations.size()
+                                                              : locations_among(row_sum.instances)},
+        .levels = levels_of(shown),
+        .core_type = some_cores ? shown.front().pmu : "",
+        .some_cores_only = row_sum.some_cores_only,
+        .pass = planned.pass,
+        .reason = failure.empty() ? planned.reason : failure};
+    if (row_sum.source == Source::kernel) {
+      row.kernel_group = plan.first_group + row_sum.instances.front().group;
+    }
+    const bool at_exit = meter_.target().inherit && row_sum.source != Source::none &&
+                         (row_sum.source == Source::rusage || row_sum.tool == Tool::max_rss);
+    rows_.push_back({std::move(row), std::move(row_sum), at_exit});
+  }
+}
+
+Table TableBuilder::fill(const Snapshot& before, const Snapshot& after) const {
+  Table table{.elapsed_ns = after.window_ns - before.window_ns};
+  table.rows.reserve(rows_.size());
+  for (const PendingRow& pending : rows_) {
+    Row& row = table.rows.emplace_back(pending.row);
+    row.count = meter_.plan().events[row.event].in_other_pass
+                    ? EventCount{.status = Status::not_counted, .reason = kPassNotRun}
+                    : pending.row_sum.count(before, after);
+    if (row.count.status == Status::not_counted) row.reason = row.count.reason;
+    if (!scale_ && row.count.counted()) row.count.value = row.count.raw;
+  }
+  return table;
+}
+
+Table TableBuilder::total(const Snapshot& end) const { return fill(meter_.blank_snapshot(), end); }
+
+Table TableBuilder::interval(const Snapshot& before, const Snapshot& after) const {
+  Table table = fill(before, after);
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (!rows_[i].known_only_at_exit) continue;
+    table.rows[i].count = {.status = Status::not_supported};
+    table.rows[i].reason = "its source gives it for a whole run (see --summary), not an interval";
+  }
+  return table;
+}
+
+}  // namespace forge_stat::impl
