@@ -20,6 +20,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -118,8 +119,9 @@ void race(std::span<char*> words) {
     }
   }
   for (const Contestant& each : contestants) {
-    fmt::print("{} {} {} {}\n", median(each.times),
-               *std::max_element(each.times.begin(), each.times.end()), each.orphans, each.name);
+    write_all(STDOUT_FILENO, fmt::format("{} {} {} {}\n", median(each.times),
+                                         *std::max_element(each.times.begin(), each.times.end()),
+                                         each.orphans, each.name));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "contestants.hpp"
 
@@ -73,8 +74,9 @@ void print_costs(const NamedAttrs& events) {
   const Costs kernel = costs_of(Ours(setup, {.user_space_reads = false}));
   const Costs bare = costs_of(Bare(setup));
   const auto print = [&](const char* what, long Costs::* cost) {
-    fmt::print("  {:<24} {:>12} {:>12} {:>12}\n", fmt::format("{} of {}", what, events.size()),
-               user.*cost, kernel.*cost, bare.*cost);
+    write_all(STDOUT_FILENO, fmt::format("  {:<24} {:>12} {:>12} {:>12}\n",
+                                         fmt::format("{} of {}", what, events.size()), user.*cost,
+                                         kernel.*cost, bare.*cost));
   };
   print("read", &Costs::read);
   print("empty region", &Costs::region);
@@ -82,7 +84,8 @@ void print_costs(const NamedAttrs& events) {
 
 void print_table() {
   const NamedAttr cycles = hardware_event("cycles", PERF_COUNT_HW_CPU_CYCLES);
-  fmt::print("  {:<24} {:>12} {:>12} {:>12}\n", "", "user space", "system calls", "bare calls");
+  write_all(STDOUT_FILENO, fmt::format("  {:<24} {:>12} {:>12} {:>12}\n", "", "user space",
+                                       "system calls", "bare calls"));
   print_costs({instructions()});
   print_costs({cycles, instructions(), cycles, instructions()});
 }

@@ -1,5 +1,5 @@
-# Only headers are needed: every shared library would add to the start-up time of each run.
-# fmt is compiled into src/base, and libpfm4 is loaded when an event name needs it.
+# Every shared library would add to the start-up time of each run, so most of these are headers only.
+# libpfm4 is loaded when an event name needs it, and modules.cmake links the other heavy libraries.
 function(forge_stat_find_headers variable header package)
   find_path(${variable} ${header} ${ARGN})
   if(NOT ${variable})
@@ -10,7 +10,6 @@ endfunction()
 forge_stat_find_headers(FORGE_STAT_FMT_INCLUDE fmt/core.h libfmt-dev)
 forge_stat_find_headers(FORGE_STAT_PFM_INCLUDE perfmon/pfmlib.h libpfm4-dev)
 if(FORGE_STAT_COMMAND)
-  forge_stat_find_headers(FORGE_STAT_ARCHIVE_INCLUDE archive.h libarchive-dev)
   forge_stat_find_headers(FORGE_STAT_JSON_INCLUDE nlohmann/json.hpp nlohmann-json3-dev)
   forge_stat_find_headers(FORGE_STAT_CLI11_INCLUDE CLI/CLI.hpp libcli11-dev CMAKE_FIND_ROOT_PATH_BOTH)
   forge_stat_find_headers(FORGE_STAT_BOOST_INCLUDE boost/math/distributions/students_t.hpp
@@ -19,4 +18,3 @@ if(FORGE_STAT_COMMAND)
   # The static library where there is one, since that costs a run nothing.
   find_library(FORGE_STAT_ZLIB NAMES libz.a z REQUIRED)
 endif()
-forge_stat_find_headers(FORGE_STAT_ZSTD_INCLUDE zstd.h libzstd-dev)

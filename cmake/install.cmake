@@ -26,8 +26,8 @@ if(FORGE_STAT_COMMAND)
   install(TARGETS forge_stat_shim DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/forge-stat)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
           FILES_MATCHING PATTERN "*.1")
-  install(FILES ${PROJECT_SOURCE_DIR}/completions/forge-stat.bash RENAME forge-stat
+  install(FILES ${PROJECT_SOURCE_DIR}/src/cli/completions/forge-stat.bash RENAME forge-stat
           DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions)
-  install(FILES ${PROJECT_SOURCE_DIR}/completions/_forge-stat
+  install(FILES ${PROJECT_SOURCE_DIR}/src/cli/completions/_forge-stat
           DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/zsh/site-functions)
 endif()

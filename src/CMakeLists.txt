@@ -1,7 +1,7 @@
 # Users get one archive, made of the objects that these layers have compiled anyway.
 add_library(forge_stat STATIC)
 add_library(forge_stat::forge_stat ALIAS forge_stat)
-foreach(layer base kernel events result count api)
+foreach(layer base kernel events result attach count api)
   add_subdirectory(${layer})
   target_sources(forge_stat PRIVATE $<TARGET_OBJECTS:forge_stat_${layer}>)
 endforeach()
@@ -11,7 +11,7 @@ target_include_directories(forge_stat INTERFACE $<BUILD_INTERFACE:${PROJECT_SOUR
 target_link_libraries(forge_stat PRIVATE ${CMAKE_DL_LIBS})
 
 if(FORGE_STAT_COMMAND)
-  foreach(layer check trace capture metrics report analysis compare session cli shim)
+  foreach(layer check trace capture metrics report analysis compare session cli)
     add_subdirectory(${layer})
   endforeach()
 endif()

@@ -28,7 +28,7 @@ struct NeededEvents {
   // Tracepoints to sample on every CPU. Those that the kernel lacks are left out.
   std::vector<std::string> on_every_cpu;
   // If this one of them does not open, take PERF_RECORD_SWITCH on the target instead.
-  std::string switches_unless;
+  std::string switch_tracepoint;
 };
 
 // Why no tracepoint whose name starts so is sampled on every CPU. Nothing if one is.
@@ -80,7 +80,7 @@ class Analyser : public Sink {
 
 using Analysers = std::vector<std::unique_ptr<Analyser>>;
 
-// What the user asks of one analyser. Each is made by a function that registry.cpp lists.
+// What the user asks of one analyser. Each is made by a function that analysers.def lists.
 class AnalyserRequest {
  public:
   virtual ~AnalyserRequest() = default;

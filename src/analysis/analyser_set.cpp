@@ -6,6 +6,18 @@
 
 namespace forge_stat::impl {
 
+#define ANALYSER(make_request) std::unique_ptr<AnalyserRequest> make_request();
+#include "analysis/analysers.def"
+#undef ANALYSER
+
+AnalyserRequests analyser_requests() {
+  AnalyserRequests requests;
+#define ANALYSER(make_request) requests.push_back((make_request)());
+#include "analysis/analysers.def"  // NOLINT(readability-duplicate-include)
+#undef ANALYSER
+  return requests;
+}
+
 std::vector<Flag> flags_of(const AnalyserRequests& requests) {
   std::vector<Flag> flags;
   for (const auto& request : requests) {
@@ -36,6 +48,10 @@ AnalyserSet::AnalyserSet(const AnalyserRequests& requests, bool with_summary) {
 
 bool AnalyserSet::needs_order() const {
   return std::ranges::any_of(analysers_, [](const auto& each) { return each->needs_order(); });
+}
+
+bool AnalyserSet::needs_details() const {
+  return std::ranges::any_of(analysers_, [](const auto& each) { return each->needs_details(); });
 }
 
 bool AnalyserSet::declare(const EventType& event) {

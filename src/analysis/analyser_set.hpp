@@ -21,6 +21,7 @@ class AnalyserSet final : public Sink {
   AnalyserSet(const AnalyserRequests& requests, bool with_summary);
 
   [[nodiscard]] bool needs_order() const override;
+  [[nodiscard]] bool needs_details() const override;
   bool declare(const EventType& event) override;
   void take(const Record& record) override {
     for (const auto& analyser : analysers_) analyser->take(record);

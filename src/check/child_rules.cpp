@@ -28,7 +28,7 @@ Reading count_across_exec(Kernel& kernel, Harness& harness, const perf_event_att
   return events.read(fd);
 }
 
-Verdict enable_on_exec(Kernel& kernel, Harness& harness) {
+RuleVerdict enable_on_exec(Kernel& kernel, Harness& harness) {
   const Reading reading =
       count_across_exec(kernel, harness, at_exec(faults()), faults(), Program::plain);
   return require(reading.count() > 0 && reading.count() < std::uint64_t{2} * kBatch,
@@ -36,20 +36,20 @@ Verdict enable_on_exec(Kernel& kernel, Harness& harness) {
                  reading.to_string());
 }
 
-Verdict member_on_exec(Kernel& kernel, Harness& harness) {
+RuleVerdict member_on_exec(Kernel& kernel, Harness& harness) {
   const Reading reading =
       count_across_exec(kernel, harness, disabled(task_clock()), at_exec(faults()), Program::plain);
   return require(reading.count() == 0 && reading.running_ns == 0, "0, never running",
                  reading.to_string());
 }
 
-Verdict shielded_exec(Kernel& kernel, Harness& harness) {
+RuleVerdict shielded_exec(Kernel& kernel, Harness& harness) {
   const Reading reading =
       count_across_exec(kernel, harness, at_exec(task_clock()), faults(), Program::unreadable);
   return require(reading.count() == 0, "0, and no error", reading.to_string());
 }
 
-Verdict reset_keeps_children(Kernel& kernel, Harness& harness) {
+RuleVerdict reset_keeps_children(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
   const int event = events.open(inherited(faults()));
@@ -63,7 +63,7 @@ Verdict reset_keeps_children(Kernel& kernel, Harness& harness) {
                  fmt::format("{} faults", count));
 }
 
-Verdict inherited_reads(Kernel& kernel, Harness& harness) {
+RuleVerdict inherited_reads(Kernel& kernel, Harness& harness) {
   constexpr unsigned workers = 12;
   const auto child = harness.start_child();
   const Location location{.pid = child->pid()};
@@ -91,7 +91,7 @@ Verdict inherited_reads(Kernel& kernel, Harness& harness) {
 }
 
 // Older kernels give a reading, in which the child's part of the new member is missing.
-Verdict member_after_fork(Kernel& kernel, Harness& harness) {
+RuleVerdict member_after_fork(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
   const int leader = events.open(inherited(read_as_group(faults())));
@@ -107,7 +107,7 @@ Verdict member_after_fork(Kernel& kernel, Harness& harness) {
   return require(during == -ECHILD && after > 0, expected, seen);
 }
 
-Verdict launcher_reuse(Kernel& kernel, Harness& harness) {
+RuleVerdict launcher_reuse(Kernel& kernel, Harness& harness) {
   constexpr int runs = 5;
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);

@@ -7,7 +7,7 @@
 namespace forge_stat::impl::check {
 namespace {
 
-Verdict follow_leader(Kernel& kernel, Harness& harness) {
+RuleVerdict follow_leader(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(task_clock()));
   const int member = events.open(faults(), leader);
@@ -21,7 +21,7 @@ Verdict follow_leader(Kernel& kernel, Harness& harness) {
                  fmt::format("{} faults", count));
 }
 
-Verdict group_read(Kernel& kernel, Harness& harness) {
+RuleVerdict group_read(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   const int clock = events.open(task_clock(), leader);
@@ -38,7 +38,7 @@ Verdict group_read(Kernel& kernel, Harness& harness) {
       fmt::format("about {}, {}, 0, running throughout", kBatch, alone.count()), group.to_string());
 }
 
-Verdict starts_at_once(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict starts_at_once(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int leader = events.open(disabled(pinned(faults())));
   events.control(leader, Control::enable);
@@ -47,7 +47,7 @@ Verdict starts_at_once(Kernel& kernel, Harness& /*harness*/) {
   return require(reading.running_ns > 0, "some running time", reading.to_string());
 }
 
-Verdict disabled_member(Kernel& kernel, Harness& harness) {
+RuleVerdict disabled_member(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(task_clock())));
   events.open(disabled(faults()), leader);
@@ -70,7 +70,7 @@ Reading enable_member_late(Kernel& kernel, Harness& harness) {
 }
 
 // Some kernels start the member at once. Any context switch does too, hence the further attempts.
-Verdict late_enable(Kernel& kernel, Harness& harness) {
+RuleVerdict late_enable(Kernel& kernel, Harness& harness) {
   Reading group = enable_member_late(kernel, harness);
   for (int attempt = 0; attempt < 4 && group.counts.back() != 0; ++attempt) {
     group = enable_member_late(kernel, harness);
@@ -79,7 +79,7 @@ Verdict late_enable(Kernel& kernel, Harness& harness) {
   return observe(group.counts.back() == 0, "a member at 0, running throughout", group.to_string());
 }
 
-Verdict reset_keeps_times(Kernel& kernel, Harness& harness) {
+RuleVerdict reset_keeps_times(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int event = events.open(faults());
   harness.fault(kBatch);
@@ -91,7 +91,7 @@ Verdict reset_keeps_times(Kernel& kernel, Harness& harness) {
   return require(seen == expected.to_string(), expected.to_string(), seen);
 }
 
-Verdict leader_closed(Kernel& kernel, Harness& harness) {
+RuleVerdict leader_closed(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(faults()));
   const int member = events.open(read_as_group(faults()), leader);
@@ -104,7 +104,7 @@ Verdict leader_closed(Kernel& kernel, Harness& harness) {
                  fmt::format("one count, of about {}", kBatch), orphan.to_string());
 }
 
-Verdict bound_to_cpu(Kernel& kernel, Harness& harness) {
+RuleVerdict bound_to_cpu(Kernel& kernel, Harness& harness) {
   const CpuSet cpus = kernel.affinity();
   if (cpus.size() < 2) skip("this needs two CPUs");
   move_to(kernel, cpus.front());
@@ -119,7 +119,7 @@ Verdict bound_to_cpu(Kernel& kernel, Harness& harness) {
                  reading.to_string());
 }
 
-Verdict user_only_zero(Kernel& kernel, Harness& harness) {
+RuleVerdict user_only_zero(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int event = events.open(user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
   for (int i = 0; i < 3; ++i) harness.sleep();
@@ -130,7 +130,7 @@ Verdict user_only_zero(Kernel& kernel, Harness& harness) {
 
 // This tracepoint counts nanoseconds, so a period of 1 is throttled at its first hit. Older kernels
 // stop the sampler alone.
-Verdict throttled_member(Kernel& kernel, Harness& harness) {
+RuleVerdict throttled_member(Kernel& kernel, Harness& harness) {
   const auto id = harness.tracepoint_id("sched/sched_stat_runtime");
   if (!id) skip("tracefs does not show sched:sched_stat_runtime");
   perf_event_attr sampler = with_kernel(user_mode_attr(PERF_TYPE_TRACEPOINT, *id));

@@ -65,7 +65,7 @@ std::size_t free_counters(Kernel& kernel, Harness& harness) {
   return largest_group(kernel, harness, instructions(), instructions());
 }
 
-Verdict oversized_group(Kernel& kernel, Harness& harness) {
+RuleVerdict oversized_group(Kernel& kernel, Harness& harness) {
   move_to_a_counter(kernel, harness);
   Events events(kernel);
   const Group group = open_group(events, instructions(), kMoreThanAnyPmuHas);
@@ -74,7 +74,7 @@ Verdict oversized_group(Kernel& kernel, Harness& harness) {
 }
 
 // On arm a disabled leader is left out of the sum, and anywhere a watchdog may hold a counter.
-Verdict full_group(Kernel& kernel, Harness& harness) {
+RuleVerdict full_group(Kernel& kernel, Harness& harness) {
   move_to_a_counter(kernel, harness);
   Events events(kernel);
   const Group group = open_group(events, disabled(instructions()), kMoreThanAnyPmuHas);
@@ -87,7 +87,7 @@ Verdict full_group(Kernel& kernel, Harness& harness) {
   return require(reading.count() > 0 && reading.running_ns > 0, expected, seen);
 }
 
-Verdict multiplexing(Kernel& kernel, Harness& harness) {
+RuleVerdict multiplexing(Kernel& kernel, Harness& harness) {
   const std::size_t size = free_counters(kernel, harness);
   Events events(kernel);
   std::array<int, 3> leaders{};
@@ -120,7 +120,7 @@ int pin_one_too_many(Events& events, std::size_t size, const Location& location)
   return leader;
 }
 
-Verdict pinned_overflow(Kernel& kernel, Harness& harness) {
+RuleVerdict pinned_overflow(Kernel& kernel, Harness& harness) {
   const std::size_t size = free_counters(kernel, harness);
   Events events(kernel);
   const int loser = pin_one_too_many(events, size, {});
@@ -130,7 +130,7 @@ Verdict pinned_overflow(Kernel& kernel, Harness& harness) {
                  bytes < 0 ? result_text(bytes) : fmt::format("{} bytes", bytes));
 }
 
-Verdict pinned_after_exit(Kernel& kernel, Harness& harness) {
+RuleVerdict pinned_after_exit(Kernel& kernel, Harness& harness) {
   const std::size_t size = free_counters(kernel, harness);
   const auto child = harness.start_child();
   Events events(kernel);
@@ -143,7 +143,7 @@ Verdict pinned_after_exit(Kernel& kernel, Harness& harness) {
   return require(reading.count() == 0 && reading.running_ns == 0, expected, reading.to_string());
 }
 
-Verdict user_reads(Kernel& kernel, Harness& harness) {
+RuleVerdict user_reads(Kernel& kernel, Harness& harness) {
   move_to_a_counter(kernel, harness);
   const std::optional<bool> allowed = harness.user_reads_allowed();
   if (!allowed) skip("cannot tell whether user space may read counters");

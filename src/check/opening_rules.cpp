@@ -19,28 +19,28 @@ int join_plain_leader(Kernel& kernel, const perf_event_attr& member,
   return events.try_open(member, events.open(disabled(faults())), location);
 }
 
-Verdict foreign_leader(Kernel& kernel, Harness& harness) {
+RuleVerdict foreign_leader(Kernel& kernel, Harness& harness) {
   return require_errno(EBADF, Events(kernel).try_open(faults(), harness.foreign_descriptor()));
 }
 
-Verdict member_as_leader(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict member_as_leader(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int member = events.open(faults(), events.open(disabled(faults())));
   return require_errno(EINVAL, events.try_open(faults(), member));
 }
 
-Verdict other_cpu(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict other_cpu(Kernel& kernel, Harness& /*harness*/) {
   const CpuSet cpus = kernel.affinity();
   if (cpus.empty()) skip("cannot tell which CPUs there are");
   return require_errno(EINVAL, join_plain_leader(kernel, faults(), {.cpu = cpus.front()}));
 }
 
-Verdict other_task(Kernel& kernel, Harness& harness) {
+RuleVerdict other_task(Kernel& kernel, Harness& harness) {
   const auto child = harness.start_child();
   return require_errno(EINVAL, join_plain_leader(kernel, faults(), {.pid = child->pid()}));
 }
 
-Verdict other_clock(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict other_clock(Kernel& kernel, Harness& /*harness*/) {
   perf_event_attr member = faults();
   member.use_clockid = 1;
   member.clockid = CLOCK_MONOTONIC;
@@ -48,22 +48,22 @@ Verdict other_clock(Kernel& kernel, Harness& /*harness*/) {
 }
 
 // Older kernels do not check this.
-Verdict other_inherit(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict other_inherit(Kernel& kernel, Harness& /*harness*/) {
   const int result = join_plain_leader(kernel, inherited(faults()));
   return result >= 0 ? observe(false, "EINVAL", "success") : require_errno(EINVAL, result);
 }
 
-Verdict pinned_member(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict pinned_member(Kernel& kernel, Harness& /*harness*/) {
   return require_errno(EINVAL, join_plain_leader(kernel, pinned(faults())));
 }
 
-Verdict exclusive_member(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict exclusive_member(Kernel& kernel, Harness& /*harness*/) {
   perf_event_attr member = faults();
   member.exclusive = 1;
   return require_errno(EINVAL, join_plain_leader(kernel, member));
 }
 
-Verdict unknown_event(Kernel& kernel, Harness& harness) {
+RuleVerdict unknown_event(Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(faults()));
   const int unknown = events.try_open(user_mode_attr(PERF_TYPE_SOFTWARE, 0xffff), leader);
@@ -76,7 +76,7 @@ Verdict unknown_event(Kernel& kernel, Harness& harness) {
                  fmt::format("{}, then {} faults", result_text(unknown), count));
 }
 
-Verdict msr_excludes(Kernel& kernel, Harness& harness) {
+RuleVerdict msr_excludes(Kernel& kernel, Harness& harness) {
   const auto type = harness.pmu_type("msr");
   if (!type) skip("this machine has no msr PMU");
   Events events(kernel);
@@ -91,7 +91,7 @@ Verdict msr_excludes(Kernel& kernel, Harness& harness) {
                  fmt::format("{} and {}", result_text(no_guest), result_text(no_kernel)));
 }
 
-Verdict breakpoint_slots(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict breakpoint_slots(Kernel& kernel, Harness& /*harness*/) {
   const std::vector<std::uint64_t> watched(32);
   Events events(kernel);
   int result = 0;
@@ -110,7 +110,7 @@ Verdict breakpoint_slots(Kernel& kernel, Harness& /*harness*/) {
   return observe(opened == 4, "ENOSPC after 4", seen);
 }
 
-Verdict group_size(Kernel& kernel, Harness& harness) {
+RuleVerdict group_size(Kernel& kernel, Harness& harness) {
   constexpr std::size_t most = 1022;
   constexpr std::size_t tried = most + 8;
   harness.allow_descriptors(tried);
@@ -129,7 +129,7 @@ Verdict group_size(Kernel& kernel, Harness& harness) {
   return result == -E2BIG ? observe(size == most, expected, seen) : require(false, expected, seen);
 }
 
-Verdict short_buffer(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict short_buffer(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   events.open(faults(), leader);
@@ -137,7 +137,7 @@ Verdict short_buffer(Kernel& kernel, Harness& /*harness*/) {
   return require_errno(ENOSPC, kernel.read(leader, one_too_few));
 }
 
-Verdict map_inherited(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict map_inherited(Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const auto bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   void* page = nullptr;

@@ -19,11 +19,6 @@ constexpr std::size_t kHeaderWords = 3;
 
 }  // namespace
 
-std::string_view to_string(Outcome outcome) {
-  constexpr std::array<std::string_view, 4> names{"pass", "fail", "skip", "differs"};
-  return names.at(static_cast<std::size_t>(outcome));
-}
-
 std::vector<Rule> all_rules() {
   std::vector<Rule> rules;
   for (const auto part : {opening_rules(), counting_rules(), child_rules(), hardware_rules()}) {
@@ -32,31 +27,31 @@ std::vector<Rule> all_rules() {
   return rules;
 }
 
-Verdict try_rule(const Rule& rule, Kernel& kernel, Harness& harness) {
+RuleVerdict try_rule(const Rule& rule, Kernel& kernel, Harness& harness) {
   const CpuSet affinity = kernel.affinity();
-  Verdict verdict;
+  RuleVerdict verdict;
   try {
     verdict = rule.run(kernel, harness);
   } catch (const RuleAborted& aborted) {
     verdict = aborted.verdict;
   } catch (const Error& error) {
-    verdict = {Outcome::skip, "", error.what()};
+    verdict = {RuleOutcome::skip, "", error.what()};
   }
   kernel.set_affinity(affinity);
   return verdict;
 }
 
-void skip(std::string reason) { throw RuleAborted{{Outcome::skip, "", std::move(reason)}}; }
+void skip(std::string reason) { throw RuleAborted{{RuleOutcome::skip, "", std::move(reason)}}; }
 
-Verdict require(bool held, std::string expected, std::string seen) {
-  return {held ? Outcome::pass : Outcome::fail, std::move(expected), std::move(seen)};
+RuleVerdict require(bool held, std::string expected, std::string seen) {
+  return {held ? RuleOutcome::pass : RuleOutcome::fail, std::move(expected), std::move(seen)};
 }
 
-Verdict observe(bool usual, std::string expected, std::string seen) {
-  return {usual ? Outcome::pass : Outcome::differs, std::move(expected), std::move(seen)};
+RuleVerdict observe(bool usual, std::string expected, std::string seen) {
+  return {usual ? RuleOutcome::pass : RuleOutcome::differs, std::move(expected), std::move(seen)};
 }
 
-Verdict require_errno(int expected, ssize_t result) {
+RuleVerdict require_errno(int expected, ssize_t result) {
   return require(result == -expected, errno_name(expected), result_text(result));
 }
 

@@ -17,15 +17,15 @@ std::span<const Rule> hardware_rules();
 
 // Thrown to end a rule early, when a step of its set-up fails.
 struct RuleAborted {
-  Verdict verdict;
+  RuleVerdict verdict;
 };
 [[noreturn]] void skip(std::string reason);
 
-Verdict require(bool held, std::string expected, std::string seen);
+RuleVerdict require(bool held, std::string expected, std::string seen);
 // For behaviour that varies among sound kernels.
-Verdict observe(bool usual, std::string expected, std::string seen);
+RuleVerdict observe(bool usual, std::string expected, std::string seen);
 // `result` is a Kernel call's: -errno, or anything else for success.
-Verdict require_errno(int expected, ssize_t result);
+RuleVerdict require_errno(int expected, ssize_t result);
 std::string result_text(ssize_t result);
 
 // Rules count page faults, in batches, because every kernel lets every user count them. The code

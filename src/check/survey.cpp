@@ -20,14 +20,17 @@ namespace {
 constexpr std::string_view kGetAPmu =
     "use bare metal, or have the hypervisor pass its PMU on (QEMU: -cpu host,pmu=on)";
 
-Fact have(std::string id, std::string detail) { return {std::move(id), true, std::move(detail)}; }
+MachineFact have(std::string id, std::string detail) {
+  return {std::move(id), true, std::move(detail)};
+}
 
-Fact lack(std::string id, std::string detail, std::string_view remedy) {
+MachineFact lack(std::string id, std::string detail, std::string_view remedy) {
   return {std::move(id), false, std::move(detail), std::string(remedy)};
 }
 
 // The other layers explain a problem as "CAUSE; REMEDY", if they know of a remedy.
-Fact lack_because(std::string id, const std::string& problem, std::string_view usual_remedy) {
+MachineFact lack_because(std::string id, const std::string& problem,
+                         std::string_view usual_remedy) {
   const std::size_t end = problem.find("; ");
   if (end == std::string::npos) return lack(std::move(id), problem, usual_remedy);
   return lack(std::move(id), problem.substr(0, end), problem.substr(end + 2));
@@ -38,9 +41,9 @@ class FactFinder {
   FactFinder(const Machine& machine, Harness& harness)
       : machine_(machine), harness_(harness), explainer_(machine), pmus_(machine.roots) {}
 
-  std::vector<Fact> facts() {
+  std::vector<MachineFact> facts() {
     const CpuSet cpus = online_cpus(machine_.roots);
-    std::vector<Fact> all{
+    std::vector<MachineFact> all{
         {"kernel", {}, read_trimmed(sysctl("osrelease")).value_or("unknown")},
         {"cpu", {}, fmt::format("{}, {} online", cpu_model(machine_.roots), cpus.size())},
         pmu_names(),
@@ -66,19 +69,20 @@ class FactFinder {
     return fmt::format("{}/sys/kernel/{}", machine_.roots.procfs, name);
   }
 
-  Fact pmu_names() {
+  MachineFact pmu_names() {
     std::vector<std::string> names;
     for (const Pmu& pmu : pmus_.all()) names.push_back(pmu.name);
     return {"pmus", {}, names.empty() ? "sysfs shows none" : join(names, ", ")};
   }
 
-  [[nodiscard]] Fact paranoid() const {
+  [[nodiscard]] MachineFact paranoid() const {
     const auto level = read_integer(sysctl("perf_event_paranoid"));
     const std::string shown = level ? fmt::format("{}", *level) : "unknown";
     return {"paranoid", {}, "perf_event_paranoid is " + shown, "", level};
   }
 
-  Fact access(std::string id, Access needed, const Location& location, std::string_view what) {
+  MachineFact access(std::string id, Access needed, const Location& location,
+                     std::string_view what) {
     const Encoding dummy{needed == Access::user_mode ? dummy_attr() : with_kernel(dummy_attr())};
     const int error = EventFd(machine_.kernel, dummy.attr, location).error();
     if (error == 0) return have(std::move(id), fmt::format("you may count {}", what));
@@ -88,7 +92,7 @@ class FactFinder {
   }
 
   // `type` is one type of core on a hybrid machine, and otherwise null.
-  Fact counters(const Pmu* type) {
+  MachineFact counters(const Pmu* type) {
     std::string id = type != nullptr ? "counters/" + type->name : "counters";
     const std::uint64_t on_type = type != nullptr ? std::uint64_t{type->type} << kPmuTypeShift : 0;
     const Encoding encoding{
@@ -103,7 +107,7 @@ class FactFinder {
       return lack(std::move(id), "not measured: none of its CPUs is online and open to us",
                   "run this where it may use one of them");
     }
-    Fact fact =
+    MachineFact fact =
         measure_counters(std::move(id), encoding.attr,
                          user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_CPU_CYCLES));
     machine_.kernel.set_affinity(home);
@@ -111,8 +115,8 @@ class FactFinder {
     return fact;
   }
 
-  Fact measure_counters(std::string id, const perf_event_attr& instructions,
-                        const perf_event_attr& cycles) {
+  MachineFact measure_counters(std::string id, const perf_event_attr& instructions,
+                               const perf_event_attr& cycles) {
     try {
       const std::size_t plain =
           largest_group(machine_.kernel, harness_, instructions, instructions);
@@ -120,7 +124,8 @@ class FactFinder {
         return lack(std::move(id), "no hardware counter is free, or none counts",
                     "stop other profilers, and run `sudo sysctl kernel.nmi_watchdog=0`");
       }
-      Fact fact = have(std::move(id), fmt::format("{} hardware events fit in a group", plain));
+      MachineFact fact =
+          have(std::move(id), fmt::format("{} hardware events fit in a group", plain));
       fact.value = static_cast<std::int64_t>(plain);
       if (EventFd(machine_.kernel, disabled(cycles), {}).error() == 0 &&
           largest_group(machine_.kernel, harness_, cycles, instructions) > plain) {
@@ -141,7 +146,7 @@ class FactFinder {
     }
   }
 
-  Fact user_space_reads(bool has_counters) {
+  MachineFact user_space_reads(bool has_counters) {
     const std::string id = "user-space-reads";
     if (!has_counters) return lack(id, "there is no hardware counter to read", "see counters");
     if (library_reads_in_user_space()) {
@@ -162,13 +167,13 @@ class FactFinder {
                 "see the rule user-reads; on x86-64 the kernel's clock must be a stable TSC");
   }
 
-  [[nodiscard]] Fact tracefs() const {
+  [[nodiscard]] MachineFact tracefs() const {
     const TracefsLocation location = locate_tracefs(machine_.roots);
     if (location.path.empty()) return lack_because("tracefs", location.problem, "mount it again");
     return have("tracefs", "tracepoints are listed in " + location.path);
   }
 
-  Fact background_release() {
+  MachineFact background_release() {
     const std::string id = "background-release";
     const int error = harness_.background_release_error();
     if (error == 0) return have(id, "io_uring releases tracepoints after a run has ended");
@@ -194,7 +199,7 @@ class FactFinder {
 
 }  // namespace
 
-std::vector<Fact> survey(const Machine& machine, Harness& harness) {
+std::vector<MachineFact> survey(const Machine& machine, Harness& harness) {
   return FactFinder(machine, harness).facts();
 }
 

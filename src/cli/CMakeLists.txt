@@ -15,3 +15,5 @@ if(NOT FORGE_STAT_SANITIZE)
   target_link_options(forge-stat PRIVATE -static-libstdc++ -static-libgcc
                       -Wl,--gc-sections,--as-needed,--exclude-libs,ALL,-z,now)
 endif()
+
+add_subdirectory(shim)

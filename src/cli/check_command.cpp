@@ -7,6 +7,8 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "check/rules.hpp"
+#include "check/survey.hpp"
 #include "cli/command_line.hpp"
 #include "cli/terminal.hpp"
 #include "events/glob.hpp"
@@ -73,36 +75,37 @@ std::vector<check::Rule> select_rules(std::span<const std::string> patterns) {
   return rules;
 }
 
-check::Style choose_check_style(const CheckOptions& options) {
+CheckStyle choose_check_style(const CheckOptions& options) {
   const bool json = options.json || options.export_json == "-";
   if (json && options.tap) {
     throw Error("TAP and JSON cannot share stdout; use --tap with --export-json FILE");
   }
-  if (json) return check::json_style();
-  return options.tap ? check::tap_style() : check::text_style();
+  if (json) return json_style();
+  return options.tap ? tap_style() : text_style();
 }
 
-int run_check(const CheckOptions& options, const Machine& machine, check::Stage& stage) {
+int run_check(const CheckOptions& options, const Machine& machine, check::Harness& harness) {
   const std::vector<check::Rule> rules = select_rules(options.patterns);
-  const check::Style style = choose_check_style(options);
+  const CheckStyle style = choose_check_style(options);
   std::optional<AtomicFile> saved;
   if (options.export_json && *options.export_json != "-") saved.emplace(*options.export_json);
 
-  check::Findings findings{.facts = check::survey(machine, stage), .planned = rules.size()};
+  CheckFindings findings{.facts = check::survey(machine, harness), .planned = rules.size()};
   print_to_stdout(style.opening(findings));
   for (const check::Rule& rule : rules) {
-    findings.tried.push_back({rule, check::try_rule(rule, machine.kernel, stage)});
+    findings.tried.push_back(
+        {rule.id, rule.statement, check::try_rule(rule, machine.kernel, harness)});
     print_to_stdout(style.latest_rule(findings));
   }
   print_to_stdout(style.closing(findings));
-  if (saved) saved->write(check::json_style().closing(findings));
-  return findings.count(check::Outcome::fail) > 0 ? kRuleBroken : 0;
+  if (saved) saved->write(json_style().closing(findings));
+  return findings.count(RuleOutcome::fail) > 0 ? kRuleBroken : 0;
 }
 
 }  // namespace
 
-int check_on_stage(std::span<const std::string> words, const Machine& machine,
-                   check::Stage& stage) {
+int check_with_harness(std::span<const std::string> words, const Machine& machine,
+                       check::Harness& harness) {
   CheckOptions options;
   const CommandLine line{std::string(kCheckUsage), check_flags(options)};
   options.patterns = line.parse(words);
@@ -110,7 +113,7 @@ int check_on_stage(std::span<const std::string> words, const Machine& machine,
     print_to_stdout(line.help());
     return 0;
   }
-  if (!options.names_only) return run_check(options, machine, stage);
+  if (!options.names_only) return run_check(options, machine, harness);
   for (const check::Rule& rule : select_rules(options.patterns)) {
     print_to_stdout(fmt::format("{}\n", rule.id));
   }
@@ -118,7 +121,7 @@ int check_on_stage(std::span<const std::string> words, const Machine& machine,
 }
 
 int check_command(std::span<const std::string> words, const Machine& machine) {
-  return check_on_stage(words, machine, *check::make_linux_stage());
+  return check_with_harness(words, machine, *check::make_linux_harness());
 }
 
 }  // namespace forge_stat::impl

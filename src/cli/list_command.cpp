@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "attach/probe.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/terminal.hpp"
-#include "count/prober.hpp"
 #include "events/catalog.hpp"
 #include "events/glob.hpp"
 #include "events/resolver.hpp"
@@ -28,18 +28,15 @@ those) or metric.
 Catalog countable(const Machine& machine, GenericKind kind) {
   const Catalog offered = generic_catalog(kind);
   Resolver resolver(machine.roots);
-  Plan plan{.warm = WarmEvents(machine.kernel)};
-  for (const CatalogEntry& entry : offered.entries) {
-    plan.events.push_back({.event = resolver.resolve(entry.name).front().members.front()});
-    plan.events.back().typed_group = plan.events.size();
-  }
-  const Target command;
-  Prober(machine, command, plan).probe_all();
+  std::vector<EventGroup> groups;
+  for (const CatalogEntry& entry : offered.entries)
+    groups.push_back(resolver.resolve(entry.name).front());
+  const ProbedEvents probed = probe(machine, std::move(groups), Target());
 
   Catalog kept;
   std::vector<std::string> left_out;
-  for (std::size_t index = 0; index < plan.events.size(); ++index) {
-    const PlannedEvent& planned = plan.events[index];
+  for (std::size_t index = 0; index < probed.events.size(); ++index) {
+    const PlannedEvent& planned = probed.events[index];
     if (planned.source != Source::none) {
       kept.entries.push_back(offered.entries[index]);
       if (planned.event.name != offered.entries[index].name) {

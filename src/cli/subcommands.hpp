@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 
-#include "check/stage.hpp"
-#include "count/machine.hpp"
+#include "check/harness.hpp"
+#include "kernel/machine.hpp"
 
 namespace forge_stat::impl {
 
@@ -20,6 +20,7 @@ int list_command(std::span<const std::string> words, const Machine& machine);
 int check_command(std::span<const std::string> words, const Machine& machine);
 
 // `check`, for a kernel whose tasks are not this machine's.
-int check_on_stage(std::span<const std::string> words, const Machine& machine, check::Stage& stage);
+int check_with_harness(std::span<const std::string> words, const Machine& machine,
+                       check::Harness& harness);
 
 }  // namespace forge_stat::impl

@@ -6,7 +6,7 @@ forge_stat_layer(report
           counts/cells.cpp counts/csv_report.cpp counts/json_report.cpp counts/metric_grid.cpp
           counts/text_report.cpp text_table.cpp timeline/timeline_file.cpp timeline/trace_event.cpp
           timeline/trace_event_spool.cpp timeline/trace_event_tracks.cpp
-  USES check result)
+  USES result)
 target_include_directories(forge_stat_report SYSTEM
   PUBLIC ${FORGE_STAT_JSON_INCLUDE} PRIVATE ${FORGE_STAT_ZLIB_INCLUDE})
 target_link_libraries(forge_stat_report PRIVATE ${FORGE_STAT_ZLIB})

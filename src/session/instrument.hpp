@@ -84,7 +84,7 @@ class Instrument {
   virtual Diagnostics write_files(const FileContext& /*context*/) { return {}; }
 };
 
-// What the user asks of one instrument. Each is made by a function that registry.cpp lists.
+// What the user asks of one instrument. Each is made by a function that instruments.def lists.
 class InstrumentRequest {
  public:
   virtual ~InstrumentRequest() = default;

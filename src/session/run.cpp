@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "attach/descriptor_limit.hpp"
 #include "base/file.hpp"
 #include "kernel/exec_watch.hpp"
 #include "kernel/task_watch.hpp"
@@ -260,7 +261,7 @@ RunOutcome run_once(const RunContext& context) {
 
 RunOutcome run_hook(const std::string& command, ProcessState& process) {
   const Executable shell{"/bin/sh", {"sh", "-c", command}};
-  const NoAdoption leftovers_are_not_ours;
+  const SubreaperPause leftovers_are_not_ours;
   Workload hook(shell, process);
   hook.release();
   RunOutcome outcome;

@@ -55,6 +55,18 @@ void check_repeats(const Spec& spec) {
 
 }  // namespace
 
+#define INSTRUMENT(make_request) std::unique_ptr<InstrumentRequest> make_request();
+#include "session/instruments/instruments.def"
+#undef INSTRUMENT
+
+InstrumentRequests instrument_requests() {
+  InstrumentRequests requests;
+#define INSTRUMENT(make_request) requests.push_back((make_request)());
+#include "session/instruments/instruments.def"  // NOLINT(readability-duplicate-include)
+#undef INSTRUMENT
+  return requests;
+}
+
 void forbid(bool contradiction, const char* message) {
   if (contradiction) throw Error(message);
 }
@@ -84,7 +96,7 @@ Target choose_target(const Spec& spec, const Roots& roots) {
   const bool per_thread = spec.rows.aggregation == Aggregation::thread;
   // Nothing says which thread started another, so threads are counted without their offspring.
   Target target{.inherit = !spec.target.no_inherit && !per_thread && spec.target.tids.empty(),
-                .per_spot = spec.rows.aggregation != Aggregation::all,
+                .per_location = spec.rows.aggregation != Aggregation::all,
                 .whole_run = spec.window.starts_at_once() && !spec.window.control};
   if (!spec.target.tids.empty()) {
     target.kind = Target::Kind::threads;

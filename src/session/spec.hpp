@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "attach/target.hpp"
 #include "compare/gate_evaluator.hpp"
-#include "count/sheet.hpp"
-#include "count/target.hpp"
+#include "count/table_builder.hpp"
 #include "events/resolver.hpp"
 #include "session/instrument.hpp"
 

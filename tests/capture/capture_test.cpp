@@ -290,7 +290,9 @@ TEST_F(Live, BothPerfsReadItsRecordings) {
       EXPECT_TRUE(mentions(script.out, "oldcomm=workload newcomm=known"));
     }
   }
-  if (newer.status != 0) GTEST_SKIP() << "Debian's perf 6.12 cannot be fetched.";
+  if (newer.status == 0) return;
+  ASSERT_NE(environment_value("CI"), "true") << "perf 6.12 cannot be fetched: " << newer.err;
+  GTEST_SKIP() << "Debian's perf 6.12 cannot be fetched.";
 }
 
 TEST_F(Live, TheCapOrAFullDiskTruncatesOnlyTheFile) {

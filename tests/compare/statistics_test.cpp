@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/clock.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "compare/rounds.hpp"
 
@@ -235,8 +236,9 @@ TEST_P(Simulated, EqualCommandsSeldomDifferAndIntervalsCoverTheTruth) {
     const ConfidenceInterval interval = *simulation.compare(0.1).interval;
     covered += interval.low <= 0.1 && 0.1 <= interval.high ? 1 : 0;
   }
-  fmt::print("{}: {:.1f}% called different, {:.1f}% covered\n", GetParam().name,
-             100 * different / kTrials, 100 * covered / kTrials);
+  write_all(STDOUT_FILENO,
+            fmt::format("{}: {:.1f}% called different, {:.1f}% covered\n", GetParam().name,
+                        100 * different / kTrials, 100 * covered / kTrials));
   // With normal noise the true rate is 5%, and so many trials measure it to about 0.5%.
   EXPECT_LE(different / kTrials, GetParam().noise == Noise::normal ? 0.055 : 0.05);
   // Heavy tails make a t interval somewhat wide, and unequal numbers of runs are meant to.

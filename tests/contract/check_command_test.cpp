@@ -6,7 +6,7 @@
 
 #include "base/file.hpp"
 #include "contract/check_output.hpp"
-#include "contract/fake_stage.hpp"
+#include "contract/fake_harness.hpp"
 #include "events/machines.hpp"
 #include "forge_stat/error.hpp"
 
@@ -19,14 +19,14 @@ using nlohmann::json;
 struct FakeCheck {
   explicit FakeCheck(fake::Machine hardware = fake::x86_machine(),
                      Roots (*write_files)(const TempFolder&) = x86_machine)
-      : kernel(std::move(hardware)), stage(kernel), machine{kernel, write_files(folder)} {}
+      : kernel(std::move(hardware)), harness(kernel), machine{kernel, write_files(folder)} {}
 
   // Gives stdout, with the message of an Error after it.
   std::string run(const Words& words) {
     std::string message;
     testing::internal::CaptureStdout();
     try {
-      status = check_on_stage(words, machine, stage);
+      status = check_with_harness(words, machine, harness);
     } catch (const Error& error) {
       status = -1;
       message = error.what();
@@ -50,7 +50,7 @@ struct FakeCheck {
 
   TempFolder folder;
   FakeKernel kernel;
-  fake::FakeStage stage;
+  fake::FakeHarness harness;
   Machine machine;
   int status = -1;
 };
@@ -142,7 +142,7 @@ TEST(Check, GivesARemedyForWhatIsMissing) {
   check.expect_lack("tracefs", "mount");
   check.folder.write("proc/sys/kernel/perf_user_access", "0\n");
   check.expect_lack("user-space-reads", "perf_user_access=1");
-  check.stage.io_uring_errno = EPERM;
+  check.harness.io_uring_errno = EPERM;
   check.expect_lack("background-release", "seccomp");
   check.folder.write("proc/sys/kernel/io_uring_disabled", "2\n");
   check.expect_lack("background-release", "io_uring_disabled=0");

@@ -17,7 +17,7 @@ inline std::string test_name(const testing::TestParamInfo<Rule>& info) {
   return name;
 }
 
-inline std::string describe(const Verdict& verdict) {
+inline std::string describe(const RuleVerdict& verdict) {
   return std::string(to_string(verdict.outcome)) + ": expected " + verdict.expected + "; saw " +
          verdict.seen;
 }

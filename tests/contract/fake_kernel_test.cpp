@@ -15,14 +15,15 @@ namespace {
 using fake::Defect;
 using fake::Machine;
 
-Verdict try_on(const Machine& machine, const Rule& rule) {
+RuleVerdict try_on(const Machine& machine, const Rule& rule) {
   FakeKernel kernel(machine);
   fake::FakeHarness harness(kernel);
   return try_rule(rule, kernel, harness);
 }
 
-void expect_outcome(const char* name, const Machine& machine, const Rule& rule, Outcome outcome) {
-  const Verdict verdict = try_on(machine, rule);
+void expect_outcome(const char* name, const Machine& machine, const Rule& rule,
+                    RuleOutcome outcome) {
+  const RuleVerdict verdict = try_on(machine, rule);
   EXPECT_EQ(to_string(verdict.outcome), to_string(outcome)) << name << ", " << describe(verdict);
   EXPECT_NE(verdict.seen, "") << name;
 }
@@ -31,13 +32,14 @@ using Fake = testing::TestWithParam<Rule>;
 
 TEST_P(Fake, Keeps) {
   const Rule& rule = GetParam();
-  expect_outcome("x86", fake::x86_machine(), rule, Outcome::pass);
+  expect_outcome("x86", fake::x86_machine(), rule, RuleOutcome::pass);
 
   Machine hybrid = fake::hybrid_machine();
   std::swap(hybrid.pmus[0].cpus, hybrid.pmus[1].cpus);  // The thread starts on the wrong core type.
-  expect_outcome("hybrid", hybrid, rule, Outcome::pass);
+  expect_outcome("hybrid", hybrid, rule, RuleOutcome::pass);
 
-  const Outcome overcommitted = rule.id == "full-group" ? Outcome::differs : Outcome::pass;
+  const RuleOutcome overcommitted =
+      rule.id == "full-group" ? RuleOutcome::differs : RuleOutcome::pass;
   Machine watchdog = fake::x86_machine();
   watchdog.pmus[0].stolen_counters = 1;
   expect_outcome("watchdog", watchdog, rule, overcommitted);
@@ -49,14 +51,14 @@ TEST_P(Fake, Keeps) {
 TEST_P(Fake, SkipsOnlyWhatCannotBeTried) {
   const Rule& rule = GetParam();
   expect_outcome("no PMU", fake::machine_without_pmu(), rule,
-                 rule.needs_pmu ? Outcome::skip : Outcome::pass);
+                 rule.needs_pmu ? RuleOutcome::skip : RuleOutcome::pass);
 
   Machine user = fake::x86_machine();
   user.privileged = false;
   const bool counts_kernel = rule.id == "msr-excludes" || rule.id == "throttled-member";
-  expect_outcome("paranoid 2", user, rule, counts_kernel ? Outcome::skip : Outcome::pass);
+  expect_outcome("paranoid 2", user, rule, counts_kernel ? RuleOutcome::skip : RuleOutcome::pass);
   user.paranoid = 3;
-  expect_outcome("paranoid 3", user, rule, Outcome::skip);
+  expect_outcome("paranoid 3", user, rule, RuleOutcome::skip);
 }
 
 INSTANTIATE_TEST_SUITE_P(Contract, Fake, testing::ValuesIn(all_rules()), test_name);
@@ -116,7 +118,7 @@ TEST(Contract, EachDefectFailsItsRule) {
     Machine machine = fake::arm_machine();
     machine.pmus.push_back(fake::msr_pmu());
     machine.defect = broken.first;
-    expect_outcome(broken.second.data(), machine, *rule, Outcome::fail);
+    expect_outcome(broken.second.data(), machine, *rule, RuleOutcome::fail);
   }
 }
 

@@ -23,16 +23,16 @@ using RealKernel = testing::TestWithParam<Rule>;
 TEST_P(RealKernel, Keeps) {
   const Rule& rule = GetParam();
   const CpuSet affinity = linux_kernel().affinity();
-  const Verdict verdict = try_rule(rule, linux_kernel(), *make_linux_harness());
+  const RuleVerdict verdict = try_rule(rule, linux_kernel(), *make_linux_harness());
   EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child was left behind";
   EXPECT_TRUE(linux_kernel().affinity() == affinity);
 
-  if (verdict.outcome == Outcome::skip) {
+  if (verdict.outcome == RuleOutcome::skip) {
     ASSERT_FALSE(rule.needs_pmu && pmu_expected()) << verdict.seen;
     GTEST_SKIP() << verdict.seen;
   }
   std::puts(describe(verdict).c_str());
-  EXPECT_NE(verdict.outcome, Outcome::fail) << rule.statement;
+  EXPECT_NE(verdict.outcome, RuleOutcome::fail) << rule.statement;
 }
 
 INSTANTIATE_TEST_SUITE_P(Contract, RealKernel, testing::ValuesIn(all_rules()), test_name);

@@ -30,7 +30,7 @@ std::unique_ptr<AnalyserRequest> sched_request() { return std::make_unique<Sched
 
 void SchedAnalyser::add_needed_events(NeededEvents& events) const {
   events.on_every_cpu.insert(events.on_every_cpu.end(), kSchedEvents.begin(), kSchedEvents.end());
-  events.switches_unless = kSwitchEvent;
+  events.switch_tracepoint = kSwitchEvent;
 }
 
 void SchedAnalyser::diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const {

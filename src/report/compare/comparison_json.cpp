@@ -41,7 +41,7 @@ Json comparison_json(const Comparison& comparison) {
     for (const auto& [quantity, values] : comparison.rows) {
       const ComparedValue& value = values[command];
       const std::optional<MeanChange>& change = value.change;
-      const std::optional<ConfidenceInterval> interval = change ? change->interval : std::nullopt;
+      const auto* interval = change && change->interval ? &*change->interval : nullptr;
       objects.push_back(
           object_about(comparison, command, quantity,
                        {{"baseline_mean", mean_json(quantity, values.front())},

@@ -2,7 +2,7 @@
 
 #include "base/escape.hpp"
 #include "count/blind_spots.hpp"
-#include "count/sheet.hpp"
+#include "count/table_builder.hpp"
 
 namespace forge_stat::impl {
 namespace {
@@ -15,7 +15,7 @@ class Counting final : public Instrument {
   void attach(const RunStart& run) override {
     if (run.target.kind == Target::Kind::command) command_ = run.command;
     meter_.emplace(machine_, plan_, run.target, command_, run.on_exec);
-    sheet_.emplace(*meter_, spec_.rows, machine_.roots);
+    tables_.emplace(*meter_, spec_.rows, machine_.roots);
     previous_ = latest_ = meter_->blank_snapshot();
     for (std::size_t event = 0; spec_.strict && event < plan_.events.size(); ++event) {
       const std::string& failure = meter_->counters().failures[event];
@@ -32,7 +32,7 @@ class Counting final : public Instrument {
   void read() override { meter_->read(latest_); }
 
   void add_to(Interval& interval) override {
-    interval.table = sheet_->interval(previous_, latest_);
+    interval.table = tables_->interval(previous_, latest_);
     if (interval.cut_short) mark_cut_short(interval.table);
     previous_ = latest_;
   }
@@ -46,7 +46,7 @@ class Counting final : public Instrument {
     }
     outcome.diagnostics.insert(outcome.diagnostics.begin(), meter_->counters().diagnostics.begin(),
                                meter_->counters().diagnostics.end());
-    outcome.table = sheet_->total(latest_);
+    outcome.table = tables_->total(latest_);
     if (outcome.cut_short) mark_cut_short(outcome.table);
     look_for_blind_spots(outcome);
   }
@@ -59,13 +59,13 @@ class Counting final : public Instrument {
     };
     if (command_ != nullptr && latest_.window_ns > 0) {
       outcome.command_times = times();
-      if (target.inherit) cross_check(outcome.table, times(), outcome.diagnostics);
+      if (target.inherit) check_against_cpu_times(outcome.table, times(), outcome.diagnostics);
     }
     if (target.kind != Target::Kind::processes) return;
     if (target.inherit && !latest_.usage.empty())
-      note_lost_times(outcome.table, times(), outcome.diagnostics);
+      diagnose_low_cpu_times(outcome.table, times(), outcome.diagnostics);
     if (!target.skip_inaccessible && spec_.rows.aggregation == Aggregation::thread) {
-      note_new_threads(*meter_, machine_.roots, outcome.diagnostics);
+      diagnose_new_threads(*meter_, machine_.roots, outcome.diagnostics);
     }
   }
 
@@ -74,7 +74,7 @@ class Counting final : public Instrument {
   const Plan& plan_;
   const Workload* command_ = nullptr;  // Only if it is the target.
   std::optional<Meter> meter_;
-  std::optional<Sheet> sheet_;
+  std::optional<TableBuilder> tables_;
   Snapshot previous_;
   Snapshot latest_;
 };

@@ -46,7 +46,7 @@ SamplingRequest sampling_request(const EventOptions& options, const AnalyserSet&
     if (!has_event_named(groups, name)) add(name, "");
   }
 
-  SamplingRequest request{.switches_unless = needed.switches_unless,
+  SamplingRequest request{.switch_tracepoint = needed.switch_tracepoint,
                           .core_types = resolver.core_types_among(groups)};
   for (EventGroup& group : groups) {
     for (Event& event : group.members) request.events.push_back(std::move(event));
