@@ -91,7 +91,7 @@ TEST(Hybrid, OneCoreTypeIsNeverScaledToTheWholeTime) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
   const Table table = count_on_both(rig, "instructions", {.merge_pmus = false});
   ASSERT_EQ(shown(table), "3000@75% 200@25%");
-  EXPECT_EQ(table.rows[1].key.name, "instructions [cpu_atom]");
+  EXPECT_EQ(table.rows[1].key.label(), "instructions [cpu_atom]");
 
   rig.resolve_options.cpu_type = "atom";
   EXPECT_EQ(shown(count_on_both(rig, "instructions,task-clock")), "200@25% 32000000");
