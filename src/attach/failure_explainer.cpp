@@ -37,8 +37,9 @@ std::string FailureExplainer::explain(int error, const Encoding& encoding, Acces
   return fmt::format("the PMU rejects the event or one of its modifiers ({})", errno_name(error));
 }
 
-std::string FailureExplainer::why_user_only() {
-  return explain_refusal(EACCES, Access::kernel_mode);
+const std::string& FailureExplainer::why_user_only() {
+  if (why_user_only_.empty()) why_user_only_ = explain_refusal(EACCES, Access::kernel_mode);
+  return why_user_only_;
 }
 
 const std::string& FailureExplainer::missing_pmu() {

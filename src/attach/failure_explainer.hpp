@@ -19,7 +19,7 @@ class FailureExplainer {
   std::string explain(int error, const Encoding& encoding, Access needed);
 
   // Why a task may not be counted in kernel mode.
-  std::string why_user_only();
+  const std::string& why_user_only();
 
  private:
   // Why the cores have no PMU. Empty if they have one.
@@ -28,7 +28,9 @@ class FailureExplainer {
   bool blocked_by_seccomp(int error);
 
   const Machine& machine_;
-  std::optional<std::string> missing_pmu_;  // Found out once.
+  // Many events share these answers, and finding one reads files.
+  std::optional<std::string> missing_pmu_;
+  std::string why_user_only_;
 };
 
 }  // namespace forge_stat::impl

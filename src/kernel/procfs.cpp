@@ -63,6 +63,29 @@ std::optional<TaskStat> read_stat(const Fd& file) {
                   .kernel_thread = (field[9] & kKernelThreadFlag) != 0};
 }
 
+// Each line is "KEY:" and its columns.
+class StatusFile {
+ public:
+  StatusFile(const Fd& root, pid_t tid)
+      : size_(read_some(open_in(root, Path("%d/status", tid)), buffer_).size()) {}
+
+  [[nodiscard]] std::optional<std::uint64_t> number(std::string_view key, int column = 0) const {
+    std::string_view text(buffer_.data(), size_);
+    while (!text.starts_with(key) || !text.substr(key.size()).starts_with(':')) {
+      const std::size_t end = text.find('\n');
+      if (end == std::string_view::npos) return std::nullopt;
+      text.remove_prefix(end + 1);
+    }
+    text.remove_prefix(key.size() + 1);
+    for (; column > 0; --column) take_word(text);
+    return parse_unsigned(take_word(text));
+  }
+
+ private:
+  std::array<char, 16384> buffer_;
+  std::size_t size_;
+};
+
 template <typename Visit>
 void for_each_id(const Fd& folder, Visit visit) {
   alignas(dirent64) std::array<char, 8192> buffer;
@@ -113,24 +136,21 @@ std::string Procfs::comm(pid_t tid) const {
   return std::string(text);
 }
 
-std::optional<std::uint64_t> Procfs::status(pid_t tid, std::string_view key,
-                                            std::size_t column) const {
-  std::array<char, 16384> buffer;
-  std::string_view text = read_some(open_in(root_, Path("%d/status", tid)), buffer);
-  // Each line is "KEY:" and its columns.
-  while (!text.starts_with(key) || !text.substr(key.size()).starts_with(':')) {
-    const std::size_t end = text.find('\n');
-    if (end == std::string_view::npos) return std::nullopt;
-    text.remove_prefix(end + 1);
-  }
-  text.remove_prefix(key.size() + 1);
-  for (; column > 0; --column) take_word(text);
-  return parse_unsigned(take_word(text));
+std::optional<std::uint64_t> Procfs::status(pid_t tid, std::string_view key) const {
+  return StatusFile(root_, tid).number(key);
+}
+
+bool Procfs::changed_identity(pid_t pid, std::optional<uid_t> user) const {
+  const StatusFile file(root_, pid);
+  const auto real_user = file.number("Uid");
+  return real_user != file.number("Uid", 2) || file.number("Gid") != file.number("Gid", 2) ||
+         (real_user && user && *real_user != *user);
 }
 
 std::optional<std::uint64_t> Procfs::switches(pid_t tid) const {
-  const auto voluntary = status(tid, "voluntary_ctxt_switches");
-  const auto forced = status(tid, "nonvoluntary_ctxt_switches");
+  const StatusFile file(root_, tid);
+  const auto voluntary = file.number("voluntary_ctxt_switches");
+  const auto forced = file.number("nonvoluntary_ctxt_switches");
   return voluntary && forced ? std::optional(*voluntary + *forced) : std::nullopt;
 }
 

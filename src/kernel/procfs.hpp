@@ -42,9 +42,11 @@ class Procfs {
   [[nodiscard]] std::optional<TaskStat> thread(pid_t tid) const;
   [[nodiscard]] std::string comm(pid_t tid) const;
 
-  // A number from a task's status file: "Tgid", "VmHWM", or column 1 of "Uid".
-  [[nodiscard]] std::optional<std::uint64_t> status(pid_t tid, std::string_view key,
-                                                    std::size_t column = 0) const;
+  // A number from a task's status file, such as "Tgid" or "VmHWM".
+  [[nodiscard]] std::optional<std::uint64_t> status(pid_t tid, std::string_view key) const;
+
+  // Whether its real and saved user or group ids differ, or its real user is not `user`, if given.
+  [[nodiscard]] bool changed_identity(pid_t pid, std::optional<uid_t> user = {}) const;
 
   // One thread's context switches, voluntary and involuntary.
   [[nodiscard]] std::optional<std::uint64_t> switches(pid_t tid) const;
