@@ -19,7 +19,7 @@
 #include "oracle/libperf.hpp"
 #endif
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // Everything is worked out beforehand, so that opening is charged only for opening.
 struct Setup {
@@ -132,4 +132,4 @@ class WithToolEvents<Ours> : public Counters {
       : Counters("{user_time,system_time,duration_time," + group.text.substr(1)) {}
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

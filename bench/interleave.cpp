@@ -24,7 +24,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 constexpr const char* kUsage =
@@ -126,11 +126,11 @@ void race(std::span<char*> words) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat
 
 int main(int argc, char** argv) {
   try {
-    forge_stat::impl::race(std::span(argv + 1, argc - 1));
+    forge_stat::race(std::span(argv + 1, argc - 1));
   } catch (const forge_stat::Error& error) {
     std::fprintf(stderr, "interleave: %s\n", error.what());
     return 1;

@@ -10,7 +10,7 @@
 #include "contestants.hpp"
 #include "samplers.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using benchmark::State;
@@ -196,12 +196,12 @@ void add_all() {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
-  forge_stat::impl::add_all();
+  forge_stat::add_all();
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   return matched > 0 ? 0 : 1;

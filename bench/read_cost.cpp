@@ -8,7 +8,7 @@
 #include "base/format.hpp"
 #include "contestants.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 NamedAttr hardware_event(const char* name, std::uint64_t config) {
@@ -91,11 +91,11 @@ void print_table() {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat
 
 int main() {
   try {
-    forge_stat::impl::print_table();
+    forge_stat::print_table();
   } catch (const forge_stat::Error& error) {
     std::fprintf(stderr, "read_cost: %s\n", error.what());
     return 1;

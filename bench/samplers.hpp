@@ -9,7 +9,7 @@
 
 #include "contestants.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 inline constexpr int kRingPages = 64;
 
@@ -76,4 +76,4 @@ class LibperfSampler : public Libperf {
 };
 #endif
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -16,7 +16,7 @@ function(forge_stat_embed_viewer target)
       string(REGEX REPLACE "import {[^}]*} from '[^']*';\n" "" content "${content}")
       string(APPEND text "${content}")
     endforeach()
-    string(APPEND code "\nstd::string_view forge_stat::impl::viewer_${part}() {\n"
+    string(APPEND code "\nstd::string_view forge_stat::report::viewer_${part}() {\n"
                        "  return R\"viewer(${text})viewer\";\n}\n")
   endforeach()
 

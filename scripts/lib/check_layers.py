@@ -58,7 +58,7 @@ def include_faults(text: str, layer: str, reachable: Layers) -> Iterator[tuple[i
         top = path.split("/")[0]
         if ".." in path.split("/") or (quoted and top not in reachable and top != "forge_stat"):
             yield line_of(match), f'"{path}" must be named by its path from the source folder.'
-        elif top in reachable and top not in reachable[layer]:
+        elif "/" in path and top in reachable and top not in reachable[layer]:
             yield line_of(match), f'The layer {layer} includes "{path}", but does not use {top}.'
 
 

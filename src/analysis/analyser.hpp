@@ -14,7 +14,7 @@
 #include "trace/facts.hpp"
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // Whom a report is about, with the descendants that they start. Nobody means everybody.
 struct Focus {
@@ -36,7 +36,7 @@ using WhyAbsent = std::function<std::optional<std::string>(std::string_view pref
 
 // One interval of -I. Every record up to its end has been taken.
 struct TraceInterval {
-  const TraceFacts& facts;
+  const trace::TraceFacts& facts;
   const Table& counts;
   std::uint64_t from_ns;  // On the records' clock.
   std::uint64_t to_ns;
@@ -44,7 +44,7 @@ struct TraceInterval {
 };
 
 struct TraceEnd {
-  const TraceFacts& facts;
+  const trace::TraceFacts& facts;
   const Focus& focus;
   const Sections& earlier;  // Those of the analysers that have finished already.
   Diagnostics& diagnostics;
@@ -59,7 +59,7 @@ struct FileContext {
 };
 
 // Takes the records of a trace, live or from a file, and gives a section of the report.
-class Analyser : public Sink {
+class Analyser : public trace::Sink {
  public:
   // Before a live run. The CPUs are those that are sampled, even if nothing happens on them.
   virtual void add_needed_events(NeededEvents& /*events*/) const {}
@@ -107,4 +107,4 @@ using AnalyserRequests = std::vector<std::unique_ptr<AnalyserRequest>>;
 // One for each analyser that there is, in the order of their flags and sections.
 AnalyserRequests analyser_requests();
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -4,7 +4,7 @@
 
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 #define ANALYSER(make_request) std::unique_ptr<AnalyserRequest> make_request();
 #include "analysis/analysers.def"
@@ -54,13 +54,13 @@ bool AnalyserSet::needs_details() const {
   return std::ranges::any_of(analysers_, [](const auto& each) { return each->needs_details(); });
 }
 
-bool AnalyserSet::declare(const EventType& event) {
+bool AnalyserSet::declare(const trace::EventType& event) {
   bool reads_fields = false;
   for (const auto& analyser : analysers_) reads_fields |= analyser->declare(event);
   return reads_fields;
 }
 
-void AnalyserSet::finish(const TraceFacts& facts, const Focus& focus, Result& result) {
+void AnalyserSet::finish(const trace::TraceFacts& facts, const Focus& focus, Result& result) {
   add_unique(result.diagnostics, facts.diagnostics);
   Sections all;
   bool shows_pids = false;
@@ -84,4 +84,4 @@ Diagnostics AnalyserSet::write_files(const FileContext& context) {
   return diagnostics;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -6,7 +6,7 @@
 #include "analysis/analyser.hpp"
 #include "result/result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // The analyser that sums up any events. It also runs when no flag of its own asks for it.
 inline constexpr std::string_view kSummary = "summary";
@@ -15,25 +15,27 @@ std::vector<Flag> flags_of(const AnalyserRequests& requests);
 std::vector<FileUse> files_of(const AnalyserRequests& requests);
 
 // The analysers that the user asked for, and those that they build on, behind one sink.
-class AnalyserSet final : public Sink {
+class AnalyserSet final : public trace::Sink {
  public:
   // Throws Error if an analyser's file could not be written.
   AnalyserSet(const AnalyserRequests& requests, bool with_summary);
 
   [[nodiscard]] bool needs_order() const override;
   [[nodiscard]] bool needs_details() const override;
-  bool declare(const EventType& event) override;
-  void take(const Record& record) override {
+  bool declare(const trace::EventType& event) override;
+  void take(const trace::Record& record) override {
     for (const auto& analyser : analysers_) analyser->take(record);
   }
   // This, or the only analyser: one call fewer for each record.
-  Sink& sink() { return analysers_.size() == 1 ? static_cast<Sink&>(*analysers_.front()) : *this; }
+  trace::Sink& sink() {
+    return analysers_.size() == 1 ? static_cast<trace::Sink&>(*analysers_.front()) : *this;
+  }
 
   [[nodiscard]] auto begin() const { return analysers_.begin(); }
   [[nodiscard]] auto end() const { return analysers_.end(); }
 
   // Adds the sections that were asked for, and the diagnostics of the trace, to the result.
-  void finish(const TraceFacts& facts, const Focus& focus, Result& result);
+  void finish(const trace::TraceFacts& facts, const Focus& focus, Result& result);
   Diagnostics write_files(const FileContext& context);
 
  private:
@@ -41,4 +43,4 @@ class AnalyserSet final : public Sink {
   std::vector<bool> asked_for_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 std::uint64_t Distribution::middle_of(std::size_t bucket) {
   const std::size_t shift = std::max<std::size_t>(bucket >> kBits, 1) - 1;
@@ -31,7 +31,7 @@ std::uint64_t Distribution::at_rank(std::uint64_t rank) const {
   if (rank <= 1) return min_;
   if (exact()) {
     std::vector<std::uint64_t> sorted = values_;
-    std::sort(sorted.begin(), sorted.end());
+    std::ranges::sort(sorted);
     return sorted[rank - 1];
   }
   std::size_t slot = 0;
@@ -43,4 +43,4 @@ Latencies Distribution::latencies() const {
   return {count_, total_, at_rank(rank_of(50, count_)), at_rank(rank_of(99, count_)), max_};
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

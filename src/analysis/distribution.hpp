@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // Wide enough for any signed or unsigned field.
 using WideNumber = __int128_t;
@@ -73,4 +73,4 @@ inline std::uint64_t rank_of(unsigned percent, std::uint64_t count) {
   return std::max<std::uint64_t>(1, (count * percent + 99) / 100);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

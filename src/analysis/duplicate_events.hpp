@@ -5,7 +5,7 @@
 
 #include "trace/event_type.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // A model takes an event that is sampled twice only once. The later one stays: in a live run and in
 // its recording, that is the one which covers every CPU.
@@ -16,4 +16,4 @@ void forget_duplicates(std::vector<Known>& known, std::string_view name) {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

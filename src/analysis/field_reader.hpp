@@ -8,15 +8,15 @@
 
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // What each live thread is called.
 class TaskNames {
  public:
-  void take(const Record& record);
+  void take(const trace::Record& record);
 
   // The name of a sample's task. As in perf, ":TID" if the trace never gave it.
-  std::string_view of(const Record& sample);
+  std::string_view of(const trace::Record& sample);
 
  private:
   std::unordered_map<std::int32_t, std::string> names_;
@@ -27,7 +27,7 @@ class TaskNames {
 // sample's comm, pid, tid or cpu. "common_" before one of those four always means the sample's.
 class FieldReader {
  public:
-  static std::optional<FieldReader> find(const EventType& event, std::string_view name);
+  static std::optional<FieldReader> find(const trace::EventType& event, std::string_view name);
 
   // Whether the name could mean the sample's comm, which takes records in order to know.
   static bool may_need_names(std::string_view name) {
@@ -35,11 +35,11 @@ class FieldReader {
   }
 
   [[nodiscard]] bool reads_payload() const { return field_ != nullptr; }
-  [[nodiscard]] FieldValue read(const Record& sample, TaskNames& names) const;
+  [[nodiscard]] trace::FieldValue read(const trace::Record& sample, TaskNames& names) const;
 
  private:
-  const Field* field_ = nullptr;
-  std::int32_t Record::* id_ = nullptr;  // With neither, it is the comm.
+  const trace::Field* field_ = nullptr;
+  std::int32_t trace::Record::* id_ = nullptr;  // With neither, it is the comm.
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

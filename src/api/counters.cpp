@@ -21,15 +21,15 @@ namespace {
 
 constexpr const char* kTargetGone = "the target was gone before its times could be read";
 
-impl::Plan plan_for(const impl::Machine& machine, std::string_view events,
-                    const impl::Target& target, std::vector<std::string>& typed_names) {
-  impl::Resolver resolver(machine.roots);
-  std::vector<impl::EventGroup> groups = resolver.resolve(events);
-  for (const impl::EventGroup& group : groups) {
-    for (const impl::Event& event : group.members) typed_names.push_back(event.name);
+count::Plan plan_for(const kernel::Machine& machine, std::string_view events,
+                     const attach::Target& target, std::vector<std::string>& typed_names) {
+  events::Resolver resolver(machine.roots);
+  std::vector<events::EventGroup> groups = resolver.resolve(events);
+  for (const events::EventGroup& group : groups) {
+    for (const events::Event& event : group.members) typed_names.push_back(event.name);
   }
   const std::size_t core_types = resolver.core_types_among(groups);
-  return make_plan(machine, std::move(groups), target, core_types);
+  return count::make_plan(machine, std::move(groups), target, core_types);
 }
 
 }  // namespace
@@ -66,11 +66,11 @@ class ProcessMark {
 struct Counters::State {
   // A point that counts are taken from.
   struct Origin {
-    impl::Snapshot snapshot;
+    count::Snapshot snapshot;
     std::uint64_t regions = 0;
   };
 
-  State(const impl::Machine& machine, std::string_view events, impl::Target counted)
+  State(const kernel::Machine& machine, std::string_view events, attach::Target counted)
       : target(std::move(counted)),
         plan(plan_for(machine, events, target, typed_names)),
         meter(machine, plan, target),
@@ -82,18 +82,18 @@ struct Counters::State {
     std::vector<std::size_t> locations(meter.counters().locations.size());
     std::iota(locations.begin(), locations.end(), 0);
     for (std::size_t event = 0; event < plan.events.size(); ++event) {
-      row_sums.push_back(impl::RowSum::of(meter, event, locations));
+      row_sums.push_back(count::RowSum::of(meter, event, locations));
     }
     timed_task = find_timed_task();
     describe_events();
-    if (&machine.kernel == &impl::linux_kernel()) find_shortcut();
+    if (&machine.kernel == &kernel::linux_kernel()) find_shortcut();
   }
 
   void describe_events() {
     auto texts = std::make_shared<Results::Texts>();
     texts->events.reserve(plan.events.size());  // The counts point into them.
     for (std::size_t event = 0; event < plan.events.size(); ++event) {
-      const impl::PlannedEvent& planned = plan.events[event];
+      const attach::PlannedEvent& planned = plan.events[event];
       const std::string& failure = meter.counters().failures[event];
       texts->events.push_back({typed_names[event], planned.event.name, planned.event.unit,
                                failure.empty() ? planned.reason : failure});
@@ -104,7 +104,7 @@ struct Counters::State {
                                 .scale = planned.event.scale});
     }
     for (const auto* diagnostics : {&plan.diagnostics, &meter.counters().diagnostics}) {
-      for (const impl::Diagnostic& one : *diagnostics) texts->notes.push_back(one.message());
+      for (const Diagnostic& one : *diagnostics) texts->notes.push_back(one.message());
     }
     totals.texts_ = std::move(texts);
     region = totals;
@@ -112,12 +112,11 @@ struct Counters::State {
 
   // All the events are in one plain kernel group on one location, so a read needs no summing.
   void find_shortcut() {
-    const std::vector<impl::OpenGroup>& groups = meter.counters().groups;
-    const bool plain =
-        std::all_of(row_sums.begin(), row_sums.end(), [](const impl::RowSum& row_sum) {
-          return row_sum.source == impl::Source::kernel && !row_sum.is_snapshot &&
-                 !row_sum.some_cores_only;
-        });
+    const std::vector<count::OpenGroup>& groups = meter.counters().groups;
+    const bool plain = std::ranges::all_of(row_sums, [](const count::RowSum& row_sum) {
+      return row_sum.source == attach::Source::kernel && !row_sum.is_snapshot &&
+             !row_sum.some_cores_only;
+    });
     if (!plain || groups.size() != 1) return;
     shortcut = {groups[0].leader(), groups[0].words * sizeof(std::uint64_t),
                 row_sums[0].instances[0].value, meter.reads_in_user_space()};
@@ -143,11 +142,10 @@ struct Counters::State {
 
   // The task whose times the tool events read, or 0.
   [[nodiscard]] pid_t find_timed_task() const {
-    const bool timed =
-        std::any_of(row_sums.begin(), row_sums.end(),
-                    [](const impl::RowSum& row_sum) { return !row_sum.usages.empty(); });
+    const bool timed = std::ranges::any_of(
+        row_sums, [](const count::RowSum& row_sum) { return !row_sum.usages.empty(); });
     if (!timed || target.counts_cpus()) return 0;
-    return target.kind == impl::Target::Kind::calling_thread ? gettid() : target.ids.front();
+    return target.kind == attach::Target::Kind::calling_thread ? gettid() : target.ids.front();
   }
 
   // A forked child shares the descriptors, and toggling them would stop the parent's counting.
@@ -158,7 +156,7 @@ struct Counters::State {
   const Results& fill(Results& results, const Origin& origin) noexcept {
     if (!fresh) refresh();
     for (std::size_t event = 0; event < row_sums.size(); ++event) {
-      impl::EventCount found = row_sums[event].count(origin.snapshot, now);
+      EventCount found = row_sums[event].count(origin.snapshot, now);
       if (target_gone && found.counted() && !row_sums[event].usages.empty()) {
         found = {.status = Status::not_counted, .reason = kTargetGone};
       }
@@ -182,14 +180,14 @@ struct Counters::State {
   }
 
   std::vector<std::string> typed_names;
-  const impl::Target target;
-  const impl::Plan plan;
-  impl::Meter meter;
+  const attach::Target target;
+  const count::Plan plan;
+  count::Meter meter;
   const impl::ProcessMark opener;
   pid_t timed_task = 0;
-  std::vector<impl::RowSum> row_sums;
+  std::vector<count::RowSum> row_sums;
 
-  impl::Snapshot now;
+  count::Snapshot now;
   Origin start;
   Origin mark;
   bool fresh = true;  // Nothing has been counted since `now` was read.
@@ -213,11 +211,11 @@ struct Counters::State {
   Results region;
 };
 
-Counters impl::Factory::open(const Machine& machine, std::string_view events,
+Counters impl::Factory::open(const kernel::Machine& machine, std::string_view events,
                              const forge_stat::Target& target, const Options& options) {
-  using Kind = Target::Kind;
+  using Kind = attach::Target::Kind;
   using Asked = forge_stat::Target::Kind;
-  Target counted{.kind = Kind::cpus, .whole_run = false};
+  attach::Target counted{.kind = Kind::cpus, .whole_run = false};
   switch (target.kind_) {
     case Asked::calling_thread:
       counted = {.kind = Kind::calling_thread, .ids = {0}, .inherit = false};
@@ -246,8 +244,7 @@ Counters impl::Factory::open(const Machine& machine, std::string_view events,
 }
 
 Counters::Counters(std::string_view events, const Target& target, const Options& options)
-    : Counters(
-          impl::Factory::open({impl::linux_kernel(), impl::Roots()}, events, target, options)) {}
+    : Counters(impl::Factory::open({kernel::linux_kernel(), Roots()}, events, target, options)) {}
 
 Counters::Counters(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
 Counters::Counters(Counters&& other) noexcept = default;
@@ -278,16 +275,16 @@ const Results& Counters::read() noexcept {
   long got = 0;
   if (state.shortcut.in_user_space) {
     state.meter.read(state.now);
-    got = static_cast<long>(now[impl::record_layout::kReadResult]);
+    got = static_cast<long>(now[count::record_layout::kReadResult]);
   } else {
     // The system call is made from here because each return after it is mispredicted.
-    got = impl::raw_syscall(SYS_read, long{state.shortcut.fd}, now + 1, state.shortcut.bytes);
+    got = kernel::raw_syscall(SYS_read, long{state.shortcut.fd}, now + 1, state.shortcut.bytes);
   }
   const std::uint64_t* start = state.start.snapshot.reading.data();
   const std::uint64_t enabled =
-      now[impl::record_layout::kEnabled] - start[impl::record_layout::kEnabled];
+      now[count::record_layout::kEnabled] - start[count::record_layout::kEnabled];
   const std::uint64_t running =
-      now[impl::record_layout::kRunning] - start[impl::record_layout::kRunning];
+      now[count::record_layout::kRunning] - start[count::record_layout::kRunning];
   if (got <= 0 || enabled != running) return state.read_in_full();
   std::size_t at = state.shortcut.first_value;
   for (Count& count : state.totals.counts_) {

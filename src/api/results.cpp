@@ -40,15 +40,15 @@ const Count* Results::find(std::string_view name) const noexcept {
 
 const Count& Results::operator[](std::string_view name) const {
   const Count* count = find(name);
-  if (count == nullptr) throw Error("no event named " + impl::quote(name) + " is being counted");
+  if (count == nullptr) throw Error("no event named " + quote(name) + " is being counted");
   return *count;
 }
 
 std::string Results::to_string() const {
   std::string text;
   for (const Count& count : counts_) {
-    text += fmt::format("{:>18} {:<4} {}{}\n", value_text(count), impl::printable(count.unit),
-                        impl::printable(count.name), remarks_on(count));
+    text += fmt::format("{:>18} {:<4} {}{}\n", value_text(count), printable(count.unit),
+                        printable(count.name), remarks_on(count));
   }
   if (!texts_) return text;
   for (const std::string& note : texts_->notes) text += fmt::format("# note: {}\n", note);

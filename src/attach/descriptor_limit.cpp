@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 namespace {
 
 bool is_grouped(const ProbedEvents& probed, std::size_t event) {
@@ -18,10 +18,10 @@ bool is_grouped(const ProbedEvents& probed, std::size_t event) {
   return beside(event - 1) || beside(event + 1);
 }
 
-std::size_t copies_of(const Encoding& encoding, const Target& target, std::size_t locations,
+std::size_t copies_of(const events::Encoding& encoding, const Target& target, std::size_t locations,
                       std::size_t core_types) {
-  if (encoding.kind == PmuKind::uncore) return encoding.cpus.size();
-  if (encoding.kind != PmuKind::hybrid_core)
+  if (encoding.kind == events::PmuKind::uncore) return encoding.cpus.size();
+  if (encoding.kind != events::PmuKind::hybrid_core)
     return target.counts_cpus() ? locations : locations * core_types;
   return target.counts_cpus() ? encoding.cpus.intersect(target.cpus).size() : locations;
 }
@@ -34,9 +34,9 @@ std::size_t descriptors_needed(const ProbedEvents& probed, const Target& target,
   std::set<std::string_view> cgroups;
   std::set<std::string_view> pinned_cgroups;
   for (std::size_t index = 0; index < probed.events.size(); ++index) {
-    const Event& event = probed.events[index].event;
+    const events::Event& event = probed.events[index].event;
     cgroups.insert(event.cgroup);
-    for (const Encoding& encoding : event.encodings) {
+    for (const events::Encoding& encoding : event.encodings) {
       counters +=
           copies_of(encoding, target, locations, is_grouped(probed, index) ? probed.core_types : 1);
       if (encoding.attr.pinned || encoding.attr.exclusive) pinned_cgroups.insert(event.cgroup);
@@ -62,4 +62,4 @@ Error too_few_descriptors(int error, std::size_t wanted) {
                error);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

@@ -10,7 +10,7 @@
 #include "kernel/procfs.hpp"
 #include "kernel/topology.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 namespace {
 
 // Indexed by Access.
@@ -19,10 +19,10 @@ constexpr const char* kAccessNames[] = {"counting whole CPUs", "counting in kern
 
 }  // namespace
 
-std::string FailureExplainer::explain(int error, const Encoding& encoding, Access needed) {
-  if (is_permission_error(error) || error == ENOSYS) return explain_refusal(error, needed);
+std::string FailureExplainer::explain(int error, const events::Encoding& encoding, Access needed) {
+  if (kernel::is_permission_error(error) || error == ENOSYS) return explain_refusal(error, needed);
   const bool breakpoint = encoding.attr.type == PERF_TYPE_BREAKPOINT;
-  const bool on_cores = is_core_pmu(encoding.kind);
+  const bool on_cores = events::is_core_pmu(encoding.kind);
   if (on_cores && !missing_pmu().empty()) return missing_pmu();
   if (breakpoint && error == ENOSPC) return "all the CPU's breakpoint registers are in use";
   if (breakpoint) return "the CPU cannot watch this address, length and kind of access";
@@ -44,12 +44,12 @@ const std::string& FailureExplainer::why_user_only() {
 
 const std::string& FailureExplainer::missing_pmu() {
   if (missing_pmu_) return *missing_pmu_;
-  perf_event_attr cycles = dummy_attr();
+  perf_event_attr cycles = kernel::dummy_attr();
   cycles.type = PERF_TYPE_HARDWARE;
   cycles.config = PERF_COUNT_HW_CPU_CYCLES;
   missing_pmu_.emplace();
-  if (EventFd(machine_.kernel, cycles, {}).error() == ENOENT) {
-    *missing_pmu_ = is_virtual_machine(machine_.roots)
+  if (kernel::EventFd(machine_.kernel, cycles, {}).error() == ENOENT) {
+    *missing_pmu_ = kernel::is_virtual_machine(machine_.roots)
                         ? "this virtual machine exposes no PMU"
                         : "this machine exposes no PMU, or the kernel has no driver for it";
   }
@@ -80,10 +80,10 @@ std::string FailureExplainer::explain_refusal(int error, Access needed) {
 
 // The kernel would reject these arguments as invalid. A filter answers before it sees them.
 bool FailureExplainer::blocked_by_seccomp(int error) {
-  if (Procfs(machine_.roots.procfs).status(getpid(), "Seccomp") == 0) return false;
-  perf_event_attr invalid = dummy_attr();
+  if (kernel::Procfs(machine_.roots.procfs).status(getpid(), "Seccomp") == 0) return false;
+  perf_event_attr invalid = kernel::dummy_attr();
   invalid.read_format = ~std::uint64_t{0};
-  return EventFd(machine_.kernel, invalid, {}).error() == error;
+  return kernel::EventFd(machine_.kernel, invalid, {}).error() == error;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

@@ -13,7 +13,7 @@
 #include "kernel/topology.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 namespace {
 
 perf_event_attr probe_attr(perf_event_attr attr) {
@@ -34,10 +34,11 @@ std::string why_unmeasurable(Tool tool, const Target& target, const std::string&
     return "the kernel keeps a peak only for the whole life of a command and its children";
   }
   if (tool == Tool::duration_time || cgroup.empty()) return "";
-  if (target.per_location || target.cpus != online_cpus(roots)) {
+  if (target.per_location || target.cpus != kernel::online_cpus(roots)) {
     return "the kernel keeps a cgroup's time only as a sum over all CPUs";
   }
-  const std::string stat = read_file(cgroup_folder(roots, cgroup) + "/cpu.stat").value_or("");
+  const std::string stat =
+      read_file(kernel::cgroup_folder(roots, cgroup) + "/cpu.stat").value_or("");
   if (stat.find("user_usec") == std::string::npos) {
     return "the cgroup has no times in cpu.stat, which needs cgroup version 2";
   }
@@ -50,12 +51,12 @@ bool measures_switches(const Target& target) {
 
 class Prober {
  public:
-  Prober(const Machine& machine, const Target& target, ProbedEvents& probed)
+  Prober(const kernel::Machine& machine, const Target& target, ProbedEvents& probed)
       : machine_(machine), target_(target), probed_(probed), explainer_(machine) {}
 
   void probe_event(std::size_t index) {
     PlannedEvent& planned = probed_.events[index];
-    Event& event = planned.event;
+    events::Event& event = planned.event;
     if (event.tool) {
       planned.reason = why_unmeasurable(*event.tool, target_, event.cgroup, machine_.roots);
       if (planned.reason.empty()) planned.source = Source::tool;
@@ -64,18 +65,18 @@ class Prober {
     planned.reason = event.unavailable;
     planned.refused = event.refused;
 
-    std::vector<Encoding> working;
+    std::vector<events::Encoding> working;
     std::vector<std::string> failing;
     bool user_only = false;
-    for (Encoding& encoding : event.encodings) {
-      if (target_.counts_cpus() && is_bound_to_cpus(encoding.kind) &&
+    for (events::Encoding& encoding : event.encodings) {
+      if (target_.counts_cpus() && events::is_bound_to_cpus(encoding.kind) &&
           encoding.cpus.intersect(target_.cpus).empty()) {
         planned.reason = fmt::format("its PMU counts on CPUs {}, and none of them is being counted",
                                      encoding.cpus.to_string());
-      } else if (!target_.counts_cpus() && encoding.kind == PmuKind::uncore &&
+      } else if (!target_.counts_cpus() && encoding.kind == events::PmuKind::uncore &&
                  target_.per_location) {
         planned.reason = "its PMU counts a whole package, never a thread";
-      } else if (!event.cgroup.empty() && encoding.kind == PmuKind::uncore) {
+      } else if (!event.cgroup.empty() && encoding.kind == events::PmuKind::uncore) {
         planned.reason = "its PMU counts a whole package, never a cgroup";
       } else if (const Outcome outcome = probe_encoding(index, encoding); outcome.error != 0) {
         record_failure(planned, encoding, outcome);
@@ -95,16 +96,17 @@ class Prober {
     planned.source = Source::kernel;
     planned.reason.clear();
     planned.refused = false;
-    const Encoding& first = event.encodings.front();
+    const events::Encoding& first = event.encodings.front();
     if (user_only) {
       limit_to_user_mode(planned);
     } else if (event.kernel_only && first.attr.exclude_kernel != 0) {
       diagnose(event, kAlwaysZero({}));
     }
     if (planned.source != Source::kernel || target_.counts_cpus()) return;
-    if (first.kind == PmuKind::uncore) {
+    if (first.kind == events::PmuKind::uncore) {
       diagnose(event, kWholeMachine({}));
-    } else if (first.kind == PmuKind::hybrid_core && event.encodings.size() < probed_.core_types) {
+    } else if (first.kind == events::PmuKind::hybrid_core &&
+               event.encodings.size() < probed_.core_types) {
       diagnose(event, kSomeCoresOnly({}));
     }
   }
@@ -115,7 +117,7 @@ class Prober {
     bool user_only = false;  // The fallback to user mode was taken.
   };
 
-  Outcome probe_encoding(std::size_t index, Encoding& encoding) {
+  Outcome probe_encoding(std::size_t index, events::Encoding& encoding) {
     const PlannedEvent& planned = probed_.events[index];
     const perf_event_attr as_typed = encoding.attr;
     const Outcome alone = open_with_fallbacks(planned.event, encoding, -1);
@@ -124,9 +126,9 @@ class Prober {
     // Some events, such as Intel's topdown-*, exist only under a particular leader.
     for (std::size_t earlier = 0; earlier < index; ++earlier) {
       if (probed_.events[earlier].typed_group != planned.typed_group) continue;
-      for (const Encoding& other : probed_.events[earlier].event.encodings) {
+      for (const events::Encoding& other : probed_.events[earlier].event.encodings) {
         if (other.kind != encoding.kind || other.pmu != encoding.pmu) continue;
-        const EventFd leader(machine_.kernel, probe_attr(other.attr), location_for(other));
+        const kernel::EventFd leader(machine_.kernel, probe_attr(other.attr), location_for(other));
         encoding.attr = as_typed;
         return leader ? open_with_fallbacks(planned.event, encoding, leader.get()) : alone;
       }
@@ -135,18 +137,20 @@ class Prober {
   }
 
   // A fallback never overrides a modifier that the user chose.
-  Outcome open_with_fallbacks(const Event& event, Encoding& encoding, int group_fd) {
+  Outcome open_with_fallbacks(const events::Event& event, events::Encoding& encoding,
+                              int group_fd) {
     Outcome outcome;
     bool with_guests = false;
     perf_event_attr& attr = encoding.attr;
-    EventFd fd;
-    while (!(fd = EventFd(machine_.kernel, probe_attr(attr), location_for(encoding), group_fd))) {
+    kernel::EventFd fd;
+    while (!(fd = kernel::EventFd(machine_.kernel, probe_attr(attr), location_for(encoding),
+                                  group_fd))) {
       const int error = fd.error();
       const bool rejected = error == EINVAL || error == EOPNOTSUPP;
-      if (is_out_of_descriptors(error)) {
+      if (kernel::is_out_of_descriptors(error)) {
         throw too_few_descriptors(error, descriptors_needed(probed_, target_, probed_.locations));
       }
-      if (is_permission_error(error) && !event.levels_chosen && attr.exclude_kernel == 0) {
+      if (kernel::is_permission_error(error) && !event.levels_chosen && attr.exclude_kernel == 0) {
         attr.exclude_kernel = attr.exclude_hv = 1;
         outcome.user_only = true;
       } else if (rejected && event.most_precise && attr.precise_ip > 0) {
@@ -173,26 +177,26 @@ class Prober {
   }
 
   // Events for tasks are probed on our own thread. What differs between tasks shows when attaching.
-  [[nodiscard]] Location location_for(const Encoding& encoding) const {
+  [[nodiscard]] kernel::Location location_for(const events::Encoding& encoding) const {
     if (!target_.counts_cpus()) {
-      return encoding.kind == PmuKind::uncore && !encoding.cpus.empty()
-                 ? Location{-1, encoding.cpus.front()}
-                 : Location{};
+      return encoding.kind == events::PmuKind::uncore && !encoding.cpus.empty()
+                 ? kernel::Location{-1, encoding.cpus.front()}
+                 : kernel::Location{};
     }
-    return {-1,
-            (is_bound_to_cpus(encoding.kind) ? encoding.cpus.intersect(target_.cpus) : target_.cpus)
-                .front()};
+    return {-1, (events::is_bound_to_cpus(encoding.kind) ? encoding.cpus.intersect(target_.cpus)
+                                                         : target_.cpus)
+                    .front()};
   }
 
-  void record_failure(PlannedEvent& planned, const Encoding& encoding, Outcome outcome) {
+  void record_failure(PlannedEvent& planned, const events::Encoding& encoding, Outcome outcome) {
     Access needed = encoding.attr.exclude_kernel != 0 ? Access::user_mode : Access::kernel_mode;
     if (location_for(encoding).pid < 0) needed = Access::cpus;
-    planned.refused = is_permission_error(outcome.error) || outcome.error == ENOSYS;
+    planned.refused = kernel::is_permission_error(outcome.error) || outcome.error == ENOSYS;
 
     // It was our own fallback that this PMU rejected, so the blocker is still the permission.
-    const bool rejects_user_only = outcome.user_only && outcome.error == EINVAL &&
-                                   encoding.attr.type >= PERF_TYPE_MAX &&
-                                   (encoding.kind == PmuKind::other || needed == Access::cpus);
+    const bool rejects_user_only =
+        outcome.user_only && outcome.error == EINVAL && encoding.attr.type >= PERF_TYPE_MAX &&
+        (encoding.kind == events::PmuKind::other || needed == Access::cpus);
     if (rejects_user_only) {
       planned.reason = "its PMU cannot count user mode alone, and " +
                        explainer_.explain(EACCES, encoding, std::min(needed, Access::kernel_mode));
@@ -202,9 +206,9 @@ class Prober {
   }
 
   void limit_to_user_mode(PlannedEvent& planned) {
-    Event& event = planned.event;
+    events::Event& event = planned.event;
     if (!event.kernel_only) {
-      event.name = user_only_name(event.name);
+      event.name = events::user_only_name(event.name);
       diagnose(event, kUserModeOnly({}, explainer_.why_user_only()));
       return;
     }
@@ -223,11 +227,11 @@ class Prober {
   }
 
   // Events with the same diagnostic share one, which names them all.
-  void diagnose(const Event& event, Diagnostic unnamed) {
+  void diagnose(const events::Event& event, Diagnostic unnamed) {
     add_for_name(probed_.diagnostics, std::move(unnamed), event.name);
   }
 
-  const Machine& machine_;
+  const kernel::Machine& machine_;
   const Target& target_;
   ProbedEvents& probed_;
   FailureExplainer explainer_;
@@ -235,15 +239,16 @@ class Prober {
 
 }  // namespace
 
-ProbedEvents probe(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
-                   std::size_t core_types, std::size_t locations) {
+ProbedEvents probe(const kernel::Machine& machine, std::vector<events::EventGroup> typed,
+                   const Target& target, std::size_t core_types, std::size_t locations) {
   ProbedEvents probed{WarmEvents(machine.kernel), {}, {}, core_types, locations};
   for (std::size_t group = 0; group < typed.size(); ++group) {
-    for (Event& event : typed[group].members) probed.events.push_back({std::move(event), group});
+    for (events::Event& event : typed[group].members)
+      probed.events.push_back({std::move(event), group});
   }
   Prober prober(machine, target, probed);
   for (std::size_t index = 0; index < probed.events.size(); ++index) prober.probe_event(index);
   return probed;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

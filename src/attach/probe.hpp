@@ -10,7 +10,7 @@
 #include "kernel/machine.hpp"
 #include "result/diagnostic.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 
 // Where an event's value comes from.
 enum class Source : std::uint8_t {
@@ -21,7 +21,7 @@ enum class Source : std::uint8_t {
 };
 
 struct PlannedEvent {
-  Event event;                  // With the changes that fallbacks made to its name and encodings.
+  events::Event event;          // With the changes that fallbacks made to its name and encodings.
   std::size_t typed_group = 0;  // The position of its group among those typed.
   Source source = Source::none;
   std::string reason;          // Why there is no source.
@@ -41,7 +41,7 @@ struct ProbedEvents {
 
 // Opens each event alone, to learn whether it works for this target and which fallbacks it needs.
 // An event that does not work has no source, and a reason. Throws Error for a bad filter.
-ProbedEvents probe(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
-                   std::size_t core_types = 1, std::size_t locations = 1);
+ProbedEvents probe(const kernel::Machine& machine, std::vector<events::EventGroup> typed,
+                   const Target& target, std::size_t core_types = 1, std::size_t locations = 1);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

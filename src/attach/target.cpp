@@ -8,41 +8,41 @@
 #include "kernel/procfs.hpp"
 #include "kernel/topology.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 namespace {
 
 void sort_unique(std::vector<pid_t>& ids) {
-  std::sort(ids.begin(), ids.end());
+  std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
 }  // namespace
 
-std::vector<Location> locations_of(const Target& target, const Roots& roots) {
+std::vector<kernel::Location> locations_of(const Target& target, const Roots& roots) {
   std::vector<pid_t> threads;
   if (target.kind == Target::Kind::processes) {
-    const Procfs procfs(roots.procfs);
+    const kernel::Procfs procfs(roots.procfs);
     for (const pid_t pid : target.ids) procfs.list_threads(pid, threads);
     sort_unique(threads);
   } else {
     threads = target.ids;
   }
-  std::vector<Location> locations;
+  std::vector<kernel::Location> locations;
   for (const pid_t tid : threads) locations.push_back({tid});
   for (const int cpu : target.cpus) locations.push_back({-1, cpu});
   return locations;
 }
 
-std::size_t count_new_threads(const std::vector<Location>& before,
-                              const std::vector<Location>& now) {
-  return std::count_if(now.begin(), now.end(), [&](const Location& location) {
-    return !std::binary_search(before.begin(), before.end(), location);
+std::size_t count_new_threads(const std::vector<kernel::Location>& before,
+                              const std::vector<kernel::Location>& now) {
+  return std::ranges::count_if(now, [&](const kernel::Location& location) {
+    return !std::ranges::binary_search(before, location);
   });
 }
 
 void validate(Target& target, const Roots& roots) {
   if (target.counts_cpus()) {
-    const CpuSet online = online_cpus(roots);
+    const CpuSet online = kernel::online_cpus(roots);
     if (target.cpus.empty()) target.cpus = online;
     for (const int cpu : target.cpus) {
       if (online.contains(cpu)) continue;
@@ -53,7 +53,7 @@ void validate(Target& target, const Roots& roots) {
   }
   if (!target.has_running_tasks()) return;
   const bool processes = target.kind == Target::Kind::processes;
-  const Procfs procfs(roots.procfs);
+  const kernel::Procfs procfs(roots.procfs);
   for (pid_t& id : target.ids) {
     const auto process = procfs.status(id, "Tgid");
     if (!process && !target.skip_inaccessible) {
@@ -65,4 +65,4 @@ void validate(Target& target, const Roots& roots) {
   sort_unique(target.ids);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

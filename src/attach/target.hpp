@@ -8,7 +8,7 @@
 #include "base/roots.hpp"
 #include "kernel/kernel.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 
 // The tasks or CPUs that are counted or sampled.
 struct Target {
@@ -31,14 +31,14 @@ struct Target {
 };
 
 // The target's threads or CPUs, sorted. For processes, the threads that they have at this moment.
-std::vector<Location> locations_of(const Target& target, const Roots& roots);
+std::vector<kernel::Location> locations_of(const Target& target, const Roots& roots);
 
 // How many of `now` are not among `before`, which is sorted.
-std::size_t count_new_threads(const std::vector<Location>& before,
-                              const std::vector<Location>& now);
+std::size_t count_new_threads(const std::vector<kernel::Location>& before,
+                              const std::vector<kernel::Location>& now);
 
 // Throws Error if a task does not exist or a CPU is not online. A thread id given for a process is
 // replaced by the id of its process, and repeats are dropped.
 void validate(Target& target, const Roots& roots);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

@@ -5,14 +5,14 @@
 
 #include "kernel/kernel.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 
 // Keeps one disabled descriptor open for each software event and tracepoint. The kernel switches
 // such an event on machine-wide at its first open and off at its last close, which takes up to
 // 75 ms. With these held, repeated runs never wait for that.
 class WarmEvents {
  public:
-  explicit WarmEvents(Kernel& kernel) : kernel_(&kernel) {}
+  explicit WarmEvents(kernel::Kernel& kernel) : kernel_(&kernel) {}
   WarmEvents(WarmEvents&&) noexcept = default;
 
   ~WarmEvents() {
@@ -23,14 +23,14 @@ class WarmEvents {
     if (!slow.empty()) kernel_->close_in_background(slow);
   }
 
-  void keep(const perf_event_attr& attr, EventFd fd) {
+  void keep(const perf_event_attr& attr, kernel::EventFd fd) {
     if (attr.type != PERF_TYPE_SOFTWARE && attr.type != PERF_TYPE_TRACEPOINT) return;
     held_.try_emplace({attr.type, attr.config}, std::move(fd));
   }
 
  private:
-  Kernel* kernel_;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, EventFd> held_;  // By type and config.
+  kernel::Kernel* kernel_;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, kernel::EventFd> held_;  // By type and config.
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

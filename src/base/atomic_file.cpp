@@ -15,7 +15,7 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 int standard_stream_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
@@ -84,4 +84,4 @@ void AtomicFile::fail(int error) const {
   throw system_error("cannot write " + quote(path_), error);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -5,7 +5,7 @@
 
 #include "base/fd.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // The descriptor of standard output or standard error, if the path stands for one, or else -1.
 int standard_stream_named(std::string_view path);
@@ -40,4 +40,4 @@ class AtomicFile {
   int error_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <ctime>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 inline constexpr std::uint64_t kMicrosecond = 1'000;
 inline constexpr std::uint64_t kMillisecond = 1'000'000;
@@ -29,4 +29,4 @@ inline void sleep_ns(std::uint64_t ns) noexcept {
   nanosleep(&pause, nullptr);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

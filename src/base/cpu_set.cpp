@@ -6,10 +6,10 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 CpuSet::CpuSet(std::vector<int> cpus) : cpus_(std::move(cpus)) {
-  std::sort(cpus_.begin(), cpus_.end());
+  std::ranges::sort(cpus_);
   cpus_.erase(std::unique(cpus_.begin(), cpus_.end()), cpus_.end());
 }
 
@@ -48,4 +48,4 @@ CpuSet CpuSet::intersect(const CpuSet& other) const {
 
 std::string CpuSet::to_string() const { return join_ranges(cpus_, ","); }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // CPU numbers, ascending and without repeats.
 class CpuSet {
@@ -34,4 +34,4 @@ class CpuSet {
   std::vector<int> cpus_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 std::string errno_text(int code) {
   const char* text = strerrordesc_np(code);
@@ -22,4 +22,4 @@ Error system_error(std::string_view operation, int code, std::string_view remedy
       code);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

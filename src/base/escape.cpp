@@ -5,7 +5,7 @@
 
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 namespace {
 
 struct Character {
@@ -92,4 +92,4 @@ std::string csv_field(std::string_view text, std::string_view separator) {
   return out;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // A JSON string with its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
@@ -19,4 +19,4 @@ std::string quote(std::string_view text);
 // split perf's CSV without regard to quotes, so offending characters become underscores.
 std::string csv_field(std::string_view text, std::string_view separator);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // Owns an ordinary file descriptor. Event descriptors belong to a Kernel instead: see EventFd.
 class Fd {
@@ -32,4 +32,4 @@ class Fd {
   int fd_ = -1;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

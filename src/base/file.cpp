@@ -15,7 +15,7 @@
 
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 namespace {
 
 // A file that does not exist yet is known by its folder and its name.
@@ -72,7 +72,7 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path) {
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return names;
 }
 
@@ -127,4 +127,4 @@ int write_all(int fd, std::string_view bytes) {
   return 0;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

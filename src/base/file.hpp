@@ -9,7 +9,7 @@
 
 #include "base/fd.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 inline constexpr std::size_t kMaxTextFileBytes = std::size_t{64} << 20;
 
@@ -43,4 +43,4 @@ bool is_inherited(int fd, int access);
 // Returns 0, or the errno that stopped it.
 int write_all(int fd, std::string_view bytes);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -7,7 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 std::int64_t FlagUse::number(std::int64_t least, std::int64_t most) const {
   const auto parsed = parse_signed(value);
@@ -44,4 +44,4 @@ void require_distinct(const std::vector<FileUse>& files) {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

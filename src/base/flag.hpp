@@ -11,7 +11,7 @@
 
 #include "forge_stat/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // One use of a flag on the command line.
 struct FlagUse {
@@ -60,4 +60,4 @@ struct FileUse {
 // Throws Error if two of them name one file, so that writing one would destroy the other.
 void require_distinct(const std::vector<FileUse>& files);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // Every fmt::format ends in this function. Taking its address makes the compiler emit it.
 [[gnu::used]] std::string (*const kVformat)(fmt::string_view, fmt::format_args) = fmt::vformat;
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -12,7 +12,7 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 namespace {
 
 // In the order to try them: the installed layout, the build tree's, and the configured path.
@@ -60,4 +60,4 @@ const void* load_module(std::string_view name, std::size_t interface_size,
                   name, problem, FORGE_STAT_VERSION));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // A module is a plug-in that links a library which would slow the start of every run. Its interface
 // is a struct of function pointers with a `kName`, and forge_stat_module() in CMake builds it.
@@ -33,4 +33,4 @@ const Interface& load_module(std::string_view missing_library) {
       load_module(Interface::kName, sizeof(Interface), missing_library));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -7,11 +7,11 @@
 
 #include <cstdint>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 inline constexpr std::uint64_t kCgroupSwitches = 11;  // PERF_COUNT_SW_CGROUP_SWITCHES, 5.13
 inline constexpr int kPmuTypeShift = 32;              // PERF_PMU_TYPE_SHIFT, 5.13
 inline constexpr std::uint64_t kHardwareEventMask = 0xffffffff;  // PERF_HW_EVENT_MASK, 5.13
 inline constexpr std::uint64_t kFormatLost = 1U << 4;            // PERF_FORMAT_LOST, 6.0
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 // Where the kernel's file systems are. Tests point these at fixture folders.
 struct Roots {
@@ -11,4 +11,4 @@ struct Roots {
   std::string tracefs;  // Empty: find it, and mount it if need be.
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

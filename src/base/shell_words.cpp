@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "forge_stat/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 namespace {
 
 bool is_among(char character, std::string_view set) { return set.find(character) != set.npos; }
@@ -86,4 +86,4 @@ class ShellSplitter {
 
 ShellWords split_like_shell(std::string_view line) { return ShellSplitter(line).split(); }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

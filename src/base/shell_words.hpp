@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 struct ShellWords {
   std::vector<std::string> words;
@@ -15,4 +15,4 @@ struct ShellWords {
 // nothing. Throws Error for a quote that is not closed.
 ShellWords split_like_shell(std::string_view line);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

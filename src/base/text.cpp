@@ -9,7 +9,7 @@
 
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 namespace {
 
 constexpr std::string_view kWhiteSpace = " \t\n\r\v\f";
@@ -153,4 +153,4 @@ std::optional<std::string> nearest_name(std::string_view typed,
   return nearest;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

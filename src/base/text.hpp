@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline base {
 
 std::string_view trim(std::string_view text);
 
@@ -43,4 +43,4 @@ std::optional<double> parse_double(std::string_view text);
 std::optional<std::string> nearest_name(std::string_view typed,
                                         std::span<const std::string> candidates);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline base

@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
 // A trace shows what other users' tasks did, and addresses in the kernel.
@@ -85,4 +85,4 @@ void CappedFile::close(std::uint64_t size) {
   if (::close(fd_.release()) != 0) fail(errno);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

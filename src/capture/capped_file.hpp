@@ -6,7 +6,7 @@
 
 #include "base/fd.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 // A private file whose room on the disk is claimed before it is needed, so that a full disk is
 // known while there is still time to end the file properly. Failures are kept, not thrown.
@@ -45,4 +45,4 @@ class CappedFile {
   int error_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -10,9 +10,9 @@
 #include "result/codes.hpp"
 #include "trace/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
-Capture::Capture(const Machine& machine, const SamplingPlan& plan, Sink& sink)
+Capture::Capture(const kernel::Machine& machine, const SamplingPlan& plan, trace::Sink& sink)
     : machine_(machine),
       plan_(plan),
       needs_names_(sink.needs_order()),
@@ -23,30 +23,31 @@ Capture::Capture(const Machine& machine, const SamplingPlan& plan, Sink& sink)
 }
 
 void Capture::declare(const Sampler& sampler) {
-  const Event& event = sampler.event;
-  EventType type{.name = event.name, .auxiliary = sampler.purpose != Sampler::Purpose::named};
+  const events::Event& event = sampler.event;
+  trace::EventType type{.name = event.name,
+                        .auxiliary = sampler.purpose != Sampler::Purpose::named};
   try {
-    if (!event.tracepoint.empty()) parse_format(sampler.format, type);
+    if (!event.tracepoint.empty()) trace::parse_format(sampler.format, type);
   } catch (const Error& error) {
     add_unique(diagnostics_, kFieldsUnreadable({event.name}, error.what()));
   }
   const perf_event_attr attr = event.encodings.empty()
-                                   ? with_record_layout(dummy_attr(), plan_.counts_losses)
+                                   ? with_record_layout(kernel::dummy_attr(), plan_.counts_losses)
                                    : event.encodings.front().attr;
   stream_.add_event(attr, {}, std::move(type));
   unsupported_.push_back(sampler.unsupported);
 }
 
-void Capture::open(const Target& target, const CaptureOptions& options) {
+void Capture::open(const attach::Target& target, const CaptureOptions& options) {
   if (options.record) recorder_.emplace(machine_.roots, plan_, *options.record, options.record_cap);
   // Where nothing opened, as for lack of permission, the rings might not either.
-  const bool any = std::any_of(plan_.samplers.begin(), plan_.samplers.end(), [](const auto& one) {
+  const bool any = std::ranges::any_of(plan_.samplers, [](const auto& one) {
     return one.purpose != Sampler::Purpose::sideband && one.unsupported.empty();
   });
   if (any) rings_ = map_rings(machine_.kernel, plan_, target, options.ring_pages, diagnostics_);
 }
 
-void Capture::attach(const Target& target, const Workload* command, bool on_exec) {
+void Capture::attach(const attach::Target& target, const kernel::Workload* command, bool on_exec) {
   samplers_.emplace(machine_, plan_, target, rings_, on_exec);
   add_unique(diagnostics_, samplers_->diagnostics());
   opens_at_exec_of_ = on_exec && !plan_.has(Sampler::Purpose::auxiliary) ? command : nullptr;
@@ -59,24 +60,25 @@ void Capture::attach(const Target& target, const Workload* command, bool on_exec
   if (recorder_) recorder_->add_run(ids);
   sideband_id_ = ids.back().empty() ? std::nullopt : std::optional(ids.back().front());
   if ((needs_names_ || recorder_) && sideband_id_) name_existing_tasks(target, *sideband_id_);
-  if (runs_ == 0) mark(kPausedMark, monotonic_ns());
+  if (runs_ == 0) mark(trace::kPausedMark, monotonic_ns());
   ++runs_;
 }
 
 // The sideband is already on, so a task that starts after this listing is named by the kernel.
-void Capture::name_existing_tasks(const Target& target, std::uint64_t id) {
-  const Procfs procfs(machine_.roots.procfs);
+void Capture::name_existing_tasks(const attach::Target& target, std::uint64_t id) {
+  const kernel::Procfs procfs(machine_.roots.procfs);
   std::vector<pid_t> processes;
   if (runs_ == 0 && plan_.samplers.back().every_cpu) {
     procfs.list_processes(processes);
-  } else if (runs_ == 0 || target.kind == Target::Kind::command) {
+  } else if (runs_ == 0 || target.kind == attach::Target::Kind::command) {
     for (const pid_t task : target.ids) {
       processes.push_back(static_cast<pid_t>(procfs.status(task, "Tgid").value_or(task)));
     }
   }
   std::string records;
   for (const pid_t pid : processes) {
-    if (procfs.process(pid).value_or(TaskStat()).kernel_thread) kernel_threads_.push_back(pid);
+    if (procfs.process(pid).value_or(kernel::TaskStat()).kernel_thread)
+      kernel_threads_.push_back(pid);
     std::vector<pid_t> threads;
     procfs.list_threads(pid, threads);
     for (const pid_t tid : threads) {
@@ -101,7 +103,7 @@ void Capture::mark(std::uint16_t which, std::uint64_t time_ns) {
 void Capture::start() noexcept {
   if (opened_at_ || !samplers_) return;
   opened_at_ = monotonic_ns();
-  mark(kResumedMark, *opened_at_);
+  mark(trace::kResumedMark, *opened_at_);
   samplers_->enable();
 }
 
@@ -109,12 +111,12 @@ void Capture::stop() noexcept {
   if (!opened_at_ || !samplers_) return;
   samplers_->disable();
   closed_ = window();
-  mark(kPausedMark, closed_.end_ns);
+  mark(trace::kPausedMark, closed_.end_ns);
   opened_at_.reset();
   opens_at_exec_of_ = nullptr;
 }
 
-TraceFacts::Window Capture::window() const {
+trace::TraceFacts::Window Capture::window() const {
   if (!opened_at_) return closed_;
   const std::uint64_t opened = opens_at_exec_of_ != nullptr
                                    ? opens_at_exec_of_->exec_ns().value_or(*opened_at_)
@@ -130,7 +132,7 @@ void Capture::detach(bool cut_short) {
   drain();
   if (!cut_short) return;
   for (SamplerTotals& totals : earlier_runs_) totals.cut_short = true;
-  add_unique(diagnostics_, kSamplingCutShort(kCutShort));
+  add_unique(diagnostics_, kSamplingCutShort(kernel::kCutShort));
 }
 
 void Capture::add_descriptors(std::vector<pollfd>& fds) const {
@@ -157,12 +159,12 @@ std::vector<SamplerTotals> Capture::totals() const {
   return sums;
 }
 
-TraceFacts Capture::facts(std::span<const SamplerTotals> totals) const {
-  TraceFacts facts{.window = window(), .lost = plan_.counts_losses ? 0 : stream_.lost()};
+trace::TraceFacts Capture::facts(std::span<const SamplerTotals> totals) const {
+  trace::TraceFacts facts{.window = window(), .lost = plan_.counts_losses ? 0 : stream_.lost()};
   for (std::size_t index = 0; index < totals.size(); ++index) {
     const SamplerTotals& own = totals[index];
-    const Event& event = plan_.samplers[index].event;
-    TraceFacts::Event& known = facts.events.emplace_back();
+    const events::Event& event = plan_.samplers[index].event;
+    trace::TraceFacts::Event& known = facts.events.emplace_back();
     known = {.unit = event.unit,
              .lost = own.lost,
              .unsupported = unsupported_[index],
@@ -181,16 +183,16 @@ TraceFacts Capture::facts(std::span<const SamplerTotals> totals) const {
   return facts;
 }
 
-TraceFacts Capture::catch_up() {
-  TraceFacts known = facts(totals());
+trace::TraceFacts Capture::catch_up() {
+  trace::TraceFacts known = facts(totals());
   drain();
   stream_.flush();
   return known;
 }
 
-TraceFacts Capture::finish() {
+trace::TraceFacts Capture::finish() {
   stream_.flush();
-  TraceFacts known = facts(earlier_runs_);
+  trace::TraceFacts known = facts(earlier_runs_);
   known.kernel_threads = kernel_threads_;
   known.diagnostics = diagnostics_so_far();
   add_final_diagnostics(earlier_runs_, known);
@@ -205,7 +207,7 @@ TraceFacts Capture::finish() {
 }
 
 void Capture::add_final_diagnostics(std::span<const SamplerTotals> totals,
-                                    TraceFacts& facts) const {
+                                    trace::TraceFacts& facts) const {
   const auto diagnose = [&](bool SamplerTotals::* applies, const Code<Names>& code) {
     for (std::size_t index = 0; index < totals.size(); ++index) {
       if (totals[index].*applies)
@@ -218,8 +220,8 @@ void Capture::add_final_diagnostics(std::span<const SamplerTotals> totals,
   diagnose_unexplained_counts(facts);
   diagnose_missed_periods(totals, facts);
 
-  const bool unknown = std::any_of(facts.events.begin(), facts.events.end(),
-                                   [](const TraceFacts::Event& event) { return !event.lost; });
+  const bool unknown = std::ranges::any_of(
+      facts.events, [](const trace::TraceFacts::Event& event) { return !event.lost; });
   if (facts.lost == 0 && !unknown) return;
   std::size_t bytes = 0;
   for (const Ring& ring : rings_) bytes = std::max(bytes, ring.bytes());
@@ -227,11 +229,11 @@ void Capture::add_final_diagnostics(std::span<const SamplerTotals> totals,
   facts.diagnostics.push_back(overflow(facts.lost, bytes >> 10, bytes >> 8));
 }
 
-void Capture::diagnose_unexplained_counts(TraceFacts& facts) const {
+void Capture::diagnose_unexplained_counts(trace::TraceFacts& facts) const {
   std::vector<std::string> names;
   for (std::size_t index = 0; index < facts.events.size(); ++index) {
     const Sampler& sampler = plan_.samplers[index];
-    const TraceFacts::Event& known = facts.events[index];
+    const trace::TraceFacts::Event& known = facts.events[index];
     const bool each_hit = sampler.purpose == Sampler::Purpose::named && sampler.event.period == 1 &&
                           known.unit.empty();
     if (each_hit && known.count && known.lost &&
@@ -245,10 +247,10 @@ void Capture::diagnose_unexplained_counts(TraceFacts& facts) const {
 // The kernel takes one sample however many periods have passed, and reports no loss for the rest.
 // Clocks are left out, since their totals ignore the modifiers that their samples perform.
 void Capture::diagnose_missed_periods(std::span<const SamplerTotals> totals,
-                                      TraceFacts& facts) const {
+                                      trace::TraceFacts& facts) const {
   for (std::size_t index = 0; index < totals.size(); ++index) {
-    const Event& event = plan_.samplers[index].event;
-    const TraceFacts::Event& known = facts.events[index];
+    const events::Event& event = plan_.samplers[index].event;
+    const trace::TraceFacts::Event& known = facts.events[index];
     if (event.period <= 1 || !known.unit.empty() || !known.count || !known.lost) continue;
     const std::uint64_t periods = totals[index].raw / event.period;
     const std::uint64_t taken = stream_.samples(index) + *known.lost;
@@ -275,4 +277,4 @@ std::optional<std::string> Capture::failure() const {
   return recorder_ ? recorder_->failure() : std::nullopt;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

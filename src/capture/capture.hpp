@@ -12,7 +12,7 @@
 #include "kernel/workload.hpp"
 #include "trace/record_stream.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 struct CaptureOptions {
   std::size_t ring_pages = 0;  // A power of two, or 0 for the default.
@@ -25,14 +25,14 @@ struct CaptureOptions {
 class Capture {
  public:
   // Declares the events to the sink. Their indices are their positions in the plan.
-  Capture(const Machine& machine, const SamplingPlan& plan, Sink& sink);
+  Capture(const kernel::Machine& machine, const SamplingPlan& plan, trace::Sink& sink);
 
   // Maps the rings and opens the file. Throws Error.
-  void open(const Target& target, const CaptureOptions& options);
+  void open(const attach::Target& target, const CaptureOptions& options);
 
   // Opens the samplers for one run. `command` is the workload, if that is the target, and with
   // `on_exec` sampling begins at its exec. Throws Error.
-  void attach(const Target& target, const Workload* command, bool on_exec);
+  void attach(const attach::Target& target, const kernel::Workload* command, bool on_exec);
   void start() noexcept;
   void stop() noexcept;
 
@@ -44,10 +44,10 @@ class Capture {
   void drain();
 
   // Delivers every record so far, and returns the counts and losses so far.
-  TraceFacts catch_up();
+  trace::TraceFacts catch_up();
 
   // The same after the last run, with the diagnostics. It also completes the file.
-  TraceFacts finish();
+  trace::TraceFacts finish();
 
   // The diagnostics that are known before anything is sampled.
   [[nodiscard]] Diagnostics diagnostics_so_far() const;
@@ -56,20 +56,21 @@ class Capture {
  private:
   void declare(const Sampler& sampler);
   void deliver(std::string_view records);
-  void name_existing_tasks(const Target& target, std::uint64_t id);
+  void name_existing_tasks(const attach::Target& target, std::uint64_t id);
   void mark(std::uint16_t which, std::uint64_t time_ns);
 
-  [[nodiscard]] TraceFacts::Window window() const;
+  [[nodiscard]] trace::TraceFacts::Window window() const;
   [[nodiscard]] std::vector<SamplerTotals> totals() const;
-  [[nodiscard]] TraceFacts facts(std::span<const SamplerTotals> totals) const;
-  void add_final_diagnostics(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
-  void diagnose_unexplained_counts(TraceFacts& facts) const;
-  void diagnose_missed_periods(std::span<const SamplerTotals> totals, TraceFacts& facts) const;
+  [[nodiscard]] trace::TraceFacts facts(std::span<const SamplerTotals> totals) const;
+  void add_final_diagnostics(std::span<const SamplerTotals> totals, trace::TraceFacts& facts) const;
+  void diagnose_unexplained_counts(trace::TraceFacts& facts) const;
+  void diagnose_missed_periods(std::span<const SamplerTotals> totals,
+                               trace::TraceFacts& facts) const;
 
-  const Machine& machine_;
+  const kernel::Machine& machine_;
   const SamplingPlan& plan_;
   bool needs_names_;
-  RecordStream stream_;
+  trace::RecordStream stream_;
   std::vector<Ring> rings_;
   std::string buffer_;
   std::optional<Recorder> recorder_;
@@ -83,9 +84,9 @@ class Capture {
   std::vector<SamplerTotals> earlier_runs_;
   std::vector<std::string> unsupported_;
 
-  TraceFacts::Window closed_;  // The windows that have ended.
+  trace::TraceFacts::Window closed_;  // The windows that have ended.
   std::optional<std::uint64_t> opened_at_;
-  const Workload* opens_at_exec_of_ = nullptr;
+  const kernel::Workload* opens_at_exec_of_ = nullptr;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -7,7 +7,7 @@
 #include <string_view>
 
 // Pieces of perf's records and files, in this machine's byte order.
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 template <typename... Values>
 void put_values(std::string& bytes, const Values&... values) {
@@ -35,4 +35,4 @@ inline std::string synthetic_record(std::uint32_t type, std::string_view body, s
   return record + rest;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -14,7 +14,7 @@
 #include "kernel/topology.hpp"
 #include "trace/perf_format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
 std::uint32_t size32(std::size_t size) { return static_cast<std::uint32_t>(size); }
@@ -100,20 +100,21 @@ PerfFeatures describe_recording(const Roots& roots, const SamplingPlan& plan,
                                 std::span<const RecordedEvent> events) {
   utsname system{};
   uname(&system);
-  PerfFeatures features{{PerfFeature::host_name, feature_text(system.nodename)},
-                        {PerfFeature::os_release, feature_text(system.release)},
-                        {PerfFeature::version, feature_text("forge-stat " FORGE_STAT_VERSION)},
-                        {PerfFeature::architecture, feature_text(system.machine)},
-                        {PerfFeature::cpu_description, feature_text(cpu_model(roots))},
-                        {PerfFeature::command_line, command_line(roots)},
-                        {PerfFeature::event_descriptions, event_names(events)}};
+  PerfFeatures features{
+      {trace::PerfFeature::host_name, feature_text(system.nodename)},
+      {trace::PerfFeature::os_release, feature_text(system.release)},
+      {trace::PerfFeature::version, feature_text("forge-stat " FORGE_STAT_VERSION)},
+      {trace::PerfFeature::architecture, feature_text(system.machine)},
+      {trace::PerfFeature::cpu_description, feature_text(kernel::cpu_model(roots))},
+      {trace::PerfFeature::command_line, command_line(roots)},
+      {trace::PerfFeature::event_descriptions, event_names(events)}};
   const auto possible = std::max<long>(sysconf(_SC_NPROCESSORS_CONF), plan.online.end()[-1] + 1);
-  put_values(features[PerfFeature::cpu_count], size32(possible), size32(plan.online.size()));
-  put_values(features[PerfFeature::memory],
+  put_values(features[trace::PerfFeature::cpu_count], size32(possible), size32(plan.online.size()));
+  put_values(features[trace::PerfFeature::memory],
              std::uint64_t{sysconf(_SC_PHYS_PAGES) * page_bytes() >> 10});
   std::string formats = tracing_data(plan.tracefs, events);
-  if (!formats.empty()) features[PerfFeature::tracing_data] = std::move(formats);
+  if (!formats.empty()) features[trace::PerfFeature::tracing_data] = std::move(formats);
   return features;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -8,7 +8,7 @@
 
 #include "capture/sampling_plan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 // An event as a perf.data file describes it.
 struct RecordedEvent {
@@ -26,4 +26,4 @@ using PerfFeatures = std::map<unsigned, std::string>;
 PerfFeatures describe_recording(const Roots& roots, const SamplingPlan& plan,
                                 std::span<const RecordedEvent> events);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -10,19 +10,19 @@
 #include "trace/byte_cursor.hpp"
 #include "trace/perf_format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
-constexpr std::uint64_t kFileHeaderBytes = sizeof(PerfFileHeader);
-constexpr std::uint64_t kAttrEntryBytes = kRecordedAttrBytes + sizeof(PerfSection);
-constexpr perf_event_header kFinishedRound{ToolRecord::finished_round, 0,
+constexpr std::uint64_t kFileHeaderBytes = sizeof(trace::PerfFileHeader);
+constexpr std::uint64_t kAttrEntryBytes = kRecordedAttrBytes + sizeof(trace::PerfSection);
+constexpr perf_event_header kFinishedRound{trace::ToolRecord::finished_round, 0,
                                            sizeof(perf_event_header)};
 constexpr std::size_t kWorthAWrite = std::size_t{64} << 10;
 
 std::size_t whole_records_within(std::string_view records, std::uint64_t room) {
   if (records.size() <= room) return records.size();
   for (std::size_t size = 0;;) {
-    const auto next = load_bytes<perf_event_header>(records.data() + size);
+    const auto next = trace::load_bytes<perf_event_header>(records.data() + size);
     if (size + next.size > room) return size;
     size += next.size;
   }
@@ -139,15 +139,15 @@ std::string Recorder::header(std::uint64_t ids_offset) const {
   std::array<std::uint64_t, 4> bits{};
   const auto set = [&](unsigned bit) { bits[bit / 64] |= std::uint64_t{1} << bit % 64; };
   for (const auto& feature : features_) set(feature.first);
-  if (truncated_) set(PerfFeature::truncated);
+  if (truncated_) set(trace::PerfFeature::truncated);
   std::string bytes;
-  put_values(bytes,
-             PerfFileHeader{.magic = load_bytes<std::uint64_t>(kPerfMagic.data()),
-                            .size = kFileHeaderBytes,
-                            .attr_size = kAttrEntryBytes,
-                            .attrs = {kFileHeaderBytes, first_ids_offset_ - kFileHeaderBytes},
-                            .data = {data_offset_, end_ - data_offset_},
-                            .features = bits});
+  put_values(bytes, trace::PerfFileHeader{
+                        .magic = trace::load_bytes<std::uint64_t>(trace::kPerfMagic.data()),
+                        .size = kFileHeaderBytes,
+                        .attr_size = kAttrEntryBytes,
+                        .attrs = {kFileHeaderBytes, first_ids_offset_ - kFileHeaderBytes},
+                        .data = {data_offset_, end_ - data_offset_},
+                        .features = bits});
   for (const RecordedEvent& event : events_) {
     const std::uint64_t size = event.ids.size() * sizeof(std::uint64_t);
     bytes += recorded_attr(event);
@@ -167,7 +167,7 @@ std::string Recorder::all_ids() const {
 
 // perf counts the header's bits to size the table, so the one for truncation has an entry too.
 std::string Recorder::feature_sections() const {
-  const std::uint64_t start = end_ + (features_.size() + 1) * sizeof(PerfSection);
+  const std::uint64_t start = end_ + (features_.size() + 1) * sizeof(trace::PerfSection);
   std::string table;
   std::string sections;
   for (const auto& [bit, content] : features_) {
@@ -189,4 +189,4 @@ std::optional<std::string> Recorder::failure() const {
   return system_error("cannot write the recording " + quote(file_.path()), file_.error()).what();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

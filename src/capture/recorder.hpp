@@ -10,7 +10,7 @@
 #include "capture/capped_file.hpp"
 #include "capture/perf_features.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 // Writes the file form of perf.data. It always keeps room for what must follow the records, so the
 // cap or a full disk leaves a valid file that has the start of the trace.
@@ -72,4 +72,4 @@ class Recorder {
   bool ended_ = false;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -10,7 +10,7 @@
 #include "base/format.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
 // At two million records a second, 512 KiB loses some and 4 MiB does not.
@@ -26,14 +26,14 @@ std::size_t default_pages(std::size_t cpus) {
 }
 
 perf_event_attr owner_attr(std::size_t bytes) {
-  perf_event_attr attr = with_record_layout(dummy_attr(), false);
+  perf_event_attr attr = with_record_layout(kernel::dummy_attr(), false);
   attr.watermark = 1;
   attr.wakeup_watermark = static_cast<std::uint32_t>(bytes / 4);
   return attr;
 }
 
 // Stops at the first that fails, which is then the last.
-std::vector<Ring> try_rings(Kernel& kernel, const CpuSet& online, const CpuSet& sampled,
+std::vector<Ring> try_rings(kernel::Kernel& kernel, const CpuSet& online, const CpuSet& sampled,
                             std::size_t pages) {
   std::vector<Ring> rings;
   for (const int cpu : online) {
@@ -48,9 +48,9 @@ std::vector<Ring> try_rings(Kernel& kernel, const CpuSet& online, const CpuSet& 
 
 std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-Ring::Ring(Kernel& kernel, int cpu, std::size_t pages)
+Ring::Ring(kernel::Kernel& kernel, int cpu, std::size_t pages)
     : cpu_(cpu), bytes_(pages * page_bytes()), owner_(kernel, owner_attr(bytes_), {0, cpu}) {
-  if (owner_) mapping_ = EventMapping(kernel, owner_.get(), page_bytes() + bytes_);
+  if (owner_) mapping_ = kernel::EventMapping(kernel, owner_.get(), page_bytes() + bytes_);
   error_ = owner_ ? mapping_.error() : owner_.error();
 }
 
@@ -69,8 +69,9 @@ std::string_view Ring::take(std::string& buffer) {
   return {buffer.data(), size};
 }
 
-std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Target& target,
-                            std::size_t pages, Diagnostics& diagnostics) {
+std::vector<Ring> map_rings(kernel::Kernel& kernel, const SamplingPlan& plan,
+                            const attach::Target& target, std::size_t pages,
+                            Diagnostics& diagnostics) {
   const bool narrow = target.counts_cpus() && !plan.has(Sampler::Purpose::auxiliary) &&
                       !plan.has(Sampler::Purpose::switches);
   const CpuSet& sampled = narrow ? target.cpus : plan.online;
@@ -93,4 +94,4 @@ std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Targ
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

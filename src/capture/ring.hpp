@@ -7,13 +7,13 @@
 
 #include "capture/sampling_plan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 // The buffer that all the samplers of one CPU write to. It belongs to a disabled event on our own
 // thread, so it outlives every task that is sampled, and polling it never reports a hang-up.
 class Ring {
  public:
-  Ring(Kernel& kernel, int cpu, std::size_t pages);
+  Ring(kernel::Kernel& kernel, int cpu, std::size_t pages);
 
   // The errno if it could not be made.
   [[nodiscard]] int error() const { return error_; }
@@ -29,16 +29,17 @@ class Ring {
  private:
   int cpu_;
   std::size_t bytes_;
-  EventFd owner_;
-  EventMapping mapping_;
+  kernel::EventFd owner_;
+  kernel::EventMapping mapping_;
   int error_ = 0;
 };
 
 // A ring for each CPU that the plan uses. `pages` is a power of two, or 0 for the default, which
 // shrinks to what may be locked, with a diagnostic. Throws Error.
-std::vector<Ring> map_rings(Kernel& kernel, const SamplingPlan& plan, const Target& target,
-                            std::size_t pages, Diagnostics& diagnostics);
+std::vector<Ring> map_rings(kernel::Kernel& kernel, const SamplingPlan& plan,
+                            const attach::Target& target, std::size_t pages,
+                            Diagnostics& diagnostics);
 
 std::size_t page_bytes();
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -14,7 +14,7 @@
 #include "result/codes.hpp"
 #include "result/count.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
 // In the order of the read format.
@@ -27,7 +27,7 @@ struct SamplerReading {
   bool failed = false;
 };
 
-SamplerReading read_sampler(Kernel& kernel, int fd) {
+SamplerReading read_sampler(kernel::Kernel& kernel, int fd) {
   std::array<std::uint64_t, 5> words{};
   const bool failed = kernel.read(fd, words) <= 0;
   return {words[0], words[1], words[2], words[3], words[4], failed};
@@ -40,7 +40,7 @@ SamplerTotals totals_of(const SamplerReading& counter, bool may_share) {
                        .enabled_ns = counter.enabled,
                        .running_ns = counter.enabled,
                        .uncounted = counter.failed};
-  const std::uint64_t skew = tolerated_skew(counter.enabled);
+  const std::uint64_t skew = attach::tolerated_skew(counter.enabled);
   if (!may_share || counter.running + skew >= counter.enabled) return totals;
   totals.running_ns = counter.running;
   if (counter.running == 0) {
@@ -54,8 +54,8 @@ SamplerTotals totals_of(const SamplerReading& counter, bool may_share) {
 
 }  // namespace
 
-SamplerSet::SamplerSet(const Machine& machine, const SamplingPlan& plan, const Target& target,
-                       std::span<const Ring> rings, bool on_exec)
+SamplerSet::SamplerSet(const kernel::Machine& machine, const SamplingPlan& plan,
+                       const attach::Target& target, std::span<const Ring> rings, bool on_exec)
     : machine_(machine), plan_(plan), target_(target), rings_(rings), on_exec_(on_exec) {
   for (const std::string& folder : plan.cgroup_folders) {
     if (!cgroups_.emplace_back(::open(folder.c_str(), O_RDONLY | O_CLOEXEC))) {
@@ -63,12 +63,12 @@ SamplerSet::SamplerSet(const Machine& machine, const SamplingPlan& plan, const T
     }
   }
   const std::size_t missed =
-      attach_to(target, machine.roots, [&](const auto& tasks) { open_all(tasks); });
+      attach::attach_to(target, machine.roots, [&](const auto& tasks) { open_all(tasks); });
   if (missed > 0) diagnostics_.push_back(kThreadsMaybeNotSampled(missed));
-  toggle(Control::enable, true);
+  toggle(kernel::Control::enable, true);
 }
 
-void SamplerSet::open_all(std::span<const Location> tasks) {
+void SamplerSet::open_all(std::span<const kernel::Location> tasks) {
   open_.clear();
   open_.resize(plan_.samplers.size());
   tasks_ = target_.counts_cpus() ? std::max<std::size_t>(1, cgroups_.size()) : tasks.size();
@@ -78,7 +78,7 @@ void SamplerSet::open_all(std::span<const Location> tasks) {
     } else if (target_.counts_cpus()) {
       for (const Fd& cgroup : cgroups_) open_on_cpus(index, cgroup.get(), true);
     } else {
-      for (const Location& task : tasks) open_on_cpus(index, task.pid, false);
+      for (const kernel::Location& task : tasks) open_on_cpus(index, task.pid, false);
     }
     if (!open_[index].failure.empty()) open_[index].descriptors.clear();
   }
@@ -89,31 +89,34 @@ void SamplerSet::open_on_cpus(std::size_t sampler, pid_t pid, bool cgroup) {
   const bool on_task = pid >= 0 && !cgroup;
   for (const Ring& ring : rings_) {
     if (!on_task && !planned.every_cpu && !target_.cpus.contains(ring.cpu())) continue;
-    for (const Encoding& encoding : planned.event.encodings) {
-      if (encoding.kind == PmuKind::hybrid_core && !encoding.cpus.contains(ring.cpu())) continue;
+    for (const events::Encoding& encoding : planned.event.encodings) {
+      if (encoding.kind == events::PmuKind::hybrid_core && !encoding.cpus.contains(ring.cpu()))
+        continue;
       const int error = open_one(sampler, encoding.attr, {pid, ring.cpu(), cgroup}, ring);
       if (error == 0) continue;
-      if (is_out_of_descriptors(error)) {
+      if (kernel::is_out_of_descriptors(error)) {
         // The counters hold descriptors too, so this is generous.
-        throw too_few_descriptors(error, (open_.size() * rings_.size() + 16) * (tasks_ + 1));
+        throw attach::too_few_descriptors(error,
+                                          (open_.size() * rings_.size() + 16) * (tasks_ + 1));
       }
-      if (on_task && (error == ESRCH || (is_permission_error(error) && target_.skip_inaccessible)))
+      if (on_task &&
+          (error == ESRCH || (kernel::is_permission_error(error) && target_.skip_inaccessible)))
         return;
-      open_[sampler].failure = FailureExplainer(machine_).explain(
-          error, encoding, on_task ? Access::user_mode : Access::cpus);
+      open_[sampler].failure = attach::FailureExplainer(machine_).explain(
+          error, encoding, on_task ? attach::Access::user_mode : attach::Access::cpus);
       return;
     }
   }
 }
 
-int SamplerSet::open_one(std::size_t sampler, perf_event_attr attr, const Location& location,
-                         const Ring& ring) {
+int SamplerSet::open_one(std::size_t sampler, perf_event_attr attr,
+                         const kernel::Location& location, const Ring& ring) {
   const Sampler& planned = plan_.samplers[sampler];
   const bool on_task = location.pid >= 0 && !location.cgroup;
   attr.inherit = on_task && target_.inherit;
   attr.enable_on_exec = on_task && on_exec_ && planned.purpose != Sampler::Purpose::sideband;
-  Kernel& kernel = machine_.kernel;
-  EventFd fd(kernel, attr, location);
+  kernel::Kernel& kernel = machine_.kernel;
+  kernel::EventFd fd(kernel, attr, location);
   if (!fd) return fd.error();
   if (const int failed = kernel.set_output(fd.get(), ring.fd())) return -failed;
   const std::string& filter = planned.event.filter;
@@ -126,15 +129,16 @@ int SamplerSet::open_one(std::size_t sampler, perf_event_attr attr, const Locati
   return 0;
 }
 
-void SamplerSet::enable() noexcept { toggle(Control::enable, false); }
+void SamplerSet::enable() noexcept { toggle(kernel::Control::enable, false); }
 
-void SamplerSet::disable() noexcept { toggle(Control::disable, false); }
+void SamplerSet::disable() noexcept { toggle(kernel::Control::disable, false); }
 
-void SamplerSet::toggle(Control request, bool sideband) noexcept {
+void SamplerSet::toggle(kernel::Control request, bool sideband) noexcept {
   for (std::size_t index = 0; index < open_.size(); ++index) {
     if ((plan_.samplers[index].purpose == Sampler::Purpose::sideband) != sideband) continue;
     for (Descriptor& descriptor : open_[index].descriptors) {
-      if (std::exchange(descriptor.starts_on_exec, false) && request == Control::enable) continue;
+      if (std::exchange(descriptor.starts_on_exec, false) && request == kernel::Control::enable)
+        continue;
       machine_.kernel.control(descriptor.fd.get(), request);
     }
   }
@@ -147,14 +151,14 @@ std::vector<std::uint64_t> SamplerSet::ids(std::size_t sampler) const {
 }
 
 SamplerTotals SamplerSet::totals(std::size_t sampler) const {
-  const std::vector<Encoding>& encodings = plan_.samplers[sampler].event.encodings;
+  const std::vector<events::Encoding>& encodings = plan_.samplers[sampler].event.encodings;
   const std::vector<Descriptor>& descriptors = open_[sampler].descriptors;
   if (descriptors.empty()) return {};
   // On some types of core only, the time that it did not run says nothing about sharing.
-  const PmuKind kind = encodings.front().kind;
-  const bool may_share =
-      kind == PmuKind::core || (kind == PmuKind::hybrid_core &&
-                                (target_.counts_cpus() || encodings.size() == plan_.core_types));
+  const events::PmuKind kind = encodings.front().kind;
+  const bool may_share = kind == events::PmuKind::core ||
+                         (kind == events::PmuKind::hybrid_core &&
+                          (target_.counts_cpus() || encodings.size() == plan_.core_types));
   SamplerTotals sum;
   SamplerReading counter;
   for (std::size_t i = 0; i < descriptors.size(); ++i) {
@@ -171,4 +175,4 @@ SamplerTotals SamplerSet::totals(std::size_t sampler) const {
   return sum;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

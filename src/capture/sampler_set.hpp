@@ -8,7 +8,7 @@
 #include "base/fd.hpp"
 #include "capture/ring.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 // What the descriptors of one sampler have counted.
 struct SamplerTotals {
@@ -40,7 +40,7 @@ class SamplerSet {
  public:
   // With `on_exec`, the kernel starts those of tasks when they exec. Throws Error when the target
   // cannot be sampled at all.
-  SamplerSet(const Machine& machine, const SamplingPlan& plan, const Target& target,
+  SamplerSet(const kernel::Machine& machine, const SamplingPlan& plan, const attach::Target& target,
              std::span<const Ring> rings, bool on_exec);
 
   // These skip the sideband sampler, which stays on throughout.
@@ -58,7 +58,7 @@ class SamplerSet {
 
  private:
   struct Descriptor {
-    EventFd fd;
+    kernel::EventFd fd;
     std::uint64_t id = 0;
     pid_t task = -1;  // Those of one task are adjacent, and divide its time between them.
     bool starts_on_exec = false;
@@ -68,15 +68,15 @@ class SamplerSet {
     std::string failure;
   };
 
-  void open_all(std::span<const Location> tasks);
+  void open_all(std::span<const kernel::Location> tasks);
   void open_on_cpus(std::size_t sampler, pid_t pid, bool cgroup);
-  int open_one(std::size_t sampler, perf_event_attr attr, const Location& location,
+  int open_one(std::size_t sampler, perf_event_attr attr, const kernel::Location& location,
                const Ring& ring);
-  void toggle(Control request, bool sideband) noexcept;
+  void toggle(kernel::Control request, bool sideband) noexcept;
 
-  const Machine& machine_;
+  const kernel::Machine& machine_;
   const SamplingPlan& plan_;
-  const Target& target_;
+  const attach::Target& target_;
   std::span<const Ring> rings_;
   bool on_exec_;
   std::size_t tasks_ = 1;
@@ -85,4 +85,4 @@ class SamplerSet {
   Diagnostics diagnostics_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -13,7 +13,7 @@
 #include "kernel/topology.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
 constexpr std::uint64_t kDefaultFrequency = 4000;
@@ -22,12 +22,12 @@ constexpr std::uint64_t kDefaultFrequency = 4000;
 std::vector<std::string> outermost_folders(const Roots& roots, std::span<const std::string> names) {
   std::vector<std::string> folders;
   for (const std::string& name : names) {
-    std::string folder = cgroup_folder(roots, name) + '/';
+    std::string folder = kernel::cgroup_folder(roots, name) + '/';
     const auto both_slashes = [](char a, char b) { return a == '/' && b == '/'; };
     folder.erase(std::unique(folder.begin(), folder.end(), both_slashes), folder.end());
     folders.push_back(std::move(folder));
   }
-  std::sort(folders.begin(), folders.end());
+  std::ranges::sort(folders);
   std::vector<std::string> outermost;
   for (std::string& folder : folders) {
     if (outermost.empty() || !folder.starts_with(outermost.back())) {
@@ -39,15 +39,16 @@ std::vector<std::string> outermost_folders(const Roots& roots, std::span<const s
 
 class SamplingPlanner {
  public:
-  SamplingPlanner(const Machine& machine, const Target& target)
+  SamplingPlanner(const kernel::Machine& machine, const attach::Target& target)
       : machine_(machine), target_(target), tracefs_(machine.roots) {}
 
   SamplingPlan plan(SamplingRequest request) {
-    plan_.online = online_cpus(machine_.roots);
+    plan_.online = kernel::online_cpus(machine_.roots);
     plan_.core_types = request.core_types;
     plan_.cgroup_folders = outermost_folders(machine_.roots, request.cgroups);
     plan_.counts_losses =
-        EventFd(machine_.kernel, with_record_layout(dummy_attr(), true), {}).error() != EINVAL;
+        kernel::EventFd(machine_.kernel, with_record_layout(kernel::dummy_attr(), true), {})
+            .error() != EINVAL;
     plan_.samplers = make_samplers(std::move(request.events), target_, plan_.diagnostics);
     add_auxiliary(std::move(request.auxiliary));
     if (!request.switch_tracepoint.empty() && plan_.why_absent(request.switch_tracepoint)) {
@@ -58,8 +59,8 @@ class SamplingPlanner {
   }
 
  private:
-  void add_auxiliary(std::vector<Event> events) {
-    const Target everywhere{.kind = Target::Kind::cpus, .cpus = plan_.online};
+  void add_auxiliary(std::vector<events::Event> events) {
+    const attach::Target everywhere{.kind = attach::Target::Kind::cpus, .cpus = plan_.online};
     Diagnostics ignored;
     for (Sampler& sampler : make_samplers(std::move(events), everywhere, ignored)) {
       sampler.purpose = Sampler::Purpose::auxiliary;
@@ -70,7 +71,7 @@ class SamplingPlanner {
 
   void add_dummy(Sampler::Purpose purpose) {
     const bool sideband = purpose == Sampler::Purpose::sideband;
-    perf_event_attr attr = with_record_layout(dummy_attr(), plan_.counts_losses);
+    perf_event_attr attr = with_record_layout(kernel::dummy_attr(), plan_.counts_losses);
     attr.sample_period = 1;
     attr.comm = attr.comm_exec = attr.task = sideband;
     attr.context_switch = !sideband;
@@ -80,19 +81,20 @@ class SamplingPlanner {
     plan_.samplers.push_back({purpose, {.name = "dummy:u", .encodings = {{attr}}}, every_cpu});
   }
 
-  std::vector<Sampler> make_samplers(std::vector<Event> events, const Target& target,
-                                     Diagnostics& diagnostics) {
-    std::vector<EventGroup> groups;
-    for (Event& event : events) {
+  std::vector<Sampler> make_samplers(std::vector<events::Event> events,
+                                     const attach::Target& target, Diagnostics& diagnostics) {
+    std::vector<events::EventGroup> groups;
+    for (events::Event& event : events) {
       make_sampling(event);
       groups.emplace_back().members.push_back(std::move(event));
     }
-    ProbedEvents probed = probe(machine_, std::move(groups), target, plan_.core_types);
+    attach::ProbedEvents probed =
+        attach::probe(machine_, std::move(groups), target, plan_.core_types);
     add_unique(diagnostics, probed.diagnostics);
     plan_.warm.push_back(std::move(probed.warm));
 
     std::vector<Sampler> samplers;
-    for (PlannedEvent& planned : probed.events) {
+    for (attach::PlannedEvent& planned : probed.events) {
       std::string format = format_of(planned.event);
       samplers.push_back({.event = std::move(planned.event),
                           .unsupported = std::move(planned.reason),
@@ -101,14 +103,14 @@ class SamplingPlanner {
     return samplers;
   }
 
-  void make_sampling(Event& event) {
+  void make_sampling(events::Event& event) {
     if (event.tool) {
       throw Error(fmt::format("cannot sample {}: it is a tool event, which only -e can measure",
                               quote(event.name)));
     }
     event.role = Role::other;  // Rules out the fallback to rusage, which has no samples.
     if (event.encodings.empty()) return;
-    if (event.encodings.front().kind == PmuKind::uncore) {
+    if (event.encodings.front().kind == events::PmuKind::uncore) {
       event.encodings.clear();
       event.unavailable = "its PMU counts a whole package, and takes no samples";
       return;
@@ -118,7 +120,7 @@ class SamplingPlanner {
     if (tracepoint && event.tracepoint.empty()) event.tracepoint = tracepoint_with_id(first.config);
     choose_rate(event, tracepoint || first.type == PERF_TYPE_BREAKPOINT);
     if (tracepoint && event.tracepoint.starts_with("sched:sched_stat_")) event.unit = "ns";
-    for (Encoding& encoding : event.encodings) {
+    for (events::Encoding& encoding : event.encodings) {
       perf_event_attr& attr = encoding.attr;
       attr = with_record_layout(attr, plan_.counts_losses);
       attr.freq = event.frequency != 0;
@@ -130,7 +132,7 @@ class SamplingPlanner {
     }
   }
 
-  void choose_rate(Event& event, bool every_hit) {
+  void choose_rate(events::Event& event, bool every_hit) {
     if (event.period != 0) return;
     if (event.frequency == 0 && every_hit) {
       event.period = 1;
@@ -145,28 +147,28 @@ class SamplingPlanner {
   }
 
   std::string tracepoint_with_id(std::uint64_t id) {
-    for (Tracepoint& tracepoint : tracefs_.match("*", "*").found) {
+    for (events::Tracepoint& tracepoint : tracefs_.match("*", "*").found) {
       if (tracepoint.id == id) return std::move(tracepoint.name);
     }
     return "";
   }
 
-  std::string format_of(const Event& event) {
+  std::string format_of(const events::Event& event) {
     std::string folder = event.tracepoint;
     if (folder.empty()) return "";
-    std::replace(folder.begin(), folder.end(), ':', '/');
+    std::ranges::replace(folder, ':', '/');
     plan_.tracefs = tracefs_.location().path;
     return read_file(fmt::format("{}/events/{}/format", plan_.tracefs, folder)).value_or("");
   }
 
-  const Machine& machine_;
-  const Target& target_;
-  Tracefs tracefs_;
+  const kernel::Machine& machine_;
+  const attach::Target& target_;
+  events::Tracefs tracefs_;
   SamplingPlan plan_;
 };
 
 std::string describe_sampler(const Sampler& sampler) {
-  const Event& event = sampler.event;
+  const events::Event& event = sampler.event;
   if (!sampler.unsupported.empty()) return "not supported: " + sampler.unsupported;
   std::string text = "every hit";
   if (sampler.purpose == Sampler::Purpose::sideband) text = "names, forks and exits";
@@ -183,14 +185,14 @@ std::optional<std::string> SamplingPlan::why_absent(std::string_view prefix) con
   const auto matches = [&](const Sampler& sampler) {
     return sampler.purpose == Sampler::Purpose::auxiliary && sampler.event.name.starts_with(prefix);
   };
-  if (std::any_of(samplers.begin(), samplers.end(), matches)) return std::nullopt;
-  const auto failed = std::find_if(absent.begin(), absent.end(), matches);
+  if (std::ranges::any_of(samplers, matches)) return std::nullopt;
+  const auto failed = std::ranges::find_if(absent, matches);
   return failed != absent.end() ? failed->unsupported : "";
 }
 
 bool SamplingPlan::has(Sampler::Purpose purpose) const {
-  return std::any_of(samplers.begin(), samplers.end(),
-                     [&](const Sampler& sampler) { return sampler.purpose == purpose; });
+  return std::ranges::any_of(samplers,
+                             [&](const Sampler& sampler) { return sampler.purpose == purpose; });
 }
 
 perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses) {
@@ -199,11 +201,12 @@ perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses) {
   attr.sample_id_all = 1;
   attr.use_clockid = 1;
   attr.clockid = CLOCK_MONOTONIC;
-  attr.read_format = kFormatTimes | PERF_FORMAT_ID | (counts_losses ? kFormatLost : 0);
+  attr.read_format = kernel::kFormatTimes | PERF_FORMAT_ID | (counts_losses ? kFormatLost : 0);
   return attr;
 }
 
-SamplingPlan plan_sampling(const Machine& machine, SamplingRequest request, const Target& target) {
+SamplingPlan plan_sampling(const kernel::Machine& machine, SamplingRequest request,
+                           const attach::Target& target) {
   return SamplingPlanner(machine, target).plan(std::move(request));
 }
 
@@ -220,4 +223,4 @@ std::string explain_sampling(const SamplingPlan& plan) {
   return text;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

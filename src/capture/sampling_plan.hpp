@@ -7,13 +7,13 @@
 
 #include "attach/probe.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 
 struct SamplingRequest {
-  std::vector<Event> events;  // Sampled on the target. None may be a tool event.
+  std::vector<events::Event> events;  // Sampled on the target. None may be a tool event.
   // The analysers' events. They are sampled on every online CPU whatever the target, and a failure
   // to open them gives no warning.
-  std::vector<Event> auxiliary;
+  std::vector<events::Event> auxiliary;
   // If this auxiliary tracepoint does not open, take PERF_RECORD_SWITCH on the target instead.
   std::string switch_tracepoint;
   std::vector<std::string> cgroups;  // Narrow a target of CPUs to the tasks of these.
@@ -31,14 +31,14 @@ struct Sampler {
   };
 
   Purpose purpose = Purpose::named;
-  Event event;              // Its attrs lack only inherit and enable_on_exec.
+  events::Event event;      // Its attrs lack only inherit and enable_on_exec.
   bool every_cpu = false;   // Rather than the target.
   std::string unsupported;  // Why it has no encodings.
   std::string format;       // A tracepoint's, from tracefs, if that can be read.
 };
 
 struct SamplingPlan {
-  std::vector<WarmEvents> warm;
+  std::vector<attach::WarmEvents> warm;
   std::vector<Sampler> samplers;  // In the order of Purpose, and then as typed.
   std::vector<Sampler> absent;    // The auxiliary events that did not open.
   std::vector<std::string> cgroup_folders;
@@ -59,8 +59,9 @@ struct SamplingPlan {
 perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses);
 
 // Tries each event on the kernel. Throws Error for a tool event or a bad filter.
-SamplingPlan plan_sampling(const Machine& machine, SamplingRequest request, const Target& target);
+SamplingPlan plan_sampling(const kernel::Machine& machine, SamplingRequest request,
+                           const attach::Target& target);
 
 std::string explain_sampling(const SamplingPlan& plan);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

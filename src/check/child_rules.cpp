@@ -5,22 +5,22 @@
 #include "base/format.hpp"
 #include "check/rule_support.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 // With one event that is not inherited, the kernel never swaps a parent's events for its child's.
 // It swaps only when one follows the other on a CPU.
-void open_dummy_on_one_cpu(Kernel& kernel, Events& events) {
+void open_dummy_on_one_cpu(kernel::Kernel& kernel, Events& events) {
   const CpuSet cpus = kernel.affinity();
   if (!cpus.empty()) move_to(kernel, cpus.front());
-  events.open(disabled(user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)));
+  events.open(disabled(kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)));
 }
 
 // What a member counts of a child that takes two batches of faults and then runs a program.
-Reading count_across_exec(Kernel& kernel, Harness& harness, const perf_event_attr& leader,
+Reading count_across_exec(kernel::Kernel& kernel, Harness& harness, const perf_event_attr& leader,
                           const perf_event_attr& member, Program program) {
   const auto child = harness.start_child();
-  const Location location{.pid = child->pid()};
+  const kernel::Location location{.pid = child->pid()};
   Events events(kernel);
   const int fd = events.open(member, events.open(leader, -1, location), location);
   child->fault(2 * kBatch);
@@ -28,7 +28,7 @@ Reading count_across_exec(Kernel& kernel, Harness& harness, const perf_event_att
   return events.read(fd);
 }
 
-RuleVerdict enable_on_exec(Kernel& kernel, Harness& harness) {
+RuleVerdict enable_on_exec(kernel::Kernel& kernel, Harness& harness) {
   const Reading reading =
       count_across_exec(kernel, harness, at_exec(faults()), faults(), Program::plain);
   return require(reading.count() > 0 && reading.count() < std::uint64_t{2} * kBatch,
@@ -36,41 +36,41 @@ RuleVerdict enable_on_exec(Kernel& kernel, Harness& harness) {
                  reading.to_string());
 }
 
-RuleVerdict member_on_exec(Kernel& kernel, Harness& harness) {
+RuleVerdict member_on_exec(kernel::Kernel& kernel, Harness& harness) {
   const Reading reading =
       count_across_exec(kernel, harness, disabled(task_clock()), at_exec(faults()), Program::plain);
   return require(reading.count() == 0 && reading.running_ns == 0, "0, never running",
                  reading.to_string());
 }
 
-RuleVerdict shielded_exec(Kernel& kernel, Harness& harness) {
+RuleVerdict shielded_exec(kernel::Kernel& kernel, Harness& harness) {
   const Reading reading =
       count_across_exec(kernel, harness, at_exec(task_clock()), faults(), Program::unreadable);
   return require(reading.count() == 0, "0, and no error", reading.to_string());
 }
 
-RuleVerdict reset_keeps_children(Kernel& kernel, Harness& harness) {
+RuleVerdict reset_keeps_children(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
   const int event = events.open(inherited(faults()));
   const auto child = harness.start_child();
   child->fault(kBatch);
   child->exit();
-  events.control(event, Control::disable);
-  events.control(event, Control::reset);
+  events.control(event, kernel::Control::disable);
+  events.control(event, kernel::Control::reset);
   const std::uint64_t count = events.read(event).count();
   return require(is_batches(count, 1), fmt::format("the child's {} or so faults", kBatch),
                  fmt::format("{} faults", count));
 }
 
-RuleVerdict inherited_reads(Kernel& kernel, Harness& harness) {
+RuleVerdict inherited_reads(kernel::Kernel& kernel, Harness& harness) {
   constexpr unsigned workers = 12;
   const auto child = harness.start_child();
-  const Location location{.pid = child->pid()};
+  const kernel::Location location{.pid = child->pid()};
   Events events(kernel);
   const int leader = events.open(disabled(inherited(read_as_group(faults()))), -1, location);
   const int member = events.open(inherited(faults()), leader, location);
-  events.control(leader, Control::enable);
+  events.control(leader, kernel::Control::enable);
 
   unsigned refused = 0;
   child->start_workers(workers, kBatch);
@@ -91,7 +91,7 @@ RuleVerdict inherited_reads(Kernel& kernel, Harness& harness) {
 }
 
 // Older kernels give a reading, in which the child's part of the new member is missing.
-RuleVerdict member_after_fork(Kernel& kernel, Harness& harness) {
+RuleVerdict member_after_fork(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
   const int leader = events.open(inherited(read_as_group(faults())));
@@ -107,7 +107,7 @@ RuleVerdict member_after_fork(Kernel& kernel, Harness& harness) {
   return require(during == -ECHILD && after > 0, expected, seen);
 }
 
-RuleVerdict launcher_reuse(Kernel& kernel, Harness& harness) {
+RuleVerdict launcher_reuse(kernel::Kernel& kernel, Harness& harness) {
   constexpr int runs = 5;
   Events events(kernel);
   open_dummy_on_one_cpu(kernel, events);
@@ -143,4 +143,4 @@ constexpr Rule kChildRules[] = {
 
 std::span<const Rule> child_rules() { return kChildRules; }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -4,31 +4,32 @@
 #include "base/format.hpp"
 #include "check/rule_support.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
-RuleVerdict follow_leader(Kernel& kernel, Harness& harness) {
+RuleVerdict follow_leader(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(task_clock()));
   const int member = events.open(faults(), leader);
   harness.fault(kBatch);
-  events.control(leader, Control::enable);
+  events.control(leader, kernel::Control::enable);
   harness.fault(kBatch);
-  events.control(leader, Control::disable);
+  events.control(leader, kernel::Control::disable);
   harness.fault(kBatch);
   const std::uint64_t count = events.read(member).count();
   return require(is_batches(count, 1), fmt::format("about {} of {} faults", kBatch, 3 * kBatch),
                  fmt::format("{} faults", count));
 }
 
-RuleVerdict group_read(Kernel& kernel, Harness& harness) {
+RuleVerdict group_read(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   const int clock = events.open(task_clock(), leader);
-  const int dummy = events.open(user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), leader);
-  events.control(leader, Control::enable);
+  const int dummy =
+      events.open(kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), leader);
+  events.control(leader, kernel::Control::enable);
   harness.fault(kBatch);
-  events.control(leader, Control::disable);
+  events.control(leader, kernel::Control::disable);
   const Reading group = events.read_group(leader);
   const Reading alone = events.read(clock);
   return require(
@@ -38,39 +39,39 @@ RuleVerdict group_read(Kernel& kernel, Harness& harness) {
       fmt::format("about {}, {}, 0, running throughout", kBatch, alone.count()), group.to_string());
 }
 
-RuleVerdict starts_at_once(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict starts_at_once(kernel::Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int leader = events.open(disabled(pinned(faults())));
-  events.control(leader, Control::enable);
+  events.control(leader, kernel::Control::enable);
   const Reading reading = events.read(leader);
   if (reading.enabled_ns == 0) return observe(false, "some running time", "a clock too coarse");
   return require(reading.running_ns > 0, "some running time", reading.to_string());
 }
 
-RuleVerdict disabled_member(Kernel& kernel, Harness& harness) {
+RuleVerdict disabled_member(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(task_clock())));
   events.open(disabled(faults()), leader);
-  events.control(leader, Control::enable);
+  events.control(leader, kernel::Control::enable);
   harness.fault(kBatch);
-  events.control(leader, Control::disable);
+  events.control(leader, kernel::Control::disable);
   const Reading group = events.read_group(leader);
   return require(group.counts.back() == 0 && group.running_ns == group.enabled_ns,
                  "a member at 0, running throughout", group.to_string());
 }
 
-Reading enable_member_late(Kernel& kernel, Harness& harness) {
+Reading enable_member_late(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   const int member = events.open(disabled(task_clock()), leader);
-  events.control(leader, Control::enable);
-  events.control(member, Control::enable);
+  events.control(leader, kernel::Control::enable);
+  events.control(member, kernel::Control::enable);
   harness.fault(1);
   return events.read_group(leader);
 }
 
 // Some kernels start the member at once. Any context switch does too, hence the further attempts.
-RuleVerdict late_enable(Kernel& kernel, Harness& harness) {
+RuleVerdict late_enable(kernel::Kernel& kernel, Harness& harness) {
   Reading group = enable_member_late(kernel, harness);
   for (int attempt = 0; attempt < 4 && group.counts.back() != 0; ++attempt) {
     group = enable_member_late(kernel, harness);
@@ -79,19 +80,19 @@ RuleVerdict late_enable(Kernel& kernel, Harness& harness) {
   return observe(group.counts.back() == 0, "a member at 0, running throughout", group.to_string());
 }
 
-RuleVerdict reset_keeps_times(Kernel& kernel, Harness& harness) {
+RuleVerdict reset_keeps_times(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int event = events.open(faults());
   harness.fault(kBatch);
-  events.control(event, Control::disable);
+  events.control(event, kernel::Control::disable);
   Reading expected = events.read(event);
   expected.counts = {0};
-  events.control(event, Control::reset);
+  events.control(event, kernel::Control::reset);
   const std::string seen = events.read(event).to_string();
   return require(seen == expected.to_string(), expected.to_string(), seen);
 }
 
-RuleVerdict leader_closed(Kernel& kernel, Harness& harness) {
+RuleVerdict leader_closed(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(faults()));
   const int member = events.open(read_as_group(faults()), leader);
@@ -104,7 +105,7 @@ RuleVerdict leader_closed(Kernel& kernel, Harness& harness) {
                  fmt::format("one count, of about {}", kBatch), orphan.to_string());
 }
 
-RuleVerdict bound_to_cpu(Kernel& kernel, Harness& harness) {
+RuleVerdict bound_to_cpu(kernel::Kernel& kernel, Harness& harness) {
   const CpuSet cpus = kernel.affinity();
   if (cpus.size() < 2) skip("this needs two CPUs");
   move_to(kernel, cpus.front());
@@ -119,9 +120,10 @@ RuleVerdict bound_to_cpu(Kernel& kernel, Harness& harness) {
                  reading.to_string());
 }
 
-RuleVerdict user_only_zero(Kernel& kernel, Harness& harness) {
+RuleVerdict user_only_zero(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
-  const int event = events.open(user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
+  const int event =
+      events.open(kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
   for (int i = 0; i < 3; ++i) harness.sleep();
   const Reading reading = events.read(event);
   return require(reading.count() == 0 && reading.running_ns > 0, "0 after three sleeps, running",
@@ -130,10 +132,10 @@ RuleVerdict user_only_zero(Kernel& kernel, Harness& harness) {
 
 // This tracepoint counts nanoseconds, so a period of 1 is throttled at its first hit. Older kernels
 // stop the sampler alone.
-RuleVerdict throttled_member(Kernel& kernel, Harness& harness) {
+RuleVerdict throttled_member(kernel::Kernel& kernel, Harness& harness) {
   const auto id = harness.tracepoint_id("sched/sched_stat_runtime");
   if (!id) skip("tracefs does not show sched:sched_stat_runtime");
-  perf_event_attr sampler = with_kernel(user_mode_attr(PERF_TYPE_TRACEPOINT, *id));
+  perf_event_attr sampler = with_kernel(kernel::user_mode_attr(PERF_TYPE_TRACEPOINT, *id));
   sampler.sample_period = 1;
   Events events(kernel);
   // A tick or a context switch may lift the throttle for good before the faults begin, so each
@@ -142,10 +144,10 @@ RuleVerdict throttled_member(Kernel& kernel, Harness& harness) {
   for (int attempt = 0; attempt < 8 && reading.count() >= kBatch; ++attempt) {
     const int leader = events.open(disabled(faults()));
     events.open(sampler, leader);
-    events.control(leader, Control::enable);
+    events.control(leader, kernel::Control::enable);
     harness.burn(50 * kMicrosecond);
     harness.fault(kBatch);
-    events.control(leader, Control::disable);
+    events.control(leader, kernel::Control::disable);
     reading = events.read(leader);
   }
   return observe(reading.count() < kBatch, fmt::format("fewer than {} faults", kBatch),
@@ -173,4 +175,4 @@ constexpr Rule kCountingRules[] = {
 
 std::span<const Rule> counting_rules() { return kCountingRules; }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -10,13 +10,13 @@
 #include "base/format.hpp"
 #include "check/rule_support.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 constexpr std::size_t kMoreThanAnyPmuHas = 64;
 
 perf_event_attr instructions() {
-  return user_mode_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+  return kernel::user_mode_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
 }
 
 struct Group {
@@ -27,7 +27,7 @@ struct Group {
 
 // A group that counts instructions `size` times over, or as often as the kernel allows.
 Group open_group(Events& events, const perf_event_attr& leader, std::size_t size,
-                 const Location& location = {}) {
+                 const kernel::Location& location = {}) {
   Group group{.leader = events.open(leader, -1, location)};
   for (; group.size < size; ++group.size) {
     group.refusal = std::min(0, events.try_open(instructions(), group.leader, location));
@@ -36,20 +36,20 @@ Group open_group(Events& events, const perf_event_attr& leader, std::size_t size
   return group;
 }
 
-bool runs_now(Kernel& kernel, Harness& harness, const perf_event_attr& first,
+bool runs_now(kernel::Kernel& kernel, Harness& harness, const perf_event_attr& first,
               const perf_event_attr& member, std::size_t size) {
   Events events(kernel);
   const int leader = events.open(disabled(pinned(first)));
   for (std::size_t opened = 1; opened < size; ++opened) {
     if (events.try_open(member, leader) < 0) return false;
   }
-  events.control(leader, Control::enable);
+  events.control(leader, kernel::Control::enable);
   harness.burn(100 * kMicrosecond);
   return events.try_read(leader) > 0 && events.read(leader).count() > 0;
 }
 
 // On a hybrid machine a generic event counts on one type of core only.
-void move_to_a_counter(Kernel& kernel, Harness& harness) {
+void move_to_a_counter(kernel::Kernel& kernel, Harness& harness) {
   if (const int result = Events(kernel).try_open(instructions()); result < 0) {
     skip("no hardware PMU counts instructions here: " + result_text(result));
   }
@@ -60,12 +60,12 @@ void move_to_a_counter(Kernel& kernel, Harness& harness) {
   skip("no hardware counter is free");
 }
 
-std::size_t free_counters(Kernel& kernel, Harness& harness) {
+std::size_t free_counters(kernel::Kernel& kernel, Harness& harness) {
   move_to_a_counter(kernel, harness);
   return largest_group(kernel, harness, instructions(), instructions());
 }
 
-RuleVerdict oversized_group(Kernel& kernel, Harness& harness) {
+RuleVerdict oversized_group(kernel::Kernel& kernel, Harness& harness) {
   move_to_a_counter(kernel, harness);
   Events events(kernel);
   const Group group = open_group(events, instructions(), kMoreThanAnyPmuHas);
@@ -74,11 +74,11 @@ RuleVerdict oversized_group(Kernel& kernel, Harness& harness) {
 }
 
 // On arm a disabled leader is left out of the sum, and anywhere a watchdog may hold a counter.
-RuleVerdict full_group(Kernel& kernel, Harness& harness) {
+RuleVerdict full_group(kernel::Kernel& kernel, Harness& harness) {
   move_to_a_counter(kernel, harness);
   Events events(kernel);
   const Group group = open_group(events, disabled(instructions()), kMoreThanAnyPmuHas);
-  events.control(group.leader, Control::enable);
+  events.control(group.leader, kernel::Control::enable);
   harness.burn(10 * kMillisecond);
   const Reading reading = events.read(group.leader);
   const std::string expected = "a count, and running time";
@@ -87,15 +87,15 @@ RuleVerdict full_group(Kernel& kernel, Harness& harness) {
   return require(reading.count() > 0 && reading.running_ns > 0, expected, seen);
 }
 
-RuleVerdict multiplexing(Kernel& kernel, Harness& harness) {
+RuleVerdict multiplexing(kernel::Kernel& kernel, Harness& harness) {
   const std::size_t size = free_counters(kernel, harness);
   Events events(kernel);
   std::array<int, 3> leaders{};
   for (int& leader : leaders) leader = open_group(events, disabled(instructions()), size).leader;
-  for (const int leader : leaders) events.control(leader, Control::enable);
+  for (const int leader : leaders) events.control(leader, kernel::Control::enable);
   const auto all_counted = [&] {
-    return std::all_of(leaders.begin(), leaders.end(),
-                       [&](int leader) { return events.read(leader).count() > 0; });
+    return std::ranges::all_of(leaders,
+                               [&](int leader) { return events.read(leader).count() > 0; });
   };
   for (int round = 0; round < 25 && !all_counted(); ++round) harness.burn(40 * kMillisecond);
 
@@ -111,16 +111,16 @@ RuleVerdict multiplexing(Kernel& kernel, Harness& harness) {
 }
 
 // Fills the PMU with one pinned group, and returns the leader of a second.
-int pin_one_too_many(Events& events, std::size_t size, const Location& location) {
+int pin_one_too_many(Events& events, std::size_t size, const kernel::Location& location) {
   int leader = -1;
   for (int i = 0; i < 2; ++i) {
     leader = open_group(events, disabled(pinned(instructions())), size, location).leader;
-    events.control(leader, Control::enable);
+    events.control(leader, kernel::Control::enable);
   }
   return leader;
 }
 
-RuleVerdict pinned_overflow(Kernel& kernel, Harness& harness) {
+RuleVerdict pinned_overflow(kernel::Kernel& kernel, Harness& harness) {
   const std::size_t size = free_counters(kernel, harness);
   Events events(kernel);
   const int loser = pin_one_too_many(events, size, {});
@@ -130,7 +130,7 @@ RuleVerdict pinned_overflow(Kernel& kernel, Harness& harness) {
                  bytes < 0 ? result_text(bytes) : fmt::format("{} bytes", bytes));
 }
 
-RuleVerdict pinned_after_exit(Kernel& kernel, Harness& harness) {
+RuleVerdict pinned_after_exit(kernel::Kernel& kernel, Harness& harness) {
   const std::size_t size = free_counters(kernel, harness);
   const auto child = harness.start_child();
   Events events(kernel);
@@ -143,7 +143,7 @@ RuleVerdict pinned_after_exit(Kernel& kernel, Harness& harness) {
   return require(reading.count() == 0 && reading.running_ns == 0, expected, reading.to_string());
 }
 
-RuleVerdict user_reads(Kernel& kernel, Harness& harness) {
+RuleVerdict user_reads(kernel::Kernel& kernel, Harness& harness) {
   move_to_a_counter(kernel, harness);
   const std::optional<bool> allowed = harness.user_reads_allowed();
   if (!allowed) skip("cannot tell whether user space may read counters");
@@ -180,7 +180,7 @@ constexpr Rule kHardwareRules[] = {
 
 }  // namespace
 
-std::size_t largest_group(Kernel& kernel, Harness& harness, const perf_event_attr& leader,
+std::size_t largest_group(kernel::Kernel& kernel, Harness& harness, const perf_event_attr& leader,
                           const perf_event_attr& member) {
   std::size_t size = 0;
   while (size < kMoreThanAnyPmuHas && runs_now(kernel, harness, leader, member, size + 1)) ++size;
@@ -189,4 +189,4 @@ std::size_t largest_group(Kernel& kernel, Harness& harness, const perf_event_att
 
 std::span<const Rule> hardware_rules() { return kHardwareRules; }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

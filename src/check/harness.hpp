@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 
 enum class Program : std::uint8_t {
   plain,
@@ -64,4 +64,4 @@ class Harness {
 
 std::unique_ptr<Harness> make_linux_harness();
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

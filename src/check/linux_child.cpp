@@ -16,7 +16,7 @@
 #include "base/fd.hpp"
 #include "base/file.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 constexpr const char* kProgram = "/bin/true";
@@ -194,4 +194,4 @@ void spin(std::uint64_t cpu_ns) noexcept {
 
 std::unique_ptr<Child> start_linux_child() { return std::make_unique<LinuxChild>(); }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -14,7 +14,7 @@
 #include "check/harness.hpp"
 #include "check/linux_child.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 std::optional<std::int64_t> pmu_number(std::string_view pmu, std::string_view file) {
@@ -86,4 +86,4 @@ class LinuxHarness final : public Harness {
 
 std::unique_ptr<Harness> make_linux_harness() { return std::make_unique<LinuxHarness>(); }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -10,37 +10,37 @@
 #include "base/format.hpp"
 #include "check/rule_support.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
-int join_plain_leader(Kernel& kernel, const perf_event_attr& member,
-                      const Location& location = {}) {
+int join_plain_leader(kernel::Kernel& kernel, const perf_event_attr& member,
+                      const kernel::Location& location = {}) {
   Events events(kernel);
   return events.try_open(member, events.open(disabled(faults())), location);
 }
 
-RuleVerdict foreign_leader(Kernel& kernel, Harness& harness) {
+RuleVerdict foreign_leader(kernel::Kernel& kernel, Harness& harness) {
   return require_errno(EBADF, Events(kernel).try_open(faults(), harness.foreign_descriptor()));
 }
 
-RuleVerdict member_as_leader(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict member_as_leader(kernel::Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int member = events.open(faults(), events.open(disabled(faults())));
   return require_errno(EINVAL, events.try_open(faults(), member));
 }
 
-RuleVerdict other_cpu(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict other_cpu(kernel::Kernel& kernel, Harness& /*harness*/) {
   const CpuSet cpus = kernel.affinity();
   if (cpus.empty()) skip("cannot tell which CPUs there are");
   return require_errno(EINVAL, join_plain_leader(kernel, faults(), {.cpu = cpus.front()}));
 }
 
-RuleVerdict other_task(Kernel& kernel, Harness& harness) {
+RuleVerdict other_task(kernel::Kernel& kernel, Harness& harness) {
   const auto child = harness.start_child();
   return require_errno(EINVAL, join_plain_leader(kernel, faults(), {.pid = child->pid()}));
 }
 
-RuleVerdict other_clock(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict other_clock(kernel::Kernel& kernel, Harness& /*harness*/) {
   perf_event_attr member = faults();
   member.use_clockid = 1;
   member.clockid = CLOCK_MONOTONIC;
@@ -48,27 +48,27 @@ RuleVerdict other_clock(Kernel& kernel, Harness& /*harness*/) {
 }
 
 // Older kernels do not check this.
-RuleVerdict other_inherit(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict other_inherit(kernel::Kernel& kernel, Harness& /*harness*/) {
   const int result = join_plain_leader(kernel, inherited(faults()));
   return result >= 0 ? observe(false, "EINVAL", "success") : require_errno(EINVAL, result);
 }
 
-RuleVerdict pinned_member(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict pinned_member(kernel::Kernel& kernel, Harness& /*harness*/) {
   return require_errno(EINVAL, join_plain_leader(kernel, pinned(faults())));
 }
 
-RuleVerdict exclusive_member(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict exclusive_member(kernel::Kernel& kernel, Harness& /*harness*/) {
   perf_event_attr member = faults();
   member.exclusive = 1;
   return require_errno(EINVAL, join_plain_leader(kernel, member));
 }
 
-RuleVerdict unknown_event(Kernel& kernel, Harness& harness) {
+RuleVerdict unknown_event(kernel::Kernel& kernel, Harness& harness) {
   Events events(kernel);
   const int leader = events.open(disabled(faults()));
-  const int unknown = events.try_open(user_mode_attr(PERF_TYPE_SOFTWARE, 0xffff), leader);
+  const int unknown = events.try_open(kernel::user_mode_attr(PERF_TYPE_SOFTWARE, 0xffff), leader);
   const int member = events.open(faults(), leader);
-  events.control(leader, Control::enable);
+  events.control(leader, kernel::Control::enable);
   harness.fault(kBatch);
   const std::uint64_t count = events.read(member).count();
   return require(unknown == -ENOENT && is_batches(count, 1),
@@ -76,11 +76,11 @@ RuleVerdict unknown_event(Kernel& kernel, Harness& harness) {
                  fmt::format("{}, then {} faults", result_text(unknown), count));
 }
 
-RuleVerdict msr_excludes(Kernel& kernel, Harness& harness) {
+RuleVerdict msr_excludes(kernel::Kernel& kernel, Harness& harness) {
   const auto type = harness.pmu_type("msr");
   if (!type) skip("this machine has no msr PMU");
   Events events(kernel);
-  perf_event_attr tsc = with_kernel(user_mode_attr(*type, 0));
+  perf_event_attr tsc = with_kernel(kernel::user_mode_attr(*type, 0));
   events.open(tsc);
   tsc.exclude_guest = 1;
   const int no_guest = events.try_open(tsc);
@@ -91,13 +91,13 @@ RuleVerdict msr_excludes(Kernel& kernel, Harness& harness) {
                  fmt::format("{} and {}", result_text(no_guest), result_text(no_kernel)));
 }
 
-RuleVerdict breakpoint_slots(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict breakpoint_slots(kernel::Kernel& kernel, Harness& /*harness*/) {
   const std::vector<std::uint64_t> watched(32);
   Events events(kernel);
   int result = 0;
   std::size_t opened = 0;
   for (; opened < watched.size(); ++opened) {
-    perf_event_attr attr = disabled(user_mode_attr(PERF_TYPE_BREAKPOINT, 0));
+    perf_event_attr attr = disabled(kernel::user_mode_attr(PERF_TYPE_BREAKPOINT, 0));
     attr.bp_type = HW_BREAKPOINT_W;
     attr.bp_len = HW_BREAKPOINT_LEN_8;
     attr.bp_addr = reinterpret_cast<std::uintptr_t>(&watched[opened]);
@@ -110,7 +110,7 @@ RuleVerdict breakpoint_slots(Kernel& kernel, Harness& /*harness*/) {
   return observe(opened == 4, "ENOSPC after 4", seen);
 }
 
-RuleVerdict group_size(Kernel& kernel, Harness& harness) {
+RuleVerdict group_size(kernel::Kernel& kernel, Harness& harness) {
   constexpr std::size_t most = 1022;
   constexpr std::size_t tried = most + 8;
   harness.allow_descriptors(tried);
@@ -129,7 +129,7 @@ RuleVerdict group_size(Kernel& kernel, Harness& harness) {
   return result == -E2BIG ? observe(size == most, expected, seen) : require(false, expected, seen);
 }
 
-RuleVerdict short_buffer(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict short_buffer(kernel::Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const int leader = events.open(disabled(read_as_group(faults())));
   events.open(faults(), leader);
@@ -137,7 +137,7 @@ RuleVerdict short_buffer(Kernel& kernel, Harness& /*harness*/) {
   return require_errno(ENOSPC, kernel.read(leader, one_too_few));
 }
 
-RuleVerdict map_inherited(Kernel& kernel, Harness& /*harness*/) {
+RuleVerdict map_inherited(kernel::Kernel& kernel, Harness& /*harness*/) {
   Events events(kernel);
   const auto bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   void* page = nullptr;
@@ -167,4 +167,4 @@ constexpr Rule kOpeningRules[] = {
 
 std::span<const Rule> opening_rules() { return kOpeningRules; }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

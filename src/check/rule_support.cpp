@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 constexpr std::size_t kMaxReadWords = 256;
@@ -27,7 +27,7 @@ std::vector<Rule> all_rules() {
   return rules;
 }
 
-RuleVerdict try_rule(const Rule& rule, Kernel& kernel, Harness& harness) {
+RuleVerdict try_rule(const Rule& rule, kernel::Kernel& kernel, Harness& harness) {
   const CpuSet affinity = kernel.affinity();
   RuleVerdict verdict;
   try {
@@ -69,10 +69,10 @@ Events::~Events() {
   for (; !fds_.empty(); fds_.pop_back()) kernel_.close(fds_.back());
 }
 
-int Events::try_open(const perf_event_attr& attr, int group_fd, const Location& location) {
+int Events::try_open(const perf_event_attr& attr, int group_fd, const kernel::Location& location) {
   const int fd = kernel_.open(attr, location, group_fd);
   if (fd >= 0) fds_.push_back(fd);
-  if (is_permission_error(-fd) || fd == -ENOSYS || fd == -EMFILE) {
+  if (kernel::is_permission_error(-fd) || fd == -ENOSYS || fd == -EMFILE) {
     skip(fmt::format("may not open {}: {}",
                      attr.exclude_kernel ? "an event" : "an event that counts the kernel",
                      errno_text(-fd)));
@@ -80,7 +80,7 @@ int Events::try_open(const perf_event_attr& attr, int group_fd, const Location& 
   return fd;
 }
 
-int Events::open(const perf_event_attr& attr, int group_fd, const Location& location) {
+int Events::open(const perf_event_attr& attr, int group_fd, const kernel::Location& location) {
   const int fd = try_open(attr, group_fd, location);
   if (fd < 0) abort_rule(fmt::format("event {:#x} of type {} opens", attr.config, attr.type), fd);
   return fd;
@@ -91,7 +91,7 @@ void Events::close(int fd) {
   kernel_.close(fd);
 }
 
-void Events::control(int fd, Control request) {
+void Events::control(int fd, kernel::Control request) {
   if (const int result = kernel_.control(fd, request); result < 0) {
     abort_rule("an event can be enabled, disabled and reset", result);
   }
@@ -127,10 +127,10 @@ Reading Events::read_group(int fd) {
   return {words[1], words[2], {words.begin() + kHeaderWords, words.end()}};
 }
 
-void move_to(Kernel& kernel, int cpu) {
+void move_to(kernel::Kernel& kernel, int cpu) {
   if (const int result = kernel.set_affinity(CpuSet({cpu})); result < 0) {
     skip(fmt::format("may not move to CPU {}: {}", cpu, errno_text(-result)));
   }
 }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

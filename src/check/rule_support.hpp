@@ -8,7 +8,7 @@
 
 #include "check/rules.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 
 std::span<const Rule> opening_rules();
 std::span<const Rule> counting_rules();
@@ -37,10 +37,10 @@ inline bool is_batches(std::uint64_t count, std::uint64_t batches) {
 }
 
 inline perf_event_attr faults() {
-  return user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+  return kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
 }
 inline perf_event_attr task_clock() {
-  return user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+  return kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
 }
 
 inline perf_event_attr disabled(perf_event_attr attr) {
@@ -86,15 +86,16 @@ struct Reading {
 // Owns the events of one rule. Except for the try_ methods, a call that fails ends the rule.
 class Events {
  public:
-  explicit Events(Kernel& kernel) : kernel_(kernel) {}
+  explicit Events(kernel::Kernel& kernel) : kernel_(kernel) {}
   Events(const Events&) = delete;
   Events& operator=(const Events&) = delete;
   ~Events();
 
-  int try_open(const perf_event_attr& attr, int group_fd = -1, const Location& location = {});
-  int open(const perf_event_attr& attr, int group_fd = -1, const Location& location = {});
+  int try_open(const perf_event_attr& attr, int group_fd = -1,
+               const kernel::Location& location = {});
+  int open(const perf_event_attr& attr, int group_fd = -1, const kernel::Location& location = {});
   void close(int fd);
-  void control(int fd, Control request);
+  void control(int fd, kernel::Control request);
 
   ssize_t try_read(int fd);
   Reading read(int fd);
@@ -103,17 +104,17 @@ class Events {
  private:
   std::vector<std::uint64_t> read_words(int fd);
 
-  Kernel& kernel_;
+  kernel::Kernel& kernel_;
   std::vector<int> fds_;
 };
 
 // The size of the largest group of one `leader` and copies of `member` that counts on this CPU now.
 // Found by trying, since a watchdog or a hypervisor may hold counters that opening knows nothing
 // of.
-std::size_t largest_group(Kernel& kernel, Harness& harness, const perf_event_attr& leader,
+std::size_t largest_group(kernel::Kernel& kernel, Harness& harness, const perf_event_attr& leader,
                           const perf_event_attr& member);
 
 // Keeps the calling thread, and children started later, on one CPU until the rule ends.
-void move_to(Kernel& kernel, int cpu);
+void move_to(kernel::Kernel& kernel, int cpu);
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

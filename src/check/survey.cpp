@@ -14,7 +14,7 @@
 #include "kernel/topology.hpp"
 #include "kernel/user_read.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 constexpr std::string_view kGetAPmu =
@@ -38,23 +38,24 @@ MachineFact lack_because(std::string id, const std::string& problem,
 
 class FactFinder {
  public:
-  FactFinder(const Machine& machine, Harness& harness)
+  FactFinder(const kernel::Machine& machine, Harness& harness)
       : machine_(machine), harness_(harness), explainer_(machine), pmus_(machine.roots) {}
 
   std::vector<MachineFact> facts() {
-    const CpuSet cpus = online_cpus(machine_.roots);
+    const CpuSet cpus = kernel::online_cpus(machine_.roots);
     std::vector<MachineFact> all{
         {"kernel", {}, read_trimmed(sysctl("osrelease")).value_or("unknown")},
-        {"cpu", {}, fmt::format("{}, {} online", cpu_model(machine_.roots), cpus.size())},
+        {"cpu", {}, fmt::format("{}, {} online", kernel::cpu_model(machine_.roots), cpus.size())},
         pmu_names(),
         paranoid(),
-        access("user-mode", Access::user_mode, {}, "your own processes, in user mode"),
-        access("kernel-mode", Access::kernel_mode, {}, "the kernel's work for your processes"),
-        access("whole-cpus", Access::cpus, {-1, cpus.empty() ? 0 : cpus.front()},
+        access("user-mode", attach::Access::user_mode, {}, "your own processes, in user mode"),
+        access("kernel-mode", attach::Access::kernel_mode, {},
+               "the kernel's work for your processes"),
+        access("whole-cpus", attach::Access::cpus, {-1, cpus.empty() ? 0 : cpus.front()},
                "everything on a CPU or in a cgroup"),
     };
     if (pmus_.is_hybrid()) {
-      for (const Pmu* pmu : pmus_.cores()) all.push_back(counters(pmu));
+      for (const events::Pmu* pmu : pmus_.cores()) all.push_back(counters(pmu));
     } else {
       all.push_back(counters(nullptr));
     }
@@ -71,7 +72,7 @@ class FactFinder {
 
   MachineFact pmu_names() {
     std::vector<std::string> names;
-    for (const Pmu& pmu : pmus_.all()) names.push_back(pmu.name);
+    for (const events::Pmu& pmu : pmus_.all()) names.push_back(pmu.name);
     return {"pmus", {}, names.empty() ? "sysfs shows none" : join(names, ", ")};
   }
 
@@ -81,10 +82,12 @@ class FactFinder {
     return {"paranoid", {}, "perf_event_paranoid is " + shown, "", level};
   }
 
-  MachineFact access(std::string id, Access needed, const Location& location,
+  MachineFact access(std::string id, attach::Access needed, const kernel::Location& location,
                      std::string_view what) {
-    const Encoding dummy{needed == Access::user_mode ? dummy_attr() : with_kernel(dummy_attr())};
-    const int error = EventFd(machine_.kernel, dummy.attr, location).error();
+    const events::Encoding dummy{needed == attach::Access::user_mode
+                                     ? kernel::dummy_attr()
+                                     : with_kernel(kernel::dummy_attr())};
+    const int error = kernel::EventFd(machine_.kernel, dummy.attr, location).error();
     if (error == 0) return have(std::move(id), fmt::format("you may count {}", what));
     return lack_because(
         std::move(id), explainer_.explain(error, dummy, needed),
@@ -92,13 +95,15 @@ class FactFinder {
   }
 
   // `type` is one type of core on a hybrid machine, and otherwise null.
-  MachineFact counters(const Pmu* type) {
+  MachineFact counters(const events::Pmu* type) {
     std::string id = type != nullptr ? "counters/" + type->name : "counters";
     const std::uint64_t on_type = type != nullptr ? std::uint64_t{type->type} << kPmuTypeShift : 0;
-    const Encoding encoding{
-        user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_INSTRUCTIONS), PmuKind::core};
-    if (const int error = EventFd(machine_.kernel, disabled(encoding.attr), {}).error()) {
-      return lack_because(std::move(id), explainer_.explain(error, encoding, Access::user_mode),
+    const events::Encoding encoding{
+        kernel::user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_INSTRUCTIONS),
+        events::PmuKind::core};
+    if (const int error = kernel::EventFd(machine_.kernel, disabled(encoding.attr), {}).error()) {
+      return lack_because(std::move(id),
+                          explainer_.explain(error, encoding, attach::Access::user_mode),
                           error == ENOENT ? kGetAPmu : "see user-mode, or stop other profilers");
     }
 
@@ -107,9 +112,9 @@ class FactFinder {
       return lack(std::move(id), "not measured: none of its CPUs is online and open to us",
                   "run this where it may use one of them");
     }
-    MachineFact fact =
-        measure_counters(std::move(id), encoding.attr,
-                         user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_CPU_CYCLES));
+    MachineFact fact = measure_counters(
+        std::move(id), encoding.attr,
+        kernel::user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_CPU_CYCLES));
     machine_.kernel.set_affinity(home);
     if (type != nullptr) fact.detail += fmt::format(" (CPUs {})", type->cpus.to_string());
     return fact;
@@ -127,7 +132,7 @@ class FactFinder {
       MachineFact fact =
           have(std::move(id), fmt::format("{} hardware events fit in a group", plain));
       fact.value = static_cast<std::int64_t>(plain);
-      if (EventFd(machine_.kernel, disabled(cycles), {}).error() == 0 &&
+      if (kernel::EventFd(machine_.kernel, disabled(cycles), {}).error() == 0 &&
           largest_group(machine_.kernel, harness_, cycles, instructions) > plain) {
         fact.detail += ", and cycles besides";
       }
@@ -140,7 +145,7 @@ class FactFinder {
 
   [[nodiscard]] bool library_reads_in_user_space() const {
     try {
-      return Factory::open(machine_, "instructions:u").reads_in_user_space();
+      return impl::Factory::open(machine_, "instructions:u").reads_in_user_space();
     } catch (const Error&) {
       return false;  // It may count nothing, which the facts before this one explain.
     }
@@ -152,13 +157,13 @@ class FactFinder {
     if (library_reads_in_user_space()) {
       return have(id, "the library reads hardware counters without a system call");
     }
-    if (!ThisCpu::kHasUserReads) {
+    if (!kernel::ThisCpu::kHasUserReads) {
       return lack(id, "the library has none for this architecture", "use x86-64 or arm64");
     }
     if (read_integer(sysctl("perf_user_access")) == 0) {
       return lack(id, "perf_user_access is 0", "run `sudo sysctl kernel.perf_user_access=1`");
     }
-    for (const Pmu* pmu : pmus_.cores()) {
+    for (const events::Pmu* pmu : pmus_.cores()) {
       if (read_integer(pmu->path + "/rdpmc") != 0) continue;
       return lack(id, "rdpmc is switched off",
                   fmt::format("run `echo 1 | sudo tee {}/rdpmc`", pmu->path));
@@ -168,7 +173,7 @@ class FactFinder {
   }
 
   [[nodiscard]] MachineFact tracefs() const {
-    const TracefsLocation location = locate_tracefs(machine_.roots);
+    const events::TracefsLocation location = events::locate_tracefs(machine_.roots);
     if (location.path.empty()) return lack_because("tracefs", location.problem, "mount it again");
     return have("tracefs", "tracepoints are listed in " + location.path);
   }
@@ -191,16 +196,16 @@ class FactFinder {
                 remedy);
   }
 
-  const Machine& machine_;
+  const kernel::Machine& machine_;
   Harness& harness_;
-  FailureExplainer explainer_;
-  Pmus pmus_;
+  attach::FailureExplainer explainer_;
+  events::Pmus pmus_;
 };
 
 }  // namespace
 
-std::vector<MachineFact> survey(const Machine& machine, Harness& harness) {
+std::vector<MachineFact> survey(const kernel::Machine& machine, Harness& harness) {
   return FactFinder(machine, harness).facts();
 }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -11,7 +11,7 @@
 #include "result/exit_status.hpp"
 #include "session/recording_session.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 constexpr std::string_view kAnalyzeUsage = R"(Usage: forge-stat analyze [options] FILE
@@ -21,7 +21,7 @@ collect. Any of them may be compressed, and "-" is standard input.
 )";
 
 struct AnalyzeOptions {
-  RecordingSpec spec;
+  session::RecordingSpec spec;
   std::optional<std::string> output;
   std::optional<std::string> export_json;
   bool quiet = false;
@@ -35,7 +35,7 @@ FlagAction set_seconds(std::optional<std::uint64_t>& ns) {
 
 std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
   return {
-      {"Reports", flags_of(options.spec.analysers)},
+      {"Reports", analysis::flags_of(options.spec.analysers)},
       {"Options",
        {{"skip", 0, "SEC", "leave out this much after the first sample",
          set_seconds(options.spec.skip_ns), kOurs},
@@ -50,7 +50,7 @@ std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
 }
 
 void check_analyze_options(const AnalyzeOptions& options) {
-  std::vector<FileUse> written = files_of(options.spec.analysers);
+  std::vector<FileUse> written = analysis::files_of(options.spec.analysers);
   written.insert(written.begin(), {{"-o", options.output}, {"--export-json", options.export_json}});
   for (const auto& [flag, path] : written) {
     if (path && path != "-" && same_file(*path, options.spec.path)) {
@@ -63,10 +63,10 @@ void check_analyze_options(const AnalyzeOptions& options) {
 }
 
 // The summary would push another report off the screen, so beside one it needs a flag of its own.
-bool prints_summary(const AnalyserRequests& requests) {
+bool prints_summary(const analysis::AnalyserRequests& requests) {
   bool others = false;
   for (const auto& request : requests) {
-    if (request->wanted() && request->name() == kSummary) return true;
+    if (request->wanted() && request->name() == analysis::kSummary) return true;
     others = others || (request->wanted() && !request->file());
   }
   return !others;
@@ -79,17 +79,17 @@ int run_analysis(AnalyzeOptions& options) {
     text.emplace(options.output.value_or("-"));
   if (options.export_json) exported.emplace(*options.export_json);
 
-  RecordingSpec& spec = options.spec;
+  session::RecordingSpec& spec = options.spec;
   const bool printed = prints_summary(spec.analysers);
-  spec.with_summary = printed || exported || !files_of(spec.analysers).empty();
-  RecordingSession session(spec);
+  spec.with_summary = printed || exported || !analysis::files_of(spec.analysers).empty();
+  session::RecordingSession session(spec);
   ProgressLine progress(!options.quiet);
   Result result = session.run(progress);
   progress.erase();
 
   const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
   if (failure) result.exit_status = kOwnFailure;
-  if (exported) exported->write(export_json(result));
+  if (exported) exported->write(report::export_json(result));
   // The summary is the first analyser, and always has a section.
   if (spec.with_summary && !printed) result.sections.erase(result.sections.begin());
   if (text) text->write("\n" + text_of(result.sections));
@@ -104,7 +104,7 @@ int run_analysis(AnalyzeOptions& options) {
 
 }  // namespace
 
-int analyze_command(std::span<const std::string> words, const Machine& /*machine*/) {
+int analyze_command(std::span<const std::string> words, const kernel::Machine& /*machine*/) {
   AnalyzeOptions options;
   const CommandLine line{std::string(kAnalyzeUsage), analyze_flags(options)};
   const std::vector<std::string> files = line.parse(words);
@@ -118,4 +118,4 @@ int analyze_command(std::span<const std::string> words, const Machine& /*machine
   return run_analysis(options);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

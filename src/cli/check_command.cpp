@@ -14,7 +14,7 @@
 #include "events/glob.hpp"
 #include "report/check/check_report.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 constexpr int kRuleBroken = 1;
@@ -46,7 +46,8 @@ std::vector<FlagSection> check_flags(CheckOptions& options) {
 
 bool selects_rule(const std::string& typed, const check::Rule& rule) {
   const std::string pattern = lower(typed);
-  return is_glob(pattern) ? glob_matches(pattern, rule.id) : rule.id.find(pattern) != rule.id.npos;
+  return events::is_glob(pattern) ? events::glob_matches(pattern, rule.id)
+                                  : rule.id.find(pattern) != rule.id.npos;
 }
 
 Error no_such_rule(const std::string& pattern, std::span<const check::Rule> rules) {
@@ -63,30 +64,31 @@ std::vector<check::Rule> select_rules(std::span<const std::string> patterns) {
   std::vector<check::Rule> rules = check::all_rules();
   if (patterns.empty()) return rules;
   for (const std::string& pattern : patterns) {
-    if (std::none_of(rules.begin(), rules.end(),
-                     [&](const check::Rule& rule) { return selects_rule(pattern, rule); })) {
+    if (std::ranges::none_of(
+            rules, [&](const check::Rule& rule) { return selects_rule(pattern, rule); })) {
       throw no_such_rule(pattern, rules);
     }
   }
   std::erase_if(rules, [&](const check::Rule& rule) {
-    return std::none_of(patterns.begin(), patterns.end(),
-                        [&](const std::string& pattern) { return selects_rule(pattern, rule); });
+    return std::ranges::none_of(
+        patterns, [&](const std::string& pattern) { return selects_rule(pattern, rule); });
   });
   return rules;
 }
 
-CheckStyle choose_check_style(const CheckOptions& options) {
+report::CheckStyle choose_check_style(const CheckOptions& options) {
   const bool json = options.json || options.export_json == "-";
   if (json && options.tap) {
     throw Error("TAP and JSON cannot share stdout; use --tap with --export-json FILE");
   }
-  if (json) return json_style();
-  return options.tap ? tap_style() : text_style();
+  if (json) return report::json_style();
+  return options.tap ? report::tap_style() : report::text_style();
 }
 
-int run_check(const CheckOptions& options, const Machine& machine, check::Harness& harness) {
+int run_check(const CheckOptions& options, const kernel::Machine& machine,
+              check::Harness& harness) {
   const std::vector<check::Rule> rules = select_rules(options.patterns);
-  const CheckStyle style = choose_check_style(options);
+  const report::CheckStyle style = choose_check_style(options);
   std::optional<AtomicFile> saved;
   if (options.export_json && *options.export_json != "-") saved.emplace(*options.export_json);
 
@@ -98,13 +100,13 @@ int run_check(const CheckOptions& options, const Machine& machine, check::Harnes
     print_to_stdout(style.latest_rule(findings));
   }
   print_to_stdout(style.closing(findings));
-  if (saved) saved->write(json_style().closing(findings));
+  if (saved) saved->write(report::json_style().closing(findings));
   return findings.count(RuleOutcome::fail) > 0 ? kRuleBroken : 0;
 }
 
 }  // namespace
 
-int check_with_harness(std::span<const std::string> words, const Machine& machine,
+int check_with_harness(std::span<const std::string> words, const kernel::Machine& machine,
                        check::Harness& harness) {
   CheckOptions options;
   const CommandLine line{std::string(kCheckUsage), check_flags(options)};
@@ -120,8 +122,8 @@ int check_with_harness(std::span<const std::string> words, const Machine& machin
   return 0;
 }
 
-int check_command(std::span<const std::string> words, const Machine& machine) {
+int check_command(std::span<const std::string> words, const kernel::Machine& machine) {
   return check_with_harness(words, machine, *check::make_linux_harness());
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "cli/prefixes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 // Shell completion reads this layout, which is the same with every version of CLI11.
@@ -76,4 +76,4 @@ std::string CommandLine::help() const {
   return app.help();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

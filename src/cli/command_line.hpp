@@ -7,7 +7,7 @@
 
 #include "base/flag.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 // The grammar of one subcommand, which CLI11 parses and describes.
 struct CommandLine {
@@ -22,4 +22,4 @@ struct CommandLine {
   [[nodiscard]] std::string help() const;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -8,7 +8,7 @@
 #include "result/exit_status.hpp"
 #include "session/comparison_session.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 // Where the comparison is printed. Nothing under --quiet.
@@ -28,13 +28,13 @@ void warn(const Diagnostics& warnings, const OutputOptions& output) {
 
 }  // namespace
 
-int compare_command(std::span<const std::string> words, const Machine& machine) {
+int compare_command(std::span<const std::string> words, const kernel::Machine& machine) {
   const CompareOptions options = parse_compare_options(words);
   if (options.help) {
     print_to_stdout(compare_help());
     return 0;
   }
-  ComparisonSession session(options.spec, machine);
+  session::ComparisonSession session(options.spec, machine);
   if (options.spec.common.explain) {
     print_to_stdout(session.explain());
     session.check_strict();
@@ -49,16 +49,18 @@ int compare_command(std::span<const std::string> words, const Machine& machine) 
   if (destination) text.emplace(*destination);
 
   ProgressLine progress(!options.output.quiet && !options.spec.show_output, 0);
-  const Outcome outcome = session.run(progress);
+  const session::Outcome outcome = session.run(progress);
   progress.erase();
 
   bool written = true;
   if (const auto& result = outcome.result) {
     if (text) {
       const bool named = options.output.file && options.output.file != "-";
-      const Screen screen = named ? Screen() : screen_of(standard_stream_named(*destination));
+      const report::Screen screen =
+          named ? report::Screen() : screen_of(standard_stream_named(*destination));
       written = is_written([&] {
-        text->write(comparison_text(*result->comparison, screen) + note_lines(outcome.notes));
+        text->write(report::comparison_text(*result->comparison, screen) +
+                    note_lines(outcome.notes));
       });
     }
     written = exports.write(*result) && written;
@@ -69,4 +71,4 @@ int compare_command(std::span<const std::string> words, const Machine& machine) 
   return written ? outcome.exit_status : kOwnFailure;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -12,7 +12,7 @@
 #include "compare/rounds.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 constexpr std::uint64_t kDefaultBudget = 5 * kSecond;
@@ -92,7 +92,7 @@ CommandLine compare_command_line(CompareFlags& flags) {
 }
 
 void add_command(const std::string& text, const std::optional<std::string>& shell,
-                 ComparisonSpec& spec) {
+                 session::ComparisonSpec& spec) {
   ShellWords split = shell ? ShellWords{{*shell, "-c", text}} : split_like_shell(text);
   if (split.words.empty() || trim(text).empty()) {
     throw Error(fmt::format("command {} is empty", spec.commands.size() + 1));
@@ -106,7 +106,7 @@ void add_command(const std::string& text, const std::optional<std::string>& shel
 
 // Other tools take `--shell bash`, which here would make bash one of the commands.
 void refuse_stray_shell(std::span<const std::string> words, std::span<const std::string> commands) {
-  const auto flag = std::find(words.begin(), words.end(), "--shell");
+  const auto flag = std::ranges::find(words, "--shell");
   if (commands.size() < 3 || flag == words.end() || flag + 1 == words.end()) return;
   const std::string& next = flag[1];
   const std::string name = next.substr(next.rfind('/') + 1);
@@ -125,19 +125,19 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   options.help = flags.stat.help;
   if (options.help) return options;
 
-  forbid(texts.size() < 2,
-         "compare takes two or more commands, each in quotes: see compare --help");
+  session::forbid(texts.size() < 2,
+                  "compare takes two or more commands, each in quotes: see compare --help");
   refuse_stray_shell(words, texts);
   for (const std::string& text : texts) add_command(text, flags.shell, options.spec);
-  forbid(flags.runs_given && flags.budget_ns, "-r and --time-budget exclude each other");
+  session::forbid(flags.runs_given && flags.budget_ns, "-r and --time-budget exclude each other");
 
-  Spec& common = flags.stat.spec;
+  session::Spec& common = flags.stat.spec;
   if (!flags.runs_given) {
-    common.repeat.runs = kFewestRounds;
+    common.repeat.runs = compare::kFewestRounds;
     options.spec.budget_ns = flags.budget_ns.value_or(kDefaultBudget);
   }
   common.command = options.spec.commands.front().words;
-  common.derived_columns = DerivedColumns::none;
+  common.derived_columns = session::DerivedColumns::none;
   if (common.events.arguments.empty()) common.events.arguments.push_back({.text = kDefaultEvents});
   finish_options(flags.stat);
 
@@ -152,4 +152,4 @@ std::string compare_help() {
   return compare_command_line(unused).help();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -3,10 +3,10 @@
 #include "cli/stat_options.hpp"
 #include "session/interleaved_runner.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 struct CompareOptions {
-  ComparisonSpec spec;
+  session::ComparisonSpec spec;
   OutputOptions output;
   bool help = false;
 };
@@ -15,4 +15,4 @@ struct CompareOptions {
 CompareOptions parse_compare_options(std::span<const std::string> words);
 std::string compare_help();
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

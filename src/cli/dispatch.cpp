@@ -7,12 +7,12 @@
 #include "kernel/executable.hpp"
 #include "result/exit_status.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 struct Subcommand {
   std::string_view name;
-  int (*run)(std::span<const std::string> words, const Machine& machine);
+  int (*run)(std::span<const std::string> words, const kernel::Machine& machine);
 };
 
 // Each also has a usage line in stat's help, which is where shell completion finds them.
@@ -22,7 +22,7 @@ constexpr std::array kSubcommands{
     Subcommand{"check", check_command},
 };
 
-int run_subcommand(std::span<const std::string> words, const Machine& machine) {
+int run_subcommand(std::span<const std::string> words, const kernel::Machine& machine) {
   for (const auto& [name, run] : kSubcommands) {
     if (!words.empty() && words.front() == name) return run(words.subspan(1), machine);
   }
@@ -37,14 +37,14 @@ int fail(const std::exception& error, int status) {
 
 }  // namespace
 
-int dispatch(std::span<const std::string> arguments, const Machine& machine) {
+int dispatch(std::span<const std::string> arguments, const kernel::Machine& machine) {
   try {
     return run_subcommand(arguments, machine);
-  } catch (const LaunchError& error) {
+  } catch (const kernel::LaunchError& error) {
     return fail(error, error.code() == ENOENT ? kNotFound : kNotExecutable);
   } catch (const std::exception& error) {
     return fail(error, kOwnFailure);
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -3,7 +3,7 @@
 #include "cli/terminal.hpp"
 #include "report/saved/saved_result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 Exports::Exports(const OutputOptions& options) {
   if (options.export_markdown) markdown_.emplace(*options.export_markdown);
@@ -11,11 +11,11 @@ Exports::Exports(const OutputOptions& options) {
 }
 
 bool Exports::write(const Result& result) {
-  const bool json = !json_ || is_written([&] { json_->write(export_json(result)); });
+  const bool json = !json_ || is_written([&] { json_->write(report::export_json(result)); });
   const bool markdown = !markdown_ || is_written([&] {
-    markdown_->write(comparison_markdown(*result.comparison, result.diagnostics));
+    markdown_->write(report::comparison_markdown(*result.comparison, result.diagnostics));
   });
   return json && markdown;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -5,7 +5,7 @@
 #include "base/atomic_file.hpp"
 #include "cli/stat_options.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 // The files of --export-json and --export-markdown.
 class Exports {
@@ -22,4 +22,4 @@ class Exports {
   std::optional<AtomicFile> markdown_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -14,7 +14,7 @@
 #include "events/resolver.hpp"
 #include "metrics/metric_catalog.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage: forge-stat list [options] [pattern...]
@@ -25,19 +25,19 @@ those) or metric.
 )";
 
 // Keeps the events that a run would count, by trying them as a run does.
-Catalog countable(const Machine& machine, GenericKind kind) {
-  const Catalog offered = generic_catalog(kind);
-  Resolver resolver(machine.roots);
-  std::vector<EventGroup> groups;
-  for (const CatalogEntry& entry : offered.entries)
+events::Catalog countable(const kernel::Machine& machine, events::GenericKind kind) {
+  const events::Catalog offered = generic_catalog(kind);
+  events::Resolver resolver(machine.roots);
+  std::vector<events::EventGroup> groups;
+  for (const events::CatalogEntry& entry : offered.entries)
     groups.push_back(resolver.resolve(entry.name).front());
-  const ProbedEvents probed = probe(machine, std::move(groups), Target());
+  const attach::ProbedEvents probed = attach::probe(machine, std::move(groups), attach::Target());
 
-  Catalog kept;
+  events::Catalog kept;
   std::vector<std::string> left_out;
   for (std::size_t index = 0; index < probed.events.size(); ++index) {
-    const PlannedEvent& planned = probed.events[index];
-    if (planned.source != Source::none) {
+    const attach::PlannedEvent& planned = probed.events[index];
+    if (planned.source != attach::Source::none) {
       kept.entries.push_back(offered.entries[index]);
       if (planned.event.name != offered.entries[index].name) {
         kept.entries.back().about = "counted as " + planned.event.name;
@@ -49,33 +49,46 @@ Catalog countable(const Machine& machine, GenericKind kind) {
   }
   if (kept.entries.empty() || left_out.empty()) return kept;
   // Every CPU lacks a few of the generic events, which needs no remark.
-  kept.problem = kind == GenericKind::software ? name_list(left_out) + ": " + kept.problem : "";
+  kept.problem =
+      kind == events::GenericKind::software ? name_list(left_out) + ": " + kept.problem : "";
   return kept;
 }
 
-Catalog tools(const Machine& /*machine*/) { return generic_catalog(GenericKind::tool); }
-Catalog software(const Machine& machine) { return countable(machine, GenericKind::software); }
-Catalog hardware(const Machine& machine) { return countable(machine, GenericKind::hardware); }
-Catalog caches(const Machine& machine) { return countable(machine, GenericKind::cache); }
-Catalog aliases(const Machine& machine) { return pmu_catalog(machine.roots); }
-
-// These are never opened: the kernel takes 50 ms to release each.
-Catalog tracepoints(const Machine& machine) { return tracepoint_catalog(machine.roots); }
-
-Catalog vendors(const Machine& machine) {
-  Catalog generic = hardware(machine);
-  return generic.entries.empty() ? std::move(generic) : vendor_catalog();
+events::Catalog tools(const kernel::Machine& /*machine*/) {
+  return generic_catalog(events::GenericKind::tool);
+}
+events::Catalog software(const kernel::Machine& machine) {
+  return countable(machine, events::GenericKind::software);
+}
+events::Catalog hardware(const kernel::Machine& machine) {
+  return countable(machine, events::GenericKind::hardware);
+}
+events::Catalog caches(const kernel::Machine& machine) {
+  return countable(machine, events::GenericKind::cache);
+}
+events::Catalog aliases(const kernel::Machine& machine) {
+  return events::pmu_catalog(machine.roots);
 }
 
-Catalog forms(const Machine& /*machine*/) {
+// These are never opened: the kernel takes 50 ms to release each.
+events::Catalog tracepoints(const kernel::Machine& machine) {
+  return events::tracepoint_catalog(machine.roots);
+}
+
+events::Catalog vendors(const kernel::Machine& machine) {
+  events::Catalog generic = hardware(machine);
+  return generic.entries.empty() ? std::move(generic) : events::vendor_catalog();
+}
+
+events::Catalog forms(const kernel::Machine& /*machine*/) {
   return {{{"rHEX", "", "a raw code of the CPU's PMU: r1a8"},
            {"PMU/TERM=VALUE,.../", "", "the fields of a PMU's format: cpu/event=0xa8,umask=1/"},
            {"mem:ADDR[/LEN][:rwx]", "", "a breakpoint: mem:0x1000/8:w"}}};
 }
 
-Catalog metrics(const Machine& /*machine*/) {
-  Catalog catalog;
-  for (const NamedFormula& metric : builtin_metrics()) {
+events::Catalog metrics(const kernel::Machine& /*machine*/) {
+  events::Catalog catalog;
+  for (const metrics::NamedFormula& metric : metrics::builtin_metrics()) {
     catalog.entries.push_back(
         {std::string(metric.name), "", fmt::format("{}: {}", metric.about, metric.formula)});
   }
@@ -85,7 +98,7 @@ Catalog metrics(const Machine& /*machine*/) {
 struct Section {
   std::string_view title;
   std::string_view kind_words;
-  Catalog (*read)(const Machine&);
+  events::Catalog (*read)(const kernel::Machine&);
   bool has_names = true;
 };
 
@@ -103,7 +116,7 @@ constexpr std::array<Section, 9> kSections{{
 
 bool is_called(const Section& section, std::string_view word) {
   const auto known = words(section.kind_words);
-  return std::find(known.begin(), known.end(), word) != known.end();
+  return std::ranges::find(known, word) != known.end();
 }
 
 // What the patterns ask for. With none, that is everything.
@@ -112,24 +125,25 @@ class Selection {
   explicit Selection(std::span<const std::string> patterns) {
     for (const std::string& typed : patterns) {
       const std::string pattern = lower(typed);
-      const bool is_kind = std::any_of(kSections.begin(), kSections.end(),
-                                       [&](const Section& one) { return is_called(one, pattern); });
+      const bool is_kind = std::ranges::any_of(
+          kSections, [&](const Section& one) { return is_called(one, pattern); });
       (is_kind ? kinds_ : names_).push_back(pattern);
     }
   }
 
   [[nodiscard]] bool takes_all_of(const Section& section) const {
     return (kinds_.empty() && names_.empty()) ||
-           std::any_of(kinds_.begin(), kinds_.end(),
-                       [&](const std::string& kind) { return is_called(section, kind); });
+           std::ranges::any_of(kinds_,
+                               [&](const std::string& kind) { return is_called(section, kind); });
   }
 
   [[nodiscard]] bool searches() const { return !names_.empty(); }
 
   [[nodiscard]] bool matches(std::string_view name) const {
     const std::string folded = lower(name);
-    return !name.empty() && std::any_of(names_.begin(), names_.end(), [&](const auto& pattern) {
-      return is_glob(pattern) ? glob_matches(pattern, folded) : folded.find(pattern) != folded.npos;
+    return !name.empty() && std::ranges::any_of(names_, [&](const auto& pattern) {
+      return events::is_glob(pattern) ? events::glob_matches(pattern, folded)
+                                      : folded.find(pattern) != folded.npos;
     });
   }
 
@@ -138,18 +152,18 @@ class Selection {
   std::vector<std::string> names_;
 };
 
-std::string bare_names(const Catalog& catalog) {
+std::string bare_names(const events::Catalog& catalog) {
   std::string text;
-  for (const CatalogEntry& entry : catalog.entries) {
+  for (const events::CatalogEntry& entry : catalog.entries) {
     text += printable(entry.name) + "\n";
     if (!entry.alias.empty()) text += entry.alias + "\n";
   }
   return text;
 }
 
-std::string described(const Section& section, const Catalog& catalog) {
+std::string described(const Section& section, const events::Catalog& catalog) {
   std::string text = fmt::format("{}:\n", section.title);
-  for (const CatalogEntry& entry : catalog.entries) {
+  for (const events::CatalogEntry& entry : catalog.entries) {
     const std::string names =
         printable(entry.alias.empty() ? entry.name : entry.name + " OR " + entry.alias);
     text += entry.about.empty() ? fmt::format("  {}\n", names)
@@ -164,18 +178,18 @@ std::string described(const Section& section, const Catalog& catalog) {
   return text;
 }
 
-void list(std::span<const std::string> patterns, bool names_only, const Machine& machine) {
+void list(std::span<const std::string> patterns, bool names_only, const kernel::Machine& machine) {
   const Selection selection(patterns);
   std::vector<std::string> blocks;
   std::string unsearched;
   for (const Section& section : kSections) {
     const bool whole = selection.takes_all_of(section);
     if ((!whole && !selection.searches()) || (names_only && !section.has_names)) continue;
-    Catalog catalog = section.read(machine);
+    events::Catalog catalog = section.read(machine);
     if (catalog.entries.empty() && !catalog.problem.empty()) {
       unsearched += fmt::format("\n  {}: {}", section.title, catalog.problem);
     }
-    std::erase_if(catalog.entries, [&](const CatalogEntry& entry) {
+    std::erase_if(catalog.entries, [&](const events::CatalogEntry& entry) {
       return !whole && !selection.matches(entry.name) && !selection.matches(entry.alias);
     });
     if (catalog.entries.empty() && (names_only || !whole)) continue;
@@ -190,7 +204,7 @@ void list(std::span<const std::string> patterns, bool names_only, const Machine&
 
 }  // namespace
 
-int list_command(std::span<const std::string> words, const Machine& machine) {
+int list_command(std::span<const std::string> words, const kernel::Machine& machine) {
   bool names_only = false;
   bool help = false;
   const CommandLine line{
@@ -207,4 +221,4 @@ int list_command(std::span<const std::string> words, const Machine& machine) {
   return 0;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 // Every long name, and the opposite of every switch of perf's, without the dashes.
@@ -113,4 +113,4 @@ ExpandedWords expand_prefixes(std::span<const std::string> words,
   return expanded;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

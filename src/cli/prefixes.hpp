@@ -7,7 +7,7 @@
 
 #include "base/flag.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 // One way to write a flag: "-i", "--no-inherit", or its opposite "--inherit".
 struct Spelling {
@@ -29,4 +29,4 @@ struct ExpandedWords {
 ExpandedWords expand_prefixes(std::span<const std::string> words,
                               std::span<const FlagSection> sections, bool ends_with_command);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -9,7 +9,7 @@
 #include "base/format.hpp"
 #include "cli/terminal.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 ProgressLine::ProgressLine(bool wanted, std::uint64_t patience_ns)
     : on_terminal_(wanted && isatty(STDERR_FILENO) != 0),
@@ -47,4 +47,4 @@ void ProgressLine::erase() {
   show("");
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -7,11 +7,11 @@
 #include "base/clock.hpp"
 #include "session/observer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 // One line on stderr that is rewritten as long work goes on, and erased at the end. It shows only
 // on a terminal, and only once the work has taken long enough to wonder about.
-class ProgressLine final : public RunObserver {
+class ProgressLine final : public session::RunObserver {
  public:
   explicit ProgressLine(bool wanted, std::uint64_t patience_ns = 300 * kMillisecond);
   ProgressLine(const ProgressLine&) = delete;
@@ -31,4 +31,4 @@ class ProgressLine final : public RunObserver {
   std::uint64_t due_ns_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

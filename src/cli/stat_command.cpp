@@ -7,10 +7,10 @@
 #include "result/exit_status.hpp"
 #include "session/session.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
-void print_comparison(const Outcome& outcome, StatOutput& output) {
+void print_comparison(const session::Outcome& outcome, StatOutput& output) {
   const Result& result = *outcome.result;
   if (result.diagnostics.size() > outcome.comparison_warnings.size()) output.report("\n");
   output.comparison(*result.comparison);
@@ -20,7 +20,7 @@ void print_comparison(const Outcome& outcome, StatOutput& output) {
 }
 
 // Returns the exit status.
-int report_result(const StatOptions& options, Outcome& outcome, StatOutput& output,
+int report_result(const StatOptions& options, session::Outcome& outcome, StatOutput& output,
                   Exports& exports) {
   Result& result = *outcome.result;
   output.notes(outcome.notes);
@@ -41,13 +41,13 @@ int report_result(const StatOptions& options, Outcome& outcome, StatOutput& outp
 
 }  // namespace
 
-int stat_command(std::span<const std::string> words, const Machine& machine) {
+int stat_command(std::span<const std::string> words, const kernel::Machine& machine) {
   const StatOptions options = parse_stat_options(words);
   if (options.help || options.version) {
     print_to_stdout(options.help ? stat_help() : "forge-stat " FORGE_STAT_VERSION "\n");
     return 0;
   }
-  Session session(options.spec, machine);
+  session::Session session(options.spec, machine);
   if (options.spec.explain) {
     print_to_stdout(session.explain());
     session.check_strict();
@@ -60,11 +60,11 @@ int stat_command(std::span<const std::string> words, const Machine& machine) {
   session.open();
   StatOutput output(options, options.output.verbose ? session.explain() : "");
 
-  Outcome outcome = session.run(output);
+  session::Outcome outcome = session.run(output);
   const int status =
       outcome.result ? report_result(options, outcome, output, exports) : outcome.exit_status;
   for (const std::string& failure : outcome.failures) tell_user(failure);
   return status;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -6,10 +6,10 @@
 #include "base/text.hpp"
 #include "cli/stat_options.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
-using Kind = EventArgument::Kind;
+using Kind = session::EventArgument::Kind;
 
 FlagAction set_number(std::uint64_t& option, std::int64_t least, std::uint64_t unit = 1) {
   return [&option, least, unit](const FlagUse& use) { option = use.number(least, INT_MAX) * unit; };
@@ -25,13 +25,13 @@ FlagAction add_ids(std::vector<pid_t>& ids) {
   };
 }
 
-FlagAction add_argument(EventOptions& events, Kind kind) {
+FlagAction add_argument(session::EventOptions& events, Kind kind) {
   return [&events, kind](const FlagUse& use) {
     events.arguments.push_back({kind, std::string(use.value)});
   };
 }
 
-void add_filter(std::vector<EventArgument>& arguments, const FlagUse& use) {
+void add_filter(std::vector<session::EventArgument>& arguments, const FlagUse& use) {
   const auto last = std::find_if(arguments.rbegin(), arguments.rend(),
                                  [](const auto& each) { return each.kind != Kind::cgroups; });
   if (last == arguments.rend() || (last->kind != Kind::events && last->kind != Kind::sampled)) {
@@ -42,7 +42,7 @@ void add_filter(std::vector<EventArgument>& arguments, const FlagUse& use) {
                                       : fmt::format("({}) && ({})", last->filter, use.value);
 }
 
-FlagSection event_flags(EventOptions& events) {
+FlagSection event_flags(session::EventOptions& events) {
   return {
       "Events",
       {{"event", 'e', "EVENTS", "count these; {a,b} or <a,b> is a group",
@@ -62,7 +62,7 @@ FlagSection event_flags(EventOptions& events) {
         [&](const FlagUse& use) { events.resolve.cpu_type = use.value; }}}};
 }
 
-FlagSection target_flags(TargetOptions& target, EventOptions& events) {
+FlagSection target_flags(session::TargetOptions& target, session::EventOptions& events) {
   const auto set_cpus = [&](const FlagUse& use) {
     target.cpus = CpuSet::parse(use.value).value_or(CpuSet());
     if (target.cpus.empty()) throw use.invalid("a list of CPUs such as 0-3,8");
@@ -80,7 +80,7 @@ FlagSection target_flags(TargetOptions& target, EventOptions& events) {
             set(target.no_inherit)}}};
 }
 
-FlagSection window_flags(WindowOptions& window, OutputOptions& output) {
+FlagSection window_flags(session::WindowOptions& window, OutputOptions& output) {
   const auto set_delay = [&](const FlagUse& use) {
     const std::int64_t ms = use.number(-1, INT_MAX);
     window.start_disabled = ms < 0;
@@ -101,7 +101,7 @@ FlagSection window_flags(WindowOptions& window, OutputOptions& output) {
         set(window.control)}}};
 }
 
-FlagAction aggregate(RowOptions& rows, Aggregation by) {
+FlagAction aggregate(count::RowOptions& rows, Aggregation by) {
   return [&rows, by](const FlagUse& use) {
     if (!use.on) {
       if (rows.aggregation == by) rows.aggregation = Aggregation::all;
@@ -120,7 +120,7 @@ FlagAction aggregate(RowOptions& rows, Aggregation by) {
   };
 }
 
-FlagSection row_flags(RowOptions& rows) {
+FlagSection row_flags(count::RowOptions& rows) {
   return {"Rows",
           {{"no-aggr", 'A', "", "one for each CPU and PMU", aggregate(rows, Aggregation::cpu)},
            {"no-merge", 0, "", "one for each PMU; -A when counting CPUs",
@@ -136,7 +136,7 @@ FlagSection row_flags(RowOptions& rows) {
             set(rows.scale)}}};
 }
 
-FlagSection repeat_flags(RepeatOptions& repeat, OutputOptions& output) {
+FlagSection repeat_flags(session::RepeatOptions& repeat, OutputOptions& output) {
   return {"Repeats",
           {{"repeat", 'r', "N", "print the mean of N runs; 0 runs until interrupted",
             set_number(repeat.runs, 0)},
@@ -150,20 +150,22 @@ FlagSection repeat_flags(RepeatOptions& repeat, OutputOptions& output) {
            {"sync", 'S', "", "call sync() before each run", set(repeat.sync)}}};
 }
 
-FlagSection comparison_flags(ComparisonOptions& comparison, OutputOptions& output) {
+FlagSection comparison_flags(compare::ComparisonOptions& comparison, OutputOptions& output) {
   const auto set_margin = [&](const FlagUse& use) {
-    comparison.margin = parse_percent(use.value);
+    comparison.margin = compare::parse_percent(use.value);
     if (!comparison.margin) throw use.invalid("a percentage such as 0.5%");
   };
-  return {"Comparing",
-          {{"baseline", 0, "FILE", "compare with this file of --export-json",
-            set(comparison.baseline), kOurs},
-           {"fail-if", 0, "LIMIT", "exit with 1 past this change: 'EVENT>+2%' or 'EVENT<-2%'",
-            [&](const FlagUse& use) { comparison.gates.push_back(Gate::parse(use.value)); }, kOurs},
-           {"margin", 0, "PERCENT", "the largest change that is still the same (1%)", set_margin,
-            kOurs},
-           {"export-markdown", 0, "FILE", "also save the comparison as a Markdown table",
-            set(output.export_markdown), kOurs}}};
+  return {
+      "Comparing",
+      {{"baseline", 0, "FILE", "compare with this file of --export-json", set(comparison.baseline),
+        kOurs},
+       {"fail-if", 0, "LIMIT", "exit with 1 past this change: 'EVENT>+2%' or 'EVENT<-2%'",
+        [&](const FlagUse& use) { comparison.gates.push_back(compare::Gate::parse(use.value)); },
+        kOurs},
+       {"margin", 0, "PERCENT", "the largest change that is still the same (1%)", set_margin,
+        kOurs},
+       {"export-markdown", 0, "FILE", "also save the comparison as a Markdown table",
+        set(output.export_markdown), kOurs}}};
 }
 
 FlagSection output_flags(OutputOptions& output) {
@@ -225,7 +227,7 @@ FlagSection refused_flags() {
 }  // namespace
 
 std::vector<FlagSection> stat_flags(StatOptions& options) {
-  Spec& spec = options.spec;
+  session::Spec& spec = options.spec;
   std::vector<FlagSection> sections;
   sections.push_back(event_flags(spec.events));
   sections.push_back(target_flags(spec.target, spec.events));
@@ -241,4 +243,4 @@ std::vector<FlagSection> stat_flags(StatOptions& options) {
   return sections;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -2,7 +2,7 @@
 
 #include "cli/command_line.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
 constexpr std::string_view kStatUsage = R"(Usage: forge-stat [stat] [options] [--] command...
@@ -51,33 +51,35 @@ void check_files(const StatOptions& options) {
 }
 
 void check_baseline(const StatOptions& options) {
-  const ComparisonOptions& comparison = options.spec.comparison;
-  forbid(comparison.baseline && options.spec.events.none,
-         "--null counts nothing to compare with --baseline: use -e duration_time");
+  const compare::ComparisonOptions& comparison = options.spec.comparison;
+  session::forbid(comparison.baseline && options.spec.events.none,
+                  "--null counts nothing to compare with --baseline: use -e duration_time");
   if (comparison.baseline) return;
-  forbid(!comparison.gates.empty(), "--fail-if needs --baseline, or the subcommand compare");
-  forbid(comparison.margin.has_value(), "--margin needs --baseline, or the subcommand compare");
-  forbid(options.output.export_markdown.has_value(),
-         "--export-markdown needs --baseline, or the subcommand compare");
+  session::forbid(!comparison.gates.empty(),
+                  "--fail-if needs --baseline, or the subcommand compare");
+  session::forbid(comparison.margin.has_value(),
+                  "--margin needs --baseline, or the subcommand compare");
+  session::forbid(options.output.export_markdown.has_value(),
+                  "--export-markdown needs --baseline, or the subcommand compare");
 }
 
 }  // namespace
 
 StatOptions parse_stat_options(std::span<const std::string> words) {
-  forbid(words.empty(), "nothing to count: give a command, or see --help");
+  session::forbid(words.empty(), "nothing to count: give a command, or see --help");
   StatOptions options;
-  Spec& spec = options.spec;
+  session::Spec& spec = options.spec;
   spec.command = stat_command_line(options).parse(words);
   if (options.help || options.version) return options;
 
   refuse_perf_subcommands(words, spec.command);
   // A plan is asked for with the command left out more often than for all CPUs.
   if (spec.explain && spec.command.empty()) spec.command = {"true"};
-  RowOptions& rows = spec.rows;
+  count::RowOptions& rows = spec.rows;
   if (!rows.merge_pmus && rows.aggregation == Aggregation::all && spec.counts_cpus())
     rows.aggregation = Aggregation::cpu;
   if (rows.aggregation == Aggregation::cpu) rows.merge_pmus = false;
-  if (options.output.metric_only) spec.derived_columns = DerivedColumns::for_metric_only;
+  if (options.output.metric_only) spec.derived_columns = session::DerivedColumns::for_metric_only;
   finish_options(options);
   check_baseline(options);
   return options;
@@ -92,10 +94,10 @@ void finish_options(StatOptions& options) {
   const OutputOptions& output = options.output;
   options.spec.describes_machine = output.export_json.has_value();
   options.spec.check();
-  forbid(output.run_table && options.spec.repeat.runs == 1, "--table needs -r");
-  forbid(output.separator && output.json, "-x and -j exclude each other");
-  forbid(output.file && output.log_fd, "-o and --log-fd exclude each other");
+  session::forbid(output.run_table && options.spec.repeat.runs == 1, "--table needs -r");
+  session::forbid(output.separator && output.json, "-x and -j exclude each other");
+  session::forbid(output.file && output.log_fd, "-o and --log-fd exclude each other");
   check_files(options);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

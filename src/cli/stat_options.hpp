@@ -7,7 +7,7 @@
 
 #include "session/spec.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 struct OutputOptions {
   std::optional<std::string> separator;
@@ -28,7 +28,7 @@ struct OutputOptions {
 };
 
 struct StatOptions {
-  Spec spec;
+  session::Spec spec;
   OutputOptions output;
   bool help = false;
   bool version = false;
@@ -44,4 +44,4 @@ std::string stat_help();
 // Completes the spec from the output's options. Throws Error for flags that contradict each other.
 void finish_options(StatOptions& options);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

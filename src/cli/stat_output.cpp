@@ -15,10 +15,10 @@
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 namespace {
 
-Layout layout_of(const StatOptions& options) {
+report::Layout layout_of(const StatOptions& options) {
   const OutputOptions& output = options.output;
   return {.aggregation = options.spec.rows.aggregation,
           .cgroups = options.spec.events.names_cgroups(),
@@ -31,8 +31,8 @@ Layout layout_of(const StatOptions& options) {
           .label_summary = !output.no_csv_summary};
 }
 
-std::unique_ptr<Report> localised_text_report(Layout layout, bool big_numbers) {
-  layout.punctuation = Punctuation::from_environment();
+std::unique_ptr<report::Report> localised_text_report(report::Layout layout, bool big_numbers) {
+  layout.punctuation = report::Punctuation::from_environment();
   if (!big_numbers) layout.punctuation.grouping.clear();
   return text_report(std::move(layout));
 }
@@ -55,8 +55,8 @@ bool leads_to_stderr(int fd) {
 
 StatOutput::StatOutput(const StatOptions& options, std::string plan)
     : options_(options.output), layout_(layout_of(options)), plan_(std::move(plan)) {
-  report_ = options_.json        ? json_report(layout_)
-            : options_.separator ? csv_report(layout_)
+  report_ = options_.json        ? report::json_report(layout_)
+            : options_.separator ? report::csv_report(layout_)
                                  : localised_text_report(layout_, options_.big_numbers);
   open_destination();
   if (file_ && !options_.json) write(started_line());
@@ -83,7 +83,7 @@ void StatOutput::write(std::string_view text) {
   if (fd_ >= 0 && !failed()) error_ = write_all(fd_, text);
 }
 
-void StatOutput::on_interval(const Interval& interval) {
+void StatOutput::on_interval(const session::Interval& interval) {
   write(report_->interval(interval.table, interval.time_ns));
   report(interval.text);
 }
@@ -112,7 +112,7 @@ void StatOutput::report(std::string_view text) {
 
 void StatOutput::comparison(const Comparison& comparison) {
   const bool set_aside = options_.json || options_.separator;
-  report(comparison_text(comparison, screen_of(set_aside ? STDERR_FILENO : fd_)));
+  report(report::comparison_text(comparison, screen_of(set_aside ? STDERR_FILENO : fd_)));
 }
 
 void StatOutput::notes(std::span<const Diagnostic> diagnostics) {
@@ -136,4 +136,4 @@ void StatOutput::close() {
       "cannot write the results" + (options_.file ? " to " + quote(*options_.file) : ""), error_);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

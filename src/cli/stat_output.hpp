@@ -10,11 +10,11 @@
 #include "report/counts/report.hpp"
 #include "session/observer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 // Where results and notes go, and in which format. A failed write is remembered rather than thrown,
 // so that the command is not disturbed.
-class StatOutput final : public RunObserver {
+class StatOutput final : public session::RunObserver {
  public:
   // `plan` is what -v prints first. Throws Error if the file cannot be opened.
   StatOutput(const StatOptions& options, std::string plan);
@@ -22,7 +22,7 @@ class StatOutput final : public RunObserver {
   void on_start() override {
     if (options_.verbose) aside(plan_);
   }
-  void on_interval(const Interval& interval) override;
+  void on_interval(const session::Interval& interval) override;
   void on_measured(const Result& result) override;
   [[nodiscard]] std::string counts_text(const Result& result) const override;
 
@@ -44,12 +44,12 @@ class StatOutput final : public RunObserver {
   void write(std::string_view text);
 
   const OutputOptions& options_;
-  const Layout layout_;
+  const report::Layout layout_;
   const std::string plan_;
-  std::unique_ptr<Report> report_;
+  std::unique_ptr<report::Report> report_;
   Fd file_;
   int fd_ = STDERR_FILENO;  // -1 under --quiet.
   int error_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

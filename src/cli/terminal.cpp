@@ -7,13 +7,13 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
-Screen screen_of(int fd) {
+report::Screen screen_of(int fd) {
   winsize size{};
   if (ioctl(fd, TIOCGWINSZ, &size) != 0) return {};
-  Screen screen{.colour =
-                    environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb"};
+  report::Screen screen{.colour = environment_value("NO_COLOR").empty() &&
+                                  environment_value("TERM") != "dumb"};
   if (size.ws_col > 0) screen.columns = size.ws_col;
   return screen;
 }
@@ -24,7 +24,8 @@ void tell_user(std::string_view message) {
 
 void tell_gate_failures(const Comparison& comparison) {
   for (const GateResult& gate : comparison.gate_results) {
-    if (gate.outcome != GateResult::Outcome::passed) tell_user(gate_result_text(gate, comparison));
+    if (gate.outcome != GateResult::Outcome::passed)
+      tell_user(report::gate_result_text(gate, comparison));
   }
 }
 
@@ -44,4 +45,4 @@ void print_to_stdout(std::string_view text) {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -5,7 +5,7 @@
 
 #include "report/compare/comparison_output.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::cli {
 
 // "forge-stat: MESSAGE" on stderr.
 void tell_user(std::string_view message);
@@ -20,6 +20,6 @@ void tell_gate_failures(const Comparison& comparison);
 bool is_written(const std::function<void()>& write);
 
 // What suits text that is written to this descriptor.
-Screen screen_of(int fd);
+report::Screen screen_of(int fd);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::cli

@@ -10,7 +10,7 @@
 #include "report/saved/saved_result.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 namespace {
 
 const Result& choose_command(const Result& saved, std::span<const std::string> wanted,
@@ -43,7 +43,7 @@ Baseline baseline_in(const Result& saved, std::span<const std::string> command) 
 Baseline parse_baseline(std::string_view text, const std::string& path,
                         std::span<const std::string> command) {
   try {
-    Baseline baseline = baseline_in(parse_saved_result(text), command);
+    Baseline baseline = baseline_in(report::parse_saved_result(text), command);
     baseline.measurements.title += fmt::format(", from {}", path);
     return baseline;
   } catch (const Error& error) {
@@ -52,12 +52,12 @@ Baseline parse_baseline(std::string_view text, const std::string& path,
 }
 
 Baseline read_baseline(const std::string& path, std::span<const std::string> command) {
-  const std::optional<std::string> text = read_file(path, kMaxSavedBytes);
+  const std::optional<std::string> text = read_file(path, report::kMaxSavedBytes);
   if (!text) {
     const int error = errno;
     throw system_error(
         "cannot read the baseline " + quote(path), error,
-        error == EFBIG ? fmt::format("the limit is {} MiB", kMaxSavedBytes >> 20) : "");
+        error == EFBIG ? fmt::format("the limit is {} MiB", report::kMaxSavedBytes >> 20) : "");
   }
   return parse_baseline(*text, path, command);
 }
@@ -75,4 +75,4 @@ std::optional<Diagnostic> machine_difference(const MachineInfo& then, const Mach
   return kMachineDiffers(join(differences, "; "));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

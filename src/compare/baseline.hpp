@@ -7,7 +7,7 @@
 
 #include "compare/series.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 // What an earlier --export-json holds.
 struct Baseline {
@@ -25,4 +25,4 @@ Baseline read_baseline(const std::string& path, std::span<const std::string> com
 // A warning, if they differ.
 std::optional<Diagnostic> machine_difference(const MachineInfo& then, const MachineInfo& now);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

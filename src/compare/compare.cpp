@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 namespace {
 
 constexpr double kManyTicksNs = 100e6;
@@ -73,8 +73,8 @@ MeanChange change_of(const Series& baseline, const Series& other, Pairing pairin
   MeanChange change = change_between(from, to, all_paired ? pairing : Pairing::none);
   // That no tick fell in either command's system time does not make the two the same.
   const auto is_zero = [](double value) { return value == 0; };
-  if (baseline.sampled_at_ticks() && std::all_of(from.begin(), from.end(), is_zero) &&
-      std::all_of(to.begin(), to.end(), is_zero)) {
+  if (baseline.sampled_at_ticks() && std::ranges::all_of(from, is_zero) &&
+      std::ranges::all_of(to, is_zero)) {
     change.interval.reset();
   }
   return change;
@@ -131,4 +131,4 @@ Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& curr
   return warnings;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -7,7 +7,7 @@
 #include "compare/series.hpp"
 #include "compare/statistics.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 // Sets each command beside the first, which is the baseline. There is a row for each quantity of
 // the baseline. `margin` is the largest change, as a fraction, that is still "the same".
@@ -17,4 +17,4 @@ Comparison compare(std::span<const Measurements> commands, Pairing pairing, doub
 // order of `current`. Returns a warning for each kind of difference.
 Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

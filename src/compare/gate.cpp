@@ -6,7 +6,7 @@
 #include "compare/statistics.hpp"
 #include "forge_stat/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 namespace {
 
 GateResult decide(const Gate& gate, GateResult gate_result) {
@@ -75,4 +75,4 @@ std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Compariso
   return gate_results;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

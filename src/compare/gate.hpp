@@ -8,7 +8,7 @@
 
 #include "result/comparison.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 // "2%" or "2" as 0.02. Nothing unless it is a number from 0 up.
 std::optional<double> parse_percent(std::string_view text);
@@ -30,4 +30,4 @@ struct Gate {
 // At least one ruling for each gate, and one on each reading that it watches.
 std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

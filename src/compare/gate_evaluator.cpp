@@ -10,7 +10,7 @@
 #include "result/codes.hpp"
 #include "result/exit_status.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 namespace {
 
 constexpr double kDefaultMargin = 0.01;
@@ -24,10 +24,10 @@ Gate bind_gate(Gate gate, std::span<const PlannedQuantity> planned) {
   Names names;
   for (const PlannedQuantity& quantity : planned) names.push_back(quantity.name);
   const auto is_known = [&](const std::string& name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
+    return std::ranges::find(names, name) != names.end();
   };
-  if (!is_known(gate.event) && is_known(user_only_name(gate.event))) {
-    gate.event = user_only_name(gate.event);
+  if (!is_known(gate.event) && is_known(events::user_only_name(gate.event))) {
+    gate.event = events::user_only_name(gate.event);
   }
   if (!is_known(gate.event)) {
     throw undecidable(gate, fmt::format("{} is not among the events and metrics, which are {}",
@@ -116,4 +116,4 @@ Diagnostics GateEvaluator::evaluate(std::span<const Measurements> commands, Pair
   return warnings;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

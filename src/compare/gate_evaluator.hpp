@@ -9,7 +9,7 @@
 #include "compare/gate.hpp"
 #include "compare/statistics.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 struct ComparisonOptions {
   std::optional<std::string> baseline;
@@ -46,4 +46,4 @@ class GateEvaluator {
   std::vector<Gate> gates_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

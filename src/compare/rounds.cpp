@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 std::size_t command_at(std::uint64_t round, std::size_t turn, std::size_t commands) {
   const std::size_t place = round % 2 == 0 ? turn : commands - 1 - turn;
@@ -17,4 +17,4 @@ std::uint64_t rounds_within(std::uint64_t budget_ns, std::uint64_t done, std::ui
   return std::max(affordable - affordable % 2, done + done % 2);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 // A round runs each command once. Every second round mirrors the one before, so that a steady drift
 // falls on all alike, and each such pair starts one command further on: AB BA, BA AB, AB BA...
@@ -15,4 +15,4 @@ inline constexpr std::uint64_t kMostRounds = 1000;
 // never told the counts: to stop when a difference shows would find differences that are not there.
 std::uint64_t rounds_within(std::uint64_t budget_ns, std::uint64_t done, std::uint64_t spent_ns);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

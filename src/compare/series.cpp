@@ -1,6 +1,6 @@
 #include "compare/series.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 std::vector<double> Series::values() const {
   std::vector<double> present;
@@ -40,4 +40,4 @@ Measurements measurements_of(const Result& result) {
   return all;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -7,7 +7,7 @@
 #include "result/comparison.hpp"
 #include "result/result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 // The value of one quantity in each run of a command.
 struct Series {
@@ -39,4 +39,4 @@ struct Measurements {
 // The counts, and then the metrics that were asked for.
 Measurements measurements_of(const Result& result);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 namespace {
 
 using Values = std::span<const double>;
@@ -122,7 +122,7 @@ MeanChange change_from_zero(double mean, const std::optional<Residual>& residual
 
 Statistics summarise(Values values) {
   std::vector<double> sorted(values.begin(), values.end());
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   Statistics summary{.runs = sorted.size(),
                      .mean = mean_of(values),
                      .median = quantile_of(sorted, 0.5),
@@ -134,10 +134,9 @@ Statistics summarise(Values values) {
   const double lower = quantile_of(sorted, 0.25);
   const double upper = quantile_of(sorted, 0.75);
   const double fence = 1.5 * (upper - lower);
-  summary.outliers = std::count_if(sorted.begin(), sorted.end(), [&](double value) {
-    return value < lower - fence || value > upper + fence;
-  });
-  summary.whole_numbers = std::all_of(sorted.begin(), sorted.end(), [](double value) {
+  summary.outliers = std::ranges::count_if(
+      sorted, [&](double value) { return value < lower - fence || value > upper + fence; });
+  summary.whole_numbers = std::ranges::all_of(sorted, [](double value) {
     return std::abs(value) < 0x1p53 &&
            value == static_cast<double>(static_cast<std::int64_t>(value));
   });
@@ -159,8 +158,8 @@ MeanChange change_between(Values baseline, Values other, Pairing pairing) {
   MeanChange change{(to - from) / std::abs(from)};
   if (!residual) return change;
   const auto is_negative = [](double value) { return value < 0; };
-  const bool never_negative = std::none_of(baseline.begin(), baseline.end(), is_negative) &&
-                              std::none_of(other.begin(), other.end(), is_negative);
+  const bool never_negative =
+      std::ranges::none_of(baseline, is_negative) && std::ranges::none_of(other, is_negative);
   ConfidenceInterval offsets = offsets_from_ratio(baseline, ratio, *residual, never_negative);
   // A formula can be negative, and then a larger ratio is a smaller value.
   if (from < 0) offsets = {-offsets.high, -offsets.low};
@@ -181,4 +180,4 @@ Verdict verdict_on(const MeanChange& change, double margin) {
   return high < 0 ? Verdict::less : Verdict::unclear;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -5,7 +5,7 @@
 
 #include "result/comparison.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 // docs/comparing.md gives the method.
 
@@ -27,4 +27,4 @@ bool exceeds(double value, double limit);
 
 Verdict verdict_on(const MeanChange& change, double margin);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

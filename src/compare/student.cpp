@@ -5,7 +5,7 @@
 
 #include "compare/statistics.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 
 double student_quantile(double freedom) {
   // In long double, Boost would compute its tables while every run starts.
@@ -15,4 +15,4 @@ double student_quantile(double freedom) {
                   0.975);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -7,7 +7,7 @@
 #include "kernel/procfs.hpp"
 #include "kernel/topology.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 struct AggregateKey {
@@ -18,10 +18,10 @@ struct AggregateKey {
 AggregateKey key_of_cpu(int cpu, Aggregation aggregation, int cache_level, const Roots& roots) {
   if (aggregation == Aggregation::cpu) return {{cpu}, fmt::format("CPU{}", cpu)};
   if (aggregation == Aggregation::node) {
-    const int node = node_of(roots, cpu);
+    const int node = kernel::node_of(roots, cpu);
     return {{node}, fmt::format("N{}", node)};
   }
-  const auto [socket, die, cluster, core] = position_of(roots, cpu);
+  const auto [socket, die, cluster, core] = kernel::position_of(roots, cpu);
   const std::string on_die = fmt::format("S{}-D{}", socket, die);
   switch (aggregation) {
     case Aggregation::core:
@@ -29,7 +29,7 @@ AggregateKey key_of_cpu(int cpu, Aggregation aggregation, int cache_level, const
     case Aggregation::cluster:
       return {{socket, die, cluster}, fmt::format("{}-CLS{}", on_die, cluster)};
     case Aggregation::cache: {
-      const auto [level, id] = cache_of(roots, cpu, cache_level);
+      const auto [level, id] = kernel::cache_of(roots, cpu, cache_level);
       return {{socket, die, level, id}, fmt::format("{}-L{}-ID{}", on_die, level, id)};
     }
     case Aggregation::die:
@@ -41,10 +41,10 @@ AggregateKey key_of_cpu(int cpu, Aggregation aggregation, int cache_level, const
 
 }  // namespace
 
-std::vector<AggregateMembers> aggregates_of(std::span<const Location> locations,
+std::vector<AggregateMembers> aggregates_of(std::span<const kernel::Location> locations,
                                             Aggregation aggregation, int cache_level,
                                             const Roots& roots) {
-  std::optional<Procfs> procfs;
+  std::optional<kernel::Procfs> procfs;
   if (aggregation == Aggregation::thread) procfs.emplace(roots.procfs);
   std::map<std::array<int, 4>, AggregateMembers> ordered;
   for (std::size_t index = 0; index < locations.size(); ++index) {
@@ -64,4 +64,4 @@ std::vector<AggregateMembers> aggregates_of(std::span<const Location> locations,
   return aggregates;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

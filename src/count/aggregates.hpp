@@ -7,7 +7,7 @@
 #include "attach/target.hpp"
 #include "result/table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // The threads or CPUs that one row sums: those of a core or a socket, for example.
 struct AggregateMembers {
@@ -17,8 +17,8 @@ struct AggregateMembers {
 
 // Groups threads or CPUs as the aggregation asks, in the order of their ids. `cache_level` is for
 // Aggregation::cache, where 0 is the last level.
-std::vector<AggregateMembers> aggregates_of(std::span<const Location> locations,
+std::vector<AggregateMembers> aggregates_of(std::span<const kernel::Location> locations,
                                             Aggregation aggregation, int cache_level,
                                             const Roots& roots);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

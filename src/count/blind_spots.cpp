@@ -5,7 +5,7 @@
 #include "base/clock.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 // The sources differ by ticks, by the teardown after exit, and by time that a hypervisor took.
@@ -31,7 +31,7 @@ void mark_cut_short(Table& table) {
   for (Row& row : table.rows) {
     if (!follows_tasks(row)) continue;
     row.count = {.status = Status::not_counted, .enabled_ns = row.count.enabled_ns};
-    row.reason = kCutShort;
+    row.reason = kernel::kCutShort;
   }
 }
 
@@ -47,9 +47,9 @@ void diagnose_low_cpu_times(const Table& table, const CpuTimes& times, Diagnosti
 }
 
 void diagnose_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics) {
-  const auto added =
-      count_new_threads(meter.counters().locations, locations_of(meter.target(), roots));
+  const auto added = attach::count_new_threads(meter.counters().locations,
+                                               attach::locations_of(meter.target(), roots));
   if (added > 0) diagnostics.push_back(kThreadsStartedLater(added));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -4,7 +4,7 @@
 #include "kernel/exec_watch.hpp"
 #include "result/table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // The ways in which a count can miss part of its target without any error from the kernel.
 
@@ -21,4 +21,4 @@ void diagnose_low_cpu_times(const Table& table, const CpuTimes& times, Diagnosti
 // Under --per-thread, reports the threads that started after we attached and so have no rows.
 void diagnose_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -4,7 +4,7 @@
 
 #include "base/clock.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // Members that outlive their leader become groups of their own, and start counting.
 OpenGroup::~OpenGroup() {
@@ -16,16 +16,16 @@ OpenGroup::~OpenGroup() {
 void CounterSet::enable() noexcept {
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     if (!std::exchange(group->starts_on_exec, false)) {
-      kernel->control(group->leader(), Control::enable);
+      kernel->control(group->leader(), kernel::Control::enable);
     }
   }
 }
 
 void CounterSet::disable() noexcept {
-  for (const OpenGroup& group : groups) kernel->control(group.leader(), Control::disable);
+  for (const OpenGroup& group : groups) kernel->control(group.leader(), kernel::Control::disable);
 }
 
-ssize_t CounterSet::retry_read(Kernel& kernel, const OpenGroup& group,
+ssize_t CounterSet::retry_read(kernel::Kernel& kernel, const OpenGroup& group,
                                std::span<std::uint64_t> words) noexcept {
   constexpr std::uint64_t kPatienceNs = kSecond;
   const std::uint64_t deadline = monotonic_ns() + kPatienceNs;
@@ -39,4 +39,4 @@ ssize_t CounterSet::retry_read(Kernel& kernel, const OpenGroup& group,
   return got;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -8,7 +8,7 @@
 
 #include "count/plan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // A reading is an array of words with one record for each open group: the result of read(), then
 // what the kernel wrote. These are offsets in a record. kLoneValue is for a group of one event.
@@ -36,9 +36,9 @@ struct EventInstance {
 
 // A kernel group on one thread or CPU.
 struct OpenGroup {
-  std::vector<EventFd> fds;  // The leader first.
-  std::size_t record = 0;    // Where its record starts in a reading.
-  std::size_t words = 0;     // How many words read() gives.
+  std::vector<kernel::EventFd> fds;  // The leader first.
+  std::size_t record = 0;            // Where its record starts in a reading.
+  std::size_t words = 0;             // How many words read() gives.
   bool starts_on_exec = false;
 
   OpenGroup() = default;
@@ -51,8 +51,8 @@ struct OpenGroup {
 
 // The descriptors of a plan, open on every thread or CPU of a target.
 struct CounterSet {
-  Kernel* kernel = nullptr;
-  std::vector<Location> locations;
+  kernel::Kernel* kernel = nullptr;
+  std::vector<kernel::Location> locations;
   std::vector<OpenGroup> groups;
   std::vector<std::vector<EventInstance>> instances;  // For each event, ordered by location.
   std::vector<std::string> failures;  // For each event, why it did not open everywhere.
@@ -78,13 +78,13 @@ struct CounterSet {
   }
 
   // A group read fails while a child that inherited the group is half-way through fork or exit.
-  static ssize_t retry_read(Kernel& kernel, const OpenGroup& group,
+  static ssize_t retry_read(kernel::Kernel& kernel, const OpenGroup& group,
                             std::span<std::uint64_t> words) noexcept;
 };
 
 // With `on_exec`, the kernel starts the counters of tasks when they exec. Throws Error when the
 // target cannot be counted at all.
-CounterSet open_counters(const Machine& machine, const Plan& plan, const Target& target,
-                         bool on_exec);
+CounterSet open_counters(const kernel::Machine& machine, const Plan& plan,
+                         const attach::Target& target, bool on_exec);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -3,7 +3,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 std::string describe(const perf_event_attr& attr) {
@@ -26,7 +26,7 @@ std::string describe(const perf_event_attr& attr) {
   return text;
 }
 
-std::string line(std::string_view part, const Event& event, std::string_view detail) {
+std::string line(std::string_view part, const events::Event& event, std::string_view detail) {
   return fmt::format("  {:<7}{:<32} {}\n", part, printable(event.name), detail);
 }
 
@@ -39,7 +39,7 @@ std::string describe(const Plan& plan, std::size_t index) {
   text +=
       fmt::format("{}{}\n", group.pinned ? ", pinned" : "", group.exclusive ? ", exclusive" : "");
   for (const KernelGroup::Member& member : group.members) {
-    const Event& event = plan.events[member.event].event;
+    const events::Event& event = plan.events[member.event].event;
     text += line(&member == group.members.data() ? "leader" : "member", event,
                  describe(plan.encoding(member).attr) +
                      (event.filter.empty() ? "" : " filter=" + quote(event.filter)));
@@ -51,8 +51,8 @@ std::string describe_sources(const Plan& plan) {
   std::string text;
   for (std::size_t group = 0; group < plan.groups.size(); ++group) text += describe(plan, group);
   std::string tools;
-  for (const PlannedEvent& planned : plan.events) {
-    if (planned.source == Source::tool || planned.source == Source::rusage) {
+  for (const attach::PlannedEvent& planned : plan.events) {
+    if (planned.source == attach::Source::tool || planned.source == attach::Source::rusage) {
       const bool wall = planned.event.tool == Tool::duration_time;
       tools += line("tool", planned.event,
                     wall ? "the monotonic clock" : "the kernel's accounting of the target");
@@ -70,8 +70,9 @@ std::string explain(const Plan& plan, std::span<const Plan> passes) {
     text += fmt::format("== pass {}\n{}", pass + 1, describe_sources(passes[pass]));
   }
   std::string unsupported;
-  for (const PlannedEvent& planned : plan.events) {
-    if (planned.source == Source::none) unsupported += line("", planned.event, planned.reason);
+  for (const attach::PlannedEvent& planned : plan.events) {
+    if (planned.source == attach::Source::none)
+      unsupported += line("", planned.event, planned.reason);
   }
   if (!unsupported.empty()) text += "not supported\n" + unsupported;
   if (!plan.diagnostics.empty()) text += "fallbacks and splits\n";
@@ -80,4 +81,4 @@ std::string explain(const Plan& plan, std::span<const Plan> passes) {
   return text;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

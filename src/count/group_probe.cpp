@@ -2,30 +2,31 @@
 
 #include <algorithm>
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 // A probe cannot be exclusive: other programs' events would then decide it.
 bool takes_turns_for_being_exclusive(std::span<const KernelGroup> all, const KernelGroup& group) {
   return group.exclusive && group.uses_counters() &&
-         std::any_of(all.begin(), all.end(), [&](const KernelGroup& other) {
+         std::ranges::any_of(all, [&](const KernelGroup& other) {
            return &other != &group && other.kind == group.kind &&
-                  (group.kind == PmuKind::core || other.pmu == group.pmu);
+                  (group.kind == events::PmuKind::core || other.pmu == group.pmu);
          });
 }
 
 }  // namespace
 
-GroupProbe::GroupProbe(Kernel& kernel, const Plan& plan, const KernelGroup& group)
+GroupProbe::GroupProbe(kernel::Kernel& kernel, const Plan& plan, const KernelGroup& group)
     : kernel_(&kernel) {
-  const Location location =
-      group.kind == PmuKind::uncore ? Location{-1, group.cpus.front()} : Location{};
-  if (group.kind == PmuKind::hybrid_core) cores_ = group.cpus;
+  const kernel::Location location = group.kind == events::PmuKind::uncore
+                                        ? kernel::Location{-1, group.cpus.front()}
+                                        : kernel::Location{};
+  if (group.kind == events::PmuKind::hybrid_core) cores_ = group.cpus;
   for (const KernelGroup::Member& member : group.members) {
     perf_event_attr attr = plan.attr(group, member, fds_.empty());
     attr.pinned = fds_.empty();
     attr.exclusive = 0;
-    EventFd fd(kernel, attr, location, fds_.empty() ? -1 : fds_.front().get());
+    kernel::EventFd fd(kernel, attr, location, fds_.empty() ? -1 : fds_.front().get());
     error_ = fd.error();
     if (!fd) break;
     fds_.push_back(std::move(fd));
@@ -42,14 +43,14 @@ std::optional<bool> GroupProbe::runs() {
   std::vector<std::uint64_t> words(3 + fds_.size());
   const int leader = fds_.front().get();
   const ssize_t got =
-      kernel_->control(leader, Control::enable) == 0 ? kernel_->read(leader, words) : -1;
+      kernel_->control(leader, kernel::Control::enable) == 0 ? kernel_->read(leader, words) : -1;
   if (!home.empty()) kernel_->set_affinity(home);
   if (got < 0) return std::nullopt;
   // A pinned group that does not fit reads as the end of a file.
   return got > 0 && (words[2] > 0 || words[1] == 0);
 }
 
-bool run_together(Kernel& kernel, const Plan& plan, std::span<const KernelGroup> groups) {
+bool run_together(kernel::Kernel& kernel, const Plan& plan, std::span<const KernelGroup> groups) {
   std::vector<GroupProbe> together;
   for (const KernelGroup& group : groups) {
     if (takes_turns_for_being_exclusive(groups, group)) return false;
@@ -59,7 +60,7 @@ bool run_together(Kernel& kernel, const Plan& plan, std::span<const KernelGroup>
   return true;
 }
 
-bool will_multiplex(Kernel& kernel, const Plan& plan) {
+bool will_multiplex(kernel::Kernel& kernel, const Plan& plan) {
   std::vector<GroupProbe> together;
   for (const KernelGroup& group : plan.groups) {
     // Groups of different cgroups never compete, so nothing is foreseen for them.
@@ -70,4 +71,4 @@ bool will_multiplex(Kernel& kernel, const Plan& plan) {
   return false;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

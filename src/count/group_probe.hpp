@@ -6,7 +6,7 @@
 
 #include "count/plan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // Opens a group on our own thread, to learn whether the kernel accepts it and the PMU has room. It
 // is pinned, so that it outranks other programs' multiplexed events: if it does not run now, it
@@ -14,7 +14,7 @@ namespace forge_stat::impl {
 class GroupProbe {
  public:
   // Opens members until one is refused.
-  GroupProbe(Kernel& kernel, const Plan& plan, const KernelGroup& group);
+  GroupProbe(kernel::Kernel& kernel, const Plan& plan, const KernelGroup& group);
 
   [[nodiscard]] std::size_t accepted() const { return fds_.size(); }
   [[nodiscard]] int error() const { return error_; }
@@ -24,16 +24,16 @@ class GroupProbe {
   std::optional<bool> runs();
 
  private:
-  Kernel* kernel_;
+  kernel::Kernel* kernel_;
   CpuSet cores_;
-  std::vector<EventFd> fds_;
+  std::vector<kernel::EventFd> fds_;
   int error_ = 0;
 };
 
 // Whether these groups of the plan's events all open, and find room on their PMUs at once.
-bool run_together(Kernel& kernel, const Plan& plan, std::span<const KernelGroup> groups);
+bool run_together(kernel::Kernel& kernel, const Plan& plan, std::span<const KernelGroup> groups);
 
 // Whether the plan's groups are known to need more counters than there are.
-bool will_multiplex(Kernel& kernel, const Plan& plan);
+bool will_multiplex(kernel::Kernel& kernel, const Plan& plan);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

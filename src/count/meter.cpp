@@ -5,22 +5,22 @@
 
 #include "base/clock.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
-bool needs_clock(const PlannedEvent& planned) {
-  return planned.source == Source::rusage ||
-         (planned.source == Source::tool && planned.event.tool != Tool::duration_time);
+bool needs_clock(const attach::PlannedEvent& planned) {
+  return planned.source == attach::Source::rusage ||
+         (planned.source == attach::Source::tool && planned.event.tool != Tool::duration_time);
 }
 
-bool needs_more_than_times(const PlannedEvent& planned) {
-  return planned.source == Source::rusage || planned.event.tool == Tool::max_rss;
+bool needs_more_than_times(const attach::PlannedEvent& planned) {
+  return planned.source == attach::Source::rusage || planned.event.tool == Tool::max_rss;
 }
 
 }  // namespace
 
-Meter::Meter(const Machine& machine, const Plan& plan, const Target& target,
-             const Workload* command, bool on_exec)
+Meter::Meter(const kernel::Machine& machine, const Plan& plan, const attach::Target& target,
+             const kernel::Workload* command, bool on_exec)
     : plan_(plan),
       target_(target),
       command_(command),
@@ -31,10 +31,9 @@ Meter::Meter(const Machine& machine, const Plan& plan, const Target& target,
   if (target.user_space_reads) user_space_reader_ = UserSpaceReader::try_on(counters_, plan);
 }
 
-void Meter::add_clocks(const Machine& machine) {
-  const std::vector<Location>& locations = counters_.locations;
-  const bool detailed =
-      std::any_of(plan_.events.begin(), plan_.events.end(), needs_more_than_times);
+void Meter::add_clocks(const kernel::Machine& machine) {
+  const std::vector<kernel::Location>& locations = counters_.locations;
+  const bool detailed = std::ranges::any_of(plan_.events, needs_more_than_times);
   std::map<std::string, std::size_t> clock_of_cgroup;
   if (command_ != nullptr) {
     clocks_.emplace_back(command_usage(*command_, detailed), locations.size());
@@ -74,7 +73,7 @@ std::uint64_t Meter::opened_at() noexcept {
 
 Snapshot Meter::blank_snapshot() const {
   return {std::vector<std::uint64_t>(counters_.reading_size()),
-          std::vector<Usage>(clocks_.size() * counters_.locations.size())};
+          std::vector<kernel::Usage>(clocks_.size() * counters_.locations.size())};
 }
 
 void Meter::read(Snapshot& into) noexcept {
@@ -93,8 +92,7 @@ void Meter::read(Snapshot& into) noexcept {
 }
 
 bool Meter::needs_polling() const {
-  return std::any_of(clocks_.begin(), clocks_.end(),
-                     [](const ToolClock& clock) { return clock.needs_polling(); });
+  return std::ranges::any_of(clocks_, [](const ToolClock& clock) { return clock.needs_polling(); });
 }
 
 void Meter::poll() noexcept {
@@ -103,4 +101,4 @@ void Meter::poll() noexcept {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -8,12 +8,12 @@
 #include "count/tool_clock.hpp"
 #include "count/user_space_reader.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // Every running total at one moment. A count is the difference between two snapshots.
 struct Snapshot {
   std::vector<std::uint64_t> reading;  // Of the kernel's counters: see counter_set.hpp.
-  std::vector<Usage> usage;            // For each tool clock, one for each thread or CPU.
+  std::vector<kernel::Usage> usage;    // For each tool clock, one for each thread or CPU.
   std::uint64_t window_ns = 0;         // The total time between start() and stop().
 };
 
@@ -22,8 +22,8 @@ class Meter {
  public:
   // `command` is the workload, if that is the target. With `on_exec`, counting begins at its exec:
   // call start() just before releasing it.
-  Meter(const Machine& machine, const Plan& plan, const Target& target,
-        const Workload* command = nullptr, bool on_exec = false);
+  Meter(const kernel::Machine& machine, const Plan& plan, const attach::Target& target,
+        const kernel::Workload* command = nullptr, bool on_exec = false);
 
   // Kernel counters start last and stop first, so that they count none of the tool clocks' work.
   void start() noexcept;
@@ -40,7 +40,7 @@ class Meter {
 
   [[nodiscard]] bool reads_in_user_space() const { return user_space_reader_ != nullptr; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
-  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const attach::Target& target() const { return target_; }
   [[nodiscard]] const CounterSet& counters() const { return counters_; }
 
   // Where the totals of a tool event's locations begin in Snapshot::usage.
@@ -49,12 +49,12 @@ class Meter {
   }
 
  private:
-  void add_clocks(const Machine& machine);
+  void add_clocks(const kernel::Machine& machine);
   std::uint64_t opened_at() noexcept;
 
   const Plan& plan_;
-  const Target& target_;
-  const Workload* command_;
+  const attach::Target& target_;
+  const kernel::Workload* command_;
   CounterSet counters_;
   std::unique_ptr<UserSpaceReader> user_space_reader_;
   std::vector<ToolClock> clocks_;  // For a command, the first covers it and its descendants.
@@ -66,4 +66,4 @@ class Meter {
   std::uint64_t accumulated_ns_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

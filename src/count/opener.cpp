@@ -15,14 +15,15 @@
 #include "kernel/cgroup.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 constexpr int kAttemptsPerThread = 8;
 
 class CounterOpener {
  public:
-  CounterOpener(const Machine& machine, const Plan& plan, const Target& target, bool on_exec)
+  CounterOpener(const kernel::Machine& machine, const Plan& plan, const attach::Target& target,
+                bool on_exec)
       : machine_(machine),
         plan_(plan),
         target_(target),
@@ -31,36 +32,36 @@ class CounterOpener {
         explainer_(machine) {}
 
   CounterSet open() {
-    if (target_.kind == Target::Kind::processes) require_spare_descriptors();
-    const std::size_t missed = attach_to(
+    if (target_.kind == attach::Target::Kind::processes) require_spare_descriptors();
+    const std::size_t missed = attach::attach_to(
         target_, machine_.roots, [&](const auto& locations) { open_everywhere(locations); });
     if (missed > 0) set_.diagnostics.push_back(kThreadsMaybeNotCounted(missed));
     return std::move(set_);
   }
 
  private:
-  void open_everywhere(const std::vector<Location>& locations) {
+  void open_everywhere(const std::vector<kernel::Location>& locations) {
     set_ = {.kernel = &machine_.kernel};
     set_.instances.resize(plan_.events.size());
     set_.failures.resize(plan_.events.size());
     locations_wanted_ = locations.size();
     open_cgroups();
     std::size_t inaccessible = 0;
-    for (const Location& location : locations) {
+    for (const kernel::Location& location : locations) {
       const int error = open_with_retries(location);
       if (error == 0 || (error == ESRCH && attaches_)) continue;
       if (!target_.skip_inaccessible) throw cannot_count(location, error);
       ++inaccessible;
     }
     if (set_.locations.empty())
-      throw cannot_count(locations.empty() ? Location{-1} : locations.front(), ESRCH);
+      throw cannot_count(locations.empty() ? kernel::Location{-1} : locations.front(), ESRCH);
     if (inaccessible > 0) set_.diagnostics.push_back(kThreadsInaccessible(inaccessible));
     if (!target_.counts_cpus()) open_uncore_beside_tasks();
     require_spare_descriptors();
   }
 
   // A fork between two of our opens leaves the child with part of a group: then begin again.
-  int open_with_retries(const Location& location) {
+  int open_with_retries(const kernel::Location& location) {
     int error = 0;
     for (int attempt = 0; attempt < kAttemptsPerThread; ++attempt) {
       const std::size_t groups_before = set_.groups.size();
@@ -75,23 +76,24 @@ class CounterOpener {
           instances.pop_back();
       }
       if (!attaches_ || (error != ECHILD && error != ENODEV)) break;
-      guard_ = EventFd(machine_.kernel, dummy_attr(), {location.pid});
+      guard_ = kernel::EventFd(machine_.kernel, kernel::dummy_attr(), {location.pid});
     }
     guard_.reset();
     return error;
   }
 
-  int open_groups_on(const Location& location) {
+  int open_groups_on(const kernel::Location& location) {
     std::map<std::string, std::size_t> references;
     for (std::size_t index = 0; index < plan_.groups.size(); ++index) {
       const KernelGroup& group = plan_.groups[index];
       const bool belongs = location.cpu < 0
-                               ? group.kind != PmuKind::uncore
+                               ? group.kind != events::PmuKind::uncore
                                : group.cpus.empty() || group.cpus.contains(location.cpu);
       if (!belongs) continue;
-      const Location where = group.cgroup.empty()
-                                 ? location
-                                 : Location{cgroups_.at(group.cgroup).get(), location.cpu, true};
+      const kernel::Location where =
+          group.cgroup.empty()
+              ? location
+              : kernel::Location{cgroups_.at(group.cgroup).get(), location.cpu, true};
       std::size_t reference = EventInstance::kNoReference;
       if (group.pinned || group.exclusive) {
         const auto [known, added] = references.try_emplace(group.cgroup, set_.reading_size());
@@ -109,7 +111,7 @@ class CounterOpener {
   // Uncore counts are filed under the first thread, since they are shown only in the sum over all.
   void open_uncore_beside_tasks() {
     for (std::size_t index = 0; index < plan_.groups.size(); ++index) {
-      if (plan_.groups[index].kind != PmuKind::uncore) continue;
+      if (plan_.groups[index].kind != events::PmuKind::uncore) continue;
       for (const int cpu : plan_.groups[index].cpus) {
         if (const int error = open_group(index, {-1, cpu}, {.group = index})) {
           throw cannot_count({-1, cpu}, error);
@@ -120,21 +122,21 @@ class CounterOpener {
 
   // Returns an errno only if the thread or CPU is at fault. A failure of one event goes to
   // `failures`.
-  int open_group(std::size_t index, const Location& location, EventInstance instance) {
+  int open_group(std::size_t index, const kernel::Location& location, EventInstance instance) {
     const KernelGroup& planned = plan_.groups[index];
     const bool as_group = planned.members.size() > 1;
     OpenGroup group;
     instance.record = set_.reading_size();
     for (const KernelGroup::Member& member : planned.members) {
       const bool leads = group.fds.empty();
-      EventFd fd =
+      kernel::EventFd fd =
           open_event(plan_.attr(planned, member, leads), location, leads ? -1 : group.leader());
       // A task that has swapped its events with a new thread's no longer owns the leader. Begin
       // again under the guard: only then is this error the event's own.
       if (fd.error() == EINVAL && attaches_ && !leads && !guard_) return ENODEV;
       // ENODEV: the CPU has gone offline, or the task has forked since the leader was opened.
       const bool location_failed =
-          fd.error() == ESRCH || is_permission_error(fd.error()) ||
+          fd.error() == ESRCH || kernel::is_permission_error(fd.error()) ||
           (fd.error() == ENODEV && (location.cpu >= 0 || (attaches_ && !leads)));
       if (location_failed) return fd.error();
       const std::string& filter = plan_.events[member.event].event.filter;
@@ -142,7 +144,7 @@ class CounterOpener {
       if (fd && !filter.empty()) error = -machine_.kernel.set_filter(fd.get(), filter.c_str());
       if (error != 0) {
         set_.failures[member.event] =
-            explainer_.explain(error, plan_.encoding(member), Access::user_mode);
+            explainer_.explain(error, plan_.encoding(member), attach::Access::user_mode);
         continue;
       }
       instance.encoding = member.encoding;
@@ -151,7 +153,8 @@ class CounterOpener {
       set_.instances[member.event].push_back(instance);
       group.fds.push_back(std::move(fd));
     }
-    if (planned.kind == PmuKind::hybrid_core && location.cpu < 0) require_hardware_member(planned);
+    if (planned.kind == events::PmuKind::hybrid_core && location.cpu < 0)
+      require_hardware_member(planned);
     if (group.fds.empty()) return 0;
     keep(std::move(group), as_group, location);
     return as_group && attaches_ && target_.inherit ? check_readable(set_.groups.back()) : 0;
@@ -161,7 +164,7 @@ class CounterOpener {
   // everywhere, on top of their copies in the other types' groups.
   void require_hardware_member(const KernelGroup& group) {
     for (const KernelGroup::Member& member : group.members) {
-      const bool is_hardware = plan_.encoding(member).kind == PmuKind::hybrid_core;
+      const bool is_hardware = plan_.encoding(member).kind == events::PmuKind::hybrid_core;
       if (is_hardware && set_.failures[member.event].empty()) return;
     }
     for (const KernelGroup::Member& member : group.members) {
@@ -178,23 +181,24 @@ class CounterOpener {
 
   // A pinned group that lost its counter reads like a task that never ran. The enabled time of a
   // dummy event beside it tells the two apart.
-  int open_reference_clock(const Location& location) {
+  int open_reference_clock(const kernel::Location& location) {
     OpenGroup reference;
-    const EventFd& fd = reference.fds.emplace_back(open_event(dummy_attr(), location, -1));
+    const kernel::EventFd& fd =
+        reference.fds.emplace_back(open_event(kernel::dummy_attr(), location, -1));
     if (!fd) return fd.error();
     keep(std::move(reference), false, location);
     return 0;
   }
 
-  EventFd open_event(perf_event_attr attr, const Location& location, int group_fd) {
+  kernel::EventFd open_event(perf_event_attr attr, const kernel::Location& location, int group_fd) {
     attr.inherit = location.cpu < 0 && target_.inherit;
     attr.enable_on_exec = location.cpu < 0 && on_exec_ && group_fd < 0;
-    EventFd fd(machine_.kernel, attr, location, group_fd);
+    kernel::EventFd fd(machine_.kernel, attr, location, group_fd);
     require_descriptor(fd.error());
     return fd;
   }
 
-  void keep(OpenGroup group, bool as_group, const Location& location) {
+  void keep(OpenGroup group, bool as_group, const kernel::Location& location) {
     group.record = set_.reading_size();
     group.words = as_group ? 3 + group.fds.size() : 3;
     group.starts_on_exec = location.cpu < 0 && on_exec_;
@@ -206,7 +210,7 @@ class CounterOpener {
     std::map<std::string, std::string> paths;
     for (const KernelGroup& group : plan_.groups) {
       if (group.cgroup.empty() || paths.contains(group.cgroup)) continue;
-      paths[group.cgroup] = cgroup_folder(machine_.roots, group.cgroup);
+      paths[group.cgroup] = kernel::cgroup_folder(machine_.roots, group.cgroup);
     }
     for (const auto& [cgroup, path] : paths) {
       Fd folder(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -227,42 +231,43 @@ class CounterOpener {
   }
 
   void require_descriptor(int error) const {
-    if (!is_out_of_descriptors(error)) return;
-    throw too_few_descriptors(error, descriptors_needed(plan_, target_, locations_wanted_));
+    if (!kernel::is_out_of_descriptors(error)) return;
+    throw attach::too_few_descriptors(
+        error, attach::descriptors_needed(plan_, target_, locations_wanted_));
   }
 
-  [[nodiscard]] Error cannot_count(const Location& location, int error) const {
+  [[nodiscard]] Error cannot_count(const kernel::Location& location, int error) const {
     if (location.cpu >= 0)
       return system_error(fmt::format("cannot count CPU {}", location.cpu), error);
     if (!attaches_) return system_error("cannot open events on the task", error);
     return system_error(fmt::format("cannot attach to task {}",
                                     location.pid < 0 ? target_.ids.front() : location.pid),
                         error,
-                        is_permission_error(error)
+                        kernel::is_permission_error(error)
                             ? "it is another user's, or privileged: run as its user, or with "
                               "CAP_PERFMON"
                             : "");
   }
 
-  const Machine& machine_;
+  const kernel::Machine& machine_;
   const Plan& plan_;
-  const Target& target_;
+  const attach::Target& target_;
   const bool on_exec_;
   const bool attaches_;
-  FailureExplainer explainer_;
+  attach::FailureExplainer explainer_;
   std::map<std::string, Fd> cgroups_;
   std::size_t locations_wanted_ = plan_.locations;
   // An event that is not inherited stops the kernel from swapping a task's events with its child's,
   // which is what makes the next member fail with ENODEV.
-  EventFd guard_;
+  kernel::EventFd guard_;
   CounterSet set_;
 };
 
 }  // namespace
 
-CounterSet open_counters(const Machine& machine, const Plan& plan, const Target& target,
-                         bool on_exec) {
+CounterSet open_counters(const kernel::Machine& machine, const Plan& plan,
+                         const attach::Target& target, bool on_exec) {
   return CounterOpener(machine, plan, target, on_exec).open();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -10,7 +10,7 @@
 #include "count/group_probe.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 using Positions = std::vector<std::size_t>;  // Among the events as typed, in ascending order.
@@ -29,7 +29,7 @@ bool contains_cgroup(std::string_view outer, std::string_view inner) {
 // Puts each typed group, or each piece of one that is too large, in the first pass with room.
 class PassPacker {
  public:
-  PassPacker(Kernel& kernel, Plan& whole) : kernel_(kernel), whole_(whole) {}
+  PassPacker(kernel::Kernel& kernel, Plan& whole) : kernel_(kernel), whole_(whole) {}
 
   void pack() {
     for (std::size_t event = 0; event < whole_.events.size(); ++event) {
@@ -47,8 +47,9 @@ class PassPacker {
  private:
   // An event that would not run even alone is not worth a pass.
   bool competes(std::size_t event) {
-    const std::vector<Encoding>& encodings = whole_.events[event].event.encodings;
-    return !encodings.empty() && encodings.front().kind != PmuKind::software && fit({event});
+    const std::vector<events::Encoding>& encodings = whole_.events[event].event.encodings;
+    return !encodings.empty() && encodings.front().kind != events::PmuKind::software &&
+           fit({event});
   }
 
   void add_competitor(std::size_t event) {
@@ -77,7 +78,7 @@ class PassPacker {
   [[nodiscard]] Positions with_competitors_in(std::size_t pass) const {
     Positions all = competitors_of_pass_[pass];
     std::erase_if(all, [&](std::size_t placed) {
-      return std::none_of(competitors_.begin(), competitors_.end(), [&](std::size_t competitor) {
+      return std::ranges::none_of(competitors_, [&](std::size_t competitor) {
         const std::string& one = whole_.events[placed].event.cgroup;
         const std::string& other = whole_.events[competitor].event.cgroup;
         return contains_cgroup(one, other) || contains_cgroup(other, one);
@@ -89,28 +90,29 @@ class PassPacker {
 
   bool fit(const Positions& events) {
     const auto left_out = [&](const KernelGroup::Member& member) {
-      return !std::binary_search(events.begin(), events.end(), member.event);
+      return !std::ranges::binary_search(events, member.event);
     };
     std::vector<KernelGroup> groups;
     for (const KernelGroup& group : whole_.groups) {
-      if (std::all_of(group.members.begin(), group.members.end(), left_out)) continue;
+      if (std::ranges::all_of(group.members, left_out)) continue;
       std::erase_if(groups.emplace_back(group).members, left_out);
     }
     return run_together(kernel_, whole_, groups);
   }
 
-  Kernel& kernel_;
+  kernel::Kernel& kernel_;
   Plan& whole_;
   Positions piece_;
   Positions competitors_;  // Those of the piece that need a counter or a debug register.
   std::vector<Positions> competitors_of_pass_;
 };
 
-Plan plan_of_pass(Kernel& kernel, const Target& target, const Plan& whole, std::size_t pass) {
-  Plan plan{{WarmEvents(kernel), whole.events, {}, whole.core_types, whole.locations}};
-  for (PlannedEvent& planned : plan.events) {
-    if (planned.pass == pass || planned.source == Source::none) continue;
-    planned.source = Source::none;
+Plan plan_of_pass(kernel::Kernel& kernel, const attach::Target& target, const Plan& whole,
+                  std::size_t pass) {
+  Plan plan{{attach::WarmEvents(kernel), whole.events, {}, whole.core_types, whole.locations}};
+  for (attach::PlannedEvent& planned : plan.events) {
+    if (planned.pass == pass || planned.source == attach::Source::none) continue;
+    planned.source = attach::Source::none;
     planned.in_other_pass = true;
     planned.event.encodings.clear();
   }
@@ -133,7 +135,8 @@ Diagnostic describe_passes(const Plan& whole, std::size_t passes) {
 
 }  // namespace
 
-std::vector<Plan> split_into_passes(Kernel& kernel, const Target& target, Plan& whole) {
+std::vector<Plan> split_into_passes(kernel::Kernel& kernel, const attach::Target& target,
+                                    Plan& whole) {
   PassPacker packer(kernel, whole);
   packer.pack();
   std::vector<Plan> passes;
@@ -165,4 +168,4 @@ void merge_pass(Table& merged, const Table& later, std::size_t pass) {
   merged.rows = std::move(rows);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -2,7 +2,7 @@
 
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 perf_event_attr Plan::attr(const KernelGroup& group, const KernelGroup::Member& member,
                            bool leads) const {
   // Members open enabled, and follow their leader. One that is enabled on its own later reads 0 if
@@ -11,7 +11,7 @@ perf_event_attr Plan::attr(const KernelGroup& group, const KernelGroup::Member& 
   result.disabled = leads;
   result.pinned = leads && group.pinned;
   result.exclusive = leads && group.exclusive;
-  result.read_format = kFormatTimes;
+  result.read_format = kernel::kFormatTimes;
   if (leads && group.members.size() > 1) result.read_format |= PERF_FORMAT_GROUP;
   return result;
 }
@@ -27,11 +27,11 @@ std::optional<std::size_t> Plan::group_of(std::size_t event) const {
 
 Diagnostics Plan::diagnose_events() const {
   Diagnostics found;
-  for (const PlannedEvent& planned : events) {
-    if (planned.source != Source::none) continue;
+  for (const attach::PlannedEvent& planned : events) {
+    if (planned.source != attach::Source::none) continue;
     add_for_name(found, kNotSupported({}, planned.reason), planned.event.name);
   }
   return found;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -6,7 +6,7 @@
 
 #include "attach/probe.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // A group as the kernel holds it. The first member that opens leads it.
 struct KernelGroup {
@@ -16,7 +16,7 @@ struct KernelGroup {
   };
   std::vector<Member> members;
 
-  PmuKind kind = PmuKind::software;  // The most restrictive among its members.
+  events::PmuKind kind = events::PmuKind::software;  // The most restrictive among its members.
   std::string pmu;
   CpuSet cpus;  // For hybrid_core and uncore.
   std::string cgroup;
@@ -24,16 +24,16 @@ struct KernelGroup {
   bool exclusive = false;
 
   [[nodiscard]] bool uses_counters() const {
-    return kind != PmuKind::software && kind != PmuKind::other;
+    return kind != events::PmuKind::software && kind != events::PmuKind::other;
   }
 };
 
 // Probed events, arranged in kernel groups. It is made once, and opened anew for each run.
-struct Plan : ProbedEvents {
+struct Plan : attach::ProbedEvents {
   std::vector<KernelGroup> groups;
   std::size_t first_group = 0;  // Users see the groups of all passes numbered in one sequence.
 
-  [[nodiscard]] const Encoding& encoding(const KernelGroup::Member& member) const {
+  [[nodiscard]] const events::Encoding& encoding(const KernelGroup::Member& member) const {
     return events[member.event].event.encodings[member.encoding];
   }
 
@@ -50,10 +50,10 @@ struct Plan : ProbedEvents {
 
 // Tries the events on the kernel, singly and then together, to learn what will count and how.
 // Throws Error for a bad filter, and when lack of permission leaves nothing to count.
-Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
-               std::size_t core_types);
+Plan make_plan(const kernel::Machine& machine, std::vector<events::EventGroup> typed,
+               const attach::Target& target, std::size_t core_types);
 
 // The last step of make_plan: fills `groups` from the probed events, and reports each split.
-void form_kernel_groups(Kernel& kernel, const Target& target, Plan& plan);
+void form_kernel_groups(kernel::Kernel& kernel, const attach::Target& target, Plan& plan);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -12,7 +12,7 @@
 #include "count/user_space_reader.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 using Member = KernelGroup::Member;
@@ -21,17 +21,17 @@ using Member = KernelGroup::Member;
 constexpr std::size_t kSurelyAccepted = 1000;
 
 bool holds(const KernelGroup& group, std::size_t event) {
-  return std::any_of(group.members.begin(), group.members.end(),
-                     [&](const Member& member) { return member.event == event; });
+  return std::ranges::any_of(group.members,
+                             [&](const Member& member) { return member.event == event; });
 }
 
-void join_candidate(std::vector<KernelGroup>& candidates, const Member& member, const Encoding& pmu,
-                    const std::string& cgroup) {
-  auto candidate =
-      std::find_if(candidates.begin(), candidates.end(), [&](const KernelGroup& other) {
-        return other.cgroup == cgroup &&
-               (is_bound_to_cpus(pmu.kind) ? other.pmu == pmu.pmu : !is_bound_to_cpus(other.kind));
-      });
+void join_candidate(std::vector<KernelGroup>& candidates, const Member& member,
+                    const events::Encoding& pmu, const std::string& cgroup) {
+  auto candidate = std::ranges::find_if(candidates, [&](const KernelGroup& other) {
+    return other.cgroup == cgroup &&
+           (events::is_bound_to_cpus(pmu.kind) ? other.pmu == pmu.pmu
+                                               : !events::is_bound_to_cpus(other.kind));
+  });
   if (candidate == candidates.end()) candidate = candidates.insert(candidate, {.cgroup = cgroup});
   candidate->members.push_back(member);
   if (pmu.kind > candidate->kind) {
@@ -41,25 +41,26 @@ void join_candidate(std::vector<KernelGroup>& candidates, const Member& member, 
   }
 }
 
-bool covers_target(std::span<const Encoding* const> core_types, const Plan& plan,
-                   const Target& target) {
+bool covers_target(std::span<const events::Encoding* const> core_types, const Plan& plan,
+                   const attach::Target& target) {
   if (core_types.empty()) return false;
   if (!target.counts_cpus()) return core_types.size() == plan.core_types;
   std::size_t covered = 0;
-  for (const Encoding* core : core_types) covered += core->cpus.intersect(target.cpus).size();
+  for (const events::Encoding* core : core_types)
+    covered += core->cpus.intersect(target.cpus).size();
   return covered == target.cpus.size();
 }
 
 // Sorts the members of one typed group by PMU and cgroup, which a kernel group cannot span. Each
 // candidate is split further if it is too large.
-std::vector<KernelGroup> candidates_of(const Plan& plan, const Target& target,
+std::vector<KernelGroup> candidates_of(const Plan& plan, const attach::Target& target,
                                        std::span<const Member> members) {
-  std::vector<const Encoding*> core_types;
+  std::vector<const events::Encoding*> core_types;
   for (const Member& member : members) {
-    const Encoding& encoding = plan.encoding(member);
-    const auto same_pmu = [&](const Encoding* other) { return other->pmu == encoding.pmu; };
-    if (encoding.kind == PmuKind::hybrid_core &&
-        std::none_of(core_types.begin(), core_types.end(), same_pmu)) {
+    const events::Encoding& encoding = plan.encoding(member);
+    const auto same_pmu = [&](const events::Encoding* other) { return other->pmu == encoding.pmu; };
+    if (encoding.kind == events::PmuKind::hybrid_core &&
+        std::ranges::none_of(core_types, same_pmu)) {
       core_types.push_back(&encoding);
     }
   }
@@ -69,10 +70,11 @@ std::vector<KernelGroup> candidates_of(const Plan& plan, const Target& target,
 
   std::vector<KernelGroup> candidates;
   for (const Member& member : members) {
-    const Encoding& encoding = plan.encoding(member);
+    const events::Encoding& encoding = plan.encoding(member);
     const std::string& cgroup = plan.events[member.event].event.cgroup;
-    if (covers_all_cores && !is_bound_to_cpus(encoding.kind)) {
-      for (const Encoding* core : core_types) join_candidate(candidates, member, *core, cgroup);
+    if (covers_all_cores && !events::is_bound_to_cpus(encoding.kind)) {
+      for (const events::Encoding* core : core_types)
+        join_candidate(candidates, member, *core, cgroup);
     } else {
       join_candidate(candidates, member, encoding, cgroup);
     }
@@ -88,7 +90,7 @@ std::vector<KernelGroup> candidates_of(const Plan& plan, const Target& target,
 
 class GroupFormer {
  public:
-  GroupFormer(Kernel& kernel, const Target& target, Plan& plan)
+  GroupFormer(kernel::Kernel& kernel, const attach::Target& target, Plan& plan)
       : kernel_(kernel), target_(target), plan_(plan) {}
 
   void form_groups() {
@@ -142,23 +144,23 @@ class GroupFormer {
   }
 
   [[nodiscard]] bool needs_no_counter(const Member& member) const {
-    return plan_.encoding(member).kind <= PmuKind::other;
+    return plan_.encoding(member).kind <= events::PmuKind::other;
   }
 
   // A split can leave a group with no hardware member. Nothing keeps that to one type of core, so
   // its events leave the other types' groups, or they would be counted twice.
   void unbind_software_groups() {
     for (KernelGroup& group : plan_.groups) {
-      if (!group.uses_counters() ||
-          !std::all_of(group.members.begin(), group.members.end(),
-                       [&](const Member& member) { return needs_no_counter(member); })) {
+      if (!group.uses_counters() || !std::ranges::all_of(group.members, [&](const Member& member) {
+            return needs_no_counter(member);
+          })) {
         continue;
       }
-      group.kind = PmuKind::other;
+      group.kind = events::PmuKind::other;
       group.pmu.clear();
       group.cpus = {};
       for (KernelGroup& other : plan_.groups) {
-        if (other.kind != PmuKind::hybrid_core) continue;
+        if (other.kind != events::PmuKind::hybrid_core) continue;
         std::erase_if(other.members,
                       [&](const Member& member) { return holds(group, member.event); });
       }
@@ -200,14 +202,13 @@ class GroupFormer {
 
   Cut first_cut(KernelGroup candidate) {
     const std::size_t whole = candidate.members.size();
-    if (whole == 1 || (candidate.kind == PmuKind::software && whole <= kSurelyAccepted))
+    if (whole == 1 || (candidate.kind == events::PmuKind::software && whole <= kSurelyAccepted))
       return {whole};
     Cut opens = accepted_part(candidate);
     if (!candidate.uses_counters()) return opens;
     const char* const why = "the PMU has too few free counters to ever run the group whole";
-    const bool holds_back_others =
-        std::any_of(candidate.members.begin(), candidate.members.end(),
-                    [&](const Member& member) { return needs_no_counter(member); });
+    const bool holds_back_others = std::ranges::any_of(
+        candidate.members, [&](const Member& member) { return needs_no_counter(member); });
     for (std::size_t size = opens.size; size > 0; --size) {
       candidate.members.resize(size);
       if (GroupProbe(kernel_, plan_, candidate).runs() == false) continue;
@@ -220,11 +221,12 @@ class GroupFormer {
   Cut accepted_part(const KernelGroup& candidate) {
     const GroupProbe group_probe(kernel_, plan_, candidate);
     const int error = group_probe.error();
-    if (is_out_of_descriptors(error)) {
-      throw too_few_descriptors(error, descriptors_needed(plan_, target_, plan_.locations));
+    if (kernel::is_out_of_descriptors(error)) {
+      throw attach::too_few_descriptors(
+          error, attach::descriptors_needed(plan_, target_, plan_.locations));
     }
     // A breakpoint that finds no register would find none in another group either.
-    const bool out_of_breakpoints = error == ENOSPC && candidate.kind == PmuKind::other;
+    const bool out_of_breakpoints = error == ENOSPC && candidate.kind == events::PmuKind::other;
     if (error == 0 || group_probe.accepted() == 0 || out_of_breakpoints)
       return {candidate.members.size()};
     if (error == E2BIG) return {group_probe.accepted(), "the kernel allows no larger group"};
@@ -234,16 +236,17 @@ class GroupFormer {
                         errno_name(error))};
   }
 
-  Kernel& kernel_;
-  const Target& target_;
+  kernel::Kernel& kernel_;
+  const attach::Target& target_;
   Plan& plan_;
 };
 
 void require_something_to_count(const Plan& plan) {
-  const PlannedEvent* refused = nullptr;
-  for (const PlannedEvent& planned : plan.events) {
-    if (planned.source == Source::kernel || planned.source == Source::tool) return;
-    if (refused == nullptr && planned.source == Source::none && planned.refused) refused = &planned;
+  const attach::PlannedEvent* refused = nullptr;
+  for (const attach::PlannedEvent& planned : plan.events) {
+    if (planned.source == attach::Source::kernel || planned.source == attach::Source::tool) return;
+    if (refused == nullptr && planned.source == attach::Source::none && planned.refused)
+      refused = &planned;
   }
   if (refused == nullptr) return;
   throw Error(fmt::format("cannot count {}: {}", quote(refused->event.name), refused->reason),
@@ -252,19 +255,19 @@ void require_something_to_count(const Plan& plan) {
 
 }  // namespace
 
-void form_kernel_groups(Kernel& kernel, const Target& target, Plan& plan) {
+void form_kernel_groups(kernel::Kernel& kernel, const attach::Target& target, Plan& plan) {
   GroupFormer(kernel, target, plan).form_groups();
 }
 
-Plan make_plan(const Machine& machine, std::vector<EventGroup> typed, const Target& target,
-               std::size_t core_types) {
-  const std::size_t locations = locations_of(target, machine.roots).size();
-  Plan plan{
-      probe(machine, std::move(typed), target, core_types, std::max<std::size_t>(1, locations))};
+Plan make_plan(const kernel::Machine& machine, std::vector<events::EventGroup> typed,
+               const attach::Target& target, std::size_t core_types) {
+  const std::size_t locations = attach::locations_of(target, machine.roots).size();
+  Plan plan{attach::probe(machine, std::move(typed), target, core_types,
+                          std::max<std::size_t>(1, locations))};
   require_something_to_count(plan);
   form_kernel_groups(machine.kernel, target, plan);
   if (target.user_space_reads) request_user_reads(plan, machine.roots);
   return plan;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 ProcessTree::ProcessTree(const std::string& procfs, std::span<const pid_t> roots)
     : procfs_(procfs) {
@@ -16,20 +16,20 @@ ProcessTree::ProcessTree(const std::string& procfs, std::span<const pid_t> roots
 }
 
 const ProcessTree::Process* ProcessTree::find(const std::vector<Process>& processes, pid_t pid) {
-  const auto found = std::find_if(processes.begin(), processes.end(),
-                                  [&](const Process& process) { return process.pid == pid; });
+  const auto found =
+      std::ranges::find_if(processes, [&](const Process& process) { return process.pid == pid; });
   return found == processes.end() ? nullptr : &*found;
 }
 
 // Our own times can be had without /proc's rounding.
-std::optional<TaskStat> ProcessTree::stat_of(pid_t pid) const {
+std::optional<kernel::TaskStat> ProcessTree::stat_of(pid_t pid) const {
   auto stat = procfs_.process(pid);
   if (!stat || pid != getpid()) return stat;
   const auto take = [](int whose, std::uint64_t& user_ns, std::uint64_t& system_ns) {
     rusage usage{};
     getrusage(whose, &usage);
-    user_ns = Usage::from(usage).user_ns;
-    system_ns = Usage::from(usage).system_ns;
+    user_ns = kernel::Usage::from(usage).user_ns;
+    system_ns = kernel::Usage::from(usage).system_ns;
   };
   take(RUSAGE_SELF, stat->user_ns, stat->system_ns);
   take(RUSAGE_CHILDREN, stat->reaped_user_ns, stat->reaped_system_ns);
@@ -60,7 +60,7 @@ void ProcessTree::account_for(const Process& gone) {
   if (!gone.counted && taken_over) foreign_ += gone.stat.with_reaped();
 }
 
-Usage ProcessTree::read() {
+kernel::Usage ProcessTree::read() {
   // Parents come before their children, so a child reaped meanwhile is never counted twice.
   before_.swap(known_);
   known_.clear();
@@ -77,11 +77,11 @@ Usage ProcessTree::read() {
   }
   add_descendants(false);
 
-  Usage total = departed_;
+  kernel::Usage total = departed_;
   for (const Process& process : known_) {
     if (process.counted) total += process.stat.with_reaped();
   }
   return total.since(foreign_);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

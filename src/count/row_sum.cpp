@@ -4,7 +4,7 @@
 
 #include "attach/attach.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 constexpr const char* kNeverEnabled = "counting was never enabled";
@@ -37,7 +37,7 @@ Delta delta_of(const EventInstance& instance, bool is_snapshot, const Snapshot& 
   const std::uint64_t due = instance.reference == EventInstance::kNoReference
                                 ? 0
                                 : delta(instance.reference + record_layout::kEnabled);
-  const std::uint64_t skew = result.enabled == 0 ? 0 : tolerated_skew(due);
+  const std::uint64_t skew = result.enabled == 0 ? 0 : attach::tolerated_skew(due);
   // The reference clock is read first, so a slow reading shortens the next interval, but never the
   // total.
   const bool lags = result.enabled + skew < due &&
@@ -101,9 +101,9 @@ EventCount count_instances(const RowSum& row_sum, const Snapshot& before, const 
 }
 
 std::uint64_t tool_value(const RowSum& row_sum, const Snapshot& before, const Snapshot& after) {
-  Usage sum;
+  kernel::Usage sum;
   for (const std::size_t at : row_sum.usages) sum += after.usage[at].since(before.usage[at]);
-  if (row_sum.source == Source::rusage) return sum.switches;
+  if (row_sum.source == attach::Source::rusage) return sum.switches;
   switch (row_sum.tool) {
     case Tool::user_time:
       return sum.user_ns;
@@ -122,11 +122,12 @@ std::uint64_t tool_value(const RowSum& row_sum, const Snapshot& before, const Sn
 RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::size_t> locations,
                   std::optional<std::size_t> encoding) {
   const Plan& plan = meter.plan();
-  const PlannedEvent& planned = plan.events[event];
-  RowSum row_sum{.source = meter.counters().failures[event].empty() ? planned.source : Source::none,
-                 .tool = planned.event.tool.value_or(Tool::duration_time),
-                 .is_snapshot = planned.event.snapshot};
-  if (row_sum.source == Source::rusage || row_sum.tool != Tool::duration_time) {
+  const attach::PlannedEvent& planned = plan.events[event];
+  RowSum row_sum{
+      .source = meter.counters().failures[event].empty() ? planned.source : attach::Source::none,
+      .tool = planned.event.tool.value_or(Tool::duration_time),
+      .is_snapshot = planned.event.snapshot};
+  if (row_sum.source == attach::Source::rusage || row_sum.tool != Tool::duration_time) {
     for (const std::size_t location : locations)
       row_sum.usages.push_back(meter.usage_offset(event) + location);
   }
@@ -142,19 +143,19 @@ RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::si
   }
   if (row_sum.instances.empty() || meter.target().counts_cpus()) return row_sum;
   row_sum.one_per_core_type =
-      plan.groups[row_sum.instances.front().group].kind == PmuKind::hybrid_core;
+      plan.groups[row_sum.instances.front().group].kind == events::PmuKind::hybrid_core;
   row_sum.some_cores_only =
       row_sum.one_per_core_type && row_sum.instances.size() < locations.size() * plan.core_types;
   return row_sum;
 }
 
 EventCount RowSum::count(const Snapshot& before, const Snapshot& after) const noexcept {
-  if (source == Source::none) return {.status = Status::not_supported};
+  if (source == attach::Source::none) return {.status = Status::not_supported};
   const std::uint64_t window_ns = after.window_ns - before.window_ns;
   if (window_ns == 0) return {.status = Status::not_counted, .reason = kNeverEnabled};
-  if (source == Source::kernel) return count_instances(*this, before, after);
+  if (source == attach::Source::kernel) return count_instances(*this, before, after);
   const std::uint64_t value = tool_value(*this, before, after);
   return {.value = value, .raw = value, .enabled_ns = window_ns, .running_ns = window_ns};
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -7,12 +7,12 @@
 #include "count/meter.hpp"
 #include "result/count.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // Which values of a Snapshot add up to one row's count. It is worked out once, so that count()
 // allocates nothing.
 struct RowSum {
-  Source source = Source::none;
+  attach::Source source = attach::Source::none;
   Tool tool = Tool::duration_time;
   bool is_snapshot = false;  // The counter holds a current value, not a running total.
 
@@ -31,4 +31,4 @@ struct RowSum {
   [[nodiscard]] EventCount count(const Snapshot& before, const Snapshot& after) const noexcept;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

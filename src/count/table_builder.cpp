@@ -2,12 +2,12 @@
 
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 constexpr const char* kPassNotRun = "the runs stopped before its pass was complete";
 
-std::string levels_of(std::span<const Encoding> encodings) {
+std::string levels_of(std::span<const events::Encoding> encodings) {
   if (encodings.empty()) return "";
   const perf_event_attr& attr = encodings.front().attr;
   return fmt::format("{}{}{}{}", attr.exclude_user ? "" : "u", attr.exclude_kernel ? "" : "k",
@@ -45,18 +45,18 @@ TableBuilder::TableBuilder(const Meter& meter, const RowOptions& options, const 
 void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate,
                             const RowOptions& options) {
   const Plan& plan = meter_.plan();
-  const PlannedEvent& planned = plan.events[event];
+  const attach::PlannedEvent& planned = plan.events[event];
   const std::string& failure = meter_.counters().failures[event];
-  const std::span<const Encoding> encodings = planned.event.encodings;
+  const std::span<const events::Encoding> encodings = planned.event.encodings;
   const bool by_pmu = !options.merge_pmus && encodings.size() > 1;
 
   for (std::size_t i = 0; i < (by_pmu ? encodings.size() : 1); ++i) {
     RowSum row_sum =
         RowSum::of(meter_, event, aggregate.locations, by_pmu ? std::optional(i) : std::nullopt);
     // An uncore PMU, or that of one type of core, does not exist on the other CPUs.
-    if (row_sum.source == Source::kernel && row_sum.instances.empty()) continue;
+    if (row_sum.source == attach::Source::kernel && row_sum.instances.empty()) continue;
     const auto shown = by_pmu ? encodings.subspan(i, 1) : encodings;
-    const bool some_cores = !shown.empty() && shown.front().kind == PmuKind::hybrid_core &&
+    const bool some_cores = !shown.empty() && shown.front().kind == events::PmuKind::hybrid_core &&
                             (meter_.target().counts_cpus()
                                  ? locations_among(row_sum.instances) < aggregate.locations.size()
                                  : shown.size() < plan.core_types);
@@ -66,7 +66,7 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
         .unit = planned.event.unit,
         .scale = planned.event.scale,
         .role = planned.event.role,
-        .whole_machine = !shown.empty() && shown.front().kind == PmuKind::uncore,
+        .whole_machine = !shown.empty() && shown.front().kind == events::PmuKind::uncore,
         .cgroup = planned.event.cgroup,
         .filter = planned.event.filter,
         .aggregate = {aggregate.id, row_sum.instances.empty() ? aggregate.locations.size()
@@ -76,11 +76,12 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
         .some_cores_only = row_sum.some_cores_only,
         .pass = planned.pass,
         .reason = failure.empty() ? planned.reason : failure};
-    if (row_sum.source == Source::kernel) {
+    if (row_sum.source == attach::Source::kernel) {
       row.kernel_group = plan.first_group + row_sum.instances.front().group;
     }
-    const bool at_exit = meter_.target().inherit && row_sum.source != Source::none &&
-                         (row_sum.source == Source::rusage || row_sum.tool == Tool::max_rss);
+    const bool at_exit =
+        meter_.target().inherit && row_sum.source != attach::Source::none &&
+        (row_sum.source == attach::Source::rusage || row_sum.tool == Tool::max_rss);
     rows_.push_back({std::move(row), std::move(row_sum), at_exit});
   }
 }
@@ -111,4 +112,4 @@ Table TableBuilder::interval(const Snapshot& before, const Snapshot& after) cons
   return table;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

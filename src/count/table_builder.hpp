@@ -7,7 +7,7 @@
 #include "count/row_sum.hpp"
 #include "result/table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 struct RowOptions {
   Aggregation aggregation = Aggregation::all;
@@ -39,4 +39,4 @@ class TableBuilder {
   std::vector<PendingRow> rows_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -1,6 +1,6 @@
 #include "count/tool_clock.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 void ToolClock::start() {
   source_.read(latest_);
@@ -18,10 +18,10 @@ void ToolClock::update() {
   if (!running_) return;
   source_.read(latest_);
   for (std::size_t location = 0; location < totals_.size(); ++location) {
-    Usage total = accumulated_[location];
+    kernel::Usage total = accumulated_[location];
     total += latest_[location].since(base_[location]);
     totals_[location] += total.since(totals_[location]);
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -5,7 +5,7 @@
 
 #include "count/usage_source.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // Sums how much a source's totals grow between start() and stop(), as a kernel counter does.
 class ToolClock {
@@ -22,17 +22,17 @@ class ToolClock {
 
   // Reads the source, if running. Totals never go down.
   void update();
-  [[nodiscard]] std::span<const Usage> totals() const { return totals_; }
+  [[nodiscard]] std::span<const kernel::Usage> totals() const { return totals_; }
 
   [[nodiscard]] bool needs_polling() const { return source_.needs_polling; }
 
  private:
   UsageSource source_;
   bool running_ = false;
-  std::vector<Usage> latest_;       // The source's own totals.
-  std::vector<Usage> base_;         // Its totals at the last start().
-  std::vector<Usage> accumulated_;  // What was measured before the last start().
-  std::vector<Usage> totals_;
+  std::vector<kernel::Usage> latest_;       // The source's own totals.
+  std::vector<kernel::Usage> base_;         // Its totals at the last start().
+  std::vector<kernel::Usage> accumulated_;  // What was measured before the last start().
+  std::vector<kernel::Usage> totals_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 // A pinned group's failure shows only in what a system call returns.
@@ -15,23 +15,24 @@ bool suits_user_reads(const Plan& plan) {
   for (const KernelGroup& group : plan.groups) {
     if (group.pinned || group.exclusive) return false;
     for (const KernelGroup::Member& member : group.members) {
-      if (!is_core_pmu(plan.encoding(member).kind)) return false;
+      if (!events::is_core_pmu(plan.encoding(member).kind)) return false;
     }
   }
-  return ThisCpu::kHasUserReads && !plan.groups.empty();
+  return kernel::ThisCpu::kHasUserReads && !plan.groups.empty();
 }
 
 // Calls store(word, value) for a group's two times and its values. `pages` is never empty.
 template <typename Store>
-[[gnu::always_inline]] inline bool read_pages(std::span<EventPage* const> pages, std::size_t record,
-                                              std::size_t first_value, const Store& store) {
-  UserReading reading;
-  if (!read_page<true>(*pages[0], reading)) return false;
+[[gnu::always_inline]] inline bool read_pages(std::span<kernel::EventPage* const> pages,
+                                              std::size_t record, std::size_t first_value,
+                                              const Store& store) {
+  kernel::UserReading reading;
+  if (!kernel::read_page<true>(*pages[0], reading)) return false;
   store(record + record_layout::kEnabled, reading.enabled_ns);
   store(record + record_layout::kRunning, reading.running_ns);
   store(first_value, reading.value);
-  for (EventPage* page : pages.subspan(1)) {
-    if (!read_page<false>(*page, reading)) return false;
+  for (kernel::EventPage* page : pages.subspan(1)) {
+    if (!kernel::read_page<false>(*page, reading)) return false;
     store(++first_value, reading.value);
   }
   return true;
@@ -61,8 +62,9 @@ void request_user_reads(Plan& plan, const Roots& roots) {
   constexpr std::uint64_t kArmUserAccess = 1 << 1;
   if (!suits_user_reads(plan)) return;
   if (read_integer(roots.procfs + "/sys/kernel/perf_user_access") != 1) return;
-  for (PlannedEvent& planned : plan.events) {
-    for (Encoding& encoding : planned.event.encodings) encoding.attr.config1 |= kArmUserAccess;
+  for (attach::PlannedEvent& planned : plan.events) {
+    for (events::Encoding& encoding : planned.event.encodings)
+      encoding.attr.config1 |= kArmUserAccess;
   }
 }
 
@@ -71,11 +73,10 @@ std::unique_ptr<UserSpaceReader> UserSpaceReader::try_on(CounterSet& counters, c
   auto attempt = std::make_unique<UserSpaceReader>(counters);
   if (!attempt->map_pages()) return nullptr;
   counters.enable();
-  const bool readable =
-      std::any_of(attempt->groups_.begin(), attempt->groups_.end(), [](const Group& group) {
-        UserReading unused;
-        return read_page<true>(*group.pages[0], unused);
-      });
+  const bool readable = std::ranges::any_of(attempt->groups_, [](const Group& group) {
+    kernel::UserReading unused;
+    return kernel::read_page<true>(*group.pages[0], unused);
+  });
   if (readable) return attempt;
   counters.disable();
   return nullptr;
@@ -91,7 +92,7 @@ UserSpaceReader::~UserSpaceReader() {
   if (owner_ == nullptr) return;
   // In a forked child, something else may have been mapped at those addresses.
   if (*owner_ == nullptr) {
-    for (EventMapping& mapping : mappings_) mapping.forget();
+    for (kernel::EventMapping& mapping : mappings_) mapping.forget();
   }
   munmap(static_cast<void*>(owner_), getpagesize());
 }
@@ -108,10 +109,10 @@ bool UserSpaceReader::map_pages() {
     const bool as_group = open.words > record_layout::kRunning;
     Group& group = groups_.emplace_back(Group{
         &open, open.record + (as_group ? record_layout::kGroupValues : record_layout::kLoneValue)});
-    for (const EventFd& fd : open.fds) {
+    for (const kernel::EventFd& fd : open.fds) {
       void* address = mappings_.emplace_back(*counters_.kernel, fd.get(), getpagesize()).address();
       if (address == nullptr) return false;
-      group.pages.push_back(static_cast<EventPage*>(address));
+      group.pages.push_back(static_cast<kernel::EventPage*>(address));
     }
     accumulated_[open.record + record_layout::kReadResult] = 1;
   }
@@ -177,4 +178,4 @@ void UserSpaceReader::read(std::span<std::uint64_t> reading, bool running) noexc
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

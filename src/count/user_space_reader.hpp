@@ -8,7 +8,7 @@
 #include "count/counter_set.hpp"
 #include "kernel/user_read.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 
 // Starts and stops the calling thread's hardware counters without a system call. The counters stay
 // enabled and are read in user space (rdpmc) at each start and stop, and the differences are
@@ -31,7 +31,7 @@ class UserSpaceReader {
   struct Group {
     const OpenGroup* open;
     std::size_t first_value;
-    std::vector<EventPage*> pages;  // The leader's first.
+    std::vector<kernel::EventPage*> pages;  // The leader's first.
   };
 
   bool map_pages();
@@ -40,7 +40,7 @@ class UserSpaceReader {
   void add_deltas(std::uint64_t* sums) const noexcept;
 
   const CounterSet& counters_;
-  std::vector<EventMapping> mappings_;
+  std::vector<kernel::EventMapping> mappings_;
   std::vector<Group> groups_;
   // The thread that owns the counters. It is kept in a page that fork zeroes, because a child does
   // not inherit the mappings.
@@ -54,4 +54,4 @@ class UserSpaceReader {
 // Makes the plan's events ask for user-space reads, where the PMU needs to be asked.
 void request_user_reads(Plan& plan, const Roots& roots);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -6,7 +6,7 @@
 #include "events/generic.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -52,7 +52,7 @@ perf_event_attr breakpoint_attr(std::string_view name) {
     throw EventTextError(start, "invalid breakpoint address " + brief(start),
                          "write it as in mem:0x1000/8:w");
   }
-  perf_event_attr attr = make_attr(PERF_TYPE_BREAKPOINT, 0);
+  perf_event_attr attr = kernel::make_attr(PERF_TYPE_BREAKPOINT, 0);
   attr.bp_addr = *address;
   attr.bp_type = HW_BREAKPOINT_RW;
   if (colon != std::string_view::npos) attr.bp_type = access_type(rest.substr(colon + 1));
@@ -62,4 +62,4 @@ perf_event_attr breakpoint_attr(std::string_view name) {
   return attr;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

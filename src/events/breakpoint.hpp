@@ -4,11 +4,11 @@
 
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 inline constexpr std::string_view kBreakpointPrefix = "mem:";
 
 // Encodes mem:ADDR[/LEN][:rwx]. Throws EventTextError.
 perf_event_attr breakpoint_attr(std::string_view name);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

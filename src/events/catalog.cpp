@@ -9,7 +9,7 @@
 #include "events/pmu.hpp"
 #include "events/tracefs.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 GenericKind kind_of(const std::optional<perf_event_attr>& attr) {
@@ -78,4 +78,4 @@ Catalog vendor_catalog() {
   return catalog;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -7,7 +7,7 @@
 #include "base/roots.hpp"
 
 // The names that a machine offers. Nothing here opens an event.
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 struct CatalogEntry {
   std::string name;  // As -e takes it.
@@ -32,4 +32,4 @@ Catalog tracepoint_catalog(const Roots& roots);
 // libpfm4 goes by the CPU's model, so it also names events that a virtual machine hides.
 Catalog vendor_catalog();
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

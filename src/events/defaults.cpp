@@ -4,7 +4,7 @@
 
 #include "events/resolver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 std::vector<EventGroup> Resolver::defaults(bool counts_cpus) {
   const std::vector<const Pmu*> cores = finder_.pmu_events().chosen_cores();
@@ -12,7 +12,7 @@ std::vector<EventGroup> Resolver::defaults(bool counts_cpus) {
   text += ",context-switches,cpu-migrations,page-faults,cycles";
   for (const char* stall : {"stalled-cycles-frontend", "stalled-cycles-backend"}) {
     const auto has_it = [&](const Pmu* core) { return core->alias(stall).has_value(); };
-    if (!cores.empty() && std::all_of(cores.begin(), cores.end(), has_it)) {
+    if (!cores.empty() && std::ranges::all_of(cores, has_it)) {
       text.append(",").append(stall);
     }
   }
@@ -30,4 +30,4 @@ std::vector<EventGroup> Resolver::detailed(int level) {
   return resolve(text);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

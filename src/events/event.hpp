@@ -9,7 +9,7 @@
 #include "kernel/perf_event.hpp"
 #include "result/event_key.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 // From the least restrictive to the most: code compares them.
 enum class PmuKind : std::uint8_t {
@@ -71,4 +71,4 @@ struct EventGroup {
 // The name with the modifier u added, as the syntax wants it: cycles:u, cycles:pu, msr/tsc/u.
 std::string user_only_name(const std::string& name);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -11,12 +11,11 @@
 #include "events/terms.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 bool has_tracepoint_form(std::string_view name) {
-  return std::count(name.begin(), name.end(), ':') == 1 && !name.starts_with(':') &&
-         !name.ends_with(':');
+  return std::ranges::count(name, ':') == 1 && !name.starts_with(':') && !name.ends_with(':');
 }
 
 // Spaces may stand between terms, but a row's name must stay on one line.
@@ -105,7 +104,7 @@ std::optional<NameMatch> EventFinder::tracepoints(const EventSpec& spec, std::st
   match.is_tracepoint = true;
   if (name != spec.text) match.modifiers.add(spec.modifiers);
   for (const Tracepoint& tracepoint : matches.found) {
-    Event event = pmu_.from_attr(make_attr(PERF_TYPE_TRACEPOINT, tracepoint.id));
+    Event event = pmu_.from_attr(kernel::make_attr(PERF_TYPE_TRACEPOINT, tracepoint.id));
     event.name =
         chosen ? std::string(*chosen) : tracepoint.name + one_line(spec.text.substr(name.size()));
     event.tracepoint = tracepoint.name;
@@ -157,4 +156,4 @@ void EventFinder::reject_unknown(const EventSpec& spec) {
                        event_hint(spec.name, pmu_.pmus(), tracefs_));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -9,7 +9,7 @@
 #include "events/syntax.hpp"
 #include "events/tracefs.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 // The events that one typed name stands for.
 struct NameMatch {
@@ -42,4 +42,4 @@ class EventFinder {
   Tracefs tracefs_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

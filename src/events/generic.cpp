@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 // In the order of enum Tool.
@@ -147,10 +147,12 @@ std::optional<std::uint64_t> raw_code(std::string_view name) {
 }
 
 std::optional<perf_event_attr> find_generic(std::string_view name) {
-  if (const auto config = index_of(kSoftware, name)) return make_attr(PERF_TYPE_SOFTWARE, *config);
-  if (const auto config = index_of(kHardware, name)) return make_attr(PERF_TYPE_HARDWARE, *config);
-  if (const auto config = cache_config(name)) return make_attr(PERF_TYPE_HW_CACHE, *config);
-  if (const auto config = raw_code(name)) return make_attr(PERF_TYPE_RAW, *config);
+  if (const auto config = index_of(kSoftware, name))
+    return kernel::make_attr(PERF_TYPE_SOFTWARE, *config);
+  if (const auto config = index_of(kHardware, name))
+    return kernel::make_attr(PERF_TYPE_HARDWARE, *config);
+  if (const auto config = cache_config(name)) return kernel::make_attr(PERF_TYPE_HW_CACHE, *config);
+  if (const auto config = raw_code(name)) return kernel::make_attr(PERF_TYPE_RAW, *config);
   return std::nullopt;
 }
 
@@ -192,4 +194,4 @@ std::vector<std::string> generic_names() {
   return names;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

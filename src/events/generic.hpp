@@ -9,7 +9,7 @@
 #include "events/event.hpp"
 
 // The names that mean the same on every machine. Nothing here reads a file.
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 std::optional<Tool> find_tool(std::string_view name);
 
@@ -29,4 +29,4 @@ bool is_kernel_only_software(const perf_event_attr& attr);
 // Tool, software and hardware names with their aliases, and the usual spelling of cache names.
 std::vector<std::string> generic_names();
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -4,7 +4,7 @@
 
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 constexpr std::string_view kLetters = "ukhIGHpPSDWe";
@@ -74,4 +74,4 @@ std::string user_only_name(const std::string& name) {
   return name + (ends_in_modifiers ? "u" : ":u");
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -4,7 +4,7 @@
 
 #include "events/event.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 struct Modifiers {
   bool user = false;
@@ -27,4 +27,4 @@ struct Modifiers {
 
 bool only_modifier_letters(std::string_view text);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

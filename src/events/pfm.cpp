@@ -11,7 +11,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 // libpfm4's pfm_perf_encode_arg_t. Its header is avoided because it brings a second, older
@@ -76,7 +76,7 @@ std::string without_masks(std::string_view name) {
 Modifiers modifiers_in(std::string_view name, const perf_event_attr& attr) {
   Modifiers modifiers;
   std::string rest = lower(name.substr(event_start(name)));
-  std::replace(rest.begin(), rest.end(), '.', ':');
+  std::ranges::replace(rest, '.', ':');
   for (const std::string_view part : split(rest, ':')) {
     const std::string_view key = part.substr(0, part.find('='));
     if (key == "u" || key == "k" || key == "h") {
@@ -149,7 +149,7 @@ PfmAnswer pfm_encode(std::string_view name) {
   const Library& pfm = library();
   if (pfm.problem != nullptr) return {};
   const std::scoped_lock lock(pfm.mutex);
-  perf_event_attr attr = make_attr(0, 0);
+  perf_event_attr attr = kernel::make_attr(0, 0);
   char* full_name = nullptr;
   EncodeRequest request{&attr, &full_name};
   const int status = pfm.get_os_event_encoding(
@@ -158,7 +158,7 @@ PfmAnswer pfm_encode(std::string_view name) {
   if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL) return {};
   if (status != PFM_SUCCESS) return {std::nullopt, pfm.strerror(status)};
 
-  PfmEvent event{make_attr(attr.type, attr.config), modifiers_in(name, attr),
+  PfmEvent event{kernel::make_attr(attr.type, attr.config), modifiers_in(name, attr),
                  full_name != nullptr ? full_name : ""};
   event.attr.config1 = attr.config1;
   event.attr.config2 = attr.config2;
@@ -212,4 +212,4 @@ std::string pfm_why_unknown(std::string_view typed) {
   return found ? "libpfm4 has it only for other CPUs" : "";
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

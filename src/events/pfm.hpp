@@ -8,7 +8,7 @@
 #include "events/modifiers.hpp"
 
 // Vendors' event names, through libpfm4. It is loaded by the first call, from any thread.
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 struct PfmEvent {
   perf_event_attr attr{};  // The type and config words only.
@@ -37,4 +37,4 @@ std::vector<std::string> pfm_names_like(std::string_view typed);
 // another CPU's. Otherwise empty.
 std::string pfm_why_unknown(std::string_view typed);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -13,7 +13,7 @@
 #include "events/glob.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 constexpr std::string_view kUncorePrefix = "uncore_";
@@ -51,7 +51,7 @@ void classify(Pmu& pmu) {
 
 void mark_hybrid(std::vector<Pmu>& pmus, const std::string& online_path) {
   const auto is_core = [](const Pmu& pmu) { return pmu.is_core(); };
-  if (std::count_if(pmus.begin(), pmus.end(), is_core) < 2) return;
+  if (std::ranges::count_if(pmus, is_core) < 2) return;
   const auto online = CpuSet::read(online_path);
   for (Pmu& pmu : pmus) {
     if (!pmu.is_core()) continue;
@@ -67,7 +67,7 @@ std::optional<PmuFormat> PmuFormat::parse(std::string_view text) {
   constexpr std::array<std::string_view, 5> kWords{"config", "config1", "config2", "config3",
                                                    "config4"};
   const auto halves = split(text, ':');
-  const auto* word = std::find(kWords.begin(), kWords.end(), halves[0]);
+  const auto* word = std::ranges::find(kWords, halves[0]);
   const auto bits = halves.size() == 2 ? CpuSet::parse(halves[1]) : std::nullopt;  // Same notation.
   if (word == kWords.end() || !bits || bits->empty()) return std::nullopt;
   PmuFormat format{static_cast<unsigned>(word - kWords.begin())};
@@ -125,7 +125,7 @@ std::optional<PmuAlias> Pmu::alias(std::string_view wanted) const {
 
 std::optional<PmuFormat> Pmu::format(std::string_view wanted) const {
   const auto& names = format_names();
-  const auto listed = std::find(names.begin(), names.end(), wanted);
+  const auto listed = std::ranges::find(names, wanted);
   if (listed == names.end()) return std::nullopt;
   const std::string file = path + "/format/" + *listed;
   const std::string text = must_read(file);
@@ -189,4 +189,4 @@ const Pmu* Pmus::with_type(std::uint32_t type) {
   return nullptr;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -10,7 +10,7 @@
 #include "base/roots.hpp"
 #include "events/event.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 // A file in a PMU's events folder, with the .unit, .scale and .snapshot files beside it.
 struct PmuAlias {
@@ -82,4 +82,4 @@ class Pmus {
   std::optional<std::vector<Pmu>> all_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -10,7 +10,7 @@
 #include "events/terms.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 Event unavailable(std::string reason) { return {.unavailable = std::move(reason)}; }
@@ -89,7 +89,7 @@ std::optional<Event> PmuEvents::from_alias(std::string_view alias,
       if (pmu.is_core() || !pmu.alias(alias)) continue;
       targets.push_back(&pmu);
       const std::string spelling = printable(fmt::format("{}/{}/", pmu.family(), alias));
-      if (std::count(spellings.begin(), spellings.end(), spelling) == 0) {
+      if (std::ranges::count(spellings, spelling) == 0) {
         spellings.push_back(spelling);
       }
     }
@@ -153,4 +153,4 @@ Role PmuEvents::role_of(const Encoding& encoding) {
   return Role::other;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

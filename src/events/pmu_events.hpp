@@ -8,7 +8,7 @@
 #include "events/pmu.hpp"
 #include "events/syntax.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 // Decides which PMUs count an event, and builds it with an encoding for each. The events have no
 // name or modifiers yet.
@@ -43,4 +43,4 @@ class PmuEvents {
   const Pmu* only_core_ = nullptr;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

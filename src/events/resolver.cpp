@@ -6,7 +6,7 @@
 #include "events/terms.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 std::vector<EventGroup> Resolver::resolve_text(std::string_view text, std::string_view filter,
                                                bool pfm_only) {
@@ -76,7 +76,7 @@ std::size_t Resolver::core_types() {
   if (!pmus.is_hybrid()) return 1;
   const auto cores = pmus.cores();
   const auto is_online = [](const Pmu* core) { return !core->is_offline(); };
-  return std::max<std::size_t>(1, std::count_if(cores.begin(), cores.end(), is_online));
+  return std::max<std::size_t>(1, std::ranges::count_if(cores, is_online));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -8,7 +8,7 @@
 #include "events/event.hpp"
 #include "events/finder.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 // The most events that one text may stand for, once its globs are expanded.
 inline constexpr std::size_t kMaxEvents = 8192;
@@ -58,4 +58,4 @@ class Resolver {
   EventFinder finder_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -9,7 +9,7 @@
 #include "events/pfm.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 void append(std::vector<std::string>& names, const std::vector<std::string>& more) {
@@ -46,7 +46,7 @@ std::string event_hint(std::string_view typed, Pmus& pmus, Tracefs& tracefs) {
 std::string pmu_hint(std::string_view typed, Pmus& pmus) {
   std::vector<std::string> names;
   for (const Pmu& pmu : pmus.all()) {
-    if (std::count(names.begin(), names.end(), pmu.family()) == 0) names.emplace_back(pmu.family());
+    if (std::ranges::count(names, pmu.family()) == 0) names.emplace_back(pmu.family());
   }
   const std::string all = names.empty() ? "" : "this machine has " + printable(join(names, ", "));
   for (const Pmu& pmu : pmus.all()) names.push_back(pmu.name);
@@ -54,4 +54,4 @@ std::string pmu_hint(std::string_view typed, Pmus& pmus) {
   return suggest(typed, names, all);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

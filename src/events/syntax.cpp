@@ -5,7 +5,7 @@
 #include "events/modifiers.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -173,4 +173,4 @@ std::vector<GroupSpec> parse_events(std::string_view text) {
   return Parser(text).list();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

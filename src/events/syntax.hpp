@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 inline constexpr std::size_t kMaxEventTextBytes = std::size_t{128} << 10;
 
@@ -37,4 +37,4 @@ struct GroupSpec {
 // Finds the structure of event text without looking up any name. Throws EventTextError.
 std::vector<GroupSpec> parse_events(std::string_view text);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

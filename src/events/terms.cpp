@@ -10,7 +10,7 @@
 #include "events/generic.hpp"
 #include "events/text_error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 // Accepted from any event, and without effect on a count.
@@ -47,7 +47,7 @@ constexpr std::array<KnownAlias, 15> kKnownAliases{{
 }};
 
 bool among(std::span<const std::string_view> names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
+  return std::ranges::find(names, name) != names.end();
 }
 
 std::uint64_t number(const TermSpec& term) {
@@ -132,8 +132,8 @@ struct Base {
 std::optional<Base> base_of(const Pmu& pmu, const TermSpec& term) {
   const auto name = event_name(term);
   if (!name || among(kPlainTerms, *name) || field_of(pmu, *name)) return std::nullopt;
-  if (auto alias = pmu.alias(*name)) return Base{make_attr(pmu.type, 0), std::move(*alias)};
-  if (const auto code = raw_code(*name)) return Base{make_attr(pmu.type, *code)};
+  if (auto alias = pmu.alias(*name)) return Base{kernel::make_attr(pmu.type, 0), std::move(*alias)};
+  if (const auto code = raw_code(*name)) return Base{kernel::make_attr(pmu.type, *code)};
   const auto generic = find_generic(*name);
   if (!generic) return std::nullopt;
   const bool fits = is_generic_hardware(*generic) ? pmu.is_core() : generic->type == pmu.type;
@@ -150,7 +150,7 @@ void store_alias(const Pmu& pmu, std::string_view place, std::span<const TermSpe
     if (term.key.empty() || among(kPlainTerms, term.key)) continue;
     if (term.value == "?") {
       const auto supplies = [&](const TermSpec& other) { return other.key == term.key; };
-      if (std::any_of(typed.begin(), typed.end(), supplies)) continue;
+      if (std::ranges::any_of(typed, supplies)) continue;
       throw EventTextError(place,
                            fmt::format("{} needs a value for {}", brief(place), brief(term.key)),
                            printable(fmt::format("write {}/{},{}=N/", pmu.name, place, term.key)));
@@ -198,7 +198,7 @@ void apply_rate(std::span<const TermSpec> terms, Event& event) {
 }
 
 bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
-  return std::all_of(terms.begin(), terms.end(), [&](const TermSpec& term) {
+  return std::ranges::all_of(terms, [&](const TermSpec& term) {
     return among(kPlainTerms, term.key) || field_of(pmu, term.key) || base_of(pmu, term);
   });
 }
@@ -221,7 +221,7 @@ PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
       (among(kWholeWords, term.key) ? whole_words : fields).push_back(term);
     }
   }
-  if (!base) base = Base{make_attr(pmu.type, 0)};
+  if (!base) base = Base{kernel::make_attr(pmu.type, 0)};
   // Whole words go first, so that config= does not wipe a field typed before it.
   store_fields(pmu, whole_words, base->attr);
   store_fields(pmu, fields, base->attr);
@@ -250,7 +250,7 @@ Role role_on(const Pmu& pmu, const perf_event_attr& attr) {
     try {
       auto alias = pmu.alias(known.name);
       if (!alias) continue;
-      Base base{make_attr(pmu.type, 0), std::move(*alias)};
+      Base base{kernel::make_attr(pmu.type, 0), std::move(*alias)};
       store_alias(pmu, known.name, {}, base);
       if (base.attr.config == attr.config) return known.role;
     } catch (const Error&) {
@@ -260,4 +260,4 @@ Role role_on(const Pmu& pmu, const perf_event_attr& attr) {
   return Role::other;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

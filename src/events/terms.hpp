@@ -8,7 +8,7 @@
 #include "events/syntax.hpp"
 
 // Interprets the terms in pmu/term=value,.../. Everything here throws EventTextError.
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 struct PmuEvent {
   Encoding encoding;
@@ -36,4 +36,4 @@ Encoding encoding_on(const Pmu& pmu, perf_event_attr attr);
 // What a core PMU's own code measures, found by comparing it with the PMU's well-known aliases.
 Role role_on(const Pmu& pmu, const perf_event_attr& attr);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

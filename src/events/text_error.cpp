@@ -7,14 +7,14 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 constexpr std::size_t kContextBytes = 36;
 constexpr std::size_t kPlaceBytes = 64;
 
 std::size_t columns(std::string_view utf8) {
-  return std::count_if(utf8.begin(), utf8.end(), [](char c) { return (c & 0xc0) != 0x80; });
+  return std::ranges::count_if(utf8, [](char c) { return (c & 0xc0) != 0x80; });
 }
 
 bool lies_within(std::string_view part, std::string_view whole) {
@@ -58,4 +58,4 @@ std::string brief(std::string_view text) {
   return quote(std::string(text.substr(0, kPlaceBytes)) + "...");
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 // An error in one piece of event text. The code that throws it sees only that piece, so the caller
 // that has the whole text catches it and calls point_at_error().
@@ -27,4 +27,4 @@ std::string suggest(std::string_view typed, std::span<const std::string> candida
 // quote(), cut short so that a message stays readable whatever was typed.
 std::string brief(std::string_view text);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -14,7 +14,7 @@
 #include "events/glob.hpp"
 #include "kernel/perf_event.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 bool is_absence(int code) { return code == ENOENT || code == ENOTDIR || code == ENAMETOOLONG; }
@@ -28,7 +28,7 @@ int access_error(const std::string& path) {
 std::string unreadable(const std::string& mount_point, int code) {
   const std::string shown = printable(mount_point);
   std::string problem = fmt::format("tracefs at {} cannot be read ({})", shown, errno_text(code));
-  if (!is_permission_error(code)) return problem;
+  if (!kernel::is_permission_error(code)) return problem;
   return fmt::format(
       "{}; run as root, or open it to your group: sudo mount -o remount,mode=750,gid=$(id -g) {}",
       problem, shown);
@@ -37,7 +37,7 @@ std::string unreadable(const std::string& mount_point, int code) {
 TracefsLocation at(const std::string& path) {
   const int code = access_error(path);
   if (code == 0) return {path};
-  return {"", unreadable(path, code), is_permission_error(code)};
+  return {"", unreadable(path, code), kernel::is_permission_error(code)};
 }
 
 // The mount table writes a space as \040.
@@ -131,7 +131,7 @@ TracepointMatches Tracefs::match(std::string_view system, std::string_view event
   const TracefsLocation& where = location();
   if (where.path.empty()) return {{}, where.problem, where.refused};
   const auto failed = [&](int code) {
-    return TracepointMatches{{}, unreadable(where.path, code), is_permission_error(code)};
+    return TracepointMatches{{}, unreadable(where.path, code), kernel::is_permission_error(code)};
   };
   const Listing systems = entries(where.path + "/events", system);
   if (systems.error != 0) return failed(systems.error);
@@ -166,4 +166,4 @@ std::vector<std::string> Tracefs::names() {
   return all;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -9,7 +9,7 @@
 
 #include "base/roots.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 
 struct TracefsLocation {
   std::string path;      // Empty when there is none that we can read.
@@ -60,4 +60,4 @@ class Tracefs {
   std::map<std::string, Listing> listings_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -11,7 +11,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 namespace {
 
 // A version 1 perf_event hierarchy takes the controller away from the unified one.
@@ -22,7 +22,7 @@ std::string hierarchy(const Roots& roots) {
     const auto fields = words(line);
     if (fields.size() < 4) continue;
     const auto options = split(fields[3], ',');
-    if (fields[2] == "cgroup" && std::count(options.begin(), options.end(), "perf_event") > 0) {
+    if (fields[2] == "cgroup" && std::ranges::count(options, "perf_event") > 0) {
       return std::string(fields[1]);
     }
     if (fields[2] == "cgroup2" && unified.empty()) unified = fields[1];
@@ -72,8 +72,8 @@ std::vector<std::string> match_cgroups(const Roots& roots, std::string_view patt
     }
   }
   if (matches.empty()) throw no_such_cgroup(pattern, top);
-  std::sort(matches.begin(), matches.end());
+  std::ranges::sort(matches);
   return matches;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

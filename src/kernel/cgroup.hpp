@@ -6,7 +6,7 @@
 
 #include "base/roots.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // The folder of a cgroup, in the hierarchy that perf_event uses. Throws Error if there is none.
 std::string cgroup_folder(const Roots& roots, std::string_view name);
@@ -15,4 +15,4 @@ std::string cgroup_folder(const Roots& roots, std::string_view name);
 // as an extended regular expression. Throws Error if there are none.
 std::vector<std::string> match_cgroups(const Roots& roots, std::string_view pattern);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

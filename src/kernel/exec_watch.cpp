@@ -4,7 +4,7 @@
 
 #include "kernel/procfs.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 ExecWatch::ExecWatch(Kernel& kernel, pid_t pid) : pid_(pid), event_(kernel, dummy_attr(), {pid}) {
   if (event_) page_ = EventMapping(kernel, event_.get(), getpagesize());
@@ -25,4 +25,4 @@ void ExecWatch::hung_up() {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

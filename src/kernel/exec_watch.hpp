@@ -4,7 +4,7 @@
 
 #include "kernel/kernel.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 inline constexpr const char* kCutShort =
     "the kernel stopped counting at the exec of a setuid, setgid or unreadable program; run "
@@ -32,4 +32,4 @@ class ExecWatch {
   bool stopped_ = false;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

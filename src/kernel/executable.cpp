@@ -15,7 +15,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 namespace {
 
 bool may(const std::string& path, int mode) {
@@ -75,4 +75,4 @@ Executable Executable::find(std::vector<std::string> arguments) {
   throw LaunchError(name, cause);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -5,7 +5,7 @@
 
 #include "forge_stat/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // The command could not be started. code() is ENOENT when there is no such program.
 class LaunchError : public Error {
@@ -25,4 +25,4 @@ struct Executable {
   static Executable find(std::vector<std::string> arguments);
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

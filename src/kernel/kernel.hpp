@@ -12,7 +12,7 @@
 #include "base/cpu_set.hpp"
 #include "kernel/perf_event.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // Where an event counts: a thread, a CPU or both, as the arguments of perf_event_open give it.
 struct Location {
@@ -126,4 +126,4 @@ class EventMapping {
   int error_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

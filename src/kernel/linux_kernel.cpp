@@ -11,7 +11,7 @@
 #include "base/fd.hpp"
 #include "kernel/kernel.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 namespace {
 
 template <typename Result>
@@ -94,4 +94,4 @@ Kernel& linux_kernel() {
   return *kernel;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -3,7 +3,7 @@
 #include "base/roots.hpp"
 #include "kernel/kernel.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // What events are opened on: the real kernel and file systems, or a fake and fixture folders.
 struct Machine {
@@ -11,4 +11,4 @@ struct Machine {
   Roots roots;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -5,7 +5,7 @@
 
 #include "base/perf_abi.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 inline constexpr std::uint64_t kFormatTimes =
     PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -33,4 +33,4 @@ inline perf_event_attr dummy_attr() {
 inline bool is_permission_error(int error) { return error == EACCES || error == EPERM; }
 inline bool is_out_of_descriptors(int error) { return error == EMFILE || error == ENFILE; }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

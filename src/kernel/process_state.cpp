@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "kernel/raw_syscall.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 ProcessState::ProcessState() {
   // If a standard descriptor is closed, no file of ours may take its number and be written to.
@@ -87,4 +87,4 @@ SubreaperPause::SubreaperPause() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
 
 SubreaperPause::~SubreaperPause() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -8,7 +8,7 @@
 
 #include "base/fd.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 struct Interruption {
   int signal = 0;
@@ -66,4 +66,4 @@ class SubreaperPause {
   ~SubreaperPause();
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -12,7 +12,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 namespace {
 
 constexpr std::uint64_t kExitingFlag = 0x4;  // PF_EXITING
@@ -182,4 +182,4 @@ void Procfs::list_children(pid_t pid, std::vector<pid_t>& ids) const {
   });
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -11,7 +11,7 @@
 #include "base/fd.hpp"
 #include "kernel/usage.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // From a task's stat file. Times have the resolution of a clock tick, 10 ms.
 struct TaskStat {
@@ -63,4 +63,4 @@ class Procfs {
   Fd root_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

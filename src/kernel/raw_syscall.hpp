@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 #if defined(__x86_64__) || defined(__aarch64__)
 inline constexpr bool kRawSyscallsLeaveErrno = true;
@@ -36,4 +36,4 @@ template <typename First, typename Second, typename Third>
 #endif
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 StandardInput::StandardInput() {
   struct stat about{};
@@ -26,4 +26,4 @@ bool StandardInput::was_read() const { return position() > mark_; }
 
 bool StandardInput::rewind() const { return is_file_ && lseek(STDIN_FILENO, mark_, SEEK_SET) >= 0; }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

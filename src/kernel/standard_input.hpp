@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // Our standard input, which each run of the command inherits as the run before left it.
 class StandardInput {
@@ -26,4 +26,4 @@ class StandardInput {
   std::int64_t mark_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 namespace {
 
 constexpr unsigned kPidfdThread = O_EXCL;  // PIDFD_THREAD, since Linux 6.9.
@@ -38,4 +38,4 @@ bool TaskWatch::is_gone(const Task& task) {
   return threads_ || (!pidfd_ && procfs_.status(task.id, "Threads") == 1);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

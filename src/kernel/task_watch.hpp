@@ -9,7 +9,7 @@
 #include "base/fd.hpp"
 #include "kernel/procfs.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // Tells when some processes or threads, which need not be our children, have all exited.
 class TaskWatch {
@@ -38,4 +38,4 @@ class TaskWatch {
   Fd pidfd_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -12,7 +12,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 namespace {
 
 std::string cpu_folder(const Roots& roots, int cpu) {
@@ -98,4 +98,4 @@ bool is_virtual_machine(const Roots& roots) {
 #endif
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

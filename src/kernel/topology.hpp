@@ -5,7 +5,7 @@
 #include "base/cpu_set.hpp"
 #include "base/roots.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // Where a CPU sits, in the ids that sysfs gives. An id that sysfs lacks is 0.
 struct CpuPosition {
@@ -30,4 +30,4 @@ Cache cache_of(const Roots& roots, int cpu, int level);
 std::string cpu_model(const Roots& roots);
 bool is_virtual_machine(const Roots& roots);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

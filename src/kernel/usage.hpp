@@ -7,7 +7,7 @@
 
 #include "base/clock.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // What the scheduler has accounted to some tasks or CPUs: the source of the tool events.
 struct Usage {
@@ -43,4 +43,4 @@ struct Usage {
   }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

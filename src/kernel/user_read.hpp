@@ -10,7 +10,7 @@
 #include <cstdint>
 
 // Reading one's own hardware counters through the events' mapped pages, with no system call.
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // The instructions that read a counter and the clock of the page's time fields.
 struct ThisCpu {
@@ -120,4 +120,4 @@ template <bool kWithTimes, typename Cpu = ThisCpu>
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -14,7 +14,7 @@
 #include "base/error.hpp"
 #include "kernel/raw_syscall.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 namespace {
 
 constexpr std::uint64_t kGraceNs = 2 * kSecond;
@@ -210,4 +210,4 @@ Usage Workload::usage(bool detailed) const {
   return total.since(Usage::from(handoff_->before_exec));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

@@ -13,7 +13,7 @@
 #include "kernel/procfs.hpp"
 #include "kernel/usage.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::kernel {
 
 // One run of a command: a child that waits, just short of exec, while events are opened on it.
 // If it is never released it exits without running anything.
@@ -77,4 +77,4 @@ class Workload {
   Usage reaped_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::kernel

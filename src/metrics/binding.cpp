@@ -7,12 +7,12 @@
 
 #include "forge_stat/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 namespace {
 
-using Groups = std::vector<EventGroup>;
+using Groups = std::vector<events::EventGroup>;
 
-bool resolves(Resolver& resolver, std::string_view name) {
+bool resolves(events::Resolver& resolver, std::string_view name) {
   try {
     return !resolver.resolve(name).empty();
   } catch (const Error&) {
@@ -21,9 +21,9 @@ bool resolves(Resolver& resolver, std::string_view name) {
 }
 
 // A name alone does not tell: it leaves out the modifiers of its group.
-bool counts_the_same(const Event& one, const Event& other) {
+bool counts_the_same(const events::Event& one, const events::Event& other) {
   using Bytes = std::array<char, sizeof(perf_event_attr)>;
-  const auto same_attr = [](const Encoding& a, const Encoding& b) {
+  const auto same_attr = [](const events::Encoding& a, const events::Encoding& b) {
     return std::bit_cast<Bytes>(a.attr) == std::bit_cast<Bytes>(b.attr);
   };
   return one.name == other.name && one.filter == other.filter && one.cgroup == other.cgroup &&
@@ -33,14 +33,13 @@ bool counts_the_same(const Event& one, const Event& other) {
 
 // Where each of `wanted` stands among all events, if one group already holds them all.
 std::optional<std::vector<std::size_t>> find_together(const Groups& groups,
-                                                      const EventGroup& wanted) {
+                                                      const events::EventGroup& wanted) {
   std::size_t first = 0;
   for (const auto& [members] : groups) {
     std::vector<std::size_t> found;
-    for (const Event& event : wanted.members) {
-      const auto same = std::find_if(members.begin(), members.end(), [&](const Event& other) {
-        return counts_the_same(event, other);
-      });
+    for (const events::Event& event : wanted.members) {
+      const auto same = std::ranges::find_if(
+          members, [&](const events::Event& other) { return counts_the_same(event, other); });
       if (same != members.end()) found.push_back(first + (same - members.begin()));
     }
     if (found.size() == wanted.members.size()) return found;
@@ -50,13 +49,13 @@ std::optional<std::vector<std::size_t>> find_together(const Groups& groups,
 }
 
 // A metric's events are counted as one group, so that they see the same moments.
-BoundMetric bind_metric(MetricDefinition definition, Resolver& resolver, Groups& groups) {
+BoundMetric bind_metric(MetricDefinition definition, events::Resolver& resolver, Groups& groups) {
   BoundMetric bound{std::move(definition)};
-  EventGroup together;
+  events::EventGroup together;
   for (const std::string& name : bound.definition.formula.events()) {
     std::vector<std::size_t>& operand = bound.operands.emplace_back();
     Groups matches = resolver.resolve(name);
-    for (Event* event : events_in(matches)) {
+    for (events::Event* event : events_in(matches)) {
       operand.push_back(together.members.size());
       together.members.push_back(std::move(*event));
     }
@@ -75,15 +74,15 @@ BoundMetric bind_metric(MetricDefinition definition, Resolver& resolver, Groups&
 
 }  // namespace
 
-std::vector<Event*> events_in(Groups& groups) {
-  std::vector<Event*> events;
-  for (EventGroup& group : groups) {
-    for (Event& event : group.members) events.push_back(&event);
+std::vector<events::Event*> events_in(Groups& groups) {
+  std::vector<events::Event*> events;
+  for (events::EventGroup& group : groups) {
+    for (events::Event& event : group.members) events.push_back(&event);
   }
   return events;
 }
 
-void bind_metrics(std::string_view text, Resolver& resolver, Groups& groups,
+void bind_metrics(std::string_view text, events::Resolver& resolver, Groups& groups,
                   std::vector<BoundMetric>& metrics) {
   const auto is_event = [&](std::string_view name) { return resolves(resolver, name); };
   for (MetricDefinition& definition : parse_metrics(text, is_event)) {
@@ -102,4 +101,4 @@ void repeat_metrics(std::vector<BoundMetric>& metrics, std::size_t stride, std::
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

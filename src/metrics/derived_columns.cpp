@@ -5,7 +5,7 @@
 #include <string_view>
 #include <tuple>
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 namespace {
 
 struct Ratio {
@@ -121,17 +121,15 @@ void add_derived_columns(Table& table) {
   for (Metric& metric : derive_all(table)) {
     if (!metric.value) continue;
     if (metric.unit == kRate) shorten_rate(metric);
-    table.metrics.push_back(std::move(metric));
+    table.add(std::move(metric));
   }
-  table.sort_metrics();
 }
 
 void add_steady_derived_columns(Table& table) {
   for (Metric& metric : derive_all(table)) {
     if (metric.unit == kRate) metric.unit = table.rows[metric.row].key.label() + kRate;
-    table.metrics.push_back(std::move(metric));
+    table.add(std::move(metric));
   }
-  table.sort_metrics();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

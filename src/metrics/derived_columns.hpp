@@ -2,7 +2,7 @@
 
 #include "result/table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 
 // Whether two counts saw the same stretches of time, so that their ratio is no estimate.
 bool scheduled_together(const Row& a, const Row& b);
@@ -15,4 +15,4 @@ void add_derived_columns(Table& table);
 // the next: a metric that cannot be computed is there without a value, and rates name their event.
 void add_steady_derived_columns(Table& table);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

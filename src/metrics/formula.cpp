@@ -8,7 +8,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -119,7 +119,7 @@ class Formula::Parser {
 
   void event(std::string_view name) {
     std::vector<std::string>& events = formula_.events_;
-    const std::size_t index = std::find(events.begin(), events.end(), name) - events.begin();
+    const std::size_t index = std::ranges::find(events, name) - events.begin();
     if (index == events.size()) events.emplace_back(name);
     formula_.steps_.push_back({.kind = Step::Kind::event, .event = index});
   }
@@ -167,4 +167,4 @@ std::optional<double> Formula::evaluate(std::span<const double> values) const {
   return stack.back();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

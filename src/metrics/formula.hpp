@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 
 // Arithmetic over events: + - * /, parentheses and numbers.
 class Formula {
@@ -48,4 +48,4 @@ class Formula {
   std::vector<std::string> events_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

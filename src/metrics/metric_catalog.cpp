@@ -8,7 +8,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 namespace {
 
 constexpr auto kBuiltins = std::to_array<NamedFormula>({
@@ -35,7 +35,7 @@ constexpr auto kBuiltins = std::to_array<NamedFormula>({
 // Built-in names may be typed in any case, and with hyphens.
 std::string normal_form(std::string_view name) {
   std::string normal = lower(name);
-  std::replace(normal.begin(), normal.end(), '-', '_');
+  std::ranges::replace(normal, '-', '_');
   return normal;
 }
 
@@ -90,4 +90,4 @@ std::vector<MetricDefinition> parse_metrics(std::string_view text,
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

@@ -7,7 +7,7 @@
 
 #include "metrics/formula.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 
 struct NamedFormula {
   std::string_view name;
@@ -28,4 +28,4 @@ struct MetricDefinition {
 std::vector<MetricDefinition> parse_metrics(std::string_view text,
                                             const Formula::IsEvent& is_event);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

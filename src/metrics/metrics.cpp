@@ -8,7 +8,7 @@
 #include "metrics/derived_columns.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 namespace {
 
 // The rows of each event in each aggregate: several when its PMUs are shown apart.
@@ -91,11 +91,12 @@ void add_metrics(Table& table, std::span<const BoundMetric> metrics) {
          aggregate != index.end() && aggregate->first.first == first; ++aggregate) {
       for (Row* row : aggregate->second) {
         if (row != aggregate->second.front() && row->core_type.empty()) continue;
-        table.metrics.emplace_back(evaluate(bound, *row, index)).row = row - table.rows.data();
+        Metric metric = evaluate(bound, *row, index);
+        metric.row = row - table.rows.data();
+        table.add(std::move(metric));
       }
     }
   }
-  table.sort_metrics();
 }
 
 Diagnostics diagnose_metrics(const Table& table) {
@@ -110,4 +111,4 @@ Diagnostics diagnose_metrics(const Table& table) {
   return missing;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

@@ -6,7 +6,7 @@
 #include "metrics/metric_catalog.hpp"
 #include "result/table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 
 // A metric, and the rows that feed it.
 struct BoundMetric {
@@ -22,4 +22,4 @@ void add_metrics(Table& table, std::span<const BoundMetric> metrics);
 // Diagnostics on the metrics that were asked for and have no value, and on approximate ones.
 Diagnostics diagnose_metrics(const Table& table);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

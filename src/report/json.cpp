@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 void drop_empty_fractions(Json& json) {
@@ -21,4 +21,4 @@ std::string json_text(Json document, int indent) {
   return document.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

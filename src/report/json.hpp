@@ -14,7 +14,7 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
   }
 };
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // An array of convert(item) for each item.
 template <typename Items, typename Convert>
@@ -42,4 +42,4 @@ class ReportSection final : public Section {
 // script may read it into an integer. An `indent` of -1 gives one line.
 std::string json_text(Json document, int indent = 2);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -6,11 +6,11 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 std::size_t characters_in(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
 }  // namespace
@@ -77,4 +77,4 @@ std::string percent_text(std::uint64_t part, std::uint64_t whole) {
   return part < whole && percent >= 99.95 ? ">99.9%" : fmt::format("{:.1f}%", percent);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

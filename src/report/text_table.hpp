@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // The values are the terminal's.
 enum class Colour : std::uint8_t { none = 0, red = 31, green = 32, yellow = 33 };
@@ -45,4 +45,4 @@ std::string duration_text(std::uint64_t ns);
 // "12.3%", but never "0.0%" or "100.0%" unless it is exactly that. "-" for a share of nothing.
 std::string percent_text(std::uint64_t part, std::uint64_t whole);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // What `check` finds out.
 
@@ -50,9 +50,9 @@ struct CheckFindings {
   std::vector<TriedRule> tried;
 
   [[nodiscard]] std::size_t count(RuleOutcome outcome) const {
-    return std::count_if(tried.begin(), tried.end(),
-                         [&](const TriedRule& rule) { return rule.verdict.outcome == outcome; });
+    return std::ranges::count_if(
+        tried, [&](const TriedRule& rule) { return rule.verdict.outcome == outcome; });
   }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

@@ -2,7 +2,7 @@
 
 #include "result/diagnostic.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // The wording of every diagnostic of the engine. An analyser, an importer or an instrument declares
 // its own codes in its own folder. docs/output.md lists them all.
@@ -201,4 +201,4 @@ inline constexpr Code<Names> kGateDecidedByMean{
     "gate_decided_by_mean", Severity::warning,
     "the interval straddles the limit of --fail-if {}, so the mean decided: use more runs (-r)"};
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

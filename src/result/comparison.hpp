@@ -7,7 +7,7 @@
 
 #include "result/event_key.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // What a series of values is a measure of: one row of counts, or one metric.
 struct Quantity {
@@ -93,4 +93,4 @@ struct Comparison {
   std::vector<GateResult> gate_results;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

@@ -5,7 +5,7 @@
 
 #include "forge_stat/status.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // value × numerator / denominator, rounded, with no overflow on the way.
 constexpr std::uint64_t scale_count(std::uint64_t value, std::uint64_t numerator,
@@ -33,4 +33,4 @@ struct EventCount {
   }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

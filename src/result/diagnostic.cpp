@@ -7,14 +7,14 @@
 
 #include <fmt/args.h>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 std::string name_list(std::span<const std::string> names) {
   constexpr std::size_t kMostShown = 8;
   std::vector<std::string> distinct;
   for (const std::string& name : names) {
     std::string quoted = quote(name);
-    if (std::find(distinct.begin(), distinct.end(), quoted) == distinct.end()) {
+    if (std::ranges::find(distinct, quoted) == distinct.end()) {
       distinct.push_back(std::move(quoted));
     }
   }
@@ -38,7 +38,7 @@ std::string Diagnostic::message() const {
 }
 
 void add_unique(Diagnostics& diagnostics, Diagnostic another) {
-  if (std::find(diagnostics.begin(), diagnostics.end(), another) != diagnostics.end()) return;
+  if (std::ranges::find(diagnostics, another) != diagnostics.end()) return;
   diagnostics.push_back(std::move(another));
 }
 
@@ -47,7 +47,7 @@ void add_unique(Diagnostics& diagnostics, std::span<const Diagnostic> more) {
 }
 
 void add_for_name(Diagnostics& diagnostics, Diagnostic unnamed, std::string name) {
-  auto same = std::find_if(diagnostics.begin(), diagnostics.end(), [&](const Diagnostic& known) {
+  auto same = std::ranges::find_if(diagnostics, [&](const Diagnostic& known) {
     return known.code == unnamed.code &&
            std::equal(known.arguments.begin() + 1, known.arguments.end(),
                       unnamed.arguments.begin() + 1);
@@ -72,4 +72,4 @@ std::optional<std::string> strict_failure(std::span<const Diagnostic> diagnostic
   return "--strict: " + join(warnings, "\n  ");
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

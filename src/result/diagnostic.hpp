@@ -11,7 +11,7 @@
 
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 enum class Severity : std::uint8_t {
   note,
@@ -72,4 +72,4 @@ std::string note_lines(std::span<const Diagnostic> diagnostics);
 // What --strict says about them, or nothing if none is a warning.
 std::optional<std::string> strict_failure(std::span<const Diagnostic> diagnostics);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

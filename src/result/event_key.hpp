@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // Events that we measure ourselves. They have no attr, so they can never end up as a group_fd.
 enum class Tool : std::uint8_t { duration_time, user_time, system_time, max_rss };
@@ -43,4 +43,4 @@ struct EventKey {
   [[nodiscard]] std::string label() const { return pmu.empty() ? name : name + " [" + pmu + "]"; }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 struct MachineInfo {
   std::string kernel;
@@ -11,4 +11,4 @@ struct MachineInfo {
   std::size_t cpus = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

@@ -11,7 +11,7 @@
 #include "result/section.hpp"
 #include "result/table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // All that a session found. Every output is made from this, and a saved one is read back into it.
 struct Result {
@@ -30,4 +30,4 @@ struct Result {
   int exit_status = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 std::vector<std::string> Scope::flags() const {
   std::vector<std::string> all = unknown;
@@ -48,4 +48,4 @@ Scope Scope::from_flags(const std::vector<std::string>& flags) {
   return scope.flags() == flags ? scope : Scope{.unknown = flags};
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

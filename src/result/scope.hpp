@@ -7,7 +7,7 @@
 
 #include "base/cpu_set.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // Where and when the events were counted. Counts of different scopes cannot be compared. The
 // default is the whole run of a command. Times are in milliseconds, and 0 is "none".
@@ -36,4 +36,4 @@ struct Scope {
   bool operator==(const Scope&) const = default;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

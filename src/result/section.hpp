@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 using Json = nlohmann::ordered_json;
 
@@ -29,4 +29,4 @@ inline std::string text_of(const Sections& sections) {
   return text;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

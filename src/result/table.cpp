@@ -5,7 +5,7 @@
 
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 namespace {
 
 MeanAndError mean_of_runs(const Row& row) {
@@ -20,7 +20,7 @@ MeanAndError mean_of_runs(const Row& row) {
 std::optional<Diagnostic> diagnose_row(const Row& row) {
   if (row.count.status == Status::not_supported) return kNotSupported({}, row.reason);
   if (row.count.status == Status::not_counted) return kNotCounted({}, row.reason);
-  if (std::count(row.runs.begin(), row.runs.end(), std::nullopt) > 0) return kMissingRuns({});
+  if (std::ranges::any_of(row.runs, std::logical_not())) return kMissingRuns({});
   if (row.multiplexed()) return kMultiplexed({});
   return std::nullopt;
 }
@@ -51,15 +51,12 @@ double Row::noise_percent() const { return mean_of_runs(*this).percent(); }
 
 std::span<const Metric> Table::metrics_of(const Row& row) const {
   const auto index = static_cast<std::size_t>(&row - rows.data());
-  const auto first = std::partition_point(metrics.begin(), metrics.end(),
-                                          [&](const Metric& one) { return one.row < index; });
-  return {first,
-          std::find_if(first, metrics.end(), [&](const Metric& one) { return one.row != index; })};
+  return std::ranges::equal_range(metrics, index, {}, &Metric::row);
 }
 
-void Table::sort_metrics() {
-  std::stable_sort(metrics.begin(), metrics.end(),
-                   [](const Metric& a, const Metric& b) { return a.row < b.row; });
+void Table::add(Metric metric) {
+  const auto after = std::ranges::upper_bound(metrics, metric.row, {}, &Metric::row);
+  metrics.insert(after, std::move(metric));
 }
 
 Diagnostics diagnose_rows(std::span<const Row> rows) {
@@ -71,4 +68,4 @@ Diagnostics diagnose_rows(std::span<const Row> rows) {
   return diagnostics;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

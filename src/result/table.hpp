@@ -10,7 +10,7 @@
 #include "result/diagnostic.hpp"
 #include "result/event_key.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::inline result {
 
 // What the rows of one event are told apart by.
 enum class Aggregation : std::uint8_t { all, cpu, thread, core, cache, cluster, die, socket, node };
@@ -84,7 +84,7 @@ struct Table {
 
   // The metrics that are printed beside one of `rows`.
   [[nodiscard]] std::span<const Metric> metrics_of(const Row& row) const;
-  void sort_metrics();
+  void add(Metric metric);
 };
 
 struct CpuTimes {
@@ -106,4 +106,4 @@ MeanAndError mean_and_error(const std::vector<long double>& values);
 // One diagnostic for each reason that rows have no value, and one for those that were multiplexed.
 Diagnostics diagnose_rows(std::span<const Row> rows);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::inline result

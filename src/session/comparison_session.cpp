@@ -5,7 +5,7 @@
 #include "result/codes.hpp"
 #include "result/exit_status.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 // A diagnostic that not every command has says whose it is.
@@ -26,7 +26,7 @@ Diagnostics diagnostics_of_all(std::span<const Result> results) {
 
 }  // namespace
 
-ComparisonSession::ComparisonSession(const ComparisonSpec& spec, const Machine& machine)
+ComparisonSession::ComparisonSession(const ComparisonSpec& spec, const kernel::Machine& machine)
     : spec_(spec), machine_(machine), runner_(spec.common, machine) {
   for (const ComparisonSpec::Command& command : spec.commands) commands_.push_back({command.words});
 }
@@ -80,4 +80,4 @@ Outcome ComparisonSession::run(RunObserver& observer) {
   return outcome;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

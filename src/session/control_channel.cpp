@@ -14,7 +14,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 constexpr std::size_t kLongestCommand = 64;
@@ -82,4 +82,4 @@ void ControlChannel::acknowledge() const {
   if (acks_ && poll(&writable, 1, 0) > 0) write_all(acks_.get(), {"ack\n", sizeof("ack\n")});
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

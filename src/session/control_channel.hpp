@@ -6,7 +6,7 @@
 
 #include "base/fd.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // --control: commands come in on one descriptor, and are acknowledged on another.
 class ControlChannel {
@@ -28,4 +28,4 @@ class ControlChannel {
   std::string unfinished_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

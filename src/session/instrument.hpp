@@ -13,15 +13,15 @@
 #include "kernel/workload.hpp"
 #include "result/result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 struct EventOptions;
 struct Spec;
 
 // A run that is about to begin. Its command, if it has one, waits just short of its exec.
 struct RunStart {
-  const Target& target;
-  const Workload* command;
+  const attach::Target& target;
+  const kernel::Workload* command;
   bool on_exec;  // The first window opens at the command's exec.
 };
 
@@ -59,7 +59,7 @@ class Instrument {
   // Before the first run. Only open() may create a file.
   [[nodiscard]] virtual std::string explain() const { return ""; }
   [[nodiscard]] virtual Diagnostics diagnose_in_advance() const { return {}; }
-  virtual void open(const Target& /*target*/) {}
+  virtual void open(const attach::Target& /*target*/) {}
 
   // For each run. An Error from attach() keeps the command from starting.
   virtual void attach(const RunStart& run) = 0;
@@ -81,7 +81,7 @@ class Instrument {
   // After the last run. A failure is reported after the result, with status 125.
   virtual void finish(Result& /*result*/) {}
   [[nodiscard]] virtual std::optional<std::string> failure() const { return std::nullopt; }
-  virtual Diagnostics write_files(const FileContext& /*context*/) { return {}; }
+  virtual Diagnostics write_files(const analysis::FileContext& /*context*/) { return {}; }
 };
 
 // What the user asks of one instrument. Each is made by a function that instruments.def lists.
@@ -96,9 +96,10 @@ class InstrumentRequest {
   virtual void check(const Spec& /*spec*/) const {}
   [[nodiscard]] virtual std::vector<FileUse> files() const { return {}; }
   // One instrument serves all the runs. `counted` is the plan of the counters.
-  [[nodiscard]] virtual std::unique_ptr<Instrument> make(const Spec& spec, const Machine& machine,
-                                                         const Target& target,
-                                                         const Plan& counted) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Instrument> make(const Spec& spec,
+                                                         const kernel::Machine& machine,
+                                                         const attach::Target& target,
+                                                         const count::Plan& counted) const = 0;
 };
 
 using InstrumentRequests = std::vector<std::unique_ptr<InstrumentRequest>>;
@@ -106,4 +107,4 @@ using InstrumentRequests = std::vector<std::unique_ptr<InstrumentRequest>>;
 // One for each instrument that there is, beside the counters, which every run has.
 InstrumentRequests instrument_requests();
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

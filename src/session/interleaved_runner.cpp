@@ -7,7 +7,7 @@
 
 #include "compare/rounds.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 class InterleavedRunner {
@@ -25,7 +25,7 @@ class InterleavedRunner {
     for (std::uint64_t round = 0; (planned == 0 || round < planned) && !aborted_; ++round) {
       measure(round, planned);
       if (spec_.budget_ns) {
-        planned = rounds_within(*spec_.budget_ns, round + 1, monotonic_ns() - start);
+        planned = compare::rounds_within(*spec_.budget_ns, round + 1, monotonic_ns() - start);
       }
     }
     return aborted_;
@@ -34,7 +34,7 @@ class InterleavedRunner {
  private:
   void warm_up(std::uint64_t round) {
     for (std::size_t turn = 0; turn < commands_.size() && !aborted_; ++turn) {
-      const std::size_t command = command_at(round, turn, commands_.size());
+      const std::size_t command = compare::command_at(round, turn, commands_.size());
       observer_.on_progress(
           -1, fmt::format("warm-up {} of {}", round + 1, spec_.common.repeat.warmups));
       check(runner_.warm_up(commands_[command]), command, "warm-up run", round);
@@ -44,7 +44,7 @@ class InterleavedRunner {
   void measure(std::uint64_t round, std::uint64_t planned) {
     std::vector<std::optional<RunOutcome>> runs(commands_.size());
     for (std::size_t turn = 0; turn < commands_.size() && !aborted_; ++turn) {
-      const std::size_t command = command_at(round, turn, commands_.size());
+      const std::size_t command = compare::command_at(round, turn, commands_.size());
       show_progress(round, turn, planned);
       Attempt attempt = runner_.run(commands_[command], {}, observer_);
       check(attempt, command, "run", round);
@@ -101,4 +101,4 @@ std::optional<AbortReason> run_interleaved(const ComparisonSpec& spec, Runner& r
   return InterleavedRunner(spec, runner, commands, observer).run();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

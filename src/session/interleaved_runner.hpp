@@ -6,7 +6,7 @@
 
 #include "session/runner.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // What `compare` measures.
 struct ComparisonSpec {
@@ -35,4 +35,4 @@ std::optional<AbortReason> run_interleaved(const ComparisonSpec& spec, Runner& r
                                            std::vector<CommandRuns>& commands,
                                            RunObserver& observer);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -5,7 +5,7 @@
 
 #include "session/instrument.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // Hears what a session has found while it still runs. Sessions themselves print nothing.
 class RunObserver {
@@ -25,4 +25,4 @@ class RunObserver {
   [[nodiscard]] virtual bool failed() const { return false; }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

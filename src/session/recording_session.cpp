@@ -5,9 +5,9 @@
 #include "trace/read_trace.hpp"
 #include "trace/time_cut.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
-TraceFacts RecordingSession::read(RunObserver& observer) {
+trace::TraceFacts RecordingSession::read(RunObserver& observer) {
   const auto progress = [&](std::uint64_t done, std::uint64_t total) {
     observer.on_progress(total > 0 ? static_cast<double>(done) / static_cast<double>(total) : -1,
                          fmt::format("{} MB read", done / 1'000'000));
@@ -15,20 +15,20 @@ TraceFacts RecordingSession::read(RunObserver& observer) {
   if (!spec_.skip_ns && !spec_.duration_ns)
     return read_trace(spec_.path, analysers_.sink(), progress);
 
-  TimeCut cut(analysers_.sink(), spec_.skip_ns.value_or(0), spec_.duration_ns);
-  TraceFacts facts = read_trace(spec_.path, cut, progress);
+  trace::TimeCut cut(analysers_.sink(), spec_.skip_ns.value_or(0), spec_.duration_ns);
+  trace::TraceFacts facts = read_trace(spec_.path, cut, progress);
   const std::optional<std::uint64_t> length_ns = cut.length_ns();
   if (!length_ns) throw Error("--skip and --duration need samples with times, and there are none");
   if (spec_.skip_ns > length_ns) {
-    throw Error(
-        fmt::format("--skip leaves nothing: the recording lasts {} s", seconds_cell(*length_ns)));
+    throw Error(fmt::format("--skip leaves nothing: the recording lasts {} s",
+                            report::seconds_cell(*length_ns)));
   }
   if (facts.lost > 0) facts.diagnostics.push_back(kLossesNotCut());
   return facts;
 }
 
 Result RecordingSession::run(RunObserver& observer) {
-  const TraceFacts facts = read(observer);
+  const trace::TraceFacts facts = read(observer);
   for (const auto& analyser : analysers_) {
     // What a damaged file lacks is no mistake of the user's.
     if (!facts.truncated) analyser->require_all_found();
@@ -43,4 +43,4 @@ Diagnostics RecordingSession::write_files(const Result& result) {
   return analysers_.write_files({result.title, [] { return ""; }, result.diagnostics});
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -6,12 +6,12 @@
 #include "analysis/analyser_set.hpp"
 #include "session/observer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // What `analyze` reads, and what it looks for.
 struct RecordingSpec {
   std::string path;  // "-" is standard input.
-  AnalyserRequests analysers = analyser_requests();
+  analysis::AnalyserRequests analysers = analysis::analyser_requests();
   bool with_summary = false;  // Even if none of its flags asks for it.
   std::optional<std::uint64_t> skip_ns;
   std::optional<std::uint64_t> duration_ns;
@@ -28,10 +28,10 @@ class RecordingSession {
   Diagnostics write_files(const Result& result);
 
  private:
-  TraceFacts read(RunObserver& observer);
+  trace::TraceFacts read(RunObserver& observer);
 
   const RecordingSpec& spec_;
-  AnalyserSet analysers_;
+  analysis::AnalyserSet analysers_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

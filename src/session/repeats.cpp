@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 std::uint64_t rounded_mean(__uint128_t sum, std::size_t size) {
@@ -20,7 +20,7 @@ std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
   };
   if (likely < rows_.size() && same(rows_[likely])) return likely;
   if (!elapsed_ns_.empty()) {
-    const auto found = std::find_if(rows_.begin(), rows_.end(), same);
+    const auto found = std::ranges::find_if(rows_, same);
     if (found != rows_.end()) return found - rows_.begin();
   }
   rows_.push_back(row);
@@ -67,4 +67,4 @@ Table Repeats::mean() const {
   return table;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -5,7 +5,7 @@
 
 #include "result/table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // Gathers the tables of a command's runs into one table of means.
 class Repeats {
@@ -31,4 +31,4 @@ class Repeats {
   std::vector<std::uint64_t> elapsed_ns_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

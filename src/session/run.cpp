@@ -12,7 +12,7 @@
 #include "result/codes.hpp"
 #include "session/schedule.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 constexpr std::size_t kMostExecWatches = 16;
@@ -23,7 +23,7 @@ void wait_until(std::span<pollfd> fds, std::uint64_t deadline) {
 }
 
 // Returns the last signal that asked us to stop, or 0.
-int forward_interruptions(ProcessState& process, const Workload* workload) {
+int forward_interruptions(kernel::ProcessState& process, const kernel::Workload* workload) {
   int signal = 0;
   while (const auto interruption = process.take_interruption()) {
     signal = interruption->signal;
@@ -34,11 +34,12 @@ int forward_interruptions(ProcessState& process, const Workload* workload) {
 
 // Reading /proc takes descriptors, and a file that cannot be opened looks like a task that is gone.
 void require_spare_descriptors() {
-  if (check_spare_descriptors(4) != 0) throw too_few_descriptors(EMFILE, sysconf(_SC_OPEN_MAX));
+  if (check_spare_descriptors(4) != 0)
+    throw attach::too_few_descriptors(EMFILE, sysconf(_SC_OPEN_MAX));
 }
 
-Target with_command(Target target, const Workload* workload) {
-  if (target.kind == Target::Kind::command) target.ids = {workload->pid()};
+attach::Target with_command(attach::Target target, const kernel::Workload* workload) {
+  if (target.kind == attach::Target::Kind::command) target.ids = {workload->pid()};
   return target;
 }
 
@@ -48,11 +49,11 @@ class Run {
       : context_(context),
         window_(context.window),
         instruments_(context.instruments),
-        workload_(context.program ? std::make_unique<Workload>(*context.program, context.process,
-                                                               context.measures_memory)
+        workload_(context.program ? std::make_unique<kernel::Workload>(
+                                        *context.program, context.process, context.measures_memory)
                                   : nullptr),
         target_(with_command(context.target, workload_.get())),
-        counts_command_(target_.kind == Target::Kind::command) {
+        counts_command_(target_.kind == attach::Target::Kind::command) {
     const RunStart start{target_, workload_.get(), counts_command_ && window_.starts_at_once()};
     for (Instrument* instrument : instruments_) instrument->attach(start);
     if (!target_.counts_cpus() && !target_.skip_inaccessible) watch_tasks();
@@ -72,7 +73,8 @@ class Run {
 
  private:
   void watch_tasks() {
-    if (!counts_command_) tasks_.emplace(target_.ids, target_.kind == Target::Kind::threads);
+    if (!counts_command_)
+      tasks_.emplace(target_.ids, target_.kind == attach::Target::Kind::threads);
     if (!context_.uses_kernel_events || target_.ids.size() > kMostExecWatches) return;
     for (const pid_t id : target_.ids) execs_.emplace_back(context_.machine.kernel, id);
   }
@@ -147,7 +149,7 @@ class Run {
     if (context_.control != nullptr)
       watch(context_.control->fd(), POLLIN, [this] { obey_control(); });
     if (tasks_) watch(tasks_->fd(), POLLIN, [] {});  // is_over() asks it.
-    for (ExecWatch& exec : execs_) watch(exec.fd(), 0, [&exec] { exec.hung_up(); });
+    for (kernel::ExecWatch& exec : execs_) watch(exec.fd(), 0, [&exec] { exec.hung_up(); });
 
     wait_until(fds_, schedule_.next());
     for (const auto& [first, size, on_ready] : watches_) {
@@ -223,8 +225,8 @@ class Run {
   }
 
   [[nodiscard]] bool is_cut_short() const {
-    const bool seen = std::any_of(execs_.begin(), execs_.end(),
-                                  [](const ExecWatch& watch) { return watch.counting_stopped(); });
+    const bool seen = std::ranges::any_of(
+        execs_, [](const kernel::ExecWatch& watch) { return watch.counting_stopped(); });
     return seen || (counts_command_ && context_.program->stops_counting);
   }
 
@@ -237,11 +239,11 @@ class Run {
   const RunContext& context_;
   const WindowOptions& window_;
   const std::span<Instrument* const> instruments_;
-  std::unique_ptr<Workload> workload_;
-  const Target target_;
+  std::unique_ptr<kernel::Workload> workload_;
+  const attach::Target target_;
   const bool counts_command_;
-  std::optional<TaskWatch> tasks_;
-  std::vector<ExecWatch> execs_;
+  std::optional<kernel::TaskWatch> tasks_;
+  std::vector<kernel::ExecWatch> execs_;
   std::vector<pollfd> fds_;
   std::vector<Watch> watches_;
   Schedule schedule_;
@@ -255,14 +257,14 @@ class Run {
 
 RunOutcome run_once(const RunContext& context) {
   // Attaching reads /proc before it opens any event.
-  if (context.target.kind == Target::Kind::processes) require_spare_descriptors();
+  if (context.target.kind == attach::Target::Kind::processes) require_spare_descriptors();
   return Run(context).go();
 }
 
-RunOutcome run_hook(const std::string& command, ProcessState& process) {
-  const Executable shell{"/bin/sh", {"sh", "-c", command}};
-  const SubreaperPause leftovers_are_not_ours;
-  Workload hook(shell, process);
+RunOutcome run_hook(const std::string& command, kernel::ProcessState& process) {
+  const kernel::Executable shell{"/bin/sh", {"sh", "-c", command}};
+  const kernel::SubreaperPause leftovers_are_not_ours;
+  kernel::Workload hook(shell, process);
   hook.release();
   RunOutcome outcome;
   while (!hook.ended()) {
@@ -275,4 +277,4 @@ RunOutcome run_hook(const std::string& command, ProcessState& process) {
   return outcome;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

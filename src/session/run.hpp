@@ -10,14 +10,14 @@
 #include "session/observer.hpp"
 #include "session/spec.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 struct RunContext {
-  const Machine& machine;
+  const kernel::Machine& machine;
   const WindowOptions& window;
-  const Target& target;
-  const std::optional<Executable>& program;
-  ProcessState& process;
+  const attach::Target& target;
+  const std::optional<kernel::Executable>& program;
+  kernel::ProcessState& process;
   // The first is started last and stopped first, so that it sees none of the others' work.
   std::span<Instrument* const> instruments;
   bool uses_kernel_events;  // Then a setuid exec, which ends them, must be noticed.
@@ -32,6 +32,6 @@ struct RunContext {
 RunOutcome run_once(const RunContext& context);
 
 // Runs a shell command without counting it. Only the status and the signal of the outcome are set.
-RunOutcome run_hook(const std::string& command, ProcessState& process);
+RunOutcome run_hook(const std::string& command, kernel::ProcessState& process);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -17,7 +17,7 @@
 #include "result/exit_status.hpp"
 #include "session/instruments/counting/counting.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 // A pass that broke off did other work than the first, so its rows stay uncounted.
@@ -26,11 +26,11 @@ void add_pass(RunOutcome& first, const RunOutcome& later, std::size_t pass) {
   first.interrupted_by = later.interrupted_by;
   if (later.broke_off()) return;
   first.timed_out = first.timed_out || later.timed_out;
-  merge_pass(first.table, later.table, pass);
+  count::merge_pass(first.table, later.table, pass);
   add_unique(first.diagnostics, later.diagnostics);
 }
 
-Scope scope_of(const Spec& spec, const Target& target, const CommandRuns& command) {
+Scope scope_of(const Spec& spec, const attach::Target& target, const CommandRuns& command) {
   const WindowOptions& window = spec.window;
   Scope scope{.processes = !spec.target.pids.empty(),
               .threads = !spec.target.tids.empty(),
@@ -41,7 +41,7 @@ Scope scope_of(const Spec& spec, const Target& target, const CommandRuns& comman
   if (target.counts_cpus() || target.skip_inaccessible) scope.cpus = spec.target.cpus;
 
   // A limit changes the counts of a command only if it is reached.
-  if (target.kind == Target::Kind::command && command.timeouts == 0) return scope;
+  if (target.kind == attach::Target::Kind::command && command.timeouts == 0) return scope;
   scope.timeout_ms = window.timeout / kMillisecond;
   scope.interval_count = window.interval_count;
   if (window.interval_count > 0) scope.interval_ms = window.interval / kMillisecond;
@@ -57,7 +57,7 @@ Scope scope_of(const Spec& spec, const Target& target, const CommandRuns& comman
 }  // namespace
 
 void CommandRuns::find_program() {
-  if (!words.empty()) program = Executable::find(words);
+  if (!words.empty()) program = kernel::Executable::find(words);
 }
 
 void CommandRuns::keep(const RunOutcome& run) {
@@ -72,42 +72,42 @@ int Attempt::exit_status() const {
   return run ? run->status : 0;
 }
 
-Runner::Runner(const Spec& spec, const Machine& machine)
+Runner::Runner(const Spec& spec, const kernel::Machine& machine)
     : spec_(spec),
       machine_(machine),
       target_(choose_target(spec, machine.roots)),
       plan_(plan_events()) {
-  if (spec.repeat.in_passes) passes_ = split_into_passes(machine.kernel, target_, plan_);
+  if (spec.repeat.in_passes) passes_ = count::split_into_passes(machine.kernel, target_, plan_);
   if (spec.repeat.runs != 1 || spec.repeat.warmups > 0 || passes_.size() > 1) input_.emplace();
   if (spec.strict || spec.explain) foresee_multiplexing();
 }
 
-Plan Runner::plan_events() {
+count::Plan Runner::plan_events() {
   EventSelection selection = select_events(spec_.events, target_, machine_.roots);
   metrics_ = std::move(selection.metrics);
-  return make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
+  return count::make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
 }
 
 void Runner::foresee_multiplexing() {
   const auto plans = plans_to_run();
-  if (std::any_of(plans.begin(), plans.end(),
-                  [&](const Plan& plan) { return will_multiplex(machine_.kernel, plan); })) {
+  if (std::ranges::any_of(
+          plans, [&](const count::Plan& plan) { return will_multiplex(machine_.kernel, plan); })) {
     plan_.diagnostics.push_back(kWouldMultiplex());
   }
 }
 
-std::span<const Plan> Runner::plans_to_run() const {
+std::span<const count::Plan> Runner::plans_to_run() const {
   return passes_.empty() ? std::span(&plan_, 1) : std::span(passes_);
 }
 
 std::string Runner::explanation() const { return explain(plan_, passes_); }
 
-std::vector<PlannedQuantity> Runner::planned_quantities() const {
-  std::vector<PlannedQuantity> all;
-  for (const BoundMetric& metric : metrics_) all.push_back({metric.definition.name});
-  for (const PlannedEvent& planned : plan_.events) {
+std::vector<compare::PlannedQuantity> Runner::planned_quantities() const {
+  std::vector<compare::PlannedQuantity> all;
+  for (const metrics::BoundMetric& metric : metrics_) all.push_back({metric.definition.name});
+  for (const attach::PlannedEvent& planned : plan_.events) {
     all.push_back({planned.event.name});
-    if (planned.source == Source::none) all.back().unsupported = planned.reason;
+    if (planned.source == attach::Source::none) all.back().unsupported = planned.reason;
   }
   return all;
 }
@@ -115,9 +115,9 @@ std::vector<PlannedQuantity> Runner::planned_quantities() const {
 Diagnostics Runner::diagnose_in_advance(const CommandRuns& command) const {
   Diagnostics diagnostics = plan_.diagnose_events();
   add_unique(diagnostics, plan_.diagnostics);
-  if (target_.kind == Target::Kind::command && command.program && command.program->stops_counting &&
-      !plan_.groups.empty()) {
-    diagnostics.push_back(kWouldCountNothing(kCutShort));
+  if (target_.kind == attach::Target::Kind::command && command.program &&
+      command.program->stops_counting && !plan_.groups.empty()) {
+    diagnostics.push_back(kWouldCountNothing(kernel::kCutShort));
   }
   return diagnostics;
 }
@@ -136,13 +136,15 @@ Attempt Runner::warm_up(CommandRuns& command) {
   return run_passes(command, {}, nobody, true);
 }
 
-RunOutcome Runner::run_pass(const Plan& plan, const CommandRuns& command,
+RunOutcome Runner::run_pass(const count::Plan& plan, const CommandRuns& command,
                             std::span<const std::unique_ptr<Instrument>> others,
                             RunObserver& observer) {
   const std::unique_ptr<Instrument> counters = counting_instrument(spec_, machine_, plan);
   std::vector<Instrument*> instruments{counters.get()};
   for (const auto& other : others) instruments.push_back(other.get());
-  const auto is_max_rss = [](const PlannedEvent& each) { return each.event.tool == Tool::max_rss; };
+  const auto is_max_rss = [](const attach::PlannedEvent& each) {
+    return each.event.tool == Tool::max_rss;
+  };
   return run_once({.machine = machine_,
                    .window = spec_.window,
                    .target = target_,
@@ -162,7 +164,7 @@ RunOutcome Runner::run_pass(const Plan& plan, const CommandRuns& command,
 Attempt Runner::run_passes(CommandRuns& command,
                            std::span<const std::unique_ptr<Instrument>> others,
                            RunObserver& observer, bool warming_up) {
-  const std::span<const Plan> passes = warming_up ? plans_to_run().first(1) : plans_to_run();
+  const std::span<const count::Plan> passes = warming_up ? plans_to_run().first(1) : plans_to_run();
   const RepeatOptions& repeat = spec_.repeat;
   Attempt attempt;
   for (std::size_t pass = 0; pass < passes.size(); ++pass) {
@@ -178,7 +180,7 @@ Attempt Runner::run_passes(CommandRuns& command,
     rewind_stdin(warming_up || pass + 1 < passes.size(), command);
     // Ctrl-C may have ended the command before we had looked for it.
     if (outcome.status != 0 && outcome.interrupted_by == 0) {
-      outcome.interrupted_by = process_.take_interruption().value_or(Interruption{}).signal;
+      outcome.interrupted_by = process_.take_interruption().value_or(kernel::Interruption{}).signal;
     }
     if (attempt.run) {
       add_pass(*attempt.run, outcome, pass + 1);
@@ -212,10 +214,10 @@ bool Runner::hook_succeeds(std::string_view flag, const std::optional<std::strin
 }
 
 void Runner::compute_metrics(Table& table) const {
-  add_metrics(table, metrics_);
-  if (spec_.derived_columns == DerivedColumns::usual) add_derived_columns(table);
+  metrics::add_metrics(table, metrics_);
+  if (spec_.derived_columns == DerivedColumns::usual) metrics::add_derived_columns(table);
   if (spec_.derived_columns == DerivedColumns::for_metric_only && metrics_.empty())
-    add_steady_derived_columns(table);
+    metrics::add_steady_derived_columns(table);
 }
 
 Result Runner::conclude(const CommandRuns& command) const {
@@ -229,9 +231,9 @@ Result Runner::conclude(const CommandRuns& command) const {
   result.diagnostics = diagnose_rows(rows);
   add_unique(result.diagnostics, plan_.diagnostics);
   add_unique(result.diagnostics, command.diagnostics);
-  add_unique(result.diagnostics, diagnose_metrics(result.table));
+  add_unique(result.diagnostics, metrics::diagnose_metrics(result.table));
   if (!spec_.rows.scale &&
-      std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.multiplexed(); })) {
+      std::ranges::any_of(rows, [](const Row& row) { return row.multiplexed(); })) {
     result.diagnostics.push_back(kUnscaled());
   }
   return result;
@@ -241,8 +243,8 @@ MachineInfo describe_machine(const Roots& roots) {
   utsname system{};
   uname(&system);
   const auto cpus = CpuSet::read(roots.sysfs + "/devices/system/cpu/online");
-  return {system.release, cpu_model(roots),
+  return {system.release, kernel::cpu_model(roots),
           cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))};
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -9,12 +9,12 @@
 #include "session/repeats.hpp"
 #include "session/run.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // A command, and what its runs have given so far.
 struct CommandRuns {
   std::vector<std::string> words;
-  std::optional<Executable> program;
+  std::optional<kernel::Executable> program;
   Repeats repeats;
   Diagnostics diagnostics;
   std::optional<CpuTimes> times;  // Of the last run.
@@ -39,15 +39,15 @@ struct Attempt {
 // Plans the events once, and counts them around any number of runs of any commands.
 class Runner {
  public:
-  Runner(const Spec& spec, const Machine& machine);
+  Runner(const Spec& spec, const kernel::Machine& machine);
 
-  [[nodiscard]] const Target& target() const { return target_; }
-  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const attach::Target& target() const { return target_; }
+  [[nodiscard]] const count::Plan& plan() const { return plan_; }
 
-  [[nodiscard]] ProcessState& process() { return process_; }
+  [[nodiscard]] kernel::ProcessState& process() { return process_; }
   [[nodiscard]] std::string explanation() const;
 
-  [[nodiscard]] std::vector<PlannedQuantity> planned_quantities() const;
+  [[nodiscard]] std::vector<compare::PlannedQuantity> planned_quantities() const;
   // The diagnostics that can be had without running the command.
   [[nodiscard]] Diagnostics diagnose_in_advance(const CommandRuns& command) const;
 
@@ -64,29 +64,30 @@ class Runner {
   [[nodiscard]] Result conclude(const CommandRuns& command) const;
 
  private:
-  Plan plan_events();
+  count::Plan plan_events();
   void foresee_multiplexing();
   void compute_metrics(Table& table) const;
   Attempt run_passes(CommandRuns& command, std::span<const std::unique_ptr<Instrument>> others,
                      RunObserver& observer, bool warming_up);
-  RunOutcome run_pass(const Plan& plan, const CommandRuns& command,
+  RunOutcome run_pass(const count::Plan& plan, const CommandRuns& command,
                       std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer);
   void rewind_stdin(bool needs_same, CommandRuns& command) const;
   bool hook_succeeds(std::string_view flag, const std::optional<std::string>& hook,
                      Attempt& attempt);
-  [[nodiscard]] std::span<const Plan> plans_to_run() const;
+  [[nodiscard]] std::span<const count::Plan> plans_to_run() const;
 
   const Spec& spec_;
-  const Machine& machine_;
-  ProcessState process_;  // First, so that the descriptor limit is raised before any is opened.
-  std::optional<StandardInput> input_;  // Only if a command may run more than once.
+  const kernel::Machine& machine_;
+  kernel::ProcessState
+      process_;  // First, so that the descriptor limit is raised before any is opened.
+  std::optional<kernel::StandardInput> input_;  // Only if a command may run more than once.
   std::optional<ControlChannel> control_;
-  const Target target_;
-  std::vector<BoundMetric> metrics_;
-  Plan plan_;
-  std::vector<Plan> passes_;  // Empty without --no-multiplex.
+  const attach::Target target_;
+  std::vector<metrics::BoundMetric> metrics_;
+  count::Plan plan_;
+  std::vector<count::Plan> passes_;  // Empty without --no-multiplex.
 };
 
 MachineInfo describe_machine(const Roots& roots);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -6,7 +6,7 @@
 #include "base/clock.hpp"
 #include "session/spec.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // The moments at which a run has something to do, on the monotonic clock.
 struct Schedule {
@@ -40,4 +40,4 @@ struct Schedule {
   }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

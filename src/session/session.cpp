@@ -5,7 +5,7 @@
 #include "result/codes.hpp"
 #include "result/exit_status.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 std::string id_list(std::span<const pid_t> ids) {
@@ -14,9 +14,9 @@ std::string id_list(std::span<const pid_t> ids) {
   return quote(join(numbers, ","));
 }
 
-std::string subject_of(const Spec& spec, const Target& target) {
-  if (target.kind == Target::Kind::command) return quote(join(spec.command, " "));
-  if (target.kind == Target::Kind::threads) return "thread id " + id_list(target.ids);
+std::string subject_of(const Spec& spec, const attach::Target& target) {
+  if (target.kind == attach::Target::Kind::command) return quote(join(spec.command, " "));
+  if (target.kind == attach::Target::Kind::threads) return "thread id " + id_list(target.ids);
   if (!spec.target.pids.empty()) return "process id " + id_list(target.ids);
   return spec.target.cpus.empty() ? "'system wide'" : "'CPU(s) " + target.cpus.to_string() + "'";
 }
@@ -28,7 +28,7 @@ std::string how_it_ended(const RunOutcome& run) {
 
 }  // namespace
 
-Session::Session(const Spec& spec, const Machine& machine)
+Session::Session(const Spec& spec, const kernel::Machine& machine)
     : spec_(spec), machine_(machine), runner_(spec, machine), command_{.words = spec.command} {
   if (spec.attaches() && (spec.target.all_cpus || !spec.target.cpus.empty()))
     command_.diagnostics.push_back(kTasksOverrideCpus());
@@ -129,8 +129,8 @@ void Session::conclude(RunObserver& observer) {
   if (spec_.strict) fail_once(strict_failure(result.diagnostics));
   observer.on_measured(result);
 
-  const FileContext context{result.title, [&] { return observer.counts_text(result); },
-                            result.diagnostics};
+  const analysis::FileContext context{result.title, [&] { return observer.counts_text(result); },
+                                      result.diagnostics};
   for (const auto& instrument : instruments_) {
     try {
       add_unique(outcome_.notes, instrument->write_files(context));
@@ -146,9 +146,10 @@ void Session::conclude(RunObserver& observer) {
   if (evaluator_ || spec_.describes_machine) result.machine = describe_machine(machine_.roots);
   if (evaluator_) {
     outcome_.comparison_warnings = evaluator_->compare_with_baseline(
-        kept_broken_run_ ? Measurements{result.title} : measurements_of(result), result);
+        kept_broken_run_ ? compare::Measurements{result.title} : compare::measurements_of(result),
+        result);
   }
   outcome_.exit_status = result.exit_status;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -7,7 +7,7 @@
 
 #include "session/runner.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // How a session ended.
 struct Outcome {
@@ -26,7 +26,7 @@ struct Outcome {
 class Session {
  public:
   // Plans the events. Nothing is run, and no file is touched. Throws Error, as do the next three.
-  Session(const Spec& spec, const Machine& machine);
+  Session(const Spec& spec, const kernel::Machine& machine);
 
   [[nodiscard]] std::string explain() const;
   // Under --strict, throws Error for a warning that is known before any run.
@@ -46,15 +46,15 @@ class Session {
   void deny_success_if_interrupted();
 
   const Spec& spec_;
-  const Machine& machine_;
+  const kernel::Machine& machine_;
   Runner runner_;
   CommandRuns command_;
   std::vector<std::unique_ptr<Instrument>> instruments_;
-  std::optional<GateEvaluator> evaluator_;
+  std::optional<compare::GateEvaluator> evaluator_;
 
   Outcome outcome_;
   bool kept_broken_run_ = false;  // Its counts are shown, but not compared.
   int interrupted_by_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

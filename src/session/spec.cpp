@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 using Kind = EventArgument::Kind;
@@ -92,29 +92,30 @@ void Spec::check() const {
   for (const auto& instrument : instruments) instrument->check(*this);
 }
 
-Target choose_target(const Spec& spec, const Roots& roots) {
+attach::Target choose_target(const Spec& spec, const Roots& roots) {
   const bool per_thread = spec.rows.aggregation == Aggregation::thread;
   // Nothing says which thread started another, so threads are counted without their offspring.
-  Target target{.inherit = !spec.target.no_inherit && !per_thread && spec.target.tids.empty(),
-                .per_location = spec.rows.aggregation != Aggregation::all,
-                .whole_run = spec.window.starts_at_once() && !spec.window.control};
+  attach::Target target{
+      .inherit = !spec.target.no_inherit && !per_thread && spec.target.tids.empty(),
+      .per_location = spec.rows.aggregation != Aggregation::all,
+      .whole_run = spec.window.starts_at_once() && !spec.window.control};
   if (!spec.target.tids.empty()) {
-    target.kind = Target::Kind::threads;
+    target.kind = attach::Target::Kind::threads;
     target.ids = spec.target.tids;
   } else if (!spec.target.pids.empty()) {
-    target.kind = Target::Kind::processes;
+    target.kind = attach::Target::Kind::processes;
     target.ids = spec.target.pids;
   } else if (per_thread) {
-    target.kind = Target::Kind::processes;
+    target.kind = attach::Target::Kind::processes;
     target.skip_inaccessible = true;
-    Procfs(roots.procfs).list_processes(target.ids);
+    kernel::Procfs(roots.procfs).list_processes(target.ids);
     std::erase(target.ids, getpid());
   } else if (spec.counts_cpus()) {
-    target.kind = Target::Kind::cpus;
+    target.kind = attach::Target::Kind::cpus;
     target.cpus = spec.target.cpus;
   }
-  validate(target, roots);
+  attach::validate(target, roots);
   return target;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -11,7 +11,7 @@
 #include "events/resolver.hpp"
 #include "session/instrument.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // -e, --pfm-events, -M, -G and --trace, whose order matters.
 struct EventArgument {
@@ -25,7 +25,7 @@ struct EventArgument {
 struct EventOptions {
   std::vector<EventArgument> arguments;
   std::optional<std::string> each_cgroup;
-  ResolveOptions resolve;
+  events::ResolveOptions resolve;
   int detail = 0;
   bool none = false;
 
@@ -75,9 +75,9 @@ struct Spec {
   TargetOptions target;
   WindowOptions window;
   RepeatOptions repeat;
-  RowOptions rows;
+  count::RowOptions rows;
   DerivedColumns derived_columns = DerivedColumns::usual;
-  ComparisonOptions comparison;
+  compare::ComparisonOptions comparison;
   InstrumentRequests instruments = instrument_requests();
   bool strict = false;
   bool explain = false;            // Only the plan is wanted.
@@ -95,6 +95,6 @@ struct Spec {
 void forbid(bool contradiction, const char* message);
 
 // Throws Error if the tasks or CPUs do not exist.
-Target choose_target(const Spec& spec, const Roots& roots);
+attach::Target choose_target(const Spec& spec, const Roots& roots);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

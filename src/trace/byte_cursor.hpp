@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Loads a value from any alignment. The caller has checked the bounds.
 template <typename Value>
@@ -73,4 +73,4 @@ class ByteCursor {
   bool ok_ = true;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

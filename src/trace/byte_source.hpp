@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // A stream of bytes: a pipe, or what a decompressor gives.
 class ByteSource {
@@ -56,4 +56,4 @@ class PeekSource final : public ByteSource {
   std::size_t replayed_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

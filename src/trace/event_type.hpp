@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Where one field of a tracepoint lies in its samples.
 struct Field {
@@ -63,4 +63,4 @@ struct EventType {
   }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

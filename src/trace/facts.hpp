@@ -8,7 +8,7 @@
 #include "result/diagnostic.hpp"
 #include "result/machine_info.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // What an importer or a live capture knows about a trace besides its records.
 struct TraceFacts {
@@ -41,4 +41,4 @@ struct TraceFacts {
   Diagnostics diagnostics;                   // Truncation and loss are warnings.
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "trace/scan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr std::size_t kMaxStateLetters = 64;
@@ -193,7 +193,7 @@ std::uint64_t parse_format(std::string_view text, EventType& event) {
   }
 
   TaskStateBits states;
-  const auto state = std::find_if(fields.begin(), fields.end(), [](const Field& field) {
+  const auto state = std::ranges::find_if(fields, [](const Field& field) {
     return field.name == "prev_state" && field.kind == Field::Kind::number;
   });
   if (heading->name == "sched_switch" && state != fields.end()) {
@@ -206,4 +206,4 @@ std::uint64_t parse_format(std::string_view text, EventType& event) {
   return heading->id;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

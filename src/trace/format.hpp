@@ -7,7 +7,7 @@
 
 #include "trace/event_type.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 inline constexpr std::size_t kMaxFormatBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxFormatFields = 1024;
@@ -25,4 +25,4 @@ std::optional<FormatHeading> format_heading(std::string_view text);
 // and then leaves the event as it was.
 std::uint64_t parse_format(std::string_view text, EventType& event);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

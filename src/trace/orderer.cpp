@@ -5,7 +5,7 @@
 
 #include "trace/byte_cursor.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 void Orderer::add_other(const Record& record) {
   const std::int32_t parent[] = {record.parent_pid, record.parent_tid};
@@ -118,4 +118,4 @@ void Orderer::deliver_other(const Entry& entry, std::string_view tail) {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -8,7 +8,7 @@
 
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Holds records back and delivers them in time order, with ties in order of arrival. Each CPU's
 // records arrive in long runs that are already in order, so it merges runs instead of sorting.
@@ -108,4 +108,4 @@ class Orderer {
   bool overflowed_ = false;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 inline constexpr std::string_view kPerfMagic = "PERFILE2";
 
@@ -66,4 +66,4 @@ struct ToolRecord {
   };
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

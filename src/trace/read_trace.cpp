@@ -10,7 +10,7 @@
 #include "base/fd.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 // Reads a file or a pipe from its current position, and reports progress.
@@ -101,4 +101,4 @@ TraceFacts read_trace(const std::string& path, Sink& sink, const Progress& progr
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "trace/byte_cursor.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 template <typename Signed, typename Unsigned>
@@ -100,4 +100,4 @@ FieldValue Record::decode(const Field& field) const {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -8,7 +8,7 @@
 
 #include "trace/event_type.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // One field of one sample.
 struct FieldValue {
@@ -107,4 +107,4 @@ class ForwardingSink : public Sink {
   Sink& next_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -13,7 +13,7 @@
 #include "trace/perf_format.hpp"
 #include "trace/sample_layout.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr std::uint32_t kLastKernelRecord = 22;       // Deferred call chains.
@@ -342,4 +342,4 @@ void RecordStream::report_flaws(TraceFacts& facts) const {
                                   : kLateRecords(late));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -11,7 +11,7 @@
 #include "trace/facts.hpp"
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // perf has no record for pausing and resuming. --record writes a PERF_RECORD_LOST_SAMPLES with a
 // count of 0 and one of these in `misc`, which perf ignores. Released files depend on the values.
@@ -63,4 +63,4 @@ class RecordStream {
   std::unique_ptr<Decoder> decoder_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -4,7 +4,7 @@
 
 #include "trace/perf_format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 SampleLayout::SampleLayout(const perf_event_attr& attr)
     : read_format_(attr.read_format),
@@ -76,4 +76,4 @@ std::string_view SampleLayout::skip_counts_and_call_chain(std::string_view rest)
   return cursor.rest();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -11,7 +11,7 @@
 #include "trace/byte_cursor.hpp"
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // The offsets of the parts of one event's records, computed once from its attr. A record's body is
 // what follows its header. Its trailer is what sample_id_all appends to records other than samples.
@@ -81,4 +81,4 @@ class SampleLayout {
   bool has_payload_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -5,7 +5,7 @@
 
 // Helpers for parsing text. They run several times for each of millions of lines, so they are
 // inline. Each take function consumes what it recognises, and returns whether it did.
-namespace forge_stat::impl::scan {
+namespace forge_stat::trace::scan {
 
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -40,4 +40,4 @@ bool take_number(std::string_view& text, Number& number) {
   return true;
 }
 
-}  // namespace forge_stat::impl::scan
+}  // namespace forge_stat::trace::scan

@@ -6,7 +6,7 @@
 
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Passes on one time range of a trace, measured from its first sample or switch record. Names,
 // forks and pauses from before the range are passed on with time 0, as if they predated the trace.
@@ -47,4 +47,4 @@ class TimeCut final : public ForwardingSink {
   std::uint64_t last_ns_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -4,7 +4,7 @@
 #include "report/json.hpp"
 #include "report/saved/saved_result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 // All that a new analyser has to bring. CONTRIBUTING.md walks through it.
@@ -19,15 +19,15 @@ Json count_json(const std::uint64_t& samples) { return {{"samples", samples}}; }
 class SampleCounter final : public Analyser {
  public:
   [[nodiscard]] bool needs_order() const override { return false; }
-  bool declare(const EventType& /*event*/) override { return false; }
-  void take(const Record& record) override {
-    samples_ += record.kind == Record::Kind::sample ? 1 : 0;
+  bool declare(const trace::EventType& /*event*/) override { return false; }
+  void take(const trace::Record& record) override {
+    samples_ += record.kind == trace::Record::Kind::sample ? 1 : 0;
   }
 
   SectionPtr finish(const TraceEnd& end) override {
     if (samples_ < 10) end.diagnostics.push_back(kFewSamples(samples_));
-    return std::make_shared<ReportSection<std::uint64_t, count_text, count_json>>("sample_count",
-                                                                                  samples_);
+    return std::make_shared<report::ReportSection<std::uint64_t, count_text, count_json>>(
+        "sample_count", samples_);
   }
 
  private:
@@ -52,7 +52,7 @@ class SampleCounterRequest final : public AnalyserRequest {
 
 Result three_samples(const AnalyserRequests& requests, bool with_summary) {
   AnalyserSet analysers(requests, with_summary);
-  const EventType event{.name = "cycles"};
+  const trace::EventType event{.name = "cycles"};
   analysers.sink().declare(event);
   for (int i = 0; i < 3; ++i) analysers.sink().take({.event = &event});
   Result result;
@@ -68,14 +68,14 @@ TEST(AnalyserSet, ANewAnalyserBringsItsFlagItsSectionAndItsDiagnostics) {
   flags_of(requests).back().apply({});
   const Result result = three_samples(requests, false);
   EXPECT_EQ(text_of(result.sections), "3 samples\n");
-  const Json document = Json::parse(export_json(result));
+  const Json document = Json::parse(report::export_json(result));
   EXPECT_EQ(document["sample_count"]["samples"], 3);
   EXPECT_FALSE(document.contains("trace")) << "an analyser that another only uses has no section";
   EXPECT_EQ(
       document["diagnostics"],
       Json::parse(R"([{"code": "few_samples", "severity": "note", "message": "only 3 samples"}])"));
-  EXPECT_EQ(Json::parse(export_json(three_samples(requests, true)))["trace"]["samples"], 3);
+  EXPECT_EQ(Json::parse(report::export_json(three_samples(requests, true)))["trace"]["samples"], 3);
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -9,14 +9,14 @@
 #include "base/text.hpp"
 #include "trace/read_trace.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 struct Followed {
   Followed() {
     analyser.model().on_job = [this](const GpuJob& job) { jobs.push_back(job); };
   }
-  GpuReport finish(const TraceFacts& facts = {}) {
+  GpuReport finish(const trace::TraceFacts& facts = {}) {
     return analyser.report(facts, diagnostics).value();
   }
 
@@ -37,19 +37,20 @@ struct NewNames : Followed {
   void done(std::uint64_t ns, int context) {
     script.sample(finished, ns, 1, 0, {number(context), number(1)});
   }
-  void depend(const EventType& how, std::uint64_t ns, int context, int on) {
+  void depend(const trace::EventType& how, std::uint64_t ns, int context, int on) {
     script.sample(how, ns, 0, 99, {number(context), number(1), number(on), number(1)});
   }
 
   Script script{analyser};
   const std::vector<std::string> job_fields{"name", "dev", "fence_context", "fence_seqno"};
   const std::vector<std::string> dependency_fields{"fence_context", "fence_seqno", "ctx", "seqno"};
-  const EventType& queued = script.declare("gpu_scheduler:drm_sched_job_queue", job_fields);
-  const EventType& ran = script.declare("gpu_scheduler:drm_sched_job_run", job_fields);
-  const EventType& finished =
+  const trace::EventType& queued = script.declare("gpu_scheduler:drm_sched_job_queue", job_fields);
+  const trace::EventType& ran = script.declare("gpu_scheduler:drm_sched_job_run", job_fields);
+  const trace::EventType& finished =
       script.declare("gpu_scheduler:drm_sched_job_done", {"fence_context", "fence_seqno"});
-  const EventType& added = script.declare("gpu_scheduler:drm_sched_job_add_dep", dependency_fields);
-  const EventType& blocked =
+  const trace::EventType& added =
+      script.declare("gpu_scheduler:drm_sched_job_add_dep", dependency_fields);
+  const trace::EventType& blocked =
       script.declare("gpu_scheduler:drm_sched_job_unschedulable", dependency_fields);
 };
 
@@ -103,7 +104,7 @@ TEST(Gpu, JobsCutOffOrUnderWayDuringALossAreCountedApart) {
   gpu.done(150, 5);
   gpu.queue(200, 7, "gfx", 7);
   gpu.run(210, "gfx", 7);
-  gpu.analyser.take({.kind = Record::Kind::lost, .cpu = 1, .time_ns = 800});
+  gpu.analyser.take({.kind = trace::Record::Kind::lost, .cpu = 1, .time_ns = 800});
   gpu.done(900, 7);
   gpu.queue(950, 7, "gfx", 9, "gpu1");
   const GpuReport report = gpu.finish();
@@ -123,7 +124,7 @@ TEST(Gpu, MatchesTheDriversLogJobByJob) {
   for (const char* fixture : {"perf.data", "script.txt.xz"}) {
     SCOPED_TRACE(fixture);
     Followed gpu;
-    const GpuReport report = gpu.finish(read_trace(folder + fixture, gpu.analyser));
+    const GpuReport report = gpu.finish(trace::read_trace(folder + fixture, gpu.analyser));
     ASSERT_EQ(gpu.jobs.size(), 85U);
     std::sort(gpu.jobs.begin(), gpu.jobs.end(),
               [](const auto& a, const auto& b) { return a.number < b.number; });
@@ -151,13 +152,13 @@ TEST(Gpu, MatchesTheDriversLogJobByJob) {
 
 // Feeds the events of one of Perfetto's text protos, which are other people's and so not ours to
 // keep.
-bool feed_perfetto(const std::string& name, Sink& sink) {
+bool feed_perfetto(const std::string& name, trace::Sink& sink) {
   const auto proto = read_file(FORGE_STAT_SOURCE_DIR "/../shared/data/public/perfetto/" + name);
   if (!proto) return false;
   struct Event {
     std::string name;
     std::vector<std::string> fields;
-    std::vector<FieldValue> values;
+    std::vector<trace::FieldValue> values;
   };
   std::map<std::uint64_t, Event> events;
   const auto tokens = words(*proto);
@@ -174,9 +175,9 @@ bool feed_perfetto(const std::string& name, Sink& sink) {
     }
   }
   Script script(sink);
-  std::map<std::string, const EventType*> types;
+  std::map<std::string, const trace::EventType*> types;
   for (const auto& [ns, event] : events) {
-    const EventType*& type = types[event.name];
+    const trace::EventType*& type = types[event.name];
     if (type == nullptr) type = &script.declare("gpu_scheduler:" + event.name, event.fields);
     script.sample(*type, ns, 0, 1, event.values);
   }
@@ -201,4 +202,4 @@ TEST(Gpu, MatchesPerfettosFiveJobs) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

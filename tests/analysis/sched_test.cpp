@@ -11,7 +11,7 @@
 #include "report/json.hpp"
 #include "trace/read_trace.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 using Times = std::vector<std::uint64_t>;
@@ -111,7 +111,8 @@ TEST(Sched, ACpusFirstTaskRanFromTheStartAndACpuWithoutSwitchesIsUnknown) {
 TEST(Sched, AnIdThatIsUsedAgainIsANewTaskAndExecRenames) {
   Schedule s;
   s.switches(100, 0, 0, "R", 5);
-  s.analyser.take({.kind = Record::Kind::exit, .cpu = 0, .pid = 5, .tid = 5, .time_ns = 140});
+  s.analyser.take(
+      {.kind = trace::Record::Kind::exit, .cpu = 0, .pid = 5, .tid = 5, .time_ns = 140});
   s.switches(150, 0, 5, "Z", 1);
   s.forks(160, 1, 5);
   s.wakeup(170, 5, 0);
@@ -215,8 +216,8 @@ TEST(Sched, WithGapsEachCpuStillAddsUpAndNoTaskRunsInTwoPlaces) {
 SchedReport report_on(const std::string& fixture) {
   SchedAnalyser analyser;
   Diagnostics diagnostics;
-  const TraceFacts facts =
-      read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
+  const trace::TraceFacts facts =
+      trace::read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
   return analyser.report(facts, {}, diagnostics).value();
 }
 
@@ -258,12 +259,12 @@ TEST(Sched, ATaskWhoseTimeIsUnknownDoesNotJustShowZeros) {
   s.switches(877, 0, 2, "S", 0);
   s.finish();
   EXPECT_NE(sched_section(s.report)->text().find("777 ns"), std::string::npos);
-  EXPECT_EQ(json_text(sched_section(s.report)->json()).find("\"wait_max_ns\": 0"),
+  EXPECT_EQ(report::json_text(sched_section(s.report)->json()).find("\"wait_max_ns\": 0"),
             std::string::npos);
 }
 
 TEST(Sched, ProcessesThatStartWhileSamplingIsOffAreStillDescendants) {
-  using Kind = Record::Kind;
+  using Kind = trace::Record::Kind;
   Schedule s;
   s.analyser.take({.kind = Kind::paused, .time_ns = 1});
   for (const auto& [child, parent] : {std::pair(2, 1), {3, 2}, {8, 9}, {9, 8}}) {
@@ -283,7 +284,7 @@ TEST(Sched, ProcessesThatStartWhileSamplingIsOffAreStillDescendants) {
 }
 
 TEST(Sched, FromSwitchRecordsNoRunReachesIntoAPause) {
-  using Kind = Record::Kind;
+  using Kind = trace::Record::Kind;
   SchedAnalyser analyser;
   const auto happens = [&](Kind kind, std::uint64_t ns) {
     analyser.take({.kind = kind, .exec = kind == Kind::comm, .pid = 7, .tid = 7, .time_ns = ns});
@@ -306,7 +307,7 @@ TEST(Sched, FromSwitchRecordsNoRunReachesIntoAPause) {
 }
 
 TEST(Sched, ASwitchRecordAfterAnExitMakesNoSecondTaskButAForkDoes) {
-  using Kind = Record::Kind;
+  using Kind = trace::Record::Kind;
   SchedAnalyser analyser;
   std::uint64_t ns = 0;
   for (const Kind kind : {Kind::switch_in, Kind::exit, Kind::switch_out, Kind::fork,
@@ -320,4 +321,4 @@ TEST(Sched, ASwitchRecordAfterAnExitMakesNoSecondTaskButAForkDoes) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -8,12 +8,12 @@
 #include "analysis/script.hpp"
 #include "analysis/timeline/timeline_feed.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // A made-up schedule. Task N is called "tN".
 class Schedule {
  public:
-  explicit Schedule(TimelineWriter* timeline = nullptr) {
+  explicit Schedule(report::TimelineWriter* timeline = nullptr) {
     if (timeline != nullptr) feed.emplace(*timeline, analyser, gpu);
   }
 
@@ -32,25 +32,25 @@ class Schedule {
                    {text(comm(parent)), number(parent), text(comm(child)), number(child)});
   }
   void loses(std::uint64_t ns, int cpu) {
-    analyser.take({.kind = Record::Kind::lost, .cpu = cpu, .time_ns = ns});
+    analyser.take({.kind = trace::Record::Kind::lost, .cpu = cpu, .time_ns = ns});
   }
   void tick(std::uint64_t ns) { script_.sample(other_, ns, 0, 0); }
 
-  const SchedReport& finish(const Focus& focus = {}) {
+  const analysis::SchedReport& finish(const analysis::Focus& focus = {}) {
     return report = analyser.report({}, focus, diagnostics).value();
   }
 
-  [[nodiscard]] SchedReport::Task task(int tid) const {
-    for (const SchedReport::Task& row : report.tasks) {
+  [[nodiscard]] analysis::SchedReport::Task task(int tid) const {
+    for (const analysis::SchedReport::Task& row : report.tasks) {
       if (row.name.tid == tid) return row;
     }
     return {};
   }
 
-  SchedAnalyser analyser;
-  GpuAnalyser gpu;
-  std::optional<TimelineFeed> feed;
-  SchedReport report;
+  analysis::SchedAnalyser analyser;
+  analysis::GpuAnalyser gpu;
+  std::optional<analysis::TimelineFeed> feed;
+  analysis::SchedReport report;
   Diagnostics diagnostics;
   std::map<int, std::string> comms;
 
@@ -58,21 +58,24 @@ class Schedule {
   std::string_view comm(int tid) {
     return comms.try_emplace(tid, "t" + std::to_string(tid)).first->second;
   }
-  void about(const EventType& event, std::uint64_t ns, int tid, std::vector<FieldValue> rest) {
+  void about(const trace::EventType& event, std::uint64_t ns, int tid,
+             std::vector<trace::FieldValue> rest) {
     rest.insert(rest.begin(), {text(comm(tid)), number(tid)});
     script_.sample(event, ns, 0, 0, rest);
   }
 
   Script script_{analyser};
-  const EventType& switch_ = script_.declare(
+  const trace::EventType& switch_ = script_.declare(
       "sched:sched_switch", {"prev_comm", "prev_pid", "prev_state", "next_comm", "next_pid"});
-  const EventType& waking_ = script_.declare("sched:sched_waking", {"comm", "pid", "target_cpu"});
-  const EventType& wakeup_ = script_.declare("sched:sched_wakeup", {"comm", "pid", "target_cpu"});
-  const EventType& migrate_ =
+  const trace::EventType& waking_ =
+      script_.declare("sched:sched_waking", {"comm", "pid", "target_cpu"});
+  const trace::EventType& wakeup_ =
+      script_.declare("sched:sched_wakeup", {"comm", "pid", "target_cpu"});
+  const trace::EventType& migrate_ =
       script_.declare("sched:sched_migrate_task", {"comm", "pid", "orig_cpu", "dest_cpu"});
-  const EventType& fork_ = script_.declare(
+  const trace::EventType& fork_ = script_.declare(
       "sched:sched_process_fork", {"parent_comm", "parent_pid", "child_comm", "child_pid"});
-  const EventType& other_ = script_.declare("other:event");
+  const trace::EventType& other_ = script_.declare("other:event");
 };
 
 // A random scheduler that keeps its own books, and drops some of its events from the trace.
@@ -89,7 +92,7 @@ class Simulation {
     std::uint64_t waiting = 0;
   };
 
-  Simulation(unsigned seed, unsigned dropped_percent, TimelineWriter* timeline = nullptr)
+  Simulation(unsigned seed, unsigned dropped_percent, report::TimelineWriter* timeline = nullptr)
       : trace(timeline), random_(seed), dropped_percent_(dropped_percent) {
     for (int cpu = 0; cpu < kCpus; ++cpu) trace.switches(now, cpu, 100 + cpu, "X", 0);
     for (int step = 0; step < 400; ++step) {
@@ -147,4 +150,4 @@ class Simulation {
   std::array<int, kCpus> running_{};
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -11,7 +11,7 @@
 #include "report/json.hpp"
 #include "trace/time_cut.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 using nlohmann::json;
@@ -20,20 +20,21 @@ struct Trace {
   explicit Trace(SummaryOptions request = {}) : analyser(std::move(request)) {}
 
   json exported() {
-    return json::parse(json_text(summary_section(analyser.summary(facts, diagnostics))->json()));
+    return json::parse(
+        report::json_text(summary_section(analyser.summary(facts, diagnostics))->json()));
   }
   std::string printed() { return summary_text(analyser.summary(facts, diagnostics)); }
 
   SummaryAnalyser analyser;
   Script script{analyser};
-  TraceFacts facts;
+  trace::TraceFacts facts;
   Diagnostics diagnostics;
 };
 
 TEST(Summary, GivesRatesOverTheWindowAndActivityByCpu) {
   Trace trace;
-  const EventType& rare = trace.script.declare("b:rare");
-  const EventType& often = trace.script.declare("c:often");
+  const trace::EventType& rare = trace.script.declare("b:rare");
+  const trace::EventType& often = trace.script.declare("c:often");
   trace.script.declare("a:never");
   for (int i = 0; i < 7; ++i) trace.script.sample(often, 5 * kSecond, i < 6 ? 3 : 1, 1);
   trace.script.sample(rare, 6 * kSecond, 0, 1);
@@ -81,7 +82,7 @@ TEST(Summary, CutsALongTailOfEventsAndSaysSoButKeepsThoseWithLosses) {
 
 TEST(Summary, IntervalsHaveTheirOwnRates) {
   Trace trace;
-  const EventType& event = trace.script.declare("a:b");
+  const trace::EventType& event = trace.script.declare("a:b");
   for (const std::uint64_t second : {1, 2}) {
     for (std::uint64_t i = 0; i < 10 * second; ++i)
       trace.script.sample(event, second * kSecond, 0, 1);
@@ -97,7 +98,7 @@ TEST(Summary, IntervalsHaveTheirOwnRates) {
 
 TEST(Fields, GiveTopValuesQuantilesAndAHistogram) {
   Trace trace({.fields = {"ret"}});
-  const EventType& event = trace.script.declare("a:b", {"ret"});
+  const trace::EventType& event = trace.script.declare("a:b", {"ret"});
   for (int value = -4; value <= 93; ++value) trace.script.sample(event, 1, 0, 1, {number(value)});
   for (int i = 0; i < 2; ++i) trace.script.sample(event, 1, 0, 1, {number(-2)});
   const json field = trace.exported()["fields"][0];
@@ -111,7 +112,7 @@ TEST(Fields, GiveTopValuesQuantilesAndAHistogram) {
 
 TEST(Fields, AFrequentValueSurvivesAFloodOfOthersWithinTheStatedError) {
   Trace trace({.fields = {"n"}});
-  const EventType& event = trace.script.declare("a:b", {"n"});
+  const trace::EventType& event = trace.script.declare("a:b", {"n"});
   for (int i = 1; i <= 40'000; ++i) {
     trace.script.sample(event, 1, 0, 1, {number(i % 40 == 0 ? -1 : i)});
   }
@@ -126,12 +127,12 @@ TEST(Fields, AFrequentValueSurvivesAFloodOfOthersWithinTheStatedError) {
 
 TEST(Fields, CommFollowsForkAndExecAndStaysText) {
   Trace trace({.fields = {"comm"}});
-  const EventType& event = trace.script.declare("a:b");
-  trace.analyser.take({.kind = Record::Kind::comm, .tid = 1, .comm = "sh"});
-  trace.analyser.take({.kind = Record::Kind::fork, .tid = 2, .parent_tid = 1, .time_ns = 1});
+  const trace::EventType& event = trace.script.declare("a:b");
+  trace.analyser.take({.kind = trace::Record::Kind::comm, .tid = 1, .comm = "sh"});
+  trace.analyser.take({.kind = trace::Record::Kind::fork, .tid = 2, .parent_tid = 1, .time_ns = 1});
   trace.script.sample(event, 2, 0, 2);
   trace.analyser.take(
-      {.kind = Record::Kind::comm, .tid = 2, .time_ns = 3, .comm = "\"\033[2J\xff"});
+      {.kind = trace::Record::Kind::comm, .tid = 2, .time_ns = 3, .comm = "\"\033[2J\xff"});
   for (const std::uint64_t ns : {4, 5}) trace.script.sample(event, ns, 0, 2);
   EXPECT_EQ(trace.exported()["fields"][0]["top"], json::parse(R"([
             {"value": "\"\u001b[2J\ufffd", "samples": 2}, {"value": "sh", "samples": 1}])"));
@@ -170,8 +171,8 @@ TEST(Distribution, QuantilesAreWithinOnePercentOfTheSortedValues) {
 
 TEST(Spans, PairByThreadOrByKey) {
   Trace trace({.spans = {{"io:start", "io:end"}, {"io:start", "io:end", "id"}}});
-  const EventType& start = trace.script.declare("io:start", {"id"});
-  const EventType& end = trace.script.declare("io:end", {"id"});
+  const trace::EventType& start = trace.script.declare("io:start", {"id"});
+  const trace::EventType& end = trace.script.declare("io:end", {"id"});
   trace.script.sample(end, 5, 0, 1, {number(9)});
   trace.script.sample(start, 10, 0, 1, {number(7)});
   trace.script.sample(start, 20, 1, 2, {number(8)});
@@ -186,7 +187,7 @@ TEST(Spans, PairByThreadOrByKey) {
 }
 
 TEST(Spans, NeverReachAcrossLostRecordsOrAPause) {
-  for (const Record::Kind kind : {Record::Kind::lost, Record::Kind::resumed}) {
+  for (const trace::Record::Kind kind : {trace::Record::Kind::lost, trace::Record::Kind::resumed}) {
     Trace trace({.spans = {{"a:start", "a:end"}}});
     trace.script.sample(trace.script.declare("a:start"), 10, 0, 1);
     trace.analyser.take({.kind = kind, .cpu = 0, .time_ns = 500});
@@ -200,7 +201,7 @@ TEST(Spans, NeverReachAcrossLostRecordsOrAPause) {
 
 TEST(Spans, TooManyOpenOnesAreGivenUpWithANote) {
   Trace trace({.spans = {{"a:start", "a:end"}}});
-  const EventType& start = trace.script.declare("a:start");
+  const trace::EventType& start = trace.script.declare("a:start");
   for (int tid = 1; tid <= 70'000; ++tid) trace.script.sample(start, tid, 0, tid);
   EXPECT_EQ(trace.exported()["spans"][0]["unpaired"], 70'000);
   EXPECT_EQ(trace.diagnostics.size(), 1U);
@@ -208,9 +209,9 @@ TEST(Spans, TooManyOpenOnesAreGivenUpWithANote) {
 
 TEST(TimeCut, KeepsAStretchMeasuredFromTheFirstSample) {
   Trace trace;
-  TimeCut cut(trace.analyser, 20, 30);
+  trace::TimeCut cut(trace.analyser, 20, 30);
   Script script(cut);
-  const EventType& event = script.declare("a:b");
+  const trace::EventType& event = script.declare("a:b");
   for (std::uint64_t ns = 1000; ns < 1100; ns += 10) script.sample(event, ns, 0, 1);
   EXPECT_EQ(trace.exported()["window"],
             json::parse(R"({"start_ns": 1020, "end_ns": 1040, "duration_ns": 20})"));
@@ -239,7 +240,7 @@ TEST(Summary, ClaimsNoZeroLossForATraceThatHidesLoss) {
 
 TEST(Fields, HaveNoQuantilesUnlessEveryValueIsANumber) {
   Trace trace({.fields = {"pfn"}});
-  const EventType& event = trace.script.declare("a:b", {"pfn"});
+  const trace::EventType& event = trace.script.declare("a:b", {"pfn"});
   trace.script.sample(event, 1, 0, 1, {number(1234)});
   trace.script.sample(event, 2, 0, 1, {text("12ab")});
   EXPECT_EQ(trace.exported()["fields"][0]["quantiles"], nullptr);
@@ -248,11 +249,12 @@ TEST(Fields, HaveNoQuantilesUnlessEveryValueIsANumber) {
 
 TEST(Fields, LongValuesAreCutBetweenCharactersAndStillPairOnlyWithThemselves) {
   Trace trace({.fields = {"path", "data"}, .spans = {{"a:b", "a:b", "path"}}});
-  const EventType& event = trace.script.declare("a:b", {"path", "data"});
+  const trace::EventType& event = trace.script.declare("a:b", {"path", "data"});
   const std::string start(127, 'x');
   const std::string zeros(200, '\0');
   for (const char* end : {"\u20ac1", "\u20ac2", "\u20ac1"}) {
-    trace.script.sample(event, 1, 0, 1, {text(start + end), {FieldValue::Kind::bytes, 0, zeros}});
+    trace.script.sample(event, 1, 0, 1,
+                        {text(start + end), {trace::FieldValue::Kind::bytes, 0, zeros}});
   }
   const json summary = trace.exported();
   EXPECT_EQ(summary["fields"][0]["top"][0]["value"], start + "...");
@@ -273,17 +275,17 @@ TEST(Spans, OfAnUnsupportedEventAreNotZero) {
 
 TEST(TimeCut, MeasuresATraceOfSwitchRecordsAndKnowsOneWithoutTimes) {
   Trace trace;
-  TimeCut cut(trace.analyser, 20, 30);
+  trace::TimeCut cut(trace.analyser, 20, 30);
   EXPECT_FALSE(cut.length_ns());
-  cut.take({.kind = Record::Kind::switch_out, .time_ns = 1000});
-  cut.take({.kind = Record::Kind::switch_in, .time_ns = 1070});
+  cut.take({.kind = trace::Record::Kind::switch_out, .time_ns = 1000});
+  cut.take({.kind = trace::Record::Kind::switch_in, .time_ns = 1070});
   EXPECT_EQ(cut.length_ns(), 70U);
 
-  TimeCut timeless(trace.analyser, 0, 30);
+  trace::TimeCut timeless(trace.analyser, 0, 30);
   Script script(timeless);
   script.sample(script.declare("a:b"), 0, 0, 1);
   EXPECT_FALSE(timeless.length_ns());
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -10,11 +10,11 @@
 #include "report/timeline/trace_event.hpp"
 #include "trace/read_trace.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 // Keeps what it is told, and fails if a task or a CPU does two things at once.
-class Drawing final : public TimelineWriter {
+class Drawing final : public report::TimelineWriter {
  public:
   struct Row {
     std::map<State, std::uint64_t> ns;
@@ -28,7 +28,7 @@ class Drawing final : public TimelineWriter {
       starts.push_back(from_ns);
     }
   };
-  using Run = std::tuple<TaskIndex, int, std::uint64_t, std::uint64_t>;
+  using Run = std::tuple<report::TaskIndex, int, std::uint64_t, std::uint64_t>;
 
   void task_slice(const TaskSlice& slice) override {
     tasks[slice.task].add(slice.state, slice.from_ns, slice.to_ns);
@@ -36,12 +36,13 @@ class Drawing final : public TimelineWriter {
       runs_of_tasks.emplace(slice.task, slice.cpu, slice.from_ns, slice.to_ns);
     }
   }
-  void cpu_slice(int cpu, State state, TaskIndex task, std::uint64_t from_ns,
+  void cpu_slice(int cpu, State state, report::TaskIndex task, std::uint64_t from_ns,
                  std::uint64_t to_ns) override {
     cpus[cpu].add(state, from_ns, to_ns);
     if (state == State::running) runs_of_cpus.emplace(task, cpu, from_ns, to_ns);
   }
-  void queue_slice(int cpu, TaskIndex task, std::uint64_t from_ns, std::uint64_t to_ns) override {
+  void queue_slice(int cpu, report::TaskIndex task, std::uint64_t from_ns,
+                   std::uint64_t to_ns) override {
     stays[task].add(State::waiting, from_ns, to_ns);
     queued_ns[cpu] += to_ns - from_ns;
   }
@@ -50,8 +51,8 @@ class Drawing final : public TimelineWriter {
     load_area[event.cpu] += last.load * (event.time_ns - last.time_ns);
     last = event;
   }
-  void wakeup(std::uint64_t, TaskIndex, TaskIndex) override {}
-  void life_event(std::uint64_t, TaskIndex, Life) override {}
+  void wakeup(std::uint64_t, report::TaskIndex, report::TaskIndex) override {}
+  void life_event(std::uint64_t, report::TaskIndex, Life) override {}
   void sample(const Sample&) override {}
   void gpu_job(const Job&) override {}
   void counter(std::string_view, std::uint64_t, std::uint64_t, std::optional<double>) override {}
@@ -59,7 +60,9 @@ class Drawing final : public TimelineWriter {
 
   void expect_agreement(const SchedReport& report, const Ending& ending) {
     using Totals = std::multiset<std::array<std::uint64_t, 4>>;
-    const auto id = [](const TaskName& name) { return static_cast<std::uint64_t>(*name.tid); };
+    const auto id = [](const report::TaskName& name) {
+      return static_cast<std::uint64_t>(*name.tid);
+    };
     Totals reported;
     Totals drawn;
     for (const SchedReport::Task& task : report.tasks) {
@@ -83,8 +86,8 @@ class Drawing final : public TimelineWriter {
     }
   }
 
-  std::map<TaskIndex, Row> tasks;
-  std::map<TaskIndex, Row> stays;
+  std::map<report::TaskIndex, Row> tasks;
+  std::map<report::TaskIndex, Row> stays;
   std::map<int, Row> cpus;
   std::set<Run> runs_of_tasks;
   std::set<Run> runs_of_cpus;
@@ -123,8 +126,8 @@ TEST(Timeline, SlicesOfEveryKindOfRecordingAddUpToTheReport) {
     GpuAnalyser gpu;
     TimelineFeed feed(drawing, analyser, gpu);
     Diagnostics diagnostics;
-    const TraceFacts facts =
-        read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
+    const trace::TraceFacts facts =
+        trace::read_trace(FORGE_STAT_SOURCE_DIR "/tests/fixtures/sched/" + fixture, analyser);
     const SchedReport report = analyser.report(facts, {}, diagnostics).value();
     drawing.expect_agreement(report, feed.ending(facts, {}));
   }
@@ -135,24 +138,25 @@ TEST(Timeline, SwitchRecordsAloneGiveRunsAndWaitsAfterPreemption) {
   SchedAnalyser analyser;
   GpuAnalyser gpu;
   TimelineFeed feed(drawing, analyser, gpu);
-  const auto happens = [&](Record::Kind kind, std::uint64_t ns, bool preempted = false) {
+  const auto happens = [&](trace::Record::Kind kind, std::uint64_t ns, bool preempted = false) {
     analyser.take(
         {.kind = kind, .preempted = preempted, .cpu = 1, .pid = 7, .tid = 7, .time_ns = ns});
   };
-  happens(Record::Kind::switch_in, 100);
-  happens(Record::Kind::switch_out, 130, true);
-  happens(Record::Kind::switch_in, 200);
-  happens(Record::Kind::exit, 205);
+  happens(trace::Record::Kind::switch_in, 100);
+  happens(trace::Record::Kind::switch_out, 130, true);
+  happens(trace::Record::Kind::switch_in, 200);
+  happens(trace::Record::Kind::exit, 205);
   Diagnostics diagnostics;
   const SchedReport report = analyser.report({}, {}, diagnostics).value();
   drawing.expect_agreement(report, feed.ending({}, {}));
   EXPECT_EQ(drawing.runs_of_tasks, (std::set<Drawing::Run>{{0, 1, 100, 130}, {0, 1, 200, 205}}));
-  EXPECT_EQ(drawing.tasks[0].ns[TimelineWriter::State::waiting], 70U);
+  EXPECT_EQ(drawing.tasks[0].ns[report::TimelineWriter::State::waiting], 70U);
 }
 
 TEST(Timeline, InJsonAnIdThatIsUsedAgainAndWaitsThatOverlapGetTracksOfTheirOwn) {
   std::string written;
-  const auto writer = trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 4000);
+  const auto writer =
+      report::trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 4000);
   Schedule s(writer.get());
   s.switches(1000, 0, 0, "R", 5);
   s.switches(2000, 0, 5, "Z", 1);
@@ -205,7 +209,8 @@ std::map<std::string, std::vector<std::string>> values_in(const std::string& wri
 
 TEST(Timeline, InJsonNoCounterHasAValueWhereNothingWasCounted) {
   std::string written;
-  const auto writer = trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 1);
+  const auto writer =
+      report::trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 1);
   for (const std::uint64_t i : {1, 2, 3}) {
     const auto count = [&](const char* name, bool counted) {
       writer->counter(name, i * 1000, i * 1000 + 1000,
@@ -227,7 +232,8 @@ TEST(Timeline, InJsonNoCounterHasAValueWhereNothingWasCounted) {
 
 TEST(Timeline, InJsonTheQueueOfAnUnknownCpuHasNoLength) {
   std::string written;
-  const auto writer = trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 1);
+  const auto writer =
+      report::trace_event_timeline([&](std::string_view bytes) { written += bytes; }, 1);
   Schedule s(writer.get());
   s.switches(1000, 0, 0, "R", 1);
   s.wakeup(2000, 2, 0);
@@ -248,7 +254,8 @@ TEST(Timeline, APageThatIsTooLargeHasEveryRunUpToItsCutAndSaysSo) {
   Drawing truth;
   const Simulation whole(1, 0, &truth);
   std::string page;
-  const auto writer = html_timeline([&](std::string_view bytes) { page += bytes; }, 1, 2000);
+  const auto writer =
+      report::html_timeline([&](std::string_view bytes) { page += bytes; }, 1, 2000);
   Simulation cut(1, 0, writer.get());
   const Diagnostics diagnostics = writer->finish(cut.trace.feed->ending({}, {}));
   ASSERT_EQ(diagnostics.size(), 1U);
@@ -270,4 +277,4 @@ TEST(Timeline, APageThatIsTooLargeHasEveryRunUpToItsCutAndSaysSo) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

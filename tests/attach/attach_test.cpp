@@ -7,7 +7,7 @@
 #include "events/resolver.hpp"
 #include "fake/fake_kernel.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::attach {
 namespace {
 
 struct AttachTo : testing::Test {
@@ -15,7 +15,7 @@ struct AttachTo : testing::Test {
 
   // The process starts a thread during each of the first `busy` attempts.
   std::size_t attach(std::size_t busy, std::uint64_t pause_ns = 0) {
-    return attach_to(target, roots, [&](const std::vector<Location>& locations) {
+    return attach_to(target, roots, [&](const std::vector<kernel::Location>& locations) {
       attempts.push_back(locations);
       if (attempts.size() <= busy)
         write_task(folder, {100, 100 + static_cast<int>(attempts.size())});
@@ -26,12 +26,12 @@ struct AttachTo : testing::Test {
   TempFolder folder;
   Roots roots = x86_machine(folder);
   Target target{.kind = Target::Kind::processes, .ids = {100}};
-  std::vector<std::vector<Location>> attempts;
+  std::vector<std::vector<kernel::Location>> attempts;
 };
 
 TEST_F(AttachTo, AQuietProcessTakesOneAttempt) {
   EXPECT_EQ(attach(0), 0U);
-  EXPECT_EQ(attempts, (std::vector<std::vector<Location>>{{Location{100}}}));
+  EXPECT_EQ(attempts, (std::vector<std::vector<kernel::Location>>{{kernel::Location{100}}}));
 }
 
 TEST_F(AttachTo, EachNewThreadIsInTheNextAttemptOrIsReported) {
@@ -61,18 +61,20 @@ TEST_F(AttachTo, NewThreadsDoNotMatterWithoutInheritance) {
 TEST_F(AttachTo, CpusAreOpenedOnce) {
   target = {.kind = Target::Kind::cpus, .cpus = CpuSet({1, 3})};
   EXPECT_EQ(attach(100), 0U);
-  EXPECT_EQ(attempts, (std::vector<std::vector<Location>>{{Location{-1, 1}, Location{-1, 3}}}));
+  EXPECT_EQ(attempts, (std::vector<std::vector<kernel::Location>>{
+                          {kernel::Location{-1, 1}, kernel::Location{-1, 3}}}));
 }
 
 TEST(Probe, SettlesEachEventAndKeepsOnlySoftwareOnesOpen) {
   TempFolder folder;
   FakeKernel kernel;
-  const Machine machine{kernel, x86_machine(folder)};
-  kernel.on_open = [](const perf_event_attr& attr, const Location&, int) {
+  const kernel::Machine machine{kernel, x86_machine(folder)};
+  kernel.on_open = [](const perf_event_attr& attr, const kernel::Location&, int) {
     return attr.exclude_kernel != 0 ? 0 : EACCES;
   };
   const ProbedEvents probed = probe(
-      machine, Resolver(machine.roots).resolve("{faults,cycles},faults,cs,cycles:k,user_time"), {});
+      machine,
+      events::Resolver(machine.roots).resolve("{faults,cycles},faults,cs,cycles:k,user_time"), {});
   std::vector<Source> sources;
   for (const PlannedEvent& planned : probed.events) sources.push_back(planned.source);
   EXPECT_EQ(sources, (std::vector{Source::kernel, Source::kernel, Source::kernel, Source::rusage,
@@ -85,4 +87,4 @@ TEST(Probe, SettlesEachEventAndKeepsOnlySoftwareOnesOpen) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::attach

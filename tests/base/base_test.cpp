@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "support/temp_folder.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using Views = std::vector<std::string_view>;
@@ -100,4 +100,4 @@ TEST(SystemError, NamesTheOperationTheCauseAndTheRemedy) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -11,7 +11,7 @@
 #include "command/cgroup.hpp"
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
 using Document = nlohmann::json;
@@ -339,4 +339,4 @@ TEST_F(Live, AnEarlierRecordingStillOpensWhole) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -6,7 +6,7 @@
 
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::capture {
 namespace {
 
 using Document = nlohmann::json;
@@ -174,4 +174,4 @@ TEST_F(Waiting, WithoutGpuTracepointsItSaysSoAndTheRunGoesOn) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::capture

@@ -4,7 +4,7 @@
 
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // An empty cgroup in the version 2 hierarchy, if one can be made and perf_event belongs there.
 class Cgroup {
@@ -35,4 +35,4 @@ class Cgroup {
   std::string path_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

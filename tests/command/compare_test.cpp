@@ -8,7 +8,7 @@
 
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using Document = nlohmann::json;
@@ -393,4 +393,4 @@ TEST_F(Comparing, NoMultiplexCountsMoreBreakpointsThanThereAreRegisters) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

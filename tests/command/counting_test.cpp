@@ -11,7 +11,7 @@
 
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using Counting = CommandTest;
@@ -296,4 +296,4 @@ TEST_F(Counting, LeavesOutWhatAHookLeftRunning) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

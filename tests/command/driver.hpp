@@ -24,7 +24,7 @@
 #define REQUIRE_PARANOID_LEVEL_2() \
   if (paranoid_level() != 2) GTEST_SKIP() << "perf_event_paranoid is not 2."
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 using Words = std::vector<std::string>;
 
@@ -213,4 +213,4 @@ struct Oracle {
   [[nodiscard]] std::string times(int n) const { return fmt::format(" {} {} ", step, n); }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -6,7 +6,7 @@
 
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 constexpr int kCalls = 250;
@@ -227,4 +227,4 @@ TEST_F(Matrix, EveryShapeIsRightOnAllCpus) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

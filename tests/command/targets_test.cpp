@@ -12,7 +12,7 @@
 #include "command/cgroup.hpp"
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using Attaching = CommandTest;
@@ -322,4 +322,4 @@ TEST_F(Windows, ControlAddsUpItsWindowsAndAcknowledgesWithFiveBytes) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

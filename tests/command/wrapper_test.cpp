@@ -12,7 +12,7 @@
 
 #include "command/driver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using Json = nlohmann::json;
@@ -398,4 +398,4 @@ TEST_F(Callers, BenchkitGetsOneHarmlessRowForEachThreadWhateverItsName) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -16,7 +16,7 @@
 #include "session/repeats.hpp"
 #include "support/mentions.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 namespace {
 
 using Runs = std::vector<std::optional<double>>;
@@ -48,7 +48,7 @@ Texts squeezed(std::string_view text) {
 std::string line_for(Runs baseline, Runs other, const std::string& unit = "") {
   const Comparison comparison =
       compared({series("e", std::move(baseline), unit)}, {series("e", std::move(other), unit)});
-  return squeezed(comparison_text(comparison, {.columns = 200})).at(4);
+  return squeezed(report::comparison_text(comparison, {.columns = 200})).at(4);
 }
 
 template <typename Action>
@@ -93,7 +93,7 @@ TEST(ComparisonText, SixEventsFitEightyByTwentyFour) {
     baseline.push_back(series(name, {1.23e8, 1.25e8, 1.21e8}, "ns"));
     other.push_back(series(name, {1.33e8, 1.39e8, 1.30e8}, "ns"));
   }
-  const std::string text = comparison_text(compared(baseline, other), {});
+  const std::string text = report::comparison_text(compared(baseline, other), {});
   EXPECT_LE(std::count(text.begin(), text.end(), '\n'), 24);
   for (const std::string_view line : split(text, '\n')) EXPECT_LE(line.size(), 80U) << line;
 }
@@ -104,17 +104,17 @@ TEST(ComparisonText, ColoursOnlyRealDifferences) {
                                          {series("up", {10, 10}), series("down", {8, 8}),
                                           series("same", {9, 9}), series("who", {20, 9})});
   Texts coloured;
-  for (const std::string& line : squeezed(comparison_text(comparison, {.colour = true}))) {
+  for (const std::string& line : squeezed(report::comparison_text(comparison, {.colour = true}))) {
     if (line.starts_with('\033')) coloured.push_back(line.substr(1, line.find(" 2") - 1));
   }
   EXPECT_EQ(coloured, (Texts{"[31m up", "[32m down"}));
-  EXPECT_FALSE(mentions(comparison_text(comparison, {}), "\033"));
+  EXPECT_FALSE(mentions(report::comparison_text(comparison, {}), "\033"));
 }
 
 TEST(ComparisonText, MarksEstimates) {
   Series scaled = series("e", {7, 7});
   scaled.estimated = true;
-  const std::string text = comparison_text(compared({series("e", {7, 7})}, {scaled}), {});
+  const std::string text = report::comparison_text(compared({series("e", {7, 7})}, {scaled}), {});
   EXPECT_TRUE(mentions(text, "~7 ± 0"));
   EXPECT_TRUE(mentions(text, "~: an estimate"));
 }
@@ -130,9 +130,9 @@ TEST(ComparisonText, SystemTimeThatNoTickSawIsNotTheSame) {
 TEST(ComparisonOutput, UsersTextStaysText) {
   const Comparison comparison =
       compared({series("a_b", {1, 1})}, {series("a_b", {2, 2})}, "x | <b>`y`\n\033[2J");
-  EXPECT_TRUE(mentions(comparison_text(comparison, {}), R"(x | <b>`y`\x0a\x1b[2J)"));
+  EXPECT_TRUE(mentions(report::comparison_text(comparison, {}), R"(x | <b>`y`\x0a\x1b[2J)"));
   const Diagnostic note{.arguments = {std::string("*a* <img> @b")}};
-  const std::string markdown = comparison_markdown(comparison, {&note, 1});
+  const std::string markdown = report::comparison_markdown(comparison, {&note, 1});
   EXPECT_EQ(
       split(markdown, '\n').at(3),
       "| `a_b` | <code>x &#124; &#60;b&#62;&#96;y&#96;&#92;x0a&#92;x1b&#91;2J</code> | 2 ± 0 | "
@@ -189,7 +189,7 @@ TEST(Gate, NamesWhatIsWrongWithItsText) {
                                                         {"e>nan%", "percentage"},
                                                         {"e>%", "percentage"},
                                                         {"e<2%", "needs a sign"}}) {
-    EXPECT_TRUE(mentions(error_from([&text = text] { Gate::parse(text); }), cause)) << text;
+    EXPECT_TRUE(mentions(error_from([&] { Gate::parse(text); }), cause)) << text;
   }
 }
 
@@ -219,7 +219,7 @@ TEST(Baseline, TakesTheSameCommandFromTheFirstReleasesComparison) {
 }
 
 TEST(Baseline, ReadsBackWhatWasExported) {
-  Repeats repeats;
+  session::Repeats repeats;
   for (const std::uint64_t value : {3, 5}) {
     repeats.add({{{.key = {"energy"},
                    .unit = "J",
@@ -231,7 +231,7 @@ TEST(Baseline, ReadsBackWhatWasExported) {
                    .count = {.value = value, .enabled_ns = 2, .running_ns = 1}}}});
   }
   const Result result{.table = repeats.mean(), .run_elapsed_ns = repeats.elapsed_ns()};
-  Measurements read = parse_baseline(export_json(result), "f", {}).measurements;
+  Measurements read = parse_baseline(report::export_json(result), "f", {}).measurements;
   EXPECT_EQ(keep_what_is_shared(read, measurements_of(result)), Diagnostics());
   EXPECT_EQ(read.series.at(0).runs, (Runs{0.75, 1.25}));
   EXPECT_TRUE(read.series.at(0).estimated);
@@ -256,7 +256,7 @@ TEST(Baseline, SaysWhatIsWrongWithAFile) {
            {with("[54, 54]", "[54, -54]"), "counts[1].runs is not"},
            {with("[54, 54]", "[]"), "counts[1].status"},
            {with("\"faults:u\"", "7"), "counts[1].event is not a string"}}) {
-    const std::string error = error_from([&text = text] { parse_baseline(text, "f", {}); });
+    const std::string error = error_from([&] { parse_baseline(text, "f", {}); });
     EXPECT_TRUE(mentions(error, "cannot use 'f' as the baseline"));
     EXPECT_TRUE(mentions(error, cause));
   }
@@ -269,7 +269,8 @@ TEST(Baseline, AnyDamageGivesAnErrorOrAUsableFile) {
     const std::string text = std::string(good).replace(at, 1, 1, "9\"[{-\xff"[at / 3 % 6]);
     const std::string error = error_from([&] {
       const std::vector both(2, parse_baseline(text, "f", {}).measurements);
-      EXPECT_TRUE(mentions(comparison_text(compare(both, Pairing::none, 0.01), {}), "baseline"));
+      EXPECT_TRUE(
+          mentions(report::comparison_text(compare(both, Pairing::none, 0.01), {}), "baseline"));
     });
     refused += error != "no error" ? 1 : 0;
   }
@@ -297,4 +298,4 @@ TEST(Baseline, OnlyWhatWasCountedAlikeIsCompared) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -13,7 +13,7 @@
 #include "base/format.hpp"
 #include "compare/rounds.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::compare {
 namespace {
 
 using Values = std::vector<double>;
@@ -250,4 +250,4 @@ INSTANTIATE_TEST_SUITE_P(Worlds, Simulated, testing::ValuesIn(kWorlds),
                          [](const auto& world) { return std::string(world.param.name); });
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::compare

@@ -10,7 +10,7 @@
 #include "events/machines.hpp"
 #include "forge_stat/error.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -26,7 +26,7 @@ struct FakeCheck {
     std::string message;
     testing::internal::CaptureStdout();
     try {
-      status = check_with_harness(words, machine, harness);
+      status = cli::check_with_harness(words, machine, harness);
     } catch (const Error& error) {
       status = -1;
       message = error.what();
@@ -51,7 +51,7 @@ struct FakeCheck {
   TempFolder folder;
   FakeKernel kernel;
   fake::FakeHarness harness;
-  Machine machine;
+  kernel::Machine machine;
   int status = -1;
 };
 
@@ -189,4 +189,4 @@ TEST(Check, HasEveryRuleInItsDocumentation) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -15,7 +15,7 @@
 #include <nlohmann/json.hpp>
 #endif
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 
 using Outcomes = std::vector<std::pair<std::string, std::string>>;
 
@@ -88,4 +88,4 @@ inline Outcomes read_json(std::string_view text) {
 }
 #endif
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -7,7 +7,7 @@
 
 #include "check/rules.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 
 inline void PrintTo(const Rule& rule, std::ostream* out) { *out << rule.id; }
 
@@ -22,4 +22,4 @@ inline std::string describe(const RuleVerdict& verdict) {
          verdict.seen;
 }
 
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

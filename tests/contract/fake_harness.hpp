@@ -5,7 +5,7 @@
 #include "check/harness.hpp"
 #include "fake/fake_kernel.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 
 inline constexpr std::uint64_t kRuntimeTracepoint = 300;
 
@@ -110,4 +110,4 @@ class FakeHarness final : public check::Harness {
   pid_t last_pid_ = 100;
 };
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

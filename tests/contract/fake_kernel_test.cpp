@@ -9,7 +9,7 @@
 #include "contract/each_rule.hpp"
 #include "contract/fake_harness.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 using fake::Defect;
@@ -125,7 +125,8 @@ TEST(Contract, EachDefectFailsItsRule) {
 // What follows is the part of the model that no rule reaches.
 
 perf_event_attr instructions_on(std::uint64_t pmu_type) {
-  return user_mode_attr(PERF_TYPE_HARDWARE, pmu_type << kPmuTypeShift | PERF_COUNT_HW_INSTRUCTIONS);
+  return kernel::user_mode_attr(PERF_TYPE_HARDWARE,
+                                pmu_type << kPmuTypeShift | PERF_COUNT_HW_INSTRUCTIONS);
 }
 
 TEST(FakeKernel, FailsATestThatLeaksOrClosesTwice) {
@@ -169,7 +170,7 @@ TEST(FakeKernel, CountsCpusCgroupsAndSockets) {
   kernel.spawn(8);
   kernel.move_to_cgroup(7, "/proc/inner");
   Events events(kernel);
-  const perf_event_attr uncore = with_kernel(user_mode_attr(20, 1));
+  const perf_event_attr uncore = with_kernel(kernel::user_mode_attr(20, 1));
   EXPECT_EQ(events.try_open(uncore), -EINVAL);
   EXPECT_EQ(events.try_open(faults(), -1, {-1, 1}), -ENODEV);
   const int cpu = events.open(faults(), -1, {-1, 3});
@@ -186,4 +187,4 @@ TEST(FakeKernel, CountsCpusCgroupsAndSockets) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

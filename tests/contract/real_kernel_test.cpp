@@ -10,7 +10,7 @@
 #include "contract/each_rule.hpp"
 #include "support/run_program.hpp"
 
-namespace forge_stat::impl::check {
+namespace forge_stat::check {
 namespace {
 
 bool pmu_expected() {
@@ -22,10 +22,10 @@ using RealKernel = testing::TestWithParam<Rule>;
 
 TEST_P(RealKernel, Keeps) {
   const Rule& rule = GetParam();
-  const CpuSet affinity = linux_kernel().affinity();
-  const RuleVerdict verdict = try_rule(rule, linux_kernel(), *make_linux_harness());
+  const CpuSet affinity = kernel::linux_kernel().affinity();
+  const RuleVerdict verdict = try_rule(rule, kernel::linux_kernel(), *make_linux_harness());
   EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child was left behind";
-  EXPECT_TRUE(linux_kernel().affinity() == affinity);
+  EXPECT_TRUE(kernel::linux_kernel().affinity() == affinity);
 
   if (verdict.outcome == RuleOutcome::skip) {
     ASSERT_FALSE(rule.needs_pmu && pmu_expected()) << verdict.seen;
@@ -121,4 +121,4 @@ TEST(CheckProgram, DescribesTheEmulatedMachine) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl::check
+}  // namespace forge_stat::check

@@ -9,7 +9,7 @@
 #include "count/group_probe.hpp"
 #include "count/rig.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 const fake::Work kWork{fake::cycles(2400, 1200), fake::instructions(1200, 600),
@@ -131,7 +131,7 @@ TEST(Groups, AnUnsupportedEventAffectsOnlyItsRow) {
 
 TEST(Groups, TheNextMemberLeadsWhenTheLeaderFailsOnlyOnTheTarget) {
   Rig rig;
-  rig.kernel.on_open = [](const perf_event_attr& attr, const Location& location, int) {
+  rig.kernel.on_open = [](const perf_event_attr& attr, const kernel::Location& location, int) {
     return location.pid == kTask && attr.type == PERF_TYPE_HARDWARE ? EBUSY : 0;
   };
   const Table table = count_work(rig, "{cycles,faults,cs}");
@@ -141,7 +141,7 @@ TEST(Groups, TheNextMemberLeadsWhenTheLeaderFailsOnlyOnTheTarget) {
 
 TEST(Groups, AnEventThatExistsOnlyUnderItsLeaderCounts) {
   Rig rig;
-  rig.kernel.on_open = [](const perf_event_attr& attr, const Location&, int group_fd) {
+  rig.kernel.on_open = [](const perf_event_attr& attr, const kernel::Location&, int group_fd) {
     return attr.config == PERF_COUNT_HW_INSTRUCTIONS && group_fd < 0 ? EINVAL : 0;
   };
   EXPECT_EQ(shown(count_work(rig, "{cycles,instructions},instructions")), "3600 1800 unsupported");
@@ -186,7 +186,7 @@ TEST(Splits, AMemberWithNoFreeCounterDoesNotHoldBackTheOthers) {
 
 TEST(Splits, AGroupBeyondTheKernelsSizeIsSplit) {
   Rig rig;
-  rig.kernel.on_open = [&](const perf_event_attr&, const Location&, int group_fd) {
+  rig.kernel.on_open = [&](const perf_event_attr&, const kernel::Location&, int group_fd) {
     return group_fd >= 0 && rig.kernel.event(group_fd).group.size() == 2 ? E2BIG : 0;
   };
   EXPECT_EQ(shown(count_work(rig, "{cycles,cs,faults}")), "3600 24 72");
@@ -268,7 +268,7 @@ TEST(Pinned, AGroupThatLosesItsPlaceHalfWayIsNotCounted) {
   rig.kernel.run(kTask, 0, 10 * kMs, kWork);
   perf_event_attr competitor = rig.plan->events[0].event.encodings[0].attr;
   competitor.pinned = 1;
-  const EventFd on_cpu(rig.kernel, competitor, {-1, 0});
+  const kernel::EventFd on_cpu(rig.kernel, competitor, {-1, 0});
   rig.kernel.run(kTask, 0, 10 * kMs, kWork);
   rig.kernel.exit(kTask);
   EXPECT_EQ(shown(rig.total()), repeated("uncounted", 4, " "));
@@ -303,9 +303,9 @@ TEST(Privilege, FallsBackToUserModeAndSaysSo) {
 TEST(Privilege, NeverShowsAFalseZero) {
   Rig rig(unprivileged());
   rig.prepare("cs");
-  EXPECT_EQ(rig.plan->events[0].source, Source::rusage);
+  EXPECT_EQ(rig.plan->events[0].source, attach::Source::rusage);
 
-  rig.target = {.kind = Target::Kind::threads, .ids = {kTask}, .inherit = false};
+  rig.target = {.kind = attach::Target::Kind::threads, .ids = {kTask}, .inherit = false};
   const Table table = count_work(rig, "{cs,migrations,sched:sched_switch,faults},msr/tsc/");
   EXPECT_EQ(shown(table), "24 unsupported unsupported 60 unsupported");
   EXPECT_EQ(table.rows[0].key.name, "cs");
@@ -412,7 +412,8 @@ TEST(Descriptors, NoneLeaksWhicheverOpenFails) {
   std::size_t refusals = 0;
   for (const int error : {EMFILE, ESRCH, EACCES, EINVAL}) {
     for (std::size_t failing = 0; failing < opens; ++failing) {
-      rig.kernel.on_open = [&, calls = std::size_t{0}](const auto&, const Location&, int) mutable {
+      rig.kernel.on_open = [&, calls = std::size_t{0}](const auto&, const kernel::Location&,
+                                                       int) mutable {
         return calls++ == failing ? error : 0;
       };
       refusals += rig.refusal(events) != "no error" ? 1 : 0;
@@ -426,4 +427,4 @@ TEST(Descriptors, NoneLeaksWhicheverOpenFails) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

@@ -5,7 +5,7 @@
 #include "count/explain.hpp"
 #include "count/rig.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 // Runs each pass on a task of its own: 1,200 instructions on CPU 0, and then 300 on CPU 2.
@@ -16,7 +16,7 @@ Table count_in_passes(Rig& rig, std::string_view events) {
   for (std::size_t pass = 1; pass <= passes.size(); ++pass) {
     const pid_t task = kTask + static_cast<pid_t>(pass);
     rig.add_task({task});
-    Target target = rig.target;
+    attach::Target target = rig.target;
     if (rig.is_command()) target.ids = {task};
     Meter meter(rig.machine, passes[pass - 1], target, nullptr, rig.is_command());
     meter.start();
@@ -46,7 +46,8 @@ std::string passes_for(Rig& rig, std::string_view events) {
   rig.prepare(events);
   split_into_passes(rig.kernel, rig.target, *rig.plan);
   std::string digits;
-  for (const PlannedEvent& planned : rig.plan->events) digits += std::to_string(planned.pass);
+  for (const attach::PlannedEvent& planned : rig.plan->events)
+    digits += std::to_string(planned.pass);
   return digits;
 }
 
@@ -135,4 +136,4 @@ TEST(Passes, AreExplainedOneByOne) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

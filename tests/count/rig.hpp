@@ -15,7 +15,7 @@
 #include "fake/fake_kernel.hpp"
 #include "support/mentions.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 inline constexpr pid_t kTask = 100;
 inline constexpr std::uint64_t kMs = kMillisecond;
@@ -36,23 +36,23 @@ struct Rig {
 
   // Every online CPU, if none is given.
   void count_cpus(std::vector<int> cpus = {}) {
-    target = {.kind = Target::Kind::cpus, .cpus = CpuSet(std::move(cpus))};
-    validate(target, machine.roots);
+    target = {.kind = attach::Target::Kind::cpus, .cpus = CpuSet(std::move(cpus))};
+    attach::validate(target, machine.roots);
   }
 
   // Given cgroups, the events are repeated for each.
   void prepare(std::string_view events) {
     meter.reset();
     plan.reset();
-    Resolver resolver(machine.roots, resolve_options);
-    std::vector<EventGroup> typed;
+    events::Resolver resolver(machine.roots, resolve_options);
+    std::vector<events::EventGroup> typed;
     for (const std::string& cgroup : cgroups) {
-      for (EventGroup& group : resolver.resolve(events, filter)) {
-        for (Event& event : group.members) event.cgroup = cgroup;
+      for (events::EventGroup& group : resolver.resolve(events, filter)) {
+        for (events::Event& event : group.members) event.cgroup = cgroup;
         typed.push_back(std::move(group));
       }
     }
-    plan.emplace(make_plan(machine, std::move(typed), target, resolver.core_types()));
+    plan.emplace(count::make_plan(machine, std::move(typed), target, resolver.core_types()));
   }
 
   void open() { meter.emplace(machine, *plan, target, nullptr, is_command()); }
@@ -74,20 +74,20 @@ struct Rig {
     return "no error";
   }
 
-  Snapshot snapshot() {
-    Snapshot now = meter->blank_snapshot();
+  count::Snapshot snapshot() {
+    count::Snapshot now = meter->blank_snapshot();
     meter->read(now);
     return now;
   }
 
-  Table total(const RowOptions& options = {}) {
-    return TableBuilder(*meter, options, machine.roots).total(snapshot());
+  Table total(const count::RowOptions& options = {}) {
+    return count::TableBuilder(*meter, options, machine.roots).total(snapshot());
   }
 
   // The plan's kernel groups, as positions among the typed events: "0 1 | 2".
   [[nodiscard]] std::string groups() const {
     std::vector<std::string> all;
-    for (const KernelGroup& group : plan->groups) {
+    for (const count::KernelGroup& group : plan->groups) {
       std::vector<std::string> members;
       for (const auto& member : group.members) members.push_back(std::to_string(member.event));
       all.push_back(join(members, " "));
@@ -105,17 +105,17 @@ struct Rig {
     return text;
   }
 
-  [[nodiscard]] bool is_command() const { return target.kind == Target::Kind::command; }
+  [[nodiscard]] bool is_command() const { return target.kind == attach::Target::Kind::command; }
 
   TempFolder folder;
   FakeKernel kernel;
-  Machine machine;
-  Target target{.ids = {kTask}};
-  ResolveOptions resolve_options;
+  kernel::Machine machine;
+  attach::Target target{.ids = {kTask}};
+  events::ResolveOptions resolve_options;
   std::string filter;
   std::vector<std::string> cgroups{""};
-  std::optional<Plan> plan;
-  std::optional<Meter> meter;
+  std::optional<count::Plan> plan;
+  std::optional<count::Meter> meter;
 };
 
 // "7", "7@50%" if it ran for half the time, "uncounted" or "unsupported".
@@ -146,4 +146,4 @@ inline std::string group_of(std::size_t size, const std::string& event = "instru
   return "{" + repeated(event, size) + "}";
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -8,7 +8,7 @@
 #include "count/group_probe.hpp"
 #include "count/rig.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::count {
 namespace {
 
 fake::Work work(std::uint64_t amount) {
@@ -70,7 +70,7 @@ TEST(Hybrid, ASoftwareMemberSplitFromOneCoreTypeIsNotCountedTwice) {
 
 TEST(Hybrid, ASoftwareMemberLeftAloneByAFailedOpenIsNotCountedTwice) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
-  rig.kernel.on_open = [](const perf_event_attr& attr, const Location& location, int) {
+  rig.kernel.on_open = [](const perf_event_attr& attr, const kernel::Location& location, int) {
     return location.pid == kTask && attr.config >> 32 == fake::kSmallCoreType ? EBUSY : 0;
   };
   EXPECT_EQ(shown(count_on_both(rig, "{task-clock,cycles},faults")), "unsupported unsupported 32");
@@ -159,7 +159,7 @@ TEST(Uncore, CountsTheWholeMachineOnceBesideAnyNumberOfTasks) {
   EXPECT_TRUE(mentions(rig.diagnostics(), "!group split at its member 2"));
 
   rig.add_task({kTask, 101});
-  rig.target.kind = Target::Kind::processes;
+  rig.target.kind = attach::Target::Kind::processes;
   EXPECT_EQ(shown(count_reads(rig, "uncore_imc/cas_count_read/")), "90");
   rig.target.per_location = true;
   EXPECT_EQ(shown(count_reads(rig, "uncore_imc/cas_count_read/")), "unsupported");
@@ -205,7 +205,8 @@ TEST(Cpus, EachIsScaledBeforeTheyAreAdded) {
   Rig rig;
   rig.count_cpus({0, 1});
   rig.start(group_of(4));
-  const EventFd competitor(rig.kernel, rig.plan->events[0].event.encodings[0].attr, {-1, 0});
+  const kernel::EventFd competitor(rig.kernel, rig.plan->events[0].event.encodings[0].attr,
+                                   {-1, 0});
   rig.kernel.run(kTask, 0, 8 * kMs, work(1000));
   rig.kernel.run(kTask, 1, 8 * kMs, work(10));
   // Scaling the sum would give 680.
@@ -224,7 +225,7 @@ TEST(Cpus, ToolEventsAreThoseCpusTime) {
 class Attach : public testing::Test, public Rig {
  protected:
   Attach() {
-    target.kind = Target::Kind::processes;
+    target.kind = attach::Target::Kind::processes;
     add_task({kTask, 101, "second"});
   }
 
@@ -235,7 +236,8 @@ class Attach : public testing::Test, public Rig {
 
   // Calls `act` just before each open on `tid`, with the number of earlier ones.
   void before_open(pid_t tid, const std::function<void(int)>& act) {
-    kernel.on_open = [=, calls = 0](const perf_event_attr&, const Location& location, int) mutable {
+    kernel.on_open = [=, calls = 0](const perf_event_attr&, const kernel::Location& location,
+                                    int) mutable {
       if (location.pid == tid) act(calls++);
       return 0;
     };
@@ -278,7 +280,7 @@ TEST_F(Attach, ThreadsThatKeepAppearingAreNeverCountedTwiceAndAreNoted) {
 }
 
 TEST_F(Attach, AForkBetweenTwoMembersCostsOnlyAnotherAttempt) {
-  target = {.kind = Target::Kind::threads, .ids = {kTask}};
+  target = {.kind = attach::Target::Kind::threads, .ids = {kTask}};
   // The first fork gives ENODEV. The second, behind the guard, gives ECHILD on reading.
   before_open(kTask, [&](int earlier) {
     if (earlier == 1 || earlier == 4) kernel.fork(kTask, 200 + earlier);
@@ -302,20 +304,20 @@ TEST_F(Attach, GroupReadsSurviveEchildButNoOtherError) {
 }
 
 TEST_F(Attach, ATaskThatIsGoneOrOffLimitsIsNamed) {
-  kernel.on_open = [](const perf_event_attr&, const Location& location, int) {
+  kernel.on_open = [](const perf_event_attr&, const kernel::Location& location, int) {
     return location.pid == 101 ? EACCES : 0;
   };
   EXPECT_TRUE(mentions(refusal("cs"), "cannot attach to task 101"));
   target.skip_inaccessible = true;
   start("cs");
   EXPECT_TRUE(mentions(diagnostics(), "may not be inspected"));
-  target = {.kind = Target::Kind::processes, .ids = {999}};
+  target = {.kind = attach::Target::Kind::processes, .ids = {999}};
   EXPECT_TRUE(mentions(refusal("cs"), "cannot attach to task 999"));
 }
 
 TEST_F(Attach, ThreadIdsStandForTheirProcessOnce) {
   target.ids = {101, kTask};
-  validate(target, machine.roots);
+  attach::validate(target, machine.roots);
   EXPECT_EQ(target.ids, std::vector{kTask});
 }
 
@@ -358,7 +360,7 @@ TEST(Cgroups, EachCountsItsOwnTasks) {
 
 TEST(Descriptors, TheNumberInTheMessageSuffices) {
   const auto threads = [](Rig& rig) {
-    rig.target.kind = Target::Kind::processes;
+    rig.target.kind = attach::Target::Kind::processes;
     for (pid_t tid = 101; tid < 130; ++tid) rig.add_task({kTask, tid});
   };
   for (const std::size_t limit : {1, 3, 20}) {
@@ -413,7 +415,7 @@ TEST(Windows, IntervalsAddUpToTheTotal) {
 
 TEST(Windows, ToolAndKernelEventsSeeOnlyTheOpenOnes) {
   Rig rig;
-  rig.target.kind = Target::Kind::threads;
+  rig.target.kind = attach::Target::Kind::threads;
   rig.prepare("{user_time,instructions,task-clock}");
   rig.open();
   int ticks = 0;
@@ -435,4 +437,4 @@ TEST(Windows, ToolAndKernelEventsSeeOnlyTheOpenOnes) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::count

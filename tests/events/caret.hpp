@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // Whether a message has three lines, the last with a caret under the second or just past its end.
 inline bool has_caret_in_range(std::string_view message) {
@@ -17,4 +17,4 @@ inline bool has_caret_in_range(std::string_view message) {
   return caret >= 2 && caret <= columns && lines[2][caret] == '^';
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

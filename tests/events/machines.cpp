@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using Files = std::initializer_list<std::pair<std::string_view, std::string_view>>;
@@ -172,4 +172,4 @@ void write_task(const TempFolder& folder, const TaskFixture& task) {
   write(fmt::format("proc/{}/task/{}", task.pid, task.tid));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -9,7 +9,7 @@
 // CPUs 0-3, the software, tracepoint, breakpoint and msr (type 10) PMUs, and these tracepoints:
 //   sched:sched_switch 300, sched:sched_wakeup 301, sched:sched_waking 302,
 //   syscalls:sys_enter_getpid 400, syscalls:sys_enter_getppid 401, probe_app:up 500 (a uprobe).
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // A virtual machine with no core PMU.
 Roots no_pmu_machine(const TempFolder& folder);
@@ -43,4 +43,4 @@ struct TaskFixture {
 // Adds a thread to a machine's procfs, or updates it.
 void write_task(const TempFolder& folder, const TaskFixture& task);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -15,7 +15,7 @@
 #include "events/machines.hpp"
 #include "events/tracefs.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 // "TYPE:CONFIG[:CONFIG1:CONFIG2] KIND[@CPUS]", then each bit that is set.
@@ -431,4 +431,4 @@ TEST_F(Events, LimitsAreStatedAndLongTextIsWindowed) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

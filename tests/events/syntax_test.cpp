@@ -10,7 +10,7 @@
 #include "events/machines.hpp"
 #include "events/resolver.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::events {
 namespace {
 
 // Writes random valid text, and beside it the outline that parsing it must give.
@@ -137,4 +137,4 @@ TEST(Syntax, MutatedTextResolvesOrFailsWithACaretInRange) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::events

@@ -9,7 +9,7 @@
 
 #include "fake/fake_kernel.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 namespace {
 
 // Events of one PMU agree on this. The two clocks are PMUs of their own.
@@ -52,21 +52,22 @@ Event* FakeKernel::find(int fd, const char* operation) {
   return nullptr;
 }
 
-int FakeKernel::control(int fd, Control request) noexcept {
+int FakeKernel::control(int fd, kernel::Control request) noexcept {
   ++controls_;
   Event* event = find(fd, "control");
   if (event == nullptr) return -EBADF;
   std::vector<Event*> family = event->copies;
   family.push_back(event);
   for (Event* each : family) {
-    if (request == Control::disable) each->enabled = false;
-    if (request == Control::enable && !each->enabled) enable(*each);
-    if (request == Control::reset) each->own.count = 0;
+    if (request == kernel::Control::disable) each->enabled = false;
+    if (request == kernel::Control::enable && !each->enabled) enable(*each);
+    if (request == kernel::Control::reset) each->own.count = 0;
   }
-  if (request == Control::enable) settle(*event);
+  if (request == kernel::Control::enable) settle(*event);
   if (event->stalled && has(Defect::late_member_stops_group)) event->leader->enabled = false;
-  if (request == Control::reset && has(Defect::reset_clears_times)) event->own = {};
-  if (request == Control::reset && has(Defect::reset_clears_children)) event->exited_children = {};
+  if (request == kernel::Control::reset && has(Defect::reset_clears_times)) event->own = {};
+  if (request == kernel::Control::reset && has(Defect::reset_clears_children))
+    event->exited_children = {};
   return 0;
 }
 
@@ -199,7 +200,7 @@ void FakeKernel::close(int fd) noexcept {
 
 void FakeKernel::close_in_background(std::span<const int> fds) noexcept {
   background_closes_ += fds.size();
-  Kernel::close_in_background(fds);
+  kernel::Kernel::close_in_background(fds);
 }
 
 void FakeKernel::remove(Event& event) {
@@ -229,4 +230,4 @@ std::vector<const Event*> FakeKernel::leaders() const {
   return all;
 }
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 
 std::uint64_t Event::plain_config() const {
   if (attr.type == PERF_TYPE_BREAKPOINT) return attr.bp_addr;
@@ -42,4 +42,4 @@ bool Counters::take(const Event& event) {
   return general-- > 0;
 }
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

@@ -7,7 +7,7 @@
 #include "fake/machine.hpp"
 #include "kernel/kernel.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 
 struct Totals {
   std::uint64_t count = 0;
@@ -25,7 +25,7 @@ struct Totals {
 // One call of open(), as it was made.
 struct OpenCall {
   perf_event_attr attr{};
-  Location location;
+  kernel::Location location;
   int group_fd = -1;
   int result = 0;  // The descriptor, or -errno.
 };
@@ -34,7 +34,7 @@ struct OpenCall {
 struct Event {
   int fd = -1;  // -1 in a copy.
   perf_event_attr attr{};
-  Location location;
+  kernel::Location location;
   std::string filter;
 
   pid_t task = -1;  // -1 for an event on a CPU or a cgroup.
@@ -82,4 +82,4 @@ struct Counters {
   bool take(const Event& event);
 };
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

@@ -11,7 +11,7 @@
 #include "fake/machine.hpp"
 #include "kernel/kernel.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 
 // A deterministic model of perf_event. Time passes only when a test says so:
 //
@@ -23,7 +23,7 @@ namespace forge_stat::impl::fake {
 //   kernel.exit(100);
 //
 // The current test fails if a descriptor or a mapping leaks, or is used after it was released.
-class FakeKernel final : public Kernel {
+class FakeKernel final : public kernel::Kernel {
  public:
   // The calling thread, which pid 0 also names. It exists from the start.
   static constexpr pid_t kSelf = 5'000'000;
@@ -31,8 +31,9 @@ class FakeKernel final : public Kernel {
   explicit FakeKernel(Machine machine = x86_machine());
   ~FakeKernel() override;
 
-  int open(const perf_event_attr& attr, const Location& location, int group_fd) noexcept override;
-  int control(int fd, Control request) noexcept override;
+  int open(const perf_event_attr& attr, const kernel::Location& location,
+           int group_fd) noexcept override;
+  int control(int fd, kernel::Control request) noexcept override;
   int set_filter(int fd, const char* filter) noexcept override;
   int set_output(int fd, int owner) noexcept override;
   ssize_t read(int fd, std::span<std::uint64_t> buffer) noexcept override;
@@ -58,7 +59,7 @@ class FakeKernel final : public Kernel {
 
   // Hooks run before the call. They return an errno to fail it with, or 0 to let it go on, and
   // may start and end tasks.
-  std::function<int(const perf_event_attr&, const Location&, int group_fd)> on_open;
+  std::function<int(const perf_event_attr&, const kernel::Location&, int group_fd)> on_open;
   std::function<int(const Event&)> on_read;
   std::function<int(const Event&, const std::string& filter)> on_filter;
   // Sets on_read so that the next `times` reads with PERF_FORMAT_GROUP fail.
@@ -101,7 +102,8 @@ class FakeKernel final : public Kernel {
 
   // open.cpp
   int try_open(const OpenCall& call);
-  [[nodiscard]] int check_permission(const perf_event_attr& attr, const Location& location) const;
+  [[nodiscard]] int check_permission(const perf_event_attr& attr,
+                                     const kernel::Location& location) const;
   int place(Event& event) const;
   int choose_pmu(Event& event) const;
   [[nodiscard]] int check_pmu(const Event& event) const;
@@ -154,8 +156,8 @@ class FakeKernel final : public Kernel {
 // The CPU of an uncore PMU's cpumask that counts for `cpu`.
 int uncore_reader(const Pmu& pmu, int cpu);
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake
 
-namespace forge_stat::impl {
+namespace forge_stat {
 using fake::FakeKernel;
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

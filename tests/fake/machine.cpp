@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 
 Pmu msr_pmu(std::uint32_t type) { return {.kind = Pmu::Kind::msr, .type = type, .counters = 0}; }
 
@@ -53,4 +53,4 @@ Machine large_machine() {
   return machine;
 }
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

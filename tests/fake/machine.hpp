@@ -7,7 +7,7 @@
 #include "base/cpu_set.hpp"
 #include "base/perf_abi.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 
 struct Pmu {
   enum class Kind : std::uint8_t {
@@ -146,4 +146,4 @@ inline Amount tracepoint_hits(std::uint64_t id, std::uint64_t count) {
   return {PERF_TYPE_TRACEPOINT, id, 0, count};
 }
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

@@ -9,7 +9,7 @@
 
 #include "fake/fake_kernel.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 namespace {
 
 constexpr std::size_t kMaxReadBytes = 16384;
@@ -48,7 +48,8 @@ int uncore_reader(const Pmu& pmu, int cpu) {
   return reader;
 }
 
-int FakeKernel::open(const perf_event_attr& attr, const Location& location, int group_fd) noexcept {
+int FakeKernel::open(const perf_event_attr& attr, const kernel::Location& location,
+                     int group_fd) noexcept {
   OpenCall call{attr, location, group_fd};
   const int scripted = on_open ? on_open(attr, location, group_fd) : 0;
   call.result = scripted != 0 ? -scripted : try_open(call);
@@ -100,7 +101,8 @@ int FakeKernel::try_open(const OpenCall& call) {
   return event.fd;
 }
 
-int FakeKernel::check_permission(const perf_event_attr& attr, const Location& location) const {
+int FakeKernel::check_permission(const perf_event_attr& attr,
+                                 const kernel::Location& location) const {
   if (machine_.seccomp_errno != 0) return machine_.seccomp_errno;
   if (!machine_.privileged && machine_.paranoid >= 3) return EACCES;
   if (attr.read_format >= PERF_FORMAT_MAX) return EINVAL;
@@ -109,7 +111,7 @@ int FakeKernel::check_permission(const perf_event_attr& attr, const Location& lo
 }
 
 int FakeKernel::place(Event& event) const {
-  const Location& location = event.location;
+  const kernel::Location& location = event.location;
   event.cpu = location.cpu;
   if (location.cgroup) {
     event.cgroup = path_of(location.pid);
@@ -200,4 +202,4 @@ bool FakeKernel::could_fit(const Event& event, const Event& leader) {
   return std::all_of(leader.group.begin(), leader.group.end(), fits) && fits(&event);
 }
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

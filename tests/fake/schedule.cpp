@@ -6,7 +6,7 @@
 
 #include "fake/fake_kernel.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 namespace {
 
 std::uint64_t share(std::uint64_t amount, std::uint64_t part, std::uint64_t whole) {
@@ -184,4 +184,4 @@ std::uint64_t FakeKernel::happened(const Event& event, const Slice& slice) const
   return share(total, slice.to, slice.length) - share(total, slice.from, slice.length);
 }
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

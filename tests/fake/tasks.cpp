@@ -7,7 +7,7 @@
 
 #include "fake/fake_kernel.hpp"
 
-namespace forge_stat::impl::fake {
+namespace forge_stat::fake {
 namespace {
 
 // After this many execs by its clones, a task has swapped away the last of its own events.
@@ -125,4 +125,4 @@ int FakeKernel::set_affinity(const CpuSet& cpus) {
   return 0;
 }
 
-}  // namespace forge_stat::impl::fake
+}  // namespace forge_stat::fake

@@ -5,7 +5,7 @@
 #include "forge_stat/error.hpp"
 #include "metrics/metric_catalog.hpp"
 
-using namespace forge_stat::impl;
+using namespace forge_stat;
 
 // A formula that is accepted has a finite value or none.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return name == "cs" || name == "page-faults" || name == "cycles:u" || name == "msr/tsc/";
   };
   try {
-    for (const MetricDefinition& metric : parse_metrics(text, is_event)) {
+    for (const metrics::MetricDefinition& metric : metrics::parse_metrics(text, is_event)) {
       const std::vector<double> counts(metric.formula.events().size(), 3);
       if (!std::isfinite(metric.formula.evaluate(counts).value_or(0))) std::abort();
     }

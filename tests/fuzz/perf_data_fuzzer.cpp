@@ -11,20 +11,20 @@
 #include "base/file.hpp"
 #include "field_reader.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
-struct FuzzSink final : Sink {
+struct FuzzSink final : trace::Sink {
   FuzzSink(bool in_order, bool with_details) : ordered(in_order), details(with_details) {}
   [[nodiscard]] bool needs_order() const override { return ordered; }
   [[nodiscard]] bool needs_details() const override { return details; }
-  bool declare(const EventType& event) override {
+  bool declare(const trace::EventType& event) override {
     if (event.index != events++) std::abort();
     return true;
   }
-  void take(const Record& record) override {
+  void take(const trace::Record& record) override {
     if (record.cpu < -1 || record.cpu > CpuSet::kMaxCpu) std::abort();
-    if (record.kind == Record::Kind::sample) read_every_field(record);
+    if (record.kind == trace::Record::Kind::sample) read_every_field(record);
     digest += record.time_ns + record.tid + std::hash<std::string_view>()(record.comm) +
               std::hash<std::string_view>()(record.payload);
     detail_digest += record.ip.value_or(1) + record.period.value_or(1);
@@ -65,4 +65,4 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   return 0;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

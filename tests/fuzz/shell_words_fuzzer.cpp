@@ -4,7 +4,7 @@
 #include "base/shell_words.hpp"
 #include "forge_stat/error.hpp"
 
-using namespace forge_stat::impl;
+using namespace forge_stat;
 
 // Words that are quoted again split into the same words.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -10,25 +10,25 @@
 #include "trace/read_trace.hpp"
 #include "trace/wrappers.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 // Copies every view, so that the sanitizer sees any that dangles.
-class CheckingSink final : public Sink {
+class CheckingSink final : public trace::Sink {
  public:
   [[nodiscard]] bool needs_order() const override { return true; }
 
-  bool declare(const EventType& event) override {
+  bool declare(const trace::EventType& event) override {
     if (event.index != declared_++) std::abort();
     return true;
   }
 
-  void take(const Record& record) override {
+  void take(const trace::Record& record) override {
     if (record.cpu < -1 || record.cpu > CpuSet::kMaxCpu) std::abort();
     copy_ = record.comm;
-    if (record.kind != Record::Kind::sample) return;
+    if (record.kind != trace::Record::Kind::sample) return;
     if (record.parsed.size() != record.event->fields.size()) std::abort();
-    for (const Field& field : record.event->fields) copy_ = record.value(field).text;
+    for (const trace::Field& field : record.event->fields) copy_ = record.value(field).text;
   }
 
  private:
@@ -40,19 +40,19 @@ void read_or_reject(std::string_view bytes) {
   try {
     PieceSource source(bytes, 700);
     CheckingSink sink;
-    read_trace(source, sink);
+    trace::read_trace(source, sink);
   } catch (const Error& error) {
     if (*error.what() == '\0') std::abort();
   }
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace forge_stat::impl;
+  using namespace forge_stat;
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  if (input.starts_with(kPerfMagic)) return -1;  // It has a fuzzer of its own.
+  if (input.starts_with(trace::kPerfMagic)) return -1;  // It has a fuzzer of its own.
   read_or_reject(input);
   read_or_reject(tar_member("perf-mdata.txt", input) + tar_member("perf.data.txt", input));
   return 0;

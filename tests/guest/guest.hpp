@@ -8,7 +8,7 @@
 
 #include "base/file.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 class Guest : public testing::Test {
  protected:
@@ -24,4 +24,4 @@ class Guest : public testing::Test {
   }
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -7,7 +7,7 @@
 #include "command/driver.hpp"
 #include "guest/guest.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 // 0.4 s of the guest's time, which is a hundred turns of the multiplexer.
@@ -225,4 +225,4 @@ TEST_F(NoPmu, GivesTheReason) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -12,7 +12,7 @@
 namespace forge_stat {
 namespace {
 
-class Library : public impl::Guest, public testing::WithParamInterface<bool> {
+class Library : public Guest, public testing::WithParamInterface<bool> {
  protected:
   void SetUp() override {
     Guest::SetUp();

@@ -7,10 +7,12 @@
 #include "forge_stat/forge_stat.hpp"
 #include "kernel/user_read.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
-Counters open(Rig& rig, std::string_view events) { return Factory::open(rig.machine, events); }
+Counters open(Rig& rig, std::string_view events) {
+  return impl::Factory::open(rig.machine, events);
+}
 
 void work(Rig& rig, std::uint64_t instructions) {
   rig.kernel.run(FakeKernel::kSelf, 0, 24 * kMs,
@@ -92,10 +94,10 @@ class UserRead : public testing::Test {
     };
   }
 
-  bool read() { return read_page<true, FakeCpu>(page, reading); }
+  bool read() { return kernel::read_page<true, FakeCpu>(page, reading); }
 
   perf_event_mmap_page page{};
-  UserReading reading;
+  kernel::UserReading reading;
 };
 
 TEST_F(UserRead, AddsTheSignExtendedCounterAndTheTimeSinceTheUpdate) {
@@ -152,4 +154,4 @@ TEST_F(UserRead, FollowsAShortClockAcrossItsWrap) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

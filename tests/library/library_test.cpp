@@ -31,8 +31,6 @@ void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 namespace forge_stat {
 namespace {
 
-using impl::kMillisecond;
-
 static_assert(std::is_nothrow_move_constructible_v<Counters>);
 static_assert(!std::is_copy_constructible_v<Counters>);
 static_assert(noexcept(std::declval<Counters>().read()));
@@ -49,7 +47,7 @@ void burn(std::uint64_t ms) {
   const auto used = [] {
     timespec time{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * impl::kSecond + time.tv_nsec;
+    return time.tv_sec * kSecond + time.tv_nsec;
   };
   for (const std::uint64_t end = used() + ms * kMillisecond; used() < end;) {
   }
@@ -71,7 +69,7 @@ std::vector<int> open_descriptors() {
 
 class Library : public testing::Test {
   void SetUp() override {
-    if (geteuid() != 0 && impl::read_integer("/proc/sys/kernel/perf_event_paranoid") > 2) {
+    if (geteuid() != 0 && read_integer("/proc/sys/kernel/perf_event_paranoid") > 2) {
       GTEST_SKIP() << "This user may count nothing.";
     }
   }
@@ -198,7 +196,7 @@ TEST_F(Library, TheTimesOfAThreadThatIsGoneAreNotCounted) {
     counters.emplace("user_time," + stores()).start();
     store(9);
   }).join();
-  while (kill(tid, 0) == 0) impl::sleep_ns(kMillisecond);
+  while (kill(tid, 0) == 0) sleep_ns(kMillisecond);
   counters->stop();
   EXPECT_EQ(counters->read()[0].status, Status::not_counted);
   EXPECT_EQ(counters->read()[1].value, 9U);
@@ -267,7 +265,7 @@ TEST_F(Library, CountsAnotherProcessAndKnowsWhenItsTimesAreLost) {
 TEST_F(Library, CountsCpus) {
   if (geteuid() != 0) GTEST_SKIP() << "Only root may count CPUs.";
   Counters counters("cpu-clock,duration_time", Target::cpus("0"));
-  const Results& results = counters.measure([] { impl::sleep_ns(50 * kMillisecond); });
+  const Results& results = counters.measure([] { sleep_ns(50 * kMillisecond); });
   EXPECT_GE(results["cpu-clock"].value, 50 * kMillisecond);
   EXPECT_LE(results["cpu-clock"].value, results["duration_time"].value.value() + kMillisecond);
 }

@@ -8,14 +8,14 @@
 #include "report/counts/report.hpp"
 #include "session/event_selection.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::metrics {
 namespace {
 
 class Metrics : public testing::Test {
  protected:
-  EventSelection select(Names flags) {
+  session::EventSelection select(Names flags) {
     flags.emplace_back("true");
-    return select_events(parse_stat_options(flags).spec.events, {}, roots_);
+    return select_events(cli::parse_stat_options(flags).spec.events, {}, roots_);
   }
 
   std::string error_of(const std::string& metrics) {
@@ -42,11 +42,11 @@ class Metrics : public testing::Test {
             .count = {.value = value, .enabled_ns = 100, .running_ns = 100}};
   }
 
-  static std::vector<Names> names_in(const EventSelection& selection) {
+  static std::vector<Names> names_in(const session::EventSelection& selection) {
     std::vector<Names> groups;
-    for (const EventGroup& group : selection.groups) {
+    for (const events::EventGroup& group : selection.groups) {
       groups.emplace_back();
-      for (const Event& event : group.members) groups.back().push_back(event.name);
+      for (const events::Event& event : group.members) groups.back().push_back(event.name);
     }
     return groups;
   }
@@ -138,7 +138,7 @@ TEST_F(Metrics, AreMarkedOnlyWhenTheCountsTookDifferentTurns) {
     for (Row& multiplexed : table.rows) multiplexed.count.running_ns = 50;
     table.rows[1].kernel_group = other_group;
     add_metrics(table, select({"-M", "IPC"}).metrics);
-    const std::string csv = csv_report({.separator = ","})->total({.table = table});
+    const std::string csv = report::csv_report({.separator = ","})->total({.table = table});
     EXPECT_EQ(csv.substr(0, csv.find('\n')),
               other_group == 0 ? "300,,,50,50.00,3.000,IPC" : "300,,,50,50.00,3.000,IPC (approx)");
   }
@@ -146,26 +146,27 @@ TEST_F(Metrics, AreMarkedOnlyWhenTheCountsTookDifferentTurns) {
 
 TEST_F(Metrics, ASmallValueIsNeverShownAsZero) {
   const Result result{.table = table_for("m=cs/task-clock", {3, 2'000'000'000})};
-  EXPECT_NE(csv_report({.separator = ","})->total(result).find(",0.00000000150,m"),
+  EXPECT_NE(report::csv_report({.separator = ","})->total(result).find(",0.00000000150,m"),
             std::string::npos);
-  EXPECT_NE(json_report({})->total(result).find("\"0.00000000150\""), std::string::npos);
+  EXPECT_NE(report::json_report({})->total(result).find("\"0.00000000150\""), std::string::npos);
 }
 
 TEST_F(Metrics, MetricOnlyGivesAColumnEachAndALineForEachPlace) {
   Table table{{row(0, 300, "S0"), row(1, 100, "S0"), row(0, 0, "S1"), row(1, 50, "S1")}};
   add_metrics(table, select({"-M", "IPC,CPI"}).metrics);
-  const Layout layout{.aggregation = Aggregation::socket, .metric_only = true, .separator = ","};
+  const report::Layout layout{
+      .aggregation = Aggregation::socket, .metric_only = true, .separator = ","};
 
-  const auto csv = csv_report(layout);
+  const auto csv = report::csv_report(layout);
   EXPECT_EQ(csv->interval(table, 1'000'000'000),
             "time,socket,cpus,IPC,CPI\n1.000000000,S0,1,3.000,0.333\n1.000000000,S1,1,0.000,\n");
   EXPECT_TRUE(csv->interval(table, 2'000'000'000).starts_with("2.000000000,S0"));
-  EXPECT_EQ(json_report(layout)->total({.table = table}),
+  EXPECT_EQ(report::json_report(layout)->total({.table = table}),
             R"({"socket" : "S0", "aggregate-number" : 1, "IPC" : "3.000000", "CPI" : "0.333333"})"
             "\n"
             R"({"socket" : "S1", "aggregate-number" : 1, "IPC" : "0.000000", "CPI" : null})"
             "\n");
-  EXPECT_NE(text_report(layout)->total({.table = table}).find("0.000               n/a\n"),
+  EXPECT_NE(report::text_report(layout)->total({.table = table}).find("0.000               n/a\n"),
             std::string::npos);
 }
 
@@ -175,11 +176,11 @@ TEST_F(Metrics, DerivedColumnsKeepTheirPlaceAndUnitUnderMetricOnly) {
     table.rows[0].role = Role::clock;
     table.rows[1].key.name = "faults";
     add_steady_derived_columns(table);
-    EXPECT_EQ(csv_report({.metric_only = true, .separator = ","})->total({.table = table}),
+    EXPECT_EQ(report::csv_report({.metric_only = true, .separator = ","})->total({.table = table}),
               std::string("CPUs utilized,faults/sec\n") +
                   (clock_ns == 0 ? "0.000,\n" : "0.500,5000000.000\n"));
   }
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::metrics

@@ -18,7 +18,7 @@ extern "C" {
 
 #include "base/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 template <auto kRelease>
 struct ReleaseWith {
@@ -87,4 +87,4 @@ class LibperfEvents {
   std::vector<perf_counts_values> counts_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -14,7 +14,7 @@
 #include "result/count.hpp"
 #include "workload/actions.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 using Values = std::vector<std::uint64_t>;
@@ -282,4 +282,4 @@ TEST(SameCpuLists, ExceptForOverlapsOctalAndTrailingText) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -10,7 +10,7 @@
 #include "base/file.hpp"
 #include "events/tracefs.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // An event as forge-stat is given it, and as a peer is: encoded here, without our resolver.
 struct NamedAttr {
@@ -32,7 +32,7 @@ inline NamedAttr software_event(const std::string& name, std::uint64_t config) {
 
 // Throws Error if this user cannot read tracefs.
 inline NamedAttr tracepoint_event(const std::string& system, const std::string& event) {
-  const TracefsLocation tracefs = locate_tracefs({});
+  const events::TracefsLocation tracefs = events::locate_tracefs({});
   if (tracefs.path.empty()) throw Error(tracefs.problem);
   const std::string path = tracefs.path + "/events/" + system + "/" + event + "/id";
   const auto id = read_integer(path);
@@ -56,4 +56,4 @@ inline std::string text_of(const NamedAttrs& events, bool grouped) {
   return grouped ? "{" + text + "}" : text;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

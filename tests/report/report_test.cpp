@@ -12,7 +12,7 @@
 #include "report/saved/saved_result.hpp"
 #include "session/repeats.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr std::uint64_t kRan = 2'000'000;
@@ -43,13 +43,13 @@ Table table_of(std::vector<Row> rows, std::uint64_t elapsed_ns = 2'500'000) {
 }
 
 Result result_of(const std::vector<Table>& runs) {
-  Repeats repeats;
+  session::Repeats repeats;
   for (const Table& run : runs) repeats.add(run);
   Result result{.command = {"true"},
                 .subject = "'true'",
                 .table = repeats.mean(),
                 .run_elapsed_ns = repeats.elapsed_ns()};
-  add_derived_columns(result.table);
+  metrics::add_derived_columns(result.table);
   return result;
 }
 
@@ -269,7 +269,7 @@ TEST(Reports, HostileNamesStayInTheirField) {
     row.aggregate.id = row.cgroup = name;
     Result result = one_run({row});
     result.command = {name};
-    result.diagnostics = {{name}};
+    result.diagnostics = {{.code = "a_code", .arguments = {std::string(name)}}};
     const Layout layout{Aggregation::thread, true};
 
     const std::string line = csv(result, layout);
@@ -384,11 +384,12 @@ TEST(ExportJson, HasTheDocumentedSchema) {
   Result result = one_run({halved(clock_row(), 3), missing("cycles", Status::not_supported),
                            missing("branches", Status::not_counted)});
   result.exit_status = 7;
-  result.diagnostics = {{"a note"}};
+  result.diagnostics = {{.code = "a_code", .arguments = {std::string("a note")}}};
   result.machine = {"6.1", "a CPU", 4};
   EXPECT_EQ(Json::parse(export_json(result)), Json::parse(R"({
     "schema": 1, "command": ["true"], "exit_status": 7, "elapsed_ns": 2500000,
     "machine": {"kernel": "6.1", "cpu": "a CPU", "cpus": 4}, "notes": ["a note"],
+    "diagnostics": [{"code": "a_code", "severity": "note", "message": "a note"}],
     "counts": [
       {"event": "task-clock", "status": "counted", "value": 2000000, "unit": "ns", "raw": 1000000,
        "enabled_ns": 2000000, "running_ns": 1000000, "kernel_group": 3, "reason": null,
@@ -401,4 +402,4 @@ TEST(ExportJson, HasTheDocumentedSchema) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

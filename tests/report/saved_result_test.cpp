@@ -6,7 +6,7 @@
 #include "report/saved/saved_result.hpp"
 #include "result/codes.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 std::string fixture(const std::string& name) {
@@ -80,4 +80,4 @@ TEST(SavedResult, ARowOfNoCommandIsDamage) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

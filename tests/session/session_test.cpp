@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "session/session.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 // Writes down what the run loop tells it.
@@ -14,7 +14,7 @@ class Logger final : public Instrument {
  public:
   explicit Logger(std::string& log) : log_(log) {}
 
-  void open(const Target& /*target*/) override { log_ += "open "; }
+  void open(const attach::Target& /*target*/) override { log_ += "open "; }
   void attach(const RunStart& run) override {
     log_ += run.on_exec && run.command != nullptr ? "attach " : "attach-late ";
     eventfd_write(wake_.get(), 1);
@@ -47,8 +47,9 @@ class LoggerRequest final : public InstrumentRequest {
   explicit LoggerRequest(std::string& log) : log_(log) {}
   FlagSection flags(EventOptions& /*events*/) override { return {}; }
   [[nodiscard]] bool wanted(const Spec& /*spec*/) const override { return true; }
-  [[nodiscard]] std::unique_ptr<Instrument> make(const Spec&, const Machine&, const Target&,
-                                                 const Plan&) const override {
+  [[nodiscard]] std::unique_ptr<Instrument> make(const Spec&, const kernel::Machine&,
+                                                 const attach::Target&,
+                                                 const count::Plan&) const override {
     return std::make_unique<Logger>(log_);
   }
 
@@ -70,7 +71,7 @@ class Sessions : public testing::Test {
   }
 
   Outcome run() {
-    const Machine machine{linux_kernel(), Roots()};
+    const kernel::Machine machine{kernel::linux_kernel(), Roots()};
     Session session(spec, machine);
     session.prepare();
     session.open();
@@ -99,4 +100,4 @@ TEST_F(Sessions, AnInstrumentAddsToEachIntervalAfterTheCounters) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

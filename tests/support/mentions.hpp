@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 inline testing::AssertionResult mentions(std::string_view text, std::string_view phrase) {
   if (text.find(phrase) != std::string_view::npos) {
@@ -13,4 +13,4 @@ inline testing::AssertionResult mentions(std::string_view text, std::string_view
   return testing::AssertionFailure() << "no '" << phrase << "' in:\n" << text;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -19,7 +19,7 @@
 #include "base/text.hpp"
 #include "support/temp_folder.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 namespace {
 
 namespace fs = std::filesystem;
@@ -222,4 +222,4 @@ Finished run_program(const Program& program, std::string_view input) {
   return running.wait();
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

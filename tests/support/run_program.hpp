@@ -12,7 +12,7 @@
 #include "base/clock.hpp"
 #include "base/fd.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 struct User {
   uid_t uid = 0;
@@ -97,4 +97,4 @@ class RunningProgram {
 // Runs a program to its end, with `input` as all of its standard input.
 Finished run_program(const Program& program, std::string_view input = {});
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

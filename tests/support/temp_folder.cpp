@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 TempFolder::TempFolder() : path_("/tmp/forge-stat-test-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw system_error("mkdtemp", errno);
@@ -31,4 +31,4 @@ void TempFolder::write(std::string_view name, std::string_view content) const {
   std::ofstream(file, std::ios::binary) << content;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // A folder that anyone may use, removed with its contents when the test ends.
 class TempFolder {
@@ -23,4 +23,4 @@ class TempFolder {
   std::string path_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

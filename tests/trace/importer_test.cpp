@@ -9,7 +9,7 @@
 #include "support/temp_folder.hpp"
 #include "trace/read_trace.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 using testing::ElementsAre;
@@ -91,4 +91,4 @@ TEST(Importer, ClaimsAFolder) {
 
 }  // namespace
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -7,7 +7,7 @@
 #include "trace/import/perf_data/module/zstd.hpp"
 #include "trace/read_trace.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 using testing::AllOf;
@@ -50,4 +50,4 @@ TEST(Module, IsRefusedIfItsVersionOrInterfaceDiffers) {
 
 }  // namespace
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

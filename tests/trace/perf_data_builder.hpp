@@ -8,7 +8,7 @@
 #include <vector>
 
 // Builds perf.data by hand, from the layout in perf.data-file-format.txt and perf_event_open(2).
-namespace forge_stat::impl::built {
+namespace forge_stat::built {
 
 template <typename Value>
 std::string bytes(const Value& value) {
@@ -78,4 +78,4 @@ inline std::string zstd_stream(const std::string& content) {
          content;
 }
 
-}  // namespace forge_stat::impl::built
+}  // namespace forge_stat::built

@@ -13,7 +13,7 @@
 #include "trace/orderer.hpp"
 #include "trace/wrappers.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 using namespace built;
@@ -352,4 +352,4 @@ TEST(Orderer, GivesUpOrderRatherThanGrow) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -7,7 +7,7 @@
 #include "trace/time_cut.hpp"
 #include "trace/wrappers.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 using namespace built;
@@ -108,4 +108,4 @@ TEST(SampleDetails, HaveThePeriodThatTextPrints) {
 
 }  // namespace
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

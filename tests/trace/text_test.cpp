@@ -13,7 +13,7 @@
 #include "trace/read_trace.hpp"
 #include "trace/wrappers.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -380,4 +380,4 @@ TEST(Recordings, ReportProgressThroughALongFile) {
 }
 
 }  // namespace
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

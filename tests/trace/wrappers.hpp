@@ -7,10 +7,10 @@
 #include "base/format.hpp"
 #include "trace/import/importer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat {
 
 // Gives its bytes a few at a time, as a pipe may.
-class PieceSource final : public ByteSource {
+class PieceSource final : public trace::ByteSource {
  public:
   PieceSource(std::string_view bytes, std::size_t piece) : bytes_(bytes), piece_(piece) {}
 
@@ -26,10 +26,10 @@ class PieceSource final : public ByteSource {
 };
 
 // Bypasses the registry, so that the importer also sees inputs that it would not recognise.
-inline TraceFacts read_with(const Importer& importer, ByteSource& source, Sink& sink,
-                            int file = -1) {
-  PeekSource stream(source);
-  UnpackState unpacking;
+inline trace::TraceFacts read_with(const trace::Importer& importer, trace::ByteSource& source,
+                                   trace::Sink& sink, int file = -1) {
+  trace::PeekSource stream(source);
+  trace::UnpackState unpacking;
   return importer.read({.stream = stream, .unpacking = unpacking, .file = file}, sink);
 }
 
@@ -53,4 +53,4 @@ inline std::string tar_member(std::string_view name, std::string_view content) {
   return member;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat

@@ -6,7 +6,7 @@
 #include "analysis/duplicate_events.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr Code<std::uint64_t> kGpuJobsLeftOut{
@@ -15,12 +15,12 @@ constexpr Code<std::uint64_t> kGpuJobsLeftOut{
 constexpr Code<std::uint64_t> kGpuSamplesUnusable{"gpu_samples_unusable", Severity::warning,
                                                   "{} GPU samples lack their time or their fence"};
 
-std::optional<std::uint64_t> number_in(const Record& sample, const Field* field) {
-  const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
+std::optional<std::uint64_t> number_in(const trace::Record& sample, const trace::Field* field) {
+  const trace::FieldValue value = field != nullptr ? sample.value(*field) : trace::FieldValue();
   return value.is_number() ? std::optional(value.number) : std::nullopt;
 }
 
-std::string_view text_in(const Record& sample, const Field* field) {
+std::string_view text_in(const trace::Record& sample, const trace::Field* field) {
   return field != nullptr ? sample.value(*field).text : "";
 }
 
@@ -45,7 +45,7 @@ GpuReport::Client client_row(const GpuClient& client, std::uint64_t window_ns) {
     row.blockers.push_back({owner != nullptr ? std::optional(client_name(*owner)) : std::nullopt,
                             ring != nullptr ? ring->name : "", waits.count, waits.ns});
   }
-  std::sort(row.blockers.begin(), row.blockers.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(row.blockers, [](const auto& a, const auto& b) {
     return std::tie(b.ns, a.ring) < std::tie(a.ns, b.ring);
   });
   return row;
@@ -53,7 +53,7 @@ GpuReport::Client client_row(const GpuClient& client, std::uint64_t window_ns) {
 
 }  // namespace
 
-bool GpuAnalyser::declare(const EventType& event) {
+bool GpuAnalyser::declare(const trace::EventType& event) {
   constexpr std::array<Step, kGpuEvents.size()> kSteps{Step::queue, Step::run,   Step::done,
                                                        Step::block, Step::queue, Step::run,
                                                        Step::done,  Step::block, Step::depend};
@@ -77,16 +77,16 @@ bool GpuAnalyser::declare(const EventType& event) {
   return false;
 }
 
-void GpuAnalyser::take(const Record& record) {
-  const bool missed_some = record.kind == Record::Kind::resumed && model_.totals().start_ns;
-  if (record.kind == Record::Kind::lost || missed_some) model_.lose_records();
-  if (record.kind != Record::Kind::sample) return names_.take(record);
+void GpuAnalyser::take(const trace::Record& record) {
+  const bool missed_some = record.kind == trace::Record::Kind::resumed && model_.totals().start_ns;
+  if (record.kind == trace::Record::Kind::lost || missed_some) model_.lose_records();
+  if (record.kind != trace::Record::Kind::sample) return names_.take(record);
   if (record.time_ns != 0) model_.advance(record.time_ns);
   const Known& known = known_[record.event->index];
   if (known.step != Step::none) take_job_event(known, record);
 }
 
-void GpuAnalyser::take_job_event(const Known& known, const Record& sample) {
+void GpuAnalyser::take_job_event(const Known& known, const trace::Record& sample) {
   const bool old_form = known.context == nullptr;
   const auto first = number_in(sample, old_form ? known.address : known.context);
   const auto seqno = number_in(sample, known.seqno);
@@ -113,13 +113,14 @@ void GpuAnalyser::take_job_event(const Known& known, const Record& sample) {
 }
 
 // A process goes by the name of its main thread, not that of the driver's thread which submits.
-GpuClient& GpuAnalyser::client_of(const Record& sample) {
+GpuClient& GpuAnalyser::client_of(const trace::Record& sample) {
   const std::int32_t pid = sample.pid >= 0 ? sample.pid : sample.tid;
   const std::string_view of_process = pid != sample.tid ? names_.of({.tid = pid}) : ":";
   return model_.client(pid, of_process.starts_with(':') ? names_.of(sample) : of_process);
 }
 
-std::optional<GpuReport> GpuAnalyser::report(const TraceFacts& facts, Diagnostics& diagnostics) {
+std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts,
+                                             Diagnostics& diagnostics) {
   if (!has_events_) return std::nullopt;
   model_.finish();
   const GpuModel::Totals& totals = model_.totals();
@@ -138,12 +139,12 @@ std::optional<GpuReport> GpuAnalyser::report(const TraceFacts& facts, Diagnostic
   const auto busier = [](const auto& a, const auto& b) {
     return a.load.execution.total_ns > b.load.execution.total_ns;
   };
-  std::sort(report.rings.begin(), report.rings.end(), busier);
-  std::sort(report.clients.begin(), report.clients.end(), busier);
+  std::ranges::sort(report.rings, busier);
+  std::ranges::sort(report.clients, busier);
 
   if (report.incomplete > 0) diagnostics.push_back(kGpuJobsLeftOut(report.incomplete));
   if (unusable_ > 0) diagnostics.push_back(kGpuSamplesUnusable(unusable_));
   return report;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -10,7 +10,7 @@
 #include "analysis/gpu/gpu_report.hpp"
 #include "trace/facts.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // The tracepoints that a live run opens on every CPU. A kernel has the first four or the rest.
 inline constexpr std::array kGpuEvents{
@@ -26,8 +26,8 @@ class GpuAnalyser final : public Analyser {
   explicit GpuAnalyser(bool asked_for = true) : asked_for_(asked_for) {}
 
   [[nodiscard]] bool needs_order() const override { return true; }
-  bool declare(const EventType& event) override;
-  void take(const Record& record) override;
+  bool declare(const trace::EventType& event) override;
+  void take(const trace::Record& record) override;
 
   void add_needed_events(NeededEvents& events) const override;
   void diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const override;
@@ -37,7 +37,7 @@ class GpuAnalyser final : public Analyser {
   [[nodiscard]] GpuModel& model() { return model_; }
 
   // Call it once, at the end. Nothing if the trace does not have the GPU scheduler's events.
-  std::optional<GpuReport> report(const TraceFacts& facts, Diagnostics& diagnostics);
+  std::optional<GpuReport> report(const trace::TraceFacts& facts, Diagnostics& diagnostics);
 
  private:
   enum class Step : std::uint8_t { queue, run, done, block, depend, none };
@@ -45,19 +45,19 @@ class GpuAnalyser final : public Analyser {
   // Null where the event has no such field.
   struct Known {
     Step step = Step::none;
-    const EventType* event = nullptr;
-    const Field* ring = nullptr;
-    const Field* device = nullptr;
-    const Field* address = nullptr;
-    const Field* id = nullptr;
-    const Field* context = nullptr;
-    const Field* seqno = nullptr;
-    const Field* other_context = nullptr;
-    const Field* other_seqno = nullptr;
+    const trace::EventType* event = nullptr;
+    const trace::Field* ring = nullptr;
+    const trace::Field* device = nullptr;
+    const trace::Field* address = nullptr;
+    const trace::Field* id = nullptr;
+    const trace::Field* context = nullptr;
+    const trace::Field* seqno = nullptr;
+    const trace::Field* other_context = nullptr;
+    const trace::Field* other_seqno = nullptr;
   };
 
-  void take_job_event(const Known& known, const Record& sample);
-  GpuClient& client_of(const Record& sample);
+  void take_job_event(const Known& known, const trace::Record& sample);
+  GpuClient& client_of(const trace::Record& sample);
 
   bool asked_for_;  // Otherwise a trace without GPU events is no cause for a diagnostic.
   GpuModel model_;
@@ -67,4 +67,4 @@ class GpuAnalyser final : public Analyser {
   std::uint64_t unusable_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

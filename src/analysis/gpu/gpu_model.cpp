@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr std::size_t kMostDependencies = 256;
@@ -127,8 +127,8 @@ void GpuModel::depend(const Fence& job_fence, const Fence& on, bool blocks) {
   const bool until_it_runs = other == nullptr;
   if (until_it_runs) other = find(finished_fence_of(on));
   const Fence fence = other != nullptr && until_it_runs ? finished_fence_of(on) : on;
-  const bool is_new = std::none_of(job.dependencies.begin(), job.dependencies.end(),
-                                   [&](const auto& earlier) { return earlier.fence == fence; });
+  const bool is_new = std::ranges::none_of(
+      job.dependencies, [&](const auto& earlier) { return earlier.fence == fence; });
   if (is_new) ++totals_.dependencies;
   if (is_new && job.dependencies.size() < kMostDependencies) {
     job.dependencies.push_back(
@@ -171,4 +171,4 @@ void GpuModel::finish() {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

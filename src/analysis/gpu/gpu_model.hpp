@@ -13,7 +13,7 @@
 
 #include "analysis/distribution.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // A job's finished fence: its address before Linux 6.17, and since then its context and number.
 struct Fence {
@@ -143,4 +143,4 @@ class GpuModel {
   bool has_lost_ = false;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -8,7 +8,7 @@
 #include "analysis/distribution.hpp"
 #include "result/section.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 struct GpuClientName {
   std::optional<std::int32_t> pid;  // Nothing for a process outside the recorder's pid namespace.
@@ -58,4 +58,4 @@ struct GpuReport {
 
 SectionPtr gpu_section(GpuReport report);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

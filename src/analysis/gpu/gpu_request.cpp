@@ -1,6 +1,6 @@
 #include "analysis/gpu/gpu_analyser.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr Code<std::string> kGpuNotSampled{"gpu_not_sampled", Severity::warning,
@@ -44,4 +44,4 @@ SectionPtr GpuAnalyser::finish(const TraceEnd& end) {
   return nullptr;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

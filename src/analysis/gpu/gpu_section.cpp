@@ -6,7 +6,7 @@
 #include "report/text_table.hpp"
 #include "report/timeline/timeline_writer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr std::size_t kGpuLines = 8;
@@ -18,35 +18,37 @@ std::string client_label(const GpuClientName& name) {
 template <typename Item, typename Label>
 std::string loads_text(const std::vector<Item>& items, std::string_view noun,
                        std::uint64_t window_ns, Label label) {
-  TextTable table({fmt::format("<{}", noun), "jobs", "busy", "used", "p50", "p99", "max", "queued",
-                   "blocked", "behind", "mean depth", "peak"});
-  for (const Item& item : first_of(items, kGpuLines)) {
+  report::TextTable table({fmt::format("<{}", noun), "jobs", "busy", "used", "p50", "p99", "max",
+                           "queued", "blocked", "behind", "mean depth", "peak"});
+  for (const Item& item : report::first_of(items, kGpuLines)) {
     const GpuReport::Load& load = item.load;
     const auto known = [&](std::uint64_t ns) {
-      return load.execution.count > 0 ? duration_text(ns) : "-";
+      return load.execution.count > 0 ? report::duration_text(ns) : "-";
     };
     table.add({label(item), fmt::format("{}", load.execution.count), known(load.execution.total_ns),
-               percent_text(load.execution.total_ns, window_ns), known(load.execution.p50_ns),
-               known(load.execution.p99_ns), known(load.execution.max_ns),
-               known(load.queued.total_ns), known(load.blocked_ns), known(load.behind.total_ns),
-               fmt::format("{:.2f}", load.depth_mean), fmt::format("{}", load.depth_max)});
+               report::percent_text(load.execution.total_ns, window_ns),
+               known(load.execution.p50_ns), known(load.execution.p99_ns),
+               known(load.execution.max_ns), known(load.queued.total_ns), known(load.blocked_ns),
+               known(load.behind.total_ns), fmt::format("{:.2f}", load.depth_mean),
+               fmt::format("{}", load.depth_max)});
   }
   return items.empty()
              ? ""
-             : table.text() + more_line(items.size(), kGpuLines, fmt::format("{}s", noun)) + '\n';
+             : table.text() + report::more_line(items.size(), kGpuLines, fmt::format("{}s", noun)) +
+                   '\n';
 }
 
 std::string blockers_text(const GpuReport& report) {
   std::string text;
-  for (const GpuReport::Client& client : first_of(report.clients, kGpuLines)) {
-    for (const GpuReport::Blocker& blocker : first_of(client.blockers, 2)) {
+  for (const GpuReport::Client& client : report::first_of(report.clients, kGpuLines)) {
+    for (const GpuReport::Blocker& blocker : report::first_of(client.blockers, 2)) {
       const std::string whose =
           blocker.client
               ? fmt::format("jobs of {} on {}", client_label(*blocker.client), blocker.ring)
               : "fences from outside the trace";
       text += printable(fmt::format("   {} was blocked {} times, for {}, by {}",
                                     client_label(client.name), blocker.waits,
-                                    duration_text(blocker.ns), whose)) +
+                                    report::duration_text(blocker.ns), whose)) +
               '\n';
     }
   }
@@ -88,11 +90,11 @@ Json blocker_json(const GpuReport::Blocker& blocker) {
 std::string gpu_text(const GpuReport& report) {
   std::uint64_t jobs = 0;
   for (const GpuReport::Ring& ring : report.rings) jobs += ring.load.execution.count;
-  const auto label = [](const auto& ring) { return ring_label(ring.device, ring.name); };
+  const auto label = [](const auto& ring) { return report::ring_label(ring.device, ring.name); };
   return fmt::format(
       " GPU: {} jobs and {} dependencies in {} s; {} more cut off by the start and {} by the "
       "end\n\n{}{}{}",
-      jobs, report.dependencies, seconds_cell(report.window_ns), report.cut_at_start,
+      jobs, report.dependencies, report::seconds_cell(report.window_ns), report.cut_at_start,
       report.cut_at_end, loads_text(report.rings, "ring", report.window_ns, label),
       loads_text(report.clients, "client", report.window_ns,
                  [](const auto& client) { return client_label(client.name); }),
@@ -107,14 +109,14 @@ Json gpu_json(const GpuReport& report) {
   const auto client_json = [&](const GpuReport::Client& client) {
     return load_json({{"pid", client.name.pid},
                       {"comm", client.name.comm},
-                      {"blocked_by", json_array(client.blockers, blocker_json)}},
+                      {"blocked_by", report::json_array(client.blockers, blocker_json)}},
                      client.load, report.window_ns);
   };
   return Json::object({{"window", Json::object({{"start_ns", report.start_ns},
                                                 {"end_ns", report.end_ns},
                                                 {"duration_ns", report.window_ns}})},
-                       {"rings", json_array(report.rings, ring_json)},
-                       {"clients", json_array(report.clients, client_json)},
+                       {"rings", report::json_array(report.rings, ring_json)},
+                       {"clients", report::json_array(report.clients, client_json)},
                        {"dependencies", report.dependencies},
                        {"cut_at_start", report.cut_at_start},
                        {"cut_at_end", report.cut_at_end},
@@ -124,7 +126,8 @@ Json gpu_json(const GpuReport& report) {
 }  // namespace
 
 SectionPtr gpu_section(GpuReport report) {
-  return std::make_shared<ReportSection<GpuReport, gpu_text, gpu_json>>("gpu", std::move(report));
+  return std::make_shared<report::ReportSection<GpuReport, gpu_text, gpu_json>>("gpu",
+                                                                                std::move(report));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // Adds up the time during which some CPU was idle while some other had a task waiting behind its
 // running one. Whether a CPU was idle is known only afterwards, so this keeps a clock that runs
@@ -53,4 +53,4 @@ class Imbalance {
   std::uint64_t total_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -6,21 +6,21 @@
 #include "analysis/duplicate_events.hpp"
 #include "analysis/sched/sched_feed.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 // -1 if it is missing.
-[[gnu::always_inline, gnu::flatten]] inline std::int32_t id_in(const Record& sample,
-                                                               const Field* field) {
-  const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
+[[gnu::always_inline, gnu::flatten]] inline std::int32_t id_in(const trace::Record& sample,
+                                                               const trace::Field* field) {
+  const trace::FieldValue value = field != nullptr ? sample.value(*field) : trace::FieldValue();
   return value.is_number() ? static_cast<std::int32_t>(value.number) : -1;
 }
 
 int as_cpu(std::int32_t number) { return number <= CpuSet::kMaxCpu ? number : -1; }
 
-void rename_task(SchedTask& task, const Record& sample, const Field* field) {
+void rename_task(SchedTask& task, const trace::Record& sample, const trace::Field* field) {
   // Nearly always the bytes are the same as last time, which is quicker to see than the name.
-  const bool fixed = field != nullptr && field->kind == Field::Kind::fixed_text &&
+  const bool fixed = field != nullptr && field->kind == trace::Field::Kind::fixed_text &&
                      field->size == task.comm_bytes.size() &&
                      std::uint64_t{field->offset} + field->size <= sample.payload.size();
   if (fixed) {
@@ -52,7 +52,7 @@ TaskState state_after(std::string_view letters) {
 
 }  // namespace
 
-bool SchedAnalyser::declare(const EventType& event) {
+bool SchedAnalyser::declare(const trace::EventType& event) {
   // The first two are numbers that tell one sample from the next.
   struct EventFields {
     std::string_view event;
@@ -92,8 +92,8 @@ void SchedAnalyser::expect_cpus(const CpuSet& cpus) {
   choose_observed_model();
 }
 
-void SchedAnalyser::take(const Record& record) {
-  if (record.kind != Record::Kind::sample) [[unlikely]] {
+void SchedAnalyser::take(const trace::Record& record) {
+  if (record.kind != trace::Record::Kind::sample) [[unlikely]] {
     return take_other(record);
   }
   if (record.time_ns != 0) model_.advance(record.time_ns);
@@ -138,8 +138,8 @@ void SchedAnalyser::take(const Record& record) {
   }
 }
 
-void SchedAnalyser::take_switch(const Known& known, const Record& sample, std::int32_t prev_tid,
-                                std::int32_t next_tid) {
+void SchedAnalyser::take_switch(const Known& known, const trace::Record& sample,
+                                std::int32_t prev_tid, std::int32_t next_tid) {
   if (next_tid < 0 || known.fields[4] == nullptr) return static_cast<void>(++unusable_);
   saw_switch_ = true;
   SchedTask* prev = model_.task(prev_tid);
@@ -157,7 +157,7 @@ void SchedAnalyser::take_switch(const Known& known, const Record& sample, std::i
 
 // A sample's header has its task's ids in the recorder's pid namespace: 0 outside it, and -1 once
 // the task has been reaped.
-void SchedAnalyser::identify(SchedTask& task, const Record& sample) {
+void SchedAnalyser::identify(SchedTask& task, const trace::Record& sample) {
   if (sample.tid < 0 || sample.tid == task.tid) return;
   if (sample.tid == 0 && task.tid > 0) return;
   in_namespace_ = in_namespace_ || sample.tid != task.kernel_tid;
@@ -165,16 +165,18 @@ void SchedAnalyser::identify(SchedTask& task, const Record& sample) {
   task.pid = sample.pid;
 }
 
-void SchedAnalyser::take_other(const Record& record) {
-  const bool names_task = record.kind == Record::Kind::comm || record.kind == Record::Kind::fork;
+void SchedAnalyser::take_other(const trace::Record& record) {
+  const bool names_task =
+      record.kind == trace::Record::Kind::comm || record.kind == trace::Record::Kind::fork;
   if (names_task && record.pid > 0) pid_of_tid_[record.tid] = record.pid;
-  if (record.kind == Record::Kind::fork && record.pid != record.parent_pid) {
+  if (record.kind == trace::Record::Kind::fork && record.pid != record.parent_pid) {
     parent_of_pid_[record.pid] = record.parent_pid;
   }
-  if (record.kind == Record::Kind::paused) {
+  if (record.kind == trace::Record::Kind::paused) {
     paused_ = true;
-  } else if (record.kind == Record::Kind::lost || record.kind == Record::Kind::resumed) {
-    const bool resumed = record.kind == Record::Kind::resumed;
+  } else if (record.kind == trace::Record::Kind::lost ||
+             record.kind == trace::Record::Kind::resumed) {
+    const bool resumed = record.kind == trace::Record::Kind::resumed;
     paused_ = paused_ && !resumed;
     exited_.clear();
     for (SchedModel* model : {&model_, &alone_}) {
@@ -194,20 +196,20 @@ void SchedAnalyser::take_other(const Record& record) {
 }
 
 // A command's first run has no switch-in, and a task's last has no switch-out.
-void SchedAnalyser::take_switch_record(const Record& record) {
-  if (record.kind == Record::Kind::comm) comm_of_tid_[record.tid] = record.comm;
-  if (record.kind == Record::Kind::fork && comm_of_tid_.contains(record.parent_tid)) {
+void SchedAnalyser::take_switch_record(const trace::Record& record) {
+  if (record.kind == trace::Record::Kind::comm) comm_of_tid_[record.tid] = record.comm;
+  if (record.kind == trace::Record::Kind::fork && comm_of_tid_.contains(record.parent_tid)) {
     comm_of_tid_.try_emplace(record.tid, std::string(comm_of_tid_[record.parent_tid]));
   }
   // Seen from a CPU, a task still switches after its exit record, and must not come back to life.
   // Its id is used again by a fork, or by another of its process's threads that execs.
-  if (record.kind == Record::Kind::fork || record.exec) exited_.erase(record.tid);
+  if (record.kind == trace::Record::Kind::fork || record.exec) exited_.erase(record.tid);
   if (record.time_ns == 0 || paused_ || exited_.contains(record.tid)) return;
   alone_.advance(record.time_ns);
-  const bool switches =
-      record.kind == Record::Kind::switch_in || record.kind == Record::Kind::switch_out;
+  const bool switches = record.kind == trace::Record::Kind::switch_in ||
+                        record.kind == trace::Record::Kind::switch_out;
   if (switches && !std::exchange(saw_switch_record_, true)) choose_observed_model();
-  SchedTask& task = record.kind == Record::Kind::fork
+  SchedTask& task = record.kind == trace::Record::Kind::fork
                         ? *alone_.fork(alone_.task(record.parent_tid), record.tid)
                         : *alone_.task(record.tid);
   identify(task, record);
@@ -216,20 +218,21 @@ void SchedAnalyser::take_switch_record(const Record& record) {
     feed_->switching(&task, record.cpu, std::nullopt, record.preempted ? "R+" : "");
   }
   // The first to leave a CPU, if it never came in, was already running when sampling began.
-  const bool leaves = record.kind == Record::Kind::switch_out || record.kind == Record::Kind::exit;
+  const bool leaves =
+      record.kind == trace::Record::Kind::switch_out || record.kind == trace::Record::Kind::exit;
   const bool first = (switches || leaves) && cpus_since_resumed_.insert(record.cpu).second;
   if (leaves && first && task.fresh && resumed_ns_) {
     task.state = TaskState::running;
     task.since = *resumed_ns_;
   }
-  if (record.kind == Record::Kind::switch_in || (record.exec && task.fresh)) {
+  if (record.kind == trace::Record::Kind::switch_in || (record.exec && task.fresh)) {
     alone_.enter_alone(task, record.cpu);
-  } else if (record.kind == Record::Kind::switch_out) {
+  } else if (record.kind == trace::Record::Kind::switch_out) {
     alone_.leave_alone(task, record.preempted ? TaskState::waiting : TaskState::asleep);
-  } else if (record.kind == Record::Kind::exit) {
+  } else if (record.kind == trace::Record::Kind::exit) {
     alone_.leave_alone(task, TaskState::dead);
     exited_.insert(record.tid);
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -13,7 +13,7 @@
 #include "trace/facts.hpp"
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // The tracepoints that a live run opens on every CPU.
 inline constexpr std::array kSchedEvents{"sched:sched_switch", "sched:sched_waking",
@@ -27,8 +27,8 @@ class SchedAnalyser final : public Analyser {
   explicit SchedAnalyser(std::string_view used_by = "") : used_by_(used_by) {}
 
   [[nodiscard]] bool needs_order() const override { return true; }
-  bool declare(const EventType& event) override;
-  void take(const Record& record) override;
+  bool declare(const trace::EventType& event) override;
+  void take(const trace::Record& record) override;
 
   void add_needed_events(NeededEvents& events) const override;
   void diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const override;
@@ -37,17 +37,17 @@ class SchedAnalyser final : public Analyser {
   [[nodiscard]] bool shows_pids() const override { return true; }
 
   // Call it once, at the end. Nothing, with a diagnostic, if the trace has no switches.
-  std::optional<SchedReport> report(const TraceFacts& facts, const Focus& focus,
+  std::optional<SchedReport> report(const trace::TraceFacts& facts, const Focus& focus,
                                     Diagnostics& diagnostics);
 
-  [[nodiscard]] TaskName name_of(const SchedTask* task) const;
+  [[nodiscard]] report::TaskName name_of(const SchedTask* task) const;
   [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;  // By SchedTask::index.
   [[nodiscard]] const SchedModel& model() const { return model_; }
 
   // For a timeline, before any record.
   void observe(SchedFeed& feed);
   // The task that a sample was taken in, as the feed numbers it.
-  TaskIndex drawn_task_of(const Record& sample);
+  report::TaskIndex drawn_task_of(const trace::Record& sample);
 
  private:
   enum class Meaning : std::uint8_t { none, switch_tasks, waking, wakeup, migrate, fork };
@@ -55,13 +55,13 @@ class SchedAnalyser final : public Analyser {
   // An event's fields, in the order that its handler takes them.
   struct Known {
     Meaning meaning = Meaning::none;
-    const EventType* event = nullptr;
-    std::array<const Field*, 7> fields{};
+    const trace::EventType* event = nullptr;
+    std::array<const trace::Field*, 7> fields{};
   };
 
   // Enough of a CPU's last sample to tell that the next one is the same, written twice.
   struct Fingerprint {
-    const EventType* event = nullptr;
+    const trace::EventType* event = nullptr;
     std::uint64_t time_ns = 0;
     std::int32_t first = 0;
     std::int32_t second = 0;
@@ -69,15 +69,15 @@ class SchedAnalyser final : public Analyser {
     bool operator==(const Fingerprint&) const = default;
   };
 
-  void take_other(const Record& record);
-  void take_switch_record(const Record& record);
-  void take_switch(const Known& known, const Record& sample, std::int32_t prev_tid,
+  void take_other(const trace::Record& record);
+  void take_switch_record(const trace::Record& record);
+  void take_switch(const Known& known, const trace::Record& sample, std::int32_t prev_tid,
                    std::int32_t next_tid);
-  void identify(SchedTask& task, const Record& sample);
+  void identify(SchedTask& task, const trace::Record& sample);
   void choose_observed_model();
-  [[gnu::noinline]] void draw_switch(const Known& known, const Record& sample, SchedTask* prev,
-                                     TaskState leaves_as, SchedTask* next);
-  [[gnu::noinline]] void draw_wakeup(const Record& sample, SchedTask& task, Wake kind,
+  [[gnu::noinline]] void draw_switch(const Known& known, const trace::Record& sample,
+                                     SchedTask* prev, TaskState leaves_as, SchedTask* next);
+  [[gnu::noinline]] void draw_wakeup(const trace::Record& sample, SchedTask& task, Wake kind,
                                      int target_cpu);
   [[gnu::noinline]] void draw_migration(SchedTask& task, int from, int to);
   [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
@@ -88,7 +88,8 @@ class SchedAnalyser final : public Analyser {
   void diagnose(const SchedReport& report, Diagnostics& diagnostics) const;
 
   std::string_view used_by_;
-  const Field common_pid_{.offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
+  const trace::Field common_pid_{
+      .offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
   SchedFeed* feed_ = nullptr;
   SchedModel model_;
   SchedModel alone_;  // Fed by switch records until sched_switch turns up, which in text is late.
@@ -110,4 +111,4 @@ class SchedAnalyser final : public Analyser {
   std::uint64_t unusable_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -3,16 +3,16 @@
 #include "analysis/sched/sched_analyser.hpp"
 #include "analysis/sched/sched_feed.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
-std::optional<int> priority_in(const Record& sample, const Field* field) {
-  const FieldValue value = field != nullptr ? sample.value(*field) : FieldValue();
+std::optional<int> priority_in(const trace::Record& sample, const trace::Field* field) {
+  const trace::FieldValue value = field != nullptr ? sample.value(*field) : trace::FieldValue();
   return value.is_number() ? std::optional(static_cast<int>(value.number)) : std::nullopt;
 }
 
 // By common_flags, which text does not have.
-bool is_in_interrupt(const Record& sample) {
+bool is_in_interrupt(const trace::Record& sample) {
   constexpr std::size_t kFlagsOffset = 2;
   constexpr int kHardOrSoftIrq = 0x18;
   return sample.payload.size() > kFlagsOffset &&
@@ -33,7 +33,7 @@ void SchedAnalyser::choose_observed_model() {
   alone_.observe(alone ? feed_ : nullptr);
 }
 
-TaskIndex SchedAnalyser::drawn_task_of(const Record& sample) {
+report::TaskIndex SchedAnalyser::drawn_task_of(const trace::Record& sample) {
   std::int32_t id = sample.tid;
   if (has_switch_event_ && sample.event->tracepoint && !sample.payload.empty()) {
     id = static_cast<std::int32_t>(sample.value(common_pid_).number);
@@ -42,12 +42,12 @@ TaskIndex SchedAnalyser::drawn_task_of(const Record& sample) {
     const bool on_known_cpu = static_cast<std::size_t>(sample.cpu) < model_.cpus().size();
     SchedTask* running = on_known_cpu ? model_.cpus()[sample.cpu].running : nullptr;
     const bool fits = running != nullptr && (running->tid < 0 || running->tid == sample.tid);
-    return fits ? feed_->index_of(running) : kNoTask;
+    return fits ? feed_->index_of(running) : report::kNoTask;
   }
-  return id > 0 ? feed_->index_of_id(id) : kNoTask;
+  return id > 0 ? feed_->index_of_id(id) : report::kNoTask;
 }
 
-void SchedAnalyser::draw_switch(const Known& known, const Record& sample, SchedTask* prev,
+void SchedAnalyser::draw_switch(const Known& known, const trace::Record& sample, SchedTask* prev,
                                 TaskState leaves_as, SchedTask* next) {
   feed_->switching(prev, sample.cpu, priority_in(sample, known.fields[5]),
                    sample.value(*known.fields[4]).text);
@@ -58,14 +58,16 @@ void SchedAnalyser::draw_switch(const Known& known, const Record& sample, SchedT
                 sleeps ? prev : next, sample.cpu);
 }
 
-void SchedAnalyser::draw_wakeup(const Record& sample, SchedTask& task, Wake kind, int target_cpu) {
+void SchedAnalyser::draw_wakeup(const trace::Record& sample, SchedTask& task, Wake kind,
+                                int target_cpu) {
   using Change = SchedFeed::Change;
   const bool completes_waking = kind == Wake::wakeup && task.woken_by == Wake::waking;
   const int from = completes_waking && task.state == TaskState::waiting ? task.cpu : -1;
   model_.wake(task, kind, target_cpu);
   feed_->index_of(&task);
   if (!completes_waking) {
-    feed_->woken(task, is_in_interrupt(sample) ? kNoTask : drawn_task_of(sample), model_.now());
+    feed_->woken(task, is_in_interrupt(sample) ? report::kNoTask : drawn_task_of(sample),
+                 model_.now());
   }
   const Change change = sample.event->is("sched:sched_wakeup_new") ? Change::fork : Change::wakeup;
   feed_->settle(model_.now(), from >= 0 ? Change::migrate_in : change, &task, target_cpu, from);
@@ -76,4 +78,4 @@ void SchedAnalyser::draw_migration(SchedTask& task, int from, int to) {
   feed_->settle(model_.now(), SchedFeed::Change::migrate_in, &task, to, from);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

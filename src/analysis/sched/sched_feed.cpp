@@ -1,13 +1,13 @@
 #include "analysis/sched/sched_feed.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
-TaskIndex SchedFeed::add_entry(std::int32_t id) {
+report::TaskIndex SchedFeed::add_entry(std::int32_t id) {
   entries_.emplace_back();
-  return by_id_[id] = static_cast<TaskIndex>(entries_.size() - 1);
+  return by_id_[id] = static_cast<report::TaskIndex>(entries_.size() - 1);
 }
 
-TaskIndex SchedFeed::index_of_id(std::int32_t id) {
+report::TaskIndex SchedFeed::index_of_id(std::int32_t id) {
   const auto known = by_id_.find(id);
   return known != by_id_.end() ? known->second : add_entry(id);
 }
@@ -17,10 +17,10 @@ void SchedFeed::release_id(std::int32_t id) {
   if (known != by_id_.end() && entries_[known->second].task == nullptr) by_id_.erase(known);
 }
 
-TaskIndex SchedFeed::index_of(SchedTask* task) {
-  if (task == nullptr) return kNoTask;
+report::TaskIndex SchedFeed::index_of(SchedTask* task) {
+  if (task == nullptr) return report::kNoTask;
   if (task->drawn_as) return *task->drawn_as;
-  TaskIndex index = index_of_id(task->kernel_tid);
+  report::TaskIndex index = index_of_id(task->kernel_tid);
   if (entries_[index].task != nullptr) index = add_entry(task->kernel_tid);
   entries_[index].task = task;
   return task->drawn_as.emplace(index);
@@ -36,9 +36,9 @@ void SchedFeed::switching(SchedTask* task, int cpu, std::optional<int> priority,
 }
 
 void SchedFeed::task_was(SchedTask& task, TaskState was, std::uint64_t now) {
-  using State = TimelineWriter::State;
+  using State = report::TimelineWriter::State;
   if (now == task.since || was == TaskState::asleep || was == TaskState::blocked) return;
-  TimelineWriter::TaskSlice slice{index_of(&task), State::unknown, task.since, now};
+  report::TimelineWriter::TaskSlice slice{index_of(&task), State::unknown, task.since, now};
   if (was == TaskState::running || was == TaskState::waiting) {
     const Entry& entry = entries_[slice.task];
     slice.state = was == TaskState::running ? State::running : State::waiting;
@@ -50,9 +50,9 @@ void SchedFeed::task_was(SchedTask& task, TaskState was, std::uint64_t now) {
 }
 
 void SchedFeed::stretch_ended(const SchedCpu& cpu, bool known, std::uint64_t now) {
-  using State = TimelineWriter::State;
+  using State = report::TimelineWriter::State;
   if (now == cpu.since) return;
-  if (!known) return writer_.cpu_slice(cpu.number, State::unknown, kNoTask, cpu.since, now);
+  if (!known) return writer_.cpu_slice(cpu.number, State::unknown, report::kNoTask, cpu.since, now);
   writer_.cpu_slice(cpu.number, cpu.running != nullptr ? State::running : State::idle,
                     index_of(cpu.running), cpu.since, now);
 }
@@ -75,7 +75,7 @@ void SchedFeed::settle(std::uint64_t now, Change change, SchedTask* task, int cp
     Load& load = loads_[touched];
     if (load.told == load.now) continue;
     load.told = load.now;
-    TimelineWriter::QueueEvent event{.cpu = touched, .time_ns = now, .load = load.now};
+    report::TimelineWriter::QueueEvent event{.cpu = touched, .time_ns = now, .load = load.now};
     if (touched == cpu) {
       event = {cpu, now, change, index_of(task), load.now, from};
     } else if (touched == from) {
@@ -86,18 +86,19 @@ void SchedFeed::settle(std::uint64_t now, Change change, SchedTask* task, int cp
   touched_.clear();
 }
 
-void SchedFeed::woken(SchedTask& task, TaskIndex waker, std::uint64_t now) {
+void SchedFeed::woken(SchedTask& task, report::TaskIndex waker, std::uint64_t now) {
   writer_.wakeup(now, waker, index_of(&task));
 }
 
 void SchedFeed::forked(SchedTask* parent, SchedTask& child, std::uint64_t now) {
-  if (parent != nullptr) writer_.life_event(now, index_of(parent), TimelineWriter::Life::fork);
+  if (parent != nullptr)
+    writer_.life_event(now, index_of(parent), report::TimelineWriter::Life::fork);
   release_id(child.kernel_tid);
-  writer_.life_event(now, index_of(&child), TimelineWriter::Life::spawn);
+  writer_.life_event(now, index_of(&child), report::TimelineWriter::Life::spawn);
 }
 
 void SchedFeed::exited(SchedTask& task, std::uint64_t now) {
-  writer_.life_event(now, index_of(&task), TimelineWriter::Life::exit);
+  writer_.life_event(now, index_of(&task), report::TimelineWriter::Life::exit);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

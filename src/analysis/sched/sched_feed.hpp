@@ -7,23 +7,23 @@
 #include "analysis/sched/sched_state.hpp"
 #include "report/timeline/timeline_writer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // Tells a timeline what the scheduler's model books, as it books it, and numbers the tasks.
 class SchedFeed {
  public:
-  using Change = TimelineWriter::Change;
+  using Change = report::TimelineWriter::Change;
 
   // A task may show up in samples before the model has heard of it, or without that ever happening.
   struct Entry {
     const SchedTask* task = nullptr;
-    TaskName sampled_as;
+    report::TaskName sampled_as;
     int cpu = -1;
     std::optional<int> priority;
     std::string end_state;
   };
 
-  explicit SchedFeed(TimelineWriter& writer) : writer_(writer) {}
+  explicit SchedFeed(report::TimelineWriter& writer) : writer_(writer) {}
 
   // From the model. Inlined there, they would slow a run that draws nothing.
   [[gnu::noinline]] void task_was(SchedTask& task, TaskState was, std::uint64_t now);
@@ -35,16 +35,16 @@ class SchedFeed {
 
   // Before the model hears of a switch. `end_state` is empty for the task that comes in.
   void switching(SchedTask* task, int cpu, std::optional<int> priority, std::string_view end_state);
-  void woken(SchedTask& task, TaskIndex waker, std::uint64_t now);
+  void woken(SchedTask& task, report::TaskIndex waker, std::uint64_t now);
 
   // After the model has taken an event: reports the loads that it changed. `change` is what befell
   // `task` on `cpu`, to which it may have come `from` another.
   void settle(std::uint64_t now, Change change = Change::other, SchedTask* task = nullptr,
               int cpu = -1, int from = -1);
 
-  TaskIndex index_of(SchedTask* task);
+  report::TaskIndex index_of(SchedTask* task);
   // By the id that the model knows the task by, or will.
-  TaskIndex index_of_id(std::int32_t id);
+  report::TaskIndex index_of_id(std::int32_t id);
   // The id is about to be another task's, unless the model has seen to that.
   void release_id(std::int32_t id);
 
@@ -56,13 +56,13 @@ class SchedFeed {
     std::optional<std::uint32_t> told;
   };
 
-  TaskIndex add_entry(std::int32_t id);
+  report::TaskIndex add_entry(std::int32_t id);
 
-  TimelineWriter& writer_;
+  report::TimelineWriter& writer_;
   std::deque<Entry> entries_;  // By TaskIndex.
-  std::unordered_map<std::int32_t, TaskIndex> by_id_;
+  std::unordered_map<std::int32_t, report::TaskIndex> by_id_;
   std::vector<Load> loads_;
   std::vector<int> touched_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

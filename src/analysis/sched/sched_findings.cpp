@@ -7,7 +7,7 @@
 #include "analysis/sched/sched_analyser.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr Code<> kSchedFieldsMissing{
@@ -48,12 +48,12 @@ SchedReport::Cpu cpu_row(const SchedCpu& cpu) {
 }
 
 bool is_among(std::optional<std::int32_t> id, const std::vector<std::int32_t>& ids) {
-  return id && std::find(ids.begin(), ids.end(), *id) != ids.end();
+  return id && std::ranges::find(ids, *id) != ids.end();
 }
 
 }  // namespace
 
-TaskName SchedAnalyser::name_of(const SchedTask* task) const {
+report::TaskName SchedAnalyser::name_of(const SchedTask* task) const {
   if (task == nullptr) return {0, 0, "idle"};
   if (in_namespace_ && task->tid <= 0) return {.comm = task->comm};
   const std::int32_t tid = in_namespace_ ? task->tid : task->kernel_tid;
@@ -77,7 +77,7 @@ bool SchedAnalyser::descends_from(std::optional<std::int32_t> pid, const Focus& 
 std::vector<bool> SchedAnalyser::in_focus(const Focus& focus) const {
   std::vector<bool> chosen;
   for (const SchedTask& task : model_.tasks()) {
-    const TaskName name = name_of(&task);
+    const report::TaskName name = name_of(&task);
     const bool descends =
         task.parent != nullptr ? chosen[task.parent->index] : descends_from(name.pid, focus);
     chosen.push_back((focus.pids.empty() && focus.tids.empty()) || is_among(name.pid, focus.pids) ||
@@ -90,15 +90,14 @@ SchedReport::Task SchedAnalyser::task_row(const SchedTask& task) const {
   SchedReport::Task row{name_of(&task),     task.run_ns,   task.switches_in, task.waits.latencies(),
                         task.worst_wait_at, task.sleep_ns, task.blocked_ns,  task.unknown_ns};
   std::vector<Holders::Entry> holders = task.holders.entries();
-  std::sort(holders.begin(), holders.end(),
-            [](const auto& a, const auto& b) { return a.ns > b.ns; });
+  std::ranges::sort(holders, [](const auto& a, const auto& b) { return a.ns > b.ns; });
   holders.resize(std::min(holders.size(), kHoldersShown));
   for (const Holders::Entry& holder : holders)
     row.holders.push_back({name_of(holder.task), holder.ns});
   return row;
 }
 
-std::optional<SchedReport> SchedAnalyser::report(const TraceFacts& facts, const Focus& focus,
+std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts, const Focus& focus,
                                                  Diagnostics& diagnostics) {
   if (!has_switch_event_) std::swap(model_, alone_);
   const bool saw_anything = has_switch_event_ ? model_.started() : !model_.tasks().empty();
@@ -123,13 +122,13 @@ std::optional<SchedReport> SchedAnalyser::report(const TraceFacts& facts, const 
       moves[{move.from, move.to}] += move.count;
     }
   }
-  std::sort(report.tasks.begin(), report.tasks.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(report.tasks, [](const auto& a, const auto& b) {
     return std::tie(b.waits.total_ns, b.run_ns, a.name.tid) <
            std::tie(a.waits.total_ns, a.run_ns, b.name.tid);
   });
   for (const auto& [route, count] : moves)
     report.migrations.push_back({route.first, route.second, count});
-  std::sort(report.migrations.begin(), report.migrations.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(report.migrations, [](const auto& a, const auto& b) {
     return std::tie(b.count, a.from, a.to) < std::tie(a.count, b.from, b.to);
   });
   for (const SchedCpu& cpu : model_.cpus()) {
@@ -151,4 +150,4 @@ void SchedAnalyser::diagnose(const SchedReport& report, Diagnostics& diagnostics
   if (!saw_wakeup_ && !report.tasks.empty()) diagnostics.push_back(kSchedWakeupsMissing());
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

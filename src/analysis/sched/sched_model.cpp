@@ -4,7 +4,7 @@
 
 #include "analysis/sched/sched_feed.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 using Stretch = SchedCpu::Stretch;
@@ -281,7 +281,7 @@ inline void SchedModel::dequeue(SchedTask& task) {
   if (feed_ != nullptr) [[unlikely]] {
     feed_->left_queue(task, there, now_);
   }
-  *std::find(there.queue.begin(), there.queue.end(), &task) = there.queue.back();
+  *std::ranges::find(there.queue, &task) = there.queue.back();
   there.queue.pop_back();
   note_load(there);
 }
@@ -325,4 +325,4 @@ void SchedModel::finish(bool tail_in_doubt) {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

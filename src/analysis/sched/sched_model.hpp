@@ -8,7 +8,7 @@
 #include "analysis/sched/imbalance.hpp"
 #include "analysis/sched/sched_state.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 class SchedFeed;
 
@@ -107,4 +107,4 @@ class SchedModel {
   Imbalance imbalance_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -9,16 +9,16 @@
 #include "report/timeline/timeline_writer.hpp"
 #include "result/section.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 struct SchedReport {
   struct Holder {
-    TaskName task;
+    report::TaskName task;
     std::uint64_t ns = 0;
   };
 
   struct Task {
-    TaskName name;
+    report::TaskName name;
     std::uint64_t run_ns = 0;
     std::uint64_t switches_in = 0;
     Latencies waits;
@@ -61,4 +61,4 @@ struct SchedReport {
 // Its text is one screen, the worst first, and its JSON has everything.
 SectionPtr sched_section(SchedReport report);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

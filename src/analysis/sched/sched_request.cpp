@@ -1,6 +1,6 @@
 #include "analysis/sched/sched_analyser.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr const char* kSwitchEvent = kSchedEvents[0];
@@ -43,4 +43,4 @@ SectionPtr SchedAnalyser::finish(const TraceEnd& end) {
   return found ? sched_section(std::move(*found)) : nullptr;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -9,7 +9,7 @@
 
 #include "analysis/distribution.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 struct SchedTask;
 
@@ -27,8 +27,8 @@ class Holders {
       if (entry.task == task) return static_cast<void>(entry.ns += ns);
     }
     if (entries_.size() < kMost) return entries_.push_back({task, ns});
-    Entry& least = *std::min_element(entries_.begin(), entries_.end(),
-                                     [](const Entry& a, const Entry& b) { return a.ns < b.ns; });
+    Entry& least = *std::ranges::min_element(
+        entries_, [](const Entry& a, const Entry& b) { return a.ns < b.ns; });
     if (least.ns < ns) least = {task, ns};
   }
 
@@ -109,4 +109,4 @@ struct SchedCpu {
   std::size_t load_max = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

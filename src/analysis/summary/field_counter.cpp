@@ -6,35 +6,35 @@
 #include "base/format.hpp"
 #include "trace/byte_cursor.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
-using ValueKind = FieldValue::Kind;
+using ValueKind = trace::FieldValue::Kind;
 
 constexpr int kZeroWidth = 64;
 
-FieldValue from_key(std::string_view key) {
-  FieldValue value{static_cast<ValueKind>(key[0]), 0, key.substr(1)};
+trace::FieldValue from_key(std::string_view key) {
+  trace::FieldValue value{static_cast<ValueKind>(key[0]), 0, key.substr(1)};
   if (value.is_number()) std::memcpy(&value.number, value.text.data(), sizeof(value.number));
   return value;
 }
 
-bool is_quantity(const FieldValue& value) {
+bool is_quantity(const trace::FieldValue& value) {
   return value.kind == ValueKind::signed_number || value.kind == ValueKind::unsigned_number;
 }
 
-bool is_negative(const FieldValue& value) {
+bool is_negative(const trace::FieldValue& value) {
   return value.kind == ValueKind::signed_number && static_cast<std::int64_t>(value.number) < 0;
 }
 
-WideNumber wide(const FieldValue& value) {
+WideNumber wide(const trace::FieldValue& value) {
   return is_negative(value) ? WideNumber{static_cast<std::int64_t>(value.number)}
                             : WideNumber{value.number};
 }
 
 }  // namespace
 
-std::string to_text(const FieldValue& value) {
+std::string to_text(const trace::FieldValue& value) {
   if (is_quantity(value)) return fmt::format("{}", wide(value));
   if (value.kind == ValueKind::address) return fmt::format("{:#x}", value.number);
   if (value.kind != ValueKind::bytes) return std::string(value.text);
@@ -43,14 +43,14 @@ std::string to_text(const FieldValue& value) {
   return text;
 }
 
-void append_key(const FieldValue& value, std::string& key) {
+void append_key(const trace::FieldValue& value, std::string& key) {
   constexpr std::size_t kLongest = FieldCounter::kLongestText;
   if (value.text.size() > kLongest) [[unlikely]] {
     key += static_cast<char>(ValueKind::text);
     const bool is_text = value.kind == ValueKind::text;
-    key +=
-        to_text({value.kind, 0,
-                 is_text ? start_of_text(value.text, kLongest) : value.text.substr(0, kLongest)});
+    key += to_text(
+        {value.kind, 0,
+         is_text ? trace::start_of_text(value.text, kLongest) : value.text.substr(0, kLongest)});
     key += "...";
     return;
   }
@@ -63,7 +63,7 @@ void append_key(const FieldValue& value, std::string& key) {
   }
 }
 
-void FieldCounter::add(const FieldValue& value) {
+void FieldCounter::add(const trace::FieldValue& value) {
   if (value.kind == ValueKind::missing) return;
   ++samples_;
   if (is_quantity(value) && !is_id_) add_number(value);
@@ -81,7 +81,7 @@ void FieldCounter::add(const FieldValue& value) {
   }
 }
 
-void FieldCounter::add_number(const FieldValue& value) {
+void FieldCounter::add_number(const trace::FieldValue& value) {
   const std::uint64_t magnitude = is_negative(value) ? -value.number : value.number;
   (is_negative(value) ? negative_ : non_negative_).add(magnitude);
   const int width = static_cast<int>(std::bit_width(magnitude));
@@ -94,7 +94,7 @@ FieldProfile::Quantiles FieldCounter::quantiles() const {
   for (const auto& [key, samples] : counts_) {
     if (drops_ == 0 && is_quantity(from_key(key))) all.emplace_back(wide(from_key(key)), samples);
   }
-  std::sort(all.begin(), all.end());
+  std::ranges::sort(all);
   const std::uint64_t negatives = negative_.count();
   const auto at = [&](unsigned percent) {
     std::uint64_t rank = rank_of(percent, negatives + non_negative_.count());
@@ -121,10 +121,10 @@ std::vector<FieldProfile::Bar> FieldCounter::histogram() const {
 }
 
 FieldProfile FieldCounter::profile() const {
-  std::vector<std::pair<std::uint64_t, FieldValue>> ranked;
+  std::vector<std::pair<std::uint64_t, trace::FieldValue>> ranked;
   ranked.reserve(counts_.size());
   for (const auto& [key, samples] : counts_) ranked.emplace_back(samples, from_key(key));
-  std::sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(ranked, [](const auto& a, const auto& b) {
     if (a.first != b.first) return a.first > b.first;
     return std::pair(wide(a.second), a.second.text) < std::pair(wide(b.second), b.second.text);
   });
@@ -142,4 +142,4 @@ FieldProfile FieldCounter::profile() const {
   return profile;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -9,7 +9,7 @@
 #include "analysis/summary/trace_summary.hpp"
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // The values of one field of one event, in memory that stays bounded even if none repeats.
 class FieldCounter {
@@ -21,13 +21,13 @@ class FieldCounter {
   // The size of an id, such as a pid, means nothing, so it gets no quantiles.
   explicit FieldCounter(bool is_id) : is_id_(is_id) {}
 
-  void add(const FieldValue& value);
+  void add(const trace::FieldValue& value);
 
   // Without the names of the event and the field.
   [[nodiscard]] FieldProfile profile() const;
 
  private:
-  void add_number(const FieldValue& value);
+  void add_number(const trace::FieldValue& value);
   [[nodiscard]] FieldProfile::Quantiles quantiles() const;
   [[nodiscard]] std::vector<FieldProfile::Bar> histogram() const;
 
@@ -45,9 +45,9 @@ class FieldCounter {
 };
 
 // Decimal for numbers, and hexadecimal for addresses and bytes.
-std::string to_text(const FieldValue& value);
+std::string to_text(const trace::FieldValue& value);
 
 // Appends bytes that are equal only for equal values, or for long ones that start alike.
-void append_key(const FieldValue& value, std::string& key);
+void append_key(const trace::FieldValue& value, std::string& key);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -7,11 +7,11 @@
 #include "base/escape.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 // Long paths often start alike, and must not be paired for that.
-void make_span_key(const FieldValue& value, std::string& key) {
+void make_span_key(const trace::FieldValue& value, std::string& key) {
   key.clear();
   append_key(value, key);
   if (value.text.size() > FieldCounter::kLongestText) {
@@ -23,8 +23,7 @@ void make_span_key(const FieldValue& value, std::string& key) {
 
 SpanRequest SpanRequest::parse(std::string_view text) {
   const auto parts = split(text, ',');
-  const bool blank =
-      std::any_of(parts.begin(), parts.end(), [](auto part) { return trim(part).empty(); });
+  const bool blank = std::ranges::any_of(parts, [](auto part) { return trim(part).empty(); });
   if (parts.size() < 2 || parts.size() > 3 || blank || text.find_first_of("*?[{<") != text.npos) {
     throw Error("--trace-span takes START,END[,KEY], two tracepoints and a field, not " +
                 quote(text));
@@ -33,14 +32,14 @@ SpanRequest SpanRequest::parse(std::string_view text) {
           std::string(parts.size() == 3 ? trim(parts[2]) : "")};
 }
 
-void SpanPairer::start(const FieldValue& key, const Record& sample) {
-  if (key.kind == FieldValue::Kind::missing) return static_cast<void>(++unpaired_);
+void SpanPairer::start(const trace::FieldValue& key, const trace::Record& sample) {
+  if (key.kind == trace::FieldValue::Kind::missing) return static_cast<void>(++unpaired_);
   if (open_.size() == kMostOpen) forget_older_half();
   make_span_key(key, key_);
   if (!open_.insert_or_assign(key_, sample.time_ns).second) ++unpaired_;
 }
 
-void SpanPairer::end(const FieldValue& key, const Record& sample) {
+void SpanPairer::end(const trace::FieldValue& key, const trace::Record& sample) {
   make_span_key(key, key_);
   const auto started = open_.find(key_);
   if (started == open_.end() || started->second > sample.time_ns) {
@@ -66,4 +65,4 @@ void SpanPairer::forget_older_half() {
   overflowed_ = true;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

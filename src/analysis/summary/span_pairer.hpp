@@ -7,7 +7,7 @@
 #include "analysis/distribution.hpp"
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 struct SpanRequest {
   std::string start;
@@ -23,8 +23,8 @@ class SpanPairer {
  public:
   static constexpr std::size_t kMostOpen = 65536;
 
-  void start(const FieldValue& key, const Record& sample);
-  void end(const FieldValue& key, const Record& sample);
+  void start(const trace::FieldValue& key, const trace::Record& sample);
+  void end(const trace::FieldValue& key, const trace::Record& sample);
 
   // An end that was lost could pair a start with the end of a later span, so none is kept open.
   void forget_open();
@@ -43,4 +43,4 @@ class SpanPairer {
   bool overflowed_ = false;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -9,7 +9,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr Code<std::uint64_t, Names> kSpansOverflow{
@@ -26,7 +26,7 @@ bool names_an_id(std::string_view field) {
 }
 
 void sort_by_samples(std::vector<SampledEvent>& events) {
-  std::sort(events.begin(), events.end(), [](const SampledEvent& a, const SampledEvent& b) {
+  std::ranges::sort(events, [](const SampledEvent& a, const SampledEvent& b) {
     return std::tie(b.samples, a.name) < std::tie(a.samples, b.name);
   });
 }
@@ -55,15 +55,14 @@ SummaryAnalyser::SummaryAnalyser(SummaryOptions options)
 
 bool SummaryAnalyser::needs_order() const { return tracks_names_ || !options_.spans.empty(); }
 
-bool SummaryAnalyser::declare(const EventType& event) {
+bool SummaryAnalyser::declare(const trace::EventType& event) {
   seen_.resize(std::max(seen_.size(), event.index + 1));
   if (event.auxiliary) return false;
   // An event that is sampled twice would give each span two starts.
-  const bool repeated = std::any_of(seen_.begin(), seen_.end(), [&](const Seen& other) {
-    return !other.spans.empty() && other.name == event.name;
-  });
+  const bool repeated = std::ranges::any_of(
+      seen_, [&](const Seen& other) { return !other.spans.empty() && other.name == event.name; });
   Seen& seen = seen_[event.index] = {.name = event.name, .shown = true};
-  for (const Field& field : event.fields) {
+  for (const trace::Field& field : event.fields) {
     if (!field.name.starts_with("common_")) field_names_.insert(field.name);
   }
   for (std::size_t i = 0; i < options_.fields.size(); ++i) {
@@ -82,10 +81,11 @@ bool SummaryAnalyser::declare(const EventType& event) {
   return seen.has_uses;
 }
 
-void SummaryAnalyser::take(const Record& record) {
-  if (record.kind != Record::Kind::sample) [[unlikely]] {
+void SummaryAnalyser::take(const trace::Record& record) {
+  if (record.kind != trace::Record::Kind::sample) [[unlikely]] {
     if (tracks_names_) names_.take(record);
-    if (record.kind != Record::Kind::lost && record.kind != Record::Kind::resumed) return;
+    if (record.kind != trace::Record::Kind::lost && record.kind != trace::Record::Kind::resumed)
+      return;
     for (SpanPairer& pairer : pairers_) pairer.forget_open();
     return;
   }
@@ -103,13 +103,13 @@ void SummaryAnalyser::take(const Record& record) {
   if (seen.has_uses) use_sample(seen, record);
 }
 
-void SummaryAnalyser::use_sample(Seen& seen, const Record& sample) {
+void SummaryAnalyser::use_sample(Seen& seen, const trace::Record& sample) {
   for (FieldUse& use : seen.fields) use.counter.add(use.reader.read(sample, names_));
   for (const SpanUse& use : seen.spans) {
-    FieldValue key = use.key ? use.key->read(sample, names_) : FieldValue();
+    trace::FieldValue key = use.key ? use.key->read(sample, names_) : trace::FieldValue();
     // Each CPU's idle task is a thread of its own, though all have the id 0.
     if (sample.tid == 0 && options_.spans[use.request].key.empty()) {
-      key = {FieldValue::Kind::address, static_cast<std::uint64_t>(sample.cpu)};
+      key = {trace::FieldValue::Kind::address, static_cast<std::uint64_t>(sample.cpu)};
     }
     SpanPairer& pairer = pairers_[use.request];
     use.starts ? pairer.start(key, sample) : pairer.end(key, sample);
@@ -118,9 +118,9 @@ void SummaryAnalyser::use_sample(Seen& seen, const Record& sample) {
 
 void SummaryAnalyser::require_all_found() const {
   for (std::size_t i = 0; i < options_.fields.size(); ++i) {
-    const bool found = std::any_of(seen_.begin(), seen_.end(), [&](const Seen& seen) {
-      return std::any_of(seen.fields.begin(), seen.fields.end(),
-                         [&](const FieldUse& use) { return use.request == i; });
+    const bool found = std::ranges::any_of(seen_, [&](const Seen& seen) {
+      return std::ranges::any_of(seen.fields,
+                                 [&](const FieldUse& use) { return use.request == i; });
     });
     if (found || field_names_.contains(options_.fields[i])) continue;
     throw Error(fmt::format("--trace-by: no event has a field {}: {}", quote(options_.fields[i]),
@@ -149,17 +149,17 @@ void SummaryAnalyser::require_span_event(std::size_t request, bool starts) const
                           hint(wanted, names)));
 }
 
-SampledEvents SummaryAnalyser::events_so_far(const TraceFacts& facts) const {
+SampledEvents SummaryAnalyser::events_so_far(const trace::TraceFacts& facts) const {
   const std::uint64_t first_ns = std::min(first_ns_, last_ns_);
   const auto window =
-      facts.window.value_or(TraceFacts::Window{first_ns, last_ns_, last_ns_ - first_ns});
+      facts.window.value_or(trace::TraceFacts::Window{first_ns, last_ns_, last_ns_ - first_ns});
   SampledEvents all{window.start_ns, window.end_ns, window.enabled_ns};
   if (!facts.hides_loss) all.lost = facts.lost;
   for (std::size_t index = 0; index < seen_.size(); ++index) {
     const Seen& seen = seen_[index];
     if (!seen.shown) continue;
-    const TraceFacts::Event known =
-        index < facts.events.size() ? facts.events[index] : TraceFacts::Event();
+    const trace::TraceFacts::Event known =
+        index < facts.events.size() ? facts.events[index] : trace::TraceFacts::Event();
     all.events.push_back({seen.name, seen.samples, known.count, known.unit, known.lost,
                           known.unsupported, known.enabled_ns, known.running_ns});
     all.samples += seen.samples;
@@ -167,7 +167,7 @@ SampledEvents SummaryAnalyser::events_so_far(const TraceFacts& facts) const {
   return all;
 }
 
-SampledEvents SummaryAnalyser::next_interval(const TraceFacts& facts) {
+SampledEvents SummaryAnalyser::next_interval(const trace::TraceFacts& facts) {
   SampledEvents gain = events_so_far(facts);
   const SampledEvents before = std::exchange(at_last_interval_, gain);
   gain.start_ns = std::max(gain.start_ns, before.end_ns);
@@ -196,7 +196,7 @@ CpuActivity SummaryAnalyser::cpu_activity() const {
     if (by_cpu_[cpu] > 0) cpus.push_back({static_cast<int>(cpu), by_cpu_[cpu]});
   }
   if (cpus.empty()) return {};
-  std::sort(cpus.begin(), cpus.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(cpus, [](const auto& a, const auto& b) {
     return std::tie(b.samples, a.cpu) < std::tie(a.samples, b.cpu);
   });
   const std::size_t observed = cpus.size();
@@ -216,7 +216,7 @@ void SummaryAnalyser::add_fields(TraceSummary& summary) const {
         profiles.back().field = options_.fields[request];
       }
     }
-    std::sort(profiles.begin(), profiles.end(), [](const auto& a, const auto& b) {
+    std::ranges::sort(profiles, [](const auto& a, const auto& b) {
       return std::tie(b.samples, a.event) < std::tie(a.samples, b.event);
     });
     const std::size_t kept = std::min(profiles.size(), kMostFieldProfiles);
@@ -226,7 +226,7 @@ void SummaryAnalyser::add_fields(TraceSummary& summary) const {
   }
 }
 
-bool SummaryAnalyser::is_sampled(std::size_t span, const TraceFacts& facts) const {
+bool SummaryAnalyser::is_sampled(std::size_t span, const trace::TraceFacts& facts) const {
   for (std::size_t index = 0; index < std::min(seen_.size(), facts.events.size()); ++index) {
     for (const SpanUse& use : seen_[index].spans) {
       if (use.request == span && !facts.events[index].unsupported.empty()) return false;
@@ -235,7 +235,8 @@ bool SummaryAnalyser::is_sampled(std::size_t span, const TraceFacts& facts) cons
   return true;
 }
 
-TraceSummary SummaryAnalyser::summary(const TraceFacts& facts, Diagnostics& diagnostics) const {
+TraceSummary SummaryAnalyser::summary(const trace::TraceFacts& facts,
+                                      Diagnostics& diagnostics) const {
   TraceSummary summary{.live = facts.window.has_value(),
                        .truncated = facts.truncated,
                        .total = events_so_far(facts),
@@ -254,4 +255,4 @@ TraceSummary SummaryAnalyser::summary(const TraceFacts& facts, Diagnostics& diag
   return summary;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

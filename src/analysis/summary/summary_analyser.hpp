@@ -11,7 +11,7 @@
 #include "analysis/summary/span_pairer.hpp"
 #include "trace/facts.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 struct SummaryOptions {
   std::vector<std::string> fields;
@@ -24,8 +24,8 @@ class SummaryAnalyser final : public Analyser {
   explicit SummaryAnalyser(SummaryOptions options);
 
   [[nodiscard]] bool needs_order() const override;
-  bool declare(const EventType& event) override;
-  void take(const Record& record) override;
+  bool declare(const trace::EventType& event) override;
+  void take(const trace::Record& record) override;
 
   void add_needed_events(NeededEvents& events) const override;
   void require_all_found() const override;
@@ -34,8 +34,9 @@ class SummaryAnalyser final : public Analyser {
   [[nodiscard]] bool shows_pids() const override;
 
   // What happened since this was last called. Every record up to now must have been taken.
-  SampledEvents next_interval(const TraceFacts& facts);
-  [[nodiscard]] TraceSummary summary(const TraceFacts& facts, Diagnostics& diagnostics) const;
+  SampledEvents next_interval(const trace::TraceFacts& facts);
+  [[nodiscard]] TraceSummary summary(const trace::TraceFacts& facts,
+                                     Diagnostics& diagnostics) const;
 
  private:
   struct FieldUse {
@@ -58,11 +59,11 @@ class SummaryAnalyser final : public Analyser {
     std::vector<SpanUse> spans;
   };
 
-  void use_sample(Seen& seen, const Record& sample);
+  void use_sample(Seen& seen, const trace::Record& sample);
   void require_span_event(std::size_t request, bool starts) const;
-  [[nodiscard]] SampledEvents events_so_far(const TraceFacts& facts) const;
+  [[nodiscard]] SampledEvents events_so_far(const trace::TraceFacts& facts) const;
   [[nodiscard]] CpuActivity cpu_activity() const;
-  [[nodiscard]] bool is_sampled(std::size_t span, const TraceFacts& facts) const;
+  [[nodiscard]] bool is_sampled(std::size_t span, const trace::TraceFacts& facts) const;
   void add_fields(TraceSummary& summary) const;
 
   const SummaryOptions options_;
@@ -80,4 +81,4 @@ class SummaryAnalyser final : public Analyser {
   std::size_t intervals_omitted_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -2,7 +2,7 @@
 
 #include "report/json.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr std::size_t kEventsInTotal = 64;
@@ -52,7 +52,7 @@ Json cpu_activity_json(const CpuActivity& cpus, std::uint64_t window_ns) {
        {"median_per_sec", any && per_sample ? Json(cpus.median_samples * *per_sample) : Json()},
        {"max_per_sec", any ? Json(rate_of(most, window_ns)) : Json()},
        {"max_to_median", any ? Json(static_cast<double>(most) / cpus.median_samples) : Json()},
-       {"top", json_array(cpus.top, [&](const CpuActivity::Cpu& cpu) {
+       {"top", report::json_array(cpus.top, [&](const CpuActivity::Cpu& cpu) {
           return Json::object({{"cpu", cpu.cpu},
                                {"samples", cpu.samples},
                                {"per_sec", rate_of(cpu.samples, window_ns)}});
@@ -75,7 +75,7 @@ Json quantiles_json(const FieldProfile::Quantiles& quantiles) {
 
 Json field_json(const FieldProfile& profile) {
   std::uint64_t rest = profile.samples;
-  const Json top = json_array(profile.top, [&](const FieldProfile::Value& value) {
+  const Json top = report::json_array(profile.top, [&](const FieldProfile::Value& value) {
     rest -= value.samples;
     return Json::object({{"value", value.is_number ? Json::parse(value.text) : Json(value.text)},
                          {"samples", value.samples}});
@@ -88,7 +88,7 @@ Json field_json(const FieldProfile& profile) {
        {"other_samples", rest},
        {"max_undercount", profile.undercount},
        {"quantiles", profile.quantiles ? quantiles_json(*profile.quantiles) : Json()},
-       {"histogram", json_array(profile.histogram, [](const FieldProfile::Bar& bar) {
+       {"histogram", report::json_array(profile.histogram, [](const FieldProfile::Bar& bar) {
           return Json::object(
               {{"from", wide_json(bar.from)}, {"to", wide_json(bar.to)}, {"samples", bar.samples}});
         })}});
@@ -113,9 +113,9 @@ Json summary_json(const TraceSummary& summary) {
   object["window_kind"] = summary.live ? "enabled" : "first_to_last_sample";
   object["truncated"] = summary.truncated;
   object["cpus"] = cpu_activity_json(summary.cpus, summary.total.window_ns);
-  object["fields"] = json_array(summary.fields, field_json);
+  object["fields"] = report::json_array(summary.fields, field_json);
   object["fields_omitted"] = summary.fields_omitted;
-  object["spans"] = json_array(summary.spans, span_json);
+  object["spans"] = report::json_array(summary.spans, span_json);
   for (const SampledEvents& interval : summary.intervals)
     object["intervals"].push_back(window_json(interval, kEventsInInterval));
   if (!summary.intervals.empty()) object["intervals_omitted"] = summary.intervals_omitted;
@@ -125,8 +125,8 @@ Json summary_json(const TraceSummary& summary) {
 }  // namespace
 
 SectionPtr summary_section(TraceSummary report) {
-  return std::make_shared<ReportSection<TraceSummary, summary_text, summary_json>>(
+  return std::make_shared<report::ReportSection<TraceSummary, summary_text, summary_json>>(
       "trace", std::move(report));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

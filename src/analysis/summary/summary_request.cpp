@@ -4,7 +4,7 @@
 #include "analysis/summary/summary_analyser.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 template <typename Item>
@@ -77,4 +77,4 @@ bool SummaryAnalyser::shows_pids() const {
          std::ranges::any_of(options_.spans, is_pid, &SpanRequest::key);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

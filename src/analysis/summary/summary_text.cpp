@@ -6,7 +6,7 @@
 #include "report/counts/cells.hpp"
 #include "report/text_table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr std::size_t kEventLines = 20;
@@ -30,7 +30,7 @@ std::vector<std::string> event_cells(const SampledEvent& event, std::uint64_t wi
 std::string events_text(const SampledEvents& window, bool live, std::string_view margin) {
   std::vector<std::string> headings{"samples", "samples/sec", "lost", "total count", "<event", ""};
   if (!live) std::erase(headings, "total count");
-  TextTable table(std::move(headings));
+  report::TextTable table(std::move(headings));
   const bool cut = window.events.size() > kEventLines;
   std::size_t shown = 0;
   std::size_t others = 0;
@@ -48,7 +48,8 @@ std::string events_text(const SampledEvents& window, bool live, std::string_view
     if (!live) cells.pop_back();
     cells.push_back(live ? "'" + event.name + "'" : event.name);
     const EventCount times{.enabled_ns = event.enabled_ns, .running_ns = event.running_ns};
-    if (!times.ran_throughout()) cells.push_back(fmt::format("({}%)", running_percent_cell(times)));
+    if (!times.ran_throughout())
+      cells.push_back(fmt::format("({}%)", report::running_percent_cell(times)));
     table.add(std::move(cells));
     ++shown;
   }
@@ -62,7 +63,7 @@ std::string cpus_text(const TraceSummary& summary) {
   const CpuActivity& cpus = summary.cpus;
   const std::uint64_t window_ns = summary.total.window_ns;
   if (cpus.observed == 0) return "";
-  TextTable table({"samples", "samples/sec", "<cpu"});
+  report::TextTable table({"samples", "samples/sec", "<cpu"});
   for (const auto& [cpu, samples] : cpus.top) {
     table.add({fmt::format("{}", samples), rate_text(samples, window_ns), fmt::format("{}", cpu)});
   }
@@ -70,7 +71,7 @@ std::string cpus_text(const TraceSummary& summary) {
       "\n Samples by CPU, which is not utilisation: {} had any, and the busiest {:.2f} times the "
       "median\n\n{}{}",
       cpus.observed, static_cast<double>(cpus.top.front().samples) / cpus.median_samples,
-      table.text(), more_line(cpus.observed, cpus.top.size(), "CPUs"));
+      table.text(), report::more_line(cpus.observed, cpus.top.size(), "CPUs"));
 }
 
 std::string histogram_text(const FieldProfile& profile) {
@@ -78,7 +79,7 @@ std::string histogram_text(const FieldProfile& profile) {
   const auto& [min, p50, p90, p99, max, exact] = *profile.quantiles;
   std::uint64_t tallest = 0;
   for (const FieldProfile::Bar& bar : profile.histogram) tallest = std::max(tallest, bar.samples);
-  TextTable table({"from", "to", "samples", "<"});
+  report::TextTable table({"from", "to", "samples", "<"});
   for (const auto& [from, to, samples] : profile.histogram) {
     table.add({fmt::format("{}", from), fmt::format("{}", to), fmt::format("{}", samples),
                std::string((samples * kBarWidth + tallest - 1) / tallest, '#')});
@@ -88,11 +89,11 @@ std::string histogram_text(const FieldProfile& profile) {
 }
 
 std::string field_text(const FieldProfile& profile) {
-  TextTable table({"samples", "share", "<" + profile.field});
+  report::TextTable table({"samples", "share", "<" + profile.field});
   std::uint64_t rest = profile.samples;
   for (const FieldProfile::Value& value : profile.top) {
-    table.add({fmt::format("{}", value.samples), percent_text(value.samples, profile.samples),
-               value.text});
+    table.add({fmt::format("{}", value.samples),
+               report::percent_text(value.samples, profile.samples), value.text});
     rest -= value.samples;
   }
   std::string text =
@@ -108,8 +109,10 @@ std::string field_text(const FieldProfile& profile) {
 
 std::string span_text(const SpanProfile& span) {
   const Latencies& pairs = span.pairs;
-  const auto known = [&](std::uint64_t ns) { return pairs.count > 0 ? duration_text(ns) : "-"; };
-  TextTable table({"pairs", "unpaired", "total", "p50", "p99", "max"});
+  const auto known = [&](std::uint64_t ns) {
+    return pairs.count > 0 ? report::duration_text(ns) : "-";
+  };
+  report::TextTable table({"pairs", "unpaired", "total", "p50", "p99", "max"});
   table.add({fmt::format("{}", pairs.count), fmt::format("{}", span.unpaired),
              known(pairs.total_ns), known(pairs.p50_ns), known(pairs.p99_ns), known(pairs.max_ns)});
   return fmt::format("\n From {} to {}, paired by {}\n\n{}", quote(span.start), quote(span.end),
@@ -123,7 +126,8 @@ std::string summary_text(const TraceSummary& summary) {
   const SampledEvents& total = summary.total;
   std::string text = fmt::format(
       " Trace summary: {} samples{}, in {} s {}{}\n\n", total.samples,
-      total.lost ? fmt::format(" and {} lost", *total.lost) : "", seconds_cell(total.window_ns),
+      total.lost ? fmt::format(" and {} lost", *total.lost) : "",
+      report::seconds_cell(total.window_ns),
       summary.live ? "of sampling" : "from the first sample to the last",
       summary.truncated ? (summary.live ? " (the recording is truncated)" : " (truncated)") : "");
   text += events_text(total, summary.live, "   ") + cpus_text(summary);
@@ -137,7 +141,7 @@ std::string summary_text(const TraceSummary& summary) {
 }
 
 std::string interval_summary_text(const SampledEvents& interval, std::uint64_t time_ns) {
-  return events_text(interval, true, fmt::format("#{:>15}   ", seconds_cell(time_ns)));
+  return events_text(interval, true, fmt::format("#{:>15}   ", report::seconds_cell(time_ns)));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

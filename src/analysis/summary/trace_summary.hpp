@@ -8,7 +8,7 @@
 #include "analysis/distribution.hpp"
 #include "result/section.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // Samples a second. Nothing over an empty window.
 inline std::optional<double> rate_of(std::uint64_t samples, std::uint64_t window_ns) {
@@ -104,4 +104,4 @@ SectionPtr summary_section(TraceSummary report);
 // One interval of -I, as comment lines, so that they can stand between the rows of the counts.
 std::string interval_summary_text(const SampledEvents& interval, std::uint64_t time_ns);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -2,24 +2,24 @@
 
 #include "analysis/summary/field_counter.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 constexpr std::int32_t kKthreaddPid = 2;
 
-bool is_one_of(const EventType& event, std::span<const char* const> names) {
-  return std::any_of(names.begin(), names.end(), [&](const char* name) { return event.is(name); });
+bool is_one_of(const trace::EventType& event, std::span<const char* const> names) {
+  return std::ranges::any_of(names, [&](const char* name) { return event.is(name); });
 }
 
 }  // namespace
 
-TimelineFeed::TimelineFeed(TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu)
+TimelineFeed::TimelineFeed(report::TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu)
     : writer_(writer), sched_(sched), feed_(writer) {
   sched.observe(feed_);
   gpu.model().on_job = [this](const GpuJob& job) { draw_job(job); };
 }
 
-bool TimelineFeed::declare(const EventType& event) {
+bool TimelineFeed::declare(const trace::EventType& event) {
   constexpr std::array kSubmissions{"gpu_scheduler:drm_sched_job",
                                     "gpu_scheduler:drm_sched_job_queue"};
   const bool modelled = is_one_of(event, kSchedEvents) || is_one_of(event, kGpuEvents) ||
@@ -31,10 +31,10 @@ bool TimelineFeed::declare(const EventType& event) {
   return use == Use::mark;
 }
 
-void TimelineFeed::take(const Record& record) {
-  if (record.kind != Record::Kind::sample) {
+void TimelineFeed::take(const trace::Record& record) {
+  if (record.kind != trace::Record::Kind::sample) {
     names_.take(record);
-    if (record.kind != Record::Kind::fork) return;
+    if (record.kind != trace::Record::Kind::fork) return;
     if (record.time_ns != 0) feed_.release_id(record.tid);
     if (record.parent_pid == kKthreaddPid) children_of_pid_2_.insert(record.tid);
     return;
@@ -47,22 +47,23 @@ void TimelineFeed::take(const Record& record) {
   if (use == Use::submission && record.tid > 0) submitters_[record.tid] = task_of(record);
 }
 
-TaskIndex TimelineFeed::task_of(const Record& sample) {
-  const TaskIndex task = sched_.drawn_task_of(sample);
-  if (task == kNoTask || sample.tid <= 0) return task;
-  TaskName& name = feed_.entries()[task].sampled_as;
+report::TaskIndex TimelineFeed::task_of(const trace::Record& sample) {
+  const report::TaskIndex task = sched_.drawn_task_of(sample);
+  if (task == report::kNoTask || sample.tid <= 0) return task;
+  report::TaskName& name = feed_.entries()[task].sampled_as;
   name.pid = sample.pid > 0 ? sample.pid : sample.tid;
   name.tid = sample.tid;
   name.comm = names_.of(sample);
   return task;
 }
 
-void TimelineFeed::mark(const Record& sample) {
+void TimelineFeed::mark(const trace::Record& sample) {
   fields_.clear();
-  for (const Field& field : sample.event->fields) {
+  for (const trace::Field& field : sample.event->fields) {
     if (field.name.starts_with("common_")) continue;
-    const FieldValue value = sample.value(field);
-    if (value.kind != FieldValue::Kind::missing) fields_.emplace_back(field.name, to_text(value));
+    const trace::FieldValue value = sample.value(field);
+    if (value.kind != trace::FieldValue::Kind::missing)
+      fields_.emplace_back(field.name, to_text(value));
   }
   writer_.sample({sample.event->name, sample.time_ns, sample.cpu, task_of(sample), fields_});
 }
@@ -75,12 +76,12 @@ void TimelineFeed::draw_job(const GpuJob& job) {
   const auto submitter = submitters_.find(job.tid);
   writer_.gpu_job({job.number, job.ring->device, job.ring->name,
                    job.client->pid > 0 ? std::string_view(job.client->comm) : "outside",
-                   submitter != submitters_.end() ? submitter->second : kNoTask, job.queued_ns,
-                   *job.run_ns, job.started_ns, *job.done_ns, depends_on});
+                   submitter != submitters_.end() ? submitter->second : report::kNoTask,
+                   job.queued_ns, *job.run_ns, job.started_ns, *job.done_ns, depends_on});
 }
 
 // In a pid namespace, pid 2 is an ordinary process.
-bool TimelineFeed::descends_from_kthreadd(const SchedTask* task, const TaskName& name) {
+bool TimelineFeed::descends_from_kthreadd(const SchedTask* task, const report::TaskName& name) {
   if (task != nullptr && task->parent != nullptr) {
     return task->parent->kernel_tid == kKthreaddPid && task->parent->comm == "kthreadd";
   }
@@ -88,10 +89,11 @@ bool TimelineFeed::descends_from_kthreadd(const SchedTask* task, const TaskName&
          names_.of({.tid = kKthreaddPid}) == "kthreadd";
 }
 
-TimelineWriter::Ending TimelineFeed::ending(const TraceFacts& facts, const Focus& focus) {
+report::TimelineWriter::Ending TimelineFeed::ending(const trace::TraceFacts& facts,
+                                                    const Focus& focus) {
   const SchedModel& model = sched_.model();
   feed_.settle(model.now());
-  TimelineWriter::Ending ending{std::min(first_ns_, last_ns_), last_ns_};
+  report::TimelineWriter::Ending ending{std::min(first_ns_, last_ns_), last_ns_};
   if (model.started() && (last_ns_ == 0 || model.start_ns() < first_ns_)) {
     ending.start_ns = model.start_ns();
   }
@@ -106,9 +108,9 @@ TimelineWriter::Ending TimelineFeed::ending(const TraceFacts& facts, const Focus
                                                 facts.kernel_threads.end());
   const std::vector<bool> chosen = sched_.in_focus(focus);
   for (const SchedFeed::Entry& entry : feed_.entries()) {
-    TimelineWriter::Task& task = ending.tasks.emplace_back(entry.sampled_as);
+    report::TimelineWriter::Task& task = ending.tasks.emplace_back(entry.sampled_as);
     if (entry.task != nullptr) {
-      const TaskName name = sched_.name_of(entry.task);
+      const report::TaskName name = sched_.name_of(entry.task);
       // A task that has never left its CPU has shown its ids only in other events' samples.
       if (entry.task->tid > 0 || !task.name.tid) task.name = name;
       task.in_focus = entry.task->index < chosen.size() && chosen[entry.task->index];
@@ -120,4 +122,4 @@ TimelineWriter::Ending TimelineFeed::ending(const TraceFacts& facts, const Focus
   return ending;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -7,39 +7,39 @@
 #include "analysis/sched/sched_analyser.hpp"
 #include "analysis/sched/sched_feed.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 
 // Connects the two analysers to a timeline, and adds the samples that neither of them takes. It
 // must get each record after they do.
-class TimelineFeed final : public Sink {
+class TimelineFeed final : public trace::Sink {
  public:
-  TimelineFeed(TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu);
+  TimelineFeed(report::TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu);
 
   [[nodiscard]] bool needs_order() const override { return true; }
-  bool declare(const EventType& event) override;
-  void take(const Record& record) override;
+  bool declare(const trace::EventType& event) override;
+  void take(const trace::Record& record) override;
 
   // Once both analysers have finished. It lacks the title and the reports.
-  TimelineWriter::Ending ending(const TraceFacts& facts, const Focus& focus);
+  report::TimelineWriter::Ending ending(const trace::TraceFacts& facts, const Focus& focus);
 
  private:
   enum class Use : std::uint8_t { none, mark, submission };
 
-  TaskIndex task_of(const Record& sample);
-  void mark(const Record& sample);
+  report::TaskIndex task_of(const trace::Record& sample);
+  void mark(const trace::Record& sample);
   void draw_job(const GpuJob& job);
-  bool descends_from_kthreadd(const SchedTask* task, const TaskName& name);
+  bool descends_from_kthreadd(const SchedTask* task, const report::TaskName& name);
 
-  TimelineWriter& writer_;
+  report::TimelineWriter& writer_;
   SchedAnalyser& sched_;
   SchedFeed feed_;
   TaskNames names_;
   std::vector<Use> uses_;  // By EventType::index.
   std::vector<std::pair<std::string_view, std::string>> fields_;
-  std::unordered_map<std::int32_t, TaskIndex> submitters_;  // By tid.
+  std::unordered_map<std::int32_t, report::TaskIndex> submitters_;  // By tid.
   std::unordered_set<std::int32_t> children_of_pid_2_;
   std::uint64_t first_ns_ = UINT64_MAX;
   std::uint64_t last_ns_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

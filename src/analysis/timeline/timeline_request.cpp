@@ -2,7 +2,7 @@
 #include "report/timeline/timeline_file.hpp"
 #include "result/comparison.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::analysis {
 namespace {
 
 template <typename Wanted>
@@ -21,8 +21,8 @@ class TimelineAnalyser final : public Analyser {
               find_among<GpuAnalyser>(earlier)) {}
 
   [[nodiscard]] bool needs_order() const override { return true; }
-  bool declare(const EventType& event) override { return feed_.declare(event); }
-  void take(const Record& record) override { feed_.take(record); }
+  bool declare(const trace::EventType& event) override { return feed_.declare(event); }
+  void take(const trace::Record& record) override { feed_.take(record); }
 
   std::string interval(const TraceInterval& interval) override {
     for (const Row& row : interval.counts.rows) {
@@ -49,9 +49,9 @@ class TimelineAnalyser final : public Analyser {
   }
 
  private:
-  TimelineFile file_;
+  report::TimelineFile file_;
   TimelineFeed feed_;
-  TimelineWriter::Ending ending_;
+  report::TimelineWriter::Ending ending_;
 };
 
 class TimelineRequest final : public AnalyserRequest {
@@ -67,7 +67,7 @@ class TimelineRequest final : public AnalyserRequest {
 
   std::vector<Flag> flags() override {
     const auto set_path = [this](const FlagUse& use) {
-      if (!timeline_format(use.value))
+      if (!report::timeline_format(use.value))
         throw use.invalid("a name ending in .html, .json or .json.gz");
       path_ = use.value;
     };
@@ -98,4 +98,4 @@ class TimelineRequest final : public AnalyserRequest {
 
 std::unique_ptr<AnalyserRequest> timeline_request() { return std::make_unique<TimelineRequest>(); }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::analysis

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "report/json.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr int kCheckSchema = 1;
@@ -119,4 +119,4 @@ CheckStyle text_style() { return {text_opening, text_rule, text_closing}; }
 CheckStyle tap_style() { return {tap_opening, tap_rule, tap_closing}; }
 CheckStyle json_style() { return {json_nothing_yet, json_nothing_yet, json_document}; }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

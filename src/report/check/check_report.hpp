@@ -7,7 +7,7 @@
 
 #include "result/check_findings.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // A report comes in pieces, so that if a kernel hangs, the log shows how far it got.
 struct CheckStyle {
@@ -20,4 +20,4 @@ CheckStyle text_style();
 CheckStyle tap_style();
 CheckStyle json_style();  // Its closing is the whole document.
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr int kMostDecimals = 12;
@@ -145,4 +145,4 @@ std::string legend_of(const Comparison& comparison) {
                      estimates ? "; ~: an estimate" : "");
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -5,7 +5,7 @@
 
 #include "result/comparison.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // One reading, in the words that the terminal and Markdown share. Any cell may be empty.
 struct ValueCells {
@@ -33,4 +33,4 @@ std::string runs_text(std::size_t runs);
 // What the verdicts, and any marks, mean.
 std::string legend_of(const Comparison& comparison);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -4,7 +4,7 @@
 
 #include "report/json.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 Json finite_or_null(double value) { return std::isfinite(value) ? Json(value) : Json(); }
@@ -64,4 +64,4 @@ Json gate_results_json(const Comparison& comparison) {
   });
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

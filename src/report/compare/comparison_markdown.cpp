@@ -1,7 +1,7 @@
 #include "report/compare/comparison_cells.hpp"
 #include "report/compare/comparison_output.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 bool is_word_character(std::string_view text, std::size_t at) {
@@ -74,4 +74,4 @@ std::string comparison_markdown(const Comparison& comparison,
   return text;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

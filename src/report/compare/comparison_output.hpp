@@ -5,7 +5,7 @@
 
 #include "result/result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 struct Screen {
   std::size_t columns = 80;
@@ -25,4 +25,4 @@ std::string gate_result_text(const GateResult& gate_result, const Comparison& co
 Json comparison_json(const Comparison& comparison);
 Json gate_results_json(const Comparison& comparison);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -4,7 +4,7 @@
 #include "report/compare/comparison_output.hpp"
 #include "report/text_table.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -23,7 +23,7 @@ Colour colour_of(const Quantity& quantity, Verdict verdict) {
 
 bool has_any_value(const Comparison::Row& row) {
   const std::string& first = row.values.front().absence;
-  return std::any_of(row.values.begin(), row.values.end(), [&](const ComparedValue& compared) {
+  return std::ranges::any_of(row.values, [&](const ComparedValue& compared) {
     return compared.summary || compared.absence != first;
   });
 }
@@ -99,4 +99,4 @@ std::string gate_result_text(const GateResult& gate_result, const Comparison& co
                      interval_text(*gate_result.change->interval));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

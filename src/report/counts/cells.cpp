@@ -10,7 +10,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 // Spares the common case the loading of a locale.
@@ -87,4 +87,4 @@ std::string punctuate(std::string number, const Punctuation& punctuation) {
   return number;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

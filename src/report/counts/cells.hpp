@@ -5,7 +5,7 @@
 
 #include "report/counts/report.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // The pieces that the three formats share.
 
@@ -28,4 +28,4 @@ bool has_cpus_column(Aggregation aggregation);
 
 std::string punctuate(std::string number, const Punctuation& punctuation);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

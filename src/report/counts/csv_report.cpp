@@ -6,7 +6,7 @@
 #include "report/counts/cells.hpp"
 #include "report/counts/metric_grid.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 using Fields = std::vector<std::string>;
@@ -105,4 +105,4 @@ std::unique_ptr<Report> csv_report(Layout layout) {
   return std::make_unique<CsvReport>(std::move(layout));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -5,7 +5,7 @@
 #include "report/counts/cells.hpp"
 #include "report/counts/metric_grid.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr int kDecimals = 6;
@@ -104,4 +104,4 @@ std::unique_ptr<Report> json_report(Layout layout) {
   return std::make_unique<JsonReport>(std::move(layout));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -7,7 +7,7 @@
 #include "base/format.hpp"
 #include "report/counts/cells.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 MetricGrid::MetricGrid(const Table& table) {
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> line_of;
@@ -21,8 +21,7 @@ MetricGrid::MetricGrid(const Table& table) {
       const std::string name =
           use == 1 ? metric.label() : fmt::format("{} {}", metric.label(), use);
       const auto named = [&](const Metric& column) { return column.unit == name; };
-      const std::size_t column =
-          std::find_if(columns.begin(), columns.end(), named) - columns.begin();
+      const std::size_t column = std::ranges::find_if(columns, named) - columns.begin();
       if (column == columns.size()) columns.push_back({.unit = name});
       columns[column].approximate = columns[column].approximate || metric.approximate;
       std::vector<const Metric*>& cells = lines[entry->second].cells;
@@ -34,4 +33,4 @@ MetricGrid::MetricGrid(const Table& table) {
   for (Line& line : lines) line.cells.resize(columns.size());
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

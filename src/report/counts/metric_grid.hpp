@@ -5,7 +5,7 @@
 
 #include "result/result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // A table's metrics without its counts, for --metric-only: a column for each metric, and a line for
 // each aggregate and cgroup. It points into the table.
@@ -21,4 +21,4 @@ struct MetricGrid {
   explicit MetricGrid(const Table& table);
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -7,7 +7,7 @@
 
 #include "result/result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // How the text table writes numbers.
 struct Punctuation {
@@ -51,4 +51,4 @@ std::unique_ptr<Report> text_report(Layout layout);
 std::unique_ptr<Report> csv_report(Layout layout);
 std::unique_ptr<Report> json_report(Layout layout);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -7,7 +7,7 @@
 #include "report/counts/cells.hpp"
 #include "report/counts/metric_grid.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr std::size_t kMetricWidth = 38;
@@ -201,4 +201,4 @@ std::unique_ptr<Report> text_report(Layout layout) {
   return std::make_unique<TextReport>(std::move(layout));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

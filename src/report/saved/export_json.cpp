@@ -2,7 +2,7 @@
 #include "report/json.hpp"
 #include "report/saved/saved_result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 Json run_json(const Row& row, std::optional<long double> run) {
@@ -98,4 +98,4 @@ std::string export_json(const Result& result) {
   return json_text(std::move(document)) + '\n';
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

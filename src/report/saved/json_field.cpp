@@ -6,7 +6,7 @@
 #include "report/json.hpp"
 #include "report/saved/saved_result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 // Its fourth power, which the statistics need, is still a double.
@@ -104,4 +104,4 @@ void JsonField::expect(bool holds, const char* what) const {
                        : fmt::format("it is damaged: {} is not {}", path_, what));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -8,7 +8,7 @@
 
 #include "result/section.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // Throws Error unless the text is one JSON document, nested no deeper than kMaxSavedDepth.
 Json parse_json(std::string_view text);
@@ -46,4 +46,4 @@ class JsonField {
   std::string path_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 
@@ -8,7 +9,7 @@
 #include "report/saved/json_field.hpp"
 #include "report/saved/saved_result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 std::string no_text(const Json& /*saved*/) { return ""; }
@@ -21,8 +22,7 @@ EventKey key_from_label(const std::string& label) {
   if (pmu != label.npos && pmu + 3 < label.size())
     return {label.substr(0, pmu), label.substr(pmu + 2, label.size() - pmu - 3)};
   constexpr std::array kTools{"duration_time", "user_time", "system_time", "max_rss"};
-  const auto* const tool =
-      std::find(kTools.begin(), kTools.end(), label.substr(0, label.find(':')));
+  const auto* const tool = std::ranges::find(kTools, label.substr(0, label.find(':')));
   if (tool == kTools.end()) return {label};
   return {.name = label, .tool = static_cast<Tool>(tool - kTools.begin())};
 }
@@ -38,8 +38,7 @@ void read_row(const JsonField& count, Table& table) {
   row.runs = count["runs"].runs(0);
 
   const std::string status = count["status"].text();
-  const bool has_values =
-      std::any_of(row.runs.begin(), row.runs.end(), [](auto run) { return run.has_value(); });
+  const bool has_values = std::ranges::any_of(row.runs, [](auto run) { return run.has_value(); });
   count["status"].expect(
       has_values == (status == status_name(Status::counted)),
       has_values ? "'counted', though its runs have values" : "borne out by its runs");
@@ -47,7 +46,7 @@ void read_row(const JsonField& count, Table& table) {
     row.count.status =
         status == status_name(Status::not_supported) ? Status::not_supported : Status::not_counted;
   }
-  row.count.value = static_cast<std::uint64_t>(std::min(row.amount() + 0.5L, 0x1p64L - 1));
+  row.count.value = static_cast<std::uint64_t>(std::min(std::round(row.amount()), 0x1p64L - 1));
   row.count.raw = count["raw"].whole_or_zero();
   row.count.enabled_ns = count["enabled_ns"].whole_or_zero();
   row.count.running_ns = count["running_ns"].whole_or_zero();
@@ -90,10 +89,10 @@ void read_tables(const JsonField& document, Result& result) {
     const std::string cgroup = saved["cgroup"].text_or_empty();
     const auto row = first_rows.find({&table, id, cgroup});
     saved.expect(row != first_rows.end(), "about any of the counts");
-    read_metric(saved, table.metrics.emplace_back(Metric{.row = row->second}));
+    Metric metric{.row = row->second};
+    read_metric(saved, metric);
+    table.add(std::move(metric));
   }
-  result.table.sort_metrics();
-  for (Result& each : result.commands) each.table.sort_metrics();
 }
 
 // The first release wrote only the messages.
@@ -151,10 +150,10 @@ Result parse_saved_result(std::string_view text) {
       "schema command exit_status elapsed_ns machine notes diagnostics scope commands counts "
       "metrics");
   for (auto member = root.begin(); member != root.end(); ++member) {
-    if (std::count(read_above.begin(), read_above.end(), member.key()) > 0) continue;
+    if (std::ranges::count(read_above, member.key()) > 0) continue;
     result.sections.push_back(std::make_shared<SavedSection>(member.key(), std::move(*member)));
   }
   return result;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

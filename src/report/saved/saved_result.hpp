@@ -6,7 +6,7 @@
 
 #include "result/result.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // The document of --export-json. docs/output.md describes it.
 
@@ -26,4 +26,4 @@ constexpr const char* status_name(Status status) {
   return status == Status::not_counted ? "not_counted" : "not_supported";
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

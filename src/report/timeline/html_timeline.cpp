@@ -8,11 +8,10 @@
 #include <unordered_map>
 #include <utility>
 
-#include "analysis/gpu/gpu_report.hpp"
 #include "report/json.hpp"
 #include "report/timeline/viewer_source.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr Code<double, double, std::uint64_t> kTimelineCut{
@@ -234,7 +233,7 @@ class HtmlTimeline final : public TimelineWriter {
       waits_.pop_back();
     }
     const auto shorter = [&](const Wait& other) { return other.length < wait.length; };
-    waits_.insert(std::find_if(waits_.begin(), waits_.end(), shorter), wait);
+    waits_.insert(std::ranges::find_if(waits_, shorter), wait);
   }
 
   [[nodiscard]] std::int64_t shown_ns(const Ending& ending) const {
@@ -300,4 +299,4 @@ std::unique_ptr<TimelineWriter> html_timeline(ByteOutput output, std::uint64_t l
   return std::make_unique<HtmlTimeline>(std::move(output), long_wait_ns, most_bytes);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

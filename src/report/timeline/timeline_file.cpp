@@ -11,7 +11,7 @@
 #include "report/timeline/html_timeline.hpp"
 #include "report/timeline/trace_event.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // Compresses into a file. Like the file, it reports a failure only when it is closed.
 class GzipStream {
@@ -77,4 +77,4 @@ Diagnostics TimelineFile::finish(const TimelineWriter::Ending& ending) {
   return diagnostics;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

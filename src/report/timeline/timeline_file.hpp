@@ -7,7 +7,7 @@
 #include "base/atomic_file.hpp"
 #include "report/timeline/timeline_writer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 enum class TimelineFormat : std::uint8_t { json, gzipped_json, html };
 
@@ -36,4 +36,4 @@ class TimelineFile {
   std::unique_ptr<TimelineWriter> writer_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

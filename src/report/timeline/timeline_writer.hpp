@@ -10,7 +10,7 @@
 
 #include "result/diagnostic.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 struct TaskName {
   // As the recorder's pid namespace has them. Nothing for a task outside it, and 0 for idle.
@@ -120,4 +120,4 @@ class TimelineWriter {
 // Takes the next bytes of the file. It never throws: a failure is reported when the file is closed.
 using ByteOutput = std::function<void(std::string_view)>;
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -8,12 +8,11 @@
 #include <map>
 #include <utility>
 
-#include "analysis/gpu/gpu_report.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "report/timeline/trace_event_tracks.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 // Some members of a JSON object. A timeline has millions, so this avoids format strings.
@@ -362,4 +361,4 @@ std::unique_ptr<TimelineWriter> trace_event_timeline(ByteOutput output,
   return std::make_unique<TraceEventWriter>(std::move(output), long_wait_ns);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

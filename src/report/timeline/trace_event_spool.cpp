@@ -9,7 +9,7 @@
 #include "base/escape.hpp"
 #include "base/file.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr std::size_t kSpoolChunkBytes = std::size_t{128} << 10;
@@ -65,4 +65,4 @@ void EventSpool::fail(int error) {
                      "Set TMPDIR to a folder with room for them.");
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -8,7 +8,7 @@
 #include "base/fd.hpp"
 #include "report/timeline/timeline_writer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // A row of the timeline, before it has a pid and a tid.
 struct EventTrack {
@@ -52,4 +52,4 @@ class EventSpool {
   int error_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -6,7 +6,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 namespace {
 
 constexpr std::int64_t kAboveEveryPid = 5'000'000;  // Linux stops at 4,194,304.
@@ -116,7 +116,7 @@ std::string EventTracks::metadata() const {
     const bool on_top = process <= static_cast<std::size_t>(Group::counts);
     return std::pair(on_top ? 0 : UINT64_MAX - processes_[process].run_ns, process);
   };
-  std::sort(ranked.begin(), ranked.end(), [&](auto a, auto b) { return rank(a) < rank(b); });
+  std::ranges::sort(ranked, [&](auto a, auto b) { return rank(a) < rank(b); });
   std::int64_t order = 0;
   for (const std::size_t index : ranked) {
     const Process& process = processes_[index];
@@ -126,4 +126,4 @@ std::string EventTracks::metadata() const {
   return text;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -6,7 +6,7 @@
 
 #include "report/timeline/trace_event_spool.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::report {
 
 // Gives each track its pid and tid: the real ones if they are known and not taken, and otherwise
 // ones that no task can have.
@@ -56,4 +56,4 @@ class EventTracks {
   std::map<std::pair<EventTrack::Kind, std::uint32_t>, Thread> others_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::report

@@ -9,7 +9,7 @@
 #include "trace/facts.hpp"
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Called every few megabytes with how much of the file has been read. `total` is 0 for a pipe.
 using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;
@@ -50,4 +50,4 @@ Importers registered_importers();
 // Reads the input with the first of its importers that recognises it.
 TraceFacts import_trace(const ImportInput& input, Sink& sink);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -9,7 +9,7 @@
 
 #include "base/format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
@@ -103,4 +103,4 @@ std::optional<std::string_view> LineReader::next() {
   return line;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

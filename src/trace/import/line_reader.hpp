@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "trace/byte_source.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Splits a text into UTF-8 lines. It accepts UTF-16, byte-order marks, and LF, CRLF or CR.
 class LineReader {
@@ -39,4 +39,4 @@ class LineReader {
   bool unterminated_ = false;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

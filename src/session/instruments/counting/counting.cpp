@@ -4,16 +4,16 @@
 #include "count/blind_spots.hpp"
 #include "count/table_builder.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 class Counting final : public Instrument {
  public:
-  Counting(const Spec& spec, const Machine& machine, const Plan& plan)
+  Counting(const Spec& spec, const kernel::Machine& machine, const count::Plan& plan)
       : spec_(spec), machine_(machine), plan_(plan) {}
 
   void attach(const RunStart& run) override {
-    if (run.target.kind == Target::Kind::command) command_ = run.command;
+    if (run.target.kind == attach::Target::Kind::command) command_ = run.command;
     meter_.emplace(machine_, plan_, run.target, command_, run.on_exec);
     tables_.emplace(*meter_, spec_.rows, machine_.roots);
     previous_ = latest_ = meter_->blank_snapshot();
@@ -33,57 +33,58 @@ class Counting final : public Instrument {
 
   void add_to(Interval& interval) override {
     interval.table = tables_->interval(previous_, latest_);
-    if (interval.cut_short) mark_cut_short(interval.table);
+    if (interval.cut_short) count::mark_cut_short(interval.table);
     previous_ = latest_;
   }
 
   void detach(RunOutcome& outcome) override {
     // Memory and switches of the tasks that ended earlier are known only now.
     if (outcome.timed_out) {
-      const Usage whole = command_->usage(true);
+      const kernel::Usage whole = command_->usage(true);
       latest_.usage[0].max_rss = whole.max_rss;
       latest_.usage[0].switches = whole.switches;
     }
     outcome.diagnostics.insert(outcome.diagnostics.begin(), meter_->counters().diagnostics.begin(),
                                meter_->counters().diagnostics.end());
     outcome.table = tables_->total(latest_);
-    if (outcome.cut_short) mark_cut_short(outcome.table);
+    if (outcome.cut_short) count::mark_cut_short(outcome.table);
     look_for_blind_spots(outcome);
   }
 
  private:
   void look_for_blind_spots(RunOutcome& outcome) const {
-    const Target& target = meter_->target();
+    const attach::Target& target = meter_->target();
     const auto times = [&] {
       return CpuTimes{latest_.usage[0].user_ns, latest_.usage[0].system_ns};
     };
     if (command_ != nullptr && latest_.window_ns > 0) {
       outcome.command_times = times();
-      if (target.inherit) check_against_cpu_times(outcome.table, times(), outcome.diagnostics);
+      if (target.inherit)
+        count::check_against_cpu_times(outcome.table, times(), outcome.diagnostics);
     }
-    if (target.kind != Target::Kind::processes) return;
+    if (target.kind != attach::Target::Kind::processes) return;
     if (target.inherit && !latest_.usage.empty())
-      diagnose_low_cpu_times(outcome.table, times(), outcome.diagnostics);
+      count::diagnose_low_cpu_times(outcome.table, times(), outcome.diagnostics);
     if (!target.skip_inaccessible && spec_.rows.aggregation == Aggregation::thread) {
-      diagnose_new_threads(*meter_, machine_.roots, outcome.diagnostics);
+      count::diagnose_new_threads(*meter_, machine_.roots, outcome.diagnostics);
     }
   }
 
   const Spec& spec_;
-  const Machine& machine_;
-  const Plan& plan_;
-  const Workload* command_ = nullptr;  // Only if it is the target.
-  std::optional<Meter> meter_;
-  std::optional<TableBuilder> tables_;
-  Snapshot previous_;
-  Snapshot latest_;
+  const kernel::Machine& machine_;
+  const count::Plan& plan_;
+  const kernel::Workload* command_ = nullptr;  // Only if it is the target.
+  std::optional<count::Meter> meter_;
+  std::optional<count::TableBuilder> tables_;
+  count::Snapshot previous_;
+  count::Snapshot latest_;
 };
 
 }  // namespace
 
-std::unique_ptr<Instrument> counting_instrument(const Spec& spec, const Machine& machine,
-                                                const Plan& plan) {
+std::unique_ptr<Instrument> counting_instrument(const Spec& spec, const kernel::Machine& machine,
+                                                const count::Plan& plan) {
   return std::make_unique<Counting>(spec, machine, plan);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

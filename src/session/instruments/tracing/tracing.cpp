@@ -6,38 +6,41 @@
 #include "base/text.hpp"
 #include "events/tracefs.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
-bool has_event_named(const std::vector<EventGroup>& groups, std::string_view name) {
-  return std::any_of(groups.begin(), groups.end(), [&](const EventGroup& group) {
-    return std::any_of(group.members.begin(), group.members.end(),
-                       [&](const Event& event) { return EventType{.name = event.name}.is(name); });
+bool has_event_named(const std::vector<events::EventGroup>& groups, std::string_view name) {
+  return std::ranges::any_of(groups, [&](const events::EventGroup& group) {
+    return std::ranges::any_of(group.members, [&](const events::Event& event) {
+      return trace::EventType{.name = event.name}.is(name);
+    });
   });
 }
 
 // Those that this kernel lacks are left out. If tracefs cannot tell, they come with its reason.
 void add_tracepoints(std::span<const std::string> names, const Roots& roots,
-                     std::vector<Event>& events) {
-  Tracefs tracefs(roots);
-  Resolver resolver(roots);
+                     std::vector<events::Event>& events) {
+  events::Tracefs tracefs(roots);
+  events::Resolver resolver(roots);
   for (const std::string_view name : names) {
     const auto parts = split(name, ':');
-    const TracepointMatches matches = tracefs.match(parts[0], parts[1]);
+    const events::TracepointMatches matches = tracefs.match(parts[0], parts[1]);
     if (matches.found.empty() && matches.problem.empty()) continue;
     events.push_back(resolver.resolve(name).front().members.front());
   }
 }
 
-SamplingRequest sampling_request(const EventOptions& options, const AnalyserSet& analysers,
-                                 const Plan& counted, const Roots& roots) {
-  NeededEvents needed;
+capture::SamplingRequest sampling_request(const EventOptions& options,
+                                          const analysis::AnalyserSet& analysers,
+                                          const count::Plan& counted, const Roots& roots) {
+  analysis::NeededEvents needed;
   for (const auto& analyser : analysers) analyser->add_needed_events(needed);
 
-  Resolver resolver(roots, options.resolve);
-  std::vector<EventGroup> groups;
+  events::Resolver resolver(roots, options.resolve);
+  std::vector<events::EventGroup> groups;
   const auto add = [&](std::string_view text, std::string_view filter) {
-    for (EventGroup& group : resolver.resolve(text, filter)) groups.push_back(std::move(group));
+    for (events::EventGroup& group : resolver.resolve(text, filter))
+      groups.push_back(std::move(group));
   };
   for (const EventArgument& argument : options.arguments) {
     if (argument.kind == EventArgument::Kind::sampled) add(argument.text, argument.filter);
@@ -46,12 +49,12 @@ SamplingRequest sampling_request(const EventOptions& options, const AnalyserSet&
     if (!has_event_named(groups, name)) add(name, "");
   }
 
-  SamplingRequest request{.switch_tracepoint = needed.switch_tracepoint,
-                          .core_types = resolver.core_types_among(groups)};
-  for (EventGroup& group : groups) {
-    for (Event& event : group.members) request.events.push_back(std::move(event));
+  capture::SamplingRequest request{.switch_tracepoint = needed.switch_tracepoint,
+                                   .core_types = resolver.core_types_among(groups)};
+  for (events::EventGroup& group : groups) {
+    for (events::Event& event : group.members) request.events.push_back(std::move(event));
   }
-  for (const PlannedEvent& planned : counted.events) {
+  for (const attach::PlannedEvent& planned : counted.events) {
     const std::string& cgroup = planned.event.cgroup;
     if (cgroup.empty() || (!request.cgroups.empty() && request.cgroups.back() == cgroup)) continue;
     request.cgroups.push_back(cgroup);
@@ -60,11 +63,11 @@ SamplingRequest sampling_request(const EventOptions& options, const AnalyserSet&
   return request;
 }
 
-Focus focus_of(const Target& target, const Roots& roots) {
-  if (target.kind == Target::Kind::threads) return {.tids = target.ids};
-  if (target.kind != Target::Kind::processes || target.skip_inaccessible) return {};
-  Focus focus{.pids = target.ids};
-  const Procfs procfs(roots.procfs);
+analysis::Focus focus_of(const attach::Target& target, const Roots& roots) {
+  if (target.kind == attach::Target::Kind::threads) return {.tids = target.ids};
+  if (target.kind != attach::Target::Kind::processes || target.skip_inaccessible) return {};
+  analysis::Focus focus{.pids = target.ids};
+  const kernel::Procfs procfs(roots.procfs);
   for (std::size_t i = 0; i < focus.pids.size(); ++i)
     procfs.list_children(focus.pids[i], focus.pids);
   return focus;
@@ -72,20 +75,22 @@ Focus focus_of(const Target& target, const Roots& roots) {
 
 class Tracing final : public Instrument {
  public:
-  Tracing(const Spec& spec, const AnalyserRequests& analysers, CaptureOptions capture,
-          const Machine& machine, const Target& target, const Plan& counted)
+  Tracing(const Spec& spec, const analysis::AnalyserRequests& analysers,
+          capture::CaptureOptions capture, const kernel::Machine& machine,
+          const attach::Target& target, const count::Plan& counted)
       : strict_(spec.strict),
         options_(std::move(capture)),
         analysers_(analysers, spec.events.has(EventArgument::Kind::sampled)),
-        plan_(plan_sampling(
+        plan_(capture::plan_sampling(
             machine, sampling_request(spec.events, analysers_, counted, machine.roots), target)),
         capture_(machine, plan_, analysers_.sink()),
         focus_(focus_of(target, machine.roots)) {
     // Nobody can tell which fields a tracepoint has if tracefs cannot be read.
-    const bool fields_known = std::ranges::none_of(plan_.samplers, [](const Sampler& sampler) {
-      return !sampler.event.unavailable.empty() &&
-             sampler.event.name.find(':') != std::string::npos;
-    });
+    const bool fields_known =
+        std::ranges::none_of(plan_.samplers, [](const capture::Sampler& sampler) {
+          return !sampler.event.unavailable.empty() &&
+                 sampler.event.name.find(':') != std::string::npos;
+        });
     for (const auto& analyser : analysers_) {
       if (fields_known) analyser->require_all_found();
       analyser->expect_cpus(plan_.online);
@@ -100,11 +105,12 @@ class Tracing final : public Instrument {
     return diagnostics;
   }
 
-  void open(const Target& target) override { capture_.open(target, options_); }
+  void open(const attach::Target& target) override { capture_.open(target, options_); }
 
   void attach(const RunStart& run) override {
     capture_.attach(run.target, run.command, run.on_exec);
-    if (run.target.kind == Target::Kind::command) focus_.pids.push_back(run.target.ids.front());
+    if (run.target.kind == attach::Target::Kind::command)
+      focus_.pids.push_back(run.target.ids.front());
     if (!strict_) return;
     if (const auto failure = strict_failure(capture_.diagnostics_so_far())) throw Error(*failure);
   }
@@ -116,7 +122,7 @@ class Tracing final : public Instrument {
   void detach(RunOutcome& outcome) override { capture_.detach(outcome.cut_short); }
 
   void add_to(Interval& interval) override {
-    const TraceFacts facts = capture_.catch_up();
+    const trace::TraceFacts facts = capture_.catch_up();
     for (const auto& analyser : analysers_) {
       interval.text += analyser->interval(
           {facts, interval.table, interval.from_ns, interval.to_ns, interval.time_ns});
@@ -129,13 +135,13 @@ class Tracing final : public Instrument {
   }
 
   [[nodiscard]] std::optional<std::string> failure() const override { return capture_.failure(); }
-  Diagnostics write_files(const FileContext& context) override {
+  Diagnostics write_files(const analysis::FileContext& context) override {
     return analysers_.write_files(context);
   }
 
  private:
   [[nodiscard]] Diagnostics diagnose_absent() const {
-    const WhyAbsent why = [&](std::string_view prefix) {
+    const analysis::WhyAbsent why = [&](std::string_view prefix) {
       std::optional<std::string> reason = plan_.why_absent(prefix);
       if (reason == "")
         reason = fmt::format("this kernel has no {} tracepoints", split(prefix, ':')[0]);
@@ -147,20 +153,22 @@ class Tracing final : public Instrument {
   }
 
   const bool strict_;
-  const CaptureOptions options_;
-  AnalyserSet analysers_;
-  const SamplingPlan plan_;
-  Capture capture_;
-  Focus focus_;
+  const capture::CaptureOptions options_;
+  analysis::AnalyserSet analysers_;
+  const capture::SamplingPlan plan_;
+  capture::Capture capture_;
+  analysis::Focus focus_;
 };
 
 }  // namespace
 
-std::unique_ptr<Instrument> tracing_instrument(const Spec& spec, const AnalyserRequests& analysers,
-                                               const CaptureOptions& capture,
-                                               const Machine& machine, const Target& target,
-                                               const Plan& counted) {
+std::unique_ptr<Instrument> tracing_instrument(const Spec& spec,
+                                               const analysis::AnalyserRequests& analysers,
+                                               const capture::CaptureOptions& capture,
+                                               const kernel::Machine& machine,
+                                               const attach::Target& target,
+                                               const count::Plan& counted) {
   return std::make_unique<Tracing>(spec, analysers, capture, machine, target, counted);
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

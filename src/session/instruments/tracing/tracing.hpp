@@ -6,13 +6,15 @@
 #include "capture/capture.hpp"
 #include "session/spec.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 
 // Samples beside the counts, and feeds the analysers. All runs add up in one trace. It samples the
 // cgroups that `counted` counts, if any. Throws Error for a bad event or field.
-std::unique_ptr<Instrument> tracing_instrument(const Spec& spec, const AnalyserRequests& analysers,
-                                               const CaptureOptions& capture,
-                                               const Machine& machine, const Target& target,
-                                               const Plan& counted);
+std::unique_ptr<Instrument> tracing_instrument(const Spec& spec,
+                                               const analysis::AnalyserRequests& analysers,
+                                               const capture::CaptureOptions& capture,
+                                               const kernel::Machine& machine,
+                                               const attach::Target& target,
+                                               const count::Plan& counted);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

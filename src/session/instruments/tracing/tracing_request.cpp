@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "session/instruments/tracing/tracing.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::session {
 namespace {
 
 constexpr std::uint64_t kLargestRingBytes = std::uint64_t{1} << 30;
@@ -23,7 +23,7 @@ std::optional<std::uint64_t> parse_size(std::string_view typed) {
 }
 
 std::size_t ring_pages(const FlagUse& use) {
-  const std::uint64_t page = page_bytes();
+  const std::uint64_t page = capture::page_bytes();
   const std::uint64_t pages =
       parse_unsigned(use.value).value_or((parse_size(use.value).value_or(0) + page - 1) / page);
   if (pages == 0 || pages > kLargestRingBytes / page) {
@@ -43,7 +43,7 @@ class TracingRequest final : public InstrumentRequest {
       if (capture_.record_cap == 0) throw use.invalid("a size such as 500000, 64K, 256M or 2G");
       cap_given_ = true;
     };
-    std::vector<Flag> flags = flags_of(analysers_);
+    std::vector<Flag> flags = analysis::flags_of(analysers_);
     flags.insert(flags.begin(),
                  {"trace", 0, "EVENTS", "sample these, and sum them up after the counts",
                   add_events, kOurs});
@@ -58,7 +58,7 @@ class TracingRequest final : public InstrumentRequest {
 
   [[nodiscard]] bool wanted(const Spec& spec) const override {
     return spec.events.has(EventArgument::Kind::sampled) ||
-           std::ranges::any_of(analysers_, &AnalyserRequest::wanted);
+           std::ranges::any_of(analysers_, &analysis::AnalyserRequest::wanted);
   }
 
   void check(const Spec& spec) const override {
@@ -73,20 +73,20 @@ class TracingRequest final : public InstrumentRequest {
   }
 
   [[nodiscard]] std::vector<FileUse> files() const override {
-    std::vector<FileUse> files = files_of(analysers_);
+    std::vector<FileUse> files = analysis::files_of(analysers_);
     if (capture_.record) files.insert(files.begin(), {"--record", capture_.record});
     return files;
   }
 
-  [[nodiscard]] std::unique_ptr<Instrument> make(const Spec& spec, const Machine& machine,
-                                                 const Target& target,
-                                                 const Plan& counted) const override {
+  [[nodiscard]] std::unique_ptr<Instrument> make(const Spec& spec, const kernel::Machine& machine,
+                                                 const attach::Target& target,
+                                                 const count::Plan& counted) const override {
     return tracing_instrument(spec, analysers_, capture_, machine, target, counted);
   }
 
  private:
-  AnalyserRequests analysers_ = analyser_requests();
-  CaptureOptions capture_;
+  analysis::AnalyserRequests analysers_ = analysis::analyser_requests();
+  capture::CaptureOptions capture_;
   bool cap_given_ = false;
 };
 
@@ -94,4 +94,4 @@ class TracingRequest final : public InstrumentRequest {
 
 std::unique_ptr<InstrumentRequest> tracing_request() { return std::make_unique<TracingRequest>(); }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::session

@@ -7,7 +7,7 @@
 #include "base/format.hpp"
 #include "base/module.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr Code<> kArchiveCutShort{"archive_cut_short", Severity::warning,
@@ -131,4 +131,4 @@ std::size_t ArchiveReader::read(std::span<char> buffer) {
   return size;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -11,7 +11,7 @@
 #include "trace/import/archive/module/archive.hpp"
 #include "trace/import/importer.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Reads the members of a tarball, or a compressed stream as if it were the only member of one.
 class ArchiveReader final : public ByteSource {
@@ -51,4 +51,4 @@ void with_decompressed(PeekSource& source, UnpackState& unpacking,
 // Adds a warning if an archive ended early and the reader of its content did not notice.
 void report_cut_archive(const UnpackState& unpacking, TraceFacts& facts);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

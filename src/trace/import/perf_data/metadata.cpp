@@ -9,7 +9,7 @@
 #include "trace/format.hpp"
 #include "trace/perf_format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr Code<std::uint64_t> kFormatsMissing{
@@ -191,4 +191,4 @@ void PerfMetadata::report(TraceFacts& facts) const {
   facts.diagnostics.push_back(kFormatsMissing(without_format_));
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -10,7 +10,7 @@
 
 #include "trace/record_stream.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Gathers what a perf.data says about its events and its machine. The pieces come in any order, so
 // events are pending until declare_events(). Damage throws Error, and the caller adds the offset.
@@ -56,4 +56,4 @@ class PerfMetadata {
   std::size_t without_format_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -16,7 +16,7 @@
 #include "trace/import/perf_data/record_reader.hpp"
 #include "trace/perf_format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr Code<std::string> kPerfDataCutShort{"perf_data_cut_short", Severity::warning,
@@ -278,4 +278,4 @@ TraceFacts read_perf_data(const ImportInput& input, Sink& sink) {
 
 const Importer kPerfDataImporter{is_perf_data, read_perf_data};
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

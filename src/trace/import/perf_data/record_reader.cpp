@@ -9,7 +9,7 @@
 #include "trace/byte_cursor.hpp"
 #include "trace/perf_format.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr Code<std::uint64_t> kUnknownRecords{"unknown_records", Severity::note,
@@ -179,4 +179,4 @@ TraceFacts PerfRecordReader::finish() {
   return facts;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

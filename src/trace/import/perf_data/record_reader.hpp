@@ -10,7 +10,7 @@
 #include "trace/import/perf_data/module/zstd.hpp"
 #include "trace/record_stream.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Reads the records of a perf.data in either form. It passes the kernel's records to a
 // RecordStream, and handles perf's own. After an Error, offset() tells where it happened.
@@ -62,4 +62,4 @@ class PerfRecordReader {
   std::uint64_t unknown_ = 0;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

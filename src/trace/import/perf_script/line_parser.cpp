@@ -6,7 +6,7 @@
 #include "base/clock.hpp"
 #include "trace/scan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 std::string_view take_last_digits(std::string_view& text) {
@@ -221,7 +221,7 @@ bool is_perf_message(std::string_view line) {
       " samples with id not present",
       " unprocessable samples",
   });
-  return std::any_of(kPhrases.begin(), kPhrases.end(), [&](std::string_view phrase) {
+  return std::ranges::any_of(kPhrases, [&](std::string_view phrase) {
     return line.find(phrase) != std::string_view::npos;
   });
 }
@@ -236,4 +236,4 @@ bool is_tracepoint_name(std::string_view name) {
          event.find_first_not_of("ukhpPGHISDWebR") != std::string_view::npos;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -6,7 +6,7 @@
 
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 inline constexpr std::size_t kMaxCommBytes = 15;
 
@@ -36,4 +36,4 @@ bool is_perf_message(std::string_view line);
 // The text does not give an event's type, so this guesses from the form SYSTEM:EVENT.
 bool is_tracepoint_name(std::string_view name);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "trace/scan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 struct KeyValuePosition {
@@ -129,7 +129,7 @@ bool PayloadParser::match(PayloadPattern& pattern, std::string_view payload,
   if (pattern.match(payload, fit, values_)) return true;
   if (payload.find('\t') == std::string_view::npos) return false;
   without_tabs_ = payload;
-  std::replace(without_tabs_.begin(), without_tabs_.end(), '\t', ' ');
+  std::ranges::replace(without_tabs_, '\t', ' ');
   return pattern.match(without_tabs_, fit, values_);
 }
 
@@ -158,7 +158,7 @@ std::size_t PayloadParser::index_of(std::string_view key, std::size_t likely) co
 }
 
 void PayloadParser::parse_pairs(std::string_view payload) {
-  std::fill(values_.begin(), values_.end(), FieldValue{});
+  std::ranges::fill(values_, FieldValue{});
   const char sign = system_call_ ? ':' : '=';
   std::size_t likely = 0;
   for (KeyValuePosition pair = find_pair(payload, 0, sign), next; !pair.key.empty(); pair = next) {
@@ -178,4 +178,4 @@ void PayloadParser::parse_pairs(std::string_view payload) {
   }
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -8,7 +8,7 @@
 
 #include "trace/import/perf_script/payload_pattern.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Recovers one event's fields from the text of its samples. It uses a PayloadPattern if one fits,
 // and otherwise reads KEY=VALUE pairs.
@@ -50,4 +50,4 @@ class PayloadParser {
   std::string without_tabs_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -6,7 +6,7 @@
 #include "trace/import/perf_script/line_parser.hpp"
 #include "trace/scan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 struct KnownPattern {
@@ -187,4 +187,4 @@ bool PayloadPattern::take_arguments(std::string_view& text, FieldValue& value) {
   return true;
 }
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

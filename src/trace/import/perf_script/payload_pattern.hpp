@@ -7,7 +7,7 @@
 
 #include "trace/record.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Describes how one tracepoint is printed. It is needed where the text lacks the fields' names or
 // types, or includes a task's name, which can imitate the text around it.
@@ -46,4 +46,4 @@ class PayloadPattern {
   std::string arguments_;
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -15,7 +15,7 @@
 #include "trace/import/perf_script/payload_parser.hpp"
 #include "trace/scan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 constexpr Code<std::uint64_t> kTextCutShort{
@@ -261,4 +261,4 @@ const Importer kPerfScriptImporter{
       return ScriptReader(input.stream, input.unpacking, sink).read();
     }};
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -11,7 +11,7 @@
 #include "trace/import/line_reader.hpp"
 #include "trace/scan.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 // A set of pids in at most 512 KiB. It never holds one that Linux cannot give out.
@@ -80,7 +80,7 @@ class ViewerTarballReader final : public ForwardingSink {
                       : "the tarball holds no perf.data.txt, so it is not from `collect`");
     }
     if (facts_->machine.kernel.empty()) facts_->machine.kernel = kernel_;
-    std::sort(kernel_threads_.begin(), kernel_threads_.end());
+    std::ranges::sort(kernel_threads_);
     facts_->kernel_threads = std::move(kernel_threads_);
     report_cut_archive(unpacking_, *facts_);
     return std::move(*facts_);
@@ -161,4 +161,4 @@ TraceFacts read_viewer_tarball(const ImportInput& input, Sink& sink) {
 
 const Importer kPerfTraceViewerImporter{is_tarball, read_viewer_tarball};
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

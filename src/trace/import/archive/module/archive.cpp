@@ -5,7 +5,7 @@
 
 #include "base/module.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 using enum ArchiveModule::Status;
@@ -54,4 +54,4 @@ constexpr ArchiveModule kArchiveModule{
 
 FORGE_STAT_EXPORT_MODULE(kArchiveModule);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

@@ -7,7 +7,7 @@
 
 struct archive;
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Reads tarballs and compressed streams with libarchive.
 struct ArchiveModule {
@@ -28,4 +28,4 @@ struct ArchiveModule {
   const char* (*last_error)(archive*);  // May return null.
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

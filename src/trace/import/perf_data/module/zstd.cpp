@@ -4,7 +4,7 @@
 
 #include "base/module.hpp"
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 namespace {
 
 const char* decompress_zstd(ZSTD_DStream* stream, std::string_view& input,
@@ -23,4 +23,4 @@ constexpr ZstdModule kZstdModule{ZSTD_createDStream, ZSTD_freeDStream, decompres
 
 FORGE_STAT_EXPORT_MODULE(kZstdModule);
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace

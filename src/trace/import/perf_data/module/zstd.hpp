@@ -6,7 +6,7 @@
 
 struct ZSTD_DCtx_s;
 
-namespace forge_stat::impl {
+namespace forge_stat::trace {
 
 // Decompresses a zstd stream piece by piece. zstd refuses a window of more than 128 MiB, which
 // bounds the memory.
@@ -21,4 +21,4 @@ struct ZstdModule {
   const char* (*decompress)(Stream*, std::string_view& input, std::span<char>& output);
 };
 
-}  // namespace forge_stat::impl
+}  // namespace forge_stat::trace
