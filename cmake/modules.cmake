@@ -1,6 +1,5 @@
 # Modules are small plug-ins, each linked to a library that counting must not pay to load.
 # src/base/module.hpp has the rules for writing one.
-include_guard(GLOBAL)
 
 # The loader is not part of libforge_stat.a, because it knows where the command is installed.
 add_library(forge_stat_module_loader STATIC ${PROJECT_SOURCE_DIR}/src/base/module.cpp)
@@ -21,19 +20,21 @@ function(forge_stat_module name)
 
   string(TOUPPER FORGE_STAT_${name}_INCLUDE include)
   find_path(${include} ${MODULE_HEADER})
+  if(NOT ${include})
+    message(FATAL_ERROR "${MODULE_HEADER} is missing: install ${MODULE_PACKAGE}, or run scripts/setup")
+  endif()
   set(libraries "")
   foreach(library ${MODULE_LIBRARIES})
     # By its file name, because a static library cannot be linked into a module.
     string(TOUPPER FORGE_STAT_${library}_LIBRARY path)
     find_library(${path} lib${library}.so)
-    if(${include} AND ${path})
+    if(${path})
       list(APPEND libraries ${${path}})
     elseif(CMAKE_CROSSCOMPILING)
       message(STATUS "Leaving out the ${name} module: the target has no lib${library}.so")
       return()
     else()
-      message(FATAL_ERROR "${MODULE_HEADER} or lib${library}.so is missing: "
-                          "install ${MODULE_PACKAGE}, or run scripts/setup")
+      message(FATAL_ERROR "lib${library}.so is missing: install ${MODULE_PACKAGE}, or run scripts/setup")
     endif()
   endforeach()
 

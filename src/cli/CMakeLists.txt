@@ -11,9 +11,7 @@ target_compile_definitions(forge_stat_cli PRIVATE FORGE_STAT_VERSION="${PROJECT_
 add_executable(forge-stat main.cpp)
 target_link_libraries(forge-stat PRIVATE forge_stat_cli)
 if(NOT FORGE_STAT_SANITIZE)
-  # Loading libstdc++ would take longer than everything else that a short run does.
-  target_link_options(forge-stat PRIVATE -static-libstdc++ -static-libgcc
-                      -Wl,--gc-sections,--as-needed,--exclude-libs,ALL,-z,now)
+  include(${PROJECT_SOURCE_DIR}/cmake/start_up.cmake)
 endif()
 
 add_subdirectory(shim)

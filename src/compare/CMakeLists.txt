@@ -1,6 +1,5 @@
 forge_stat_layer(compare
   SOURCES baseline.cpp compare.cpp gate.cpp gate_evaluator.cpp rounds.cpp series.cpp statistics.cpp
-          student.cpp
   USES events report)
-target_include_directories(forge_stat_compare SYSTEM PRIVATE ${FORGE_STAT_BOOST_INCLUDE})
-set_source_files_properties(student.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+forge_stat_module(statistics USED_BY compare SOURCES module/statistics.cpp
+                  HEADER boost/math/distributions/students_t.hpp PACKAGE libboost-math-dev)

@@ -45,6 +45,7 @@ Gate bind_gate(Gate gate, std::span<const PlannedQuantity> planned) {
 GateEvaluator::GateEvaluator(const ComparisonOptions& options, std::span<const std::string> command,
                              std::span<const PlannedQuantity> planned, std::uint64_t runs)
     : margin_(options.margin.value_or(kDefaultMargin)) {
+  student_quantile(1);  // If its module is missing, that should show before the runs.
   if (options.baseline) baseline_ = read_baseline(*options.baseline, command);
   for (const Gate& typed : options.gates) {
     const Gate& gate = gates_.emplace_back(bind_gate(typed, planned));

@@ -5,6 +5,9 @@
 #include <limits>
 #include <vector>
 
+#include "base/module.hpp"
+#include "compare/module/statistics.hpp"
+
 namespace forge_stat::compare {
 namespace {
 
@@ -119,6 +122,11 @@ MeanChange change_from_zero(double mean, const std::optional<Residual>& residual
 }
 
 }  // namespace
+
+double student_quantile(double freedom) {
+  static const auto& boost = load_module<StatisticsModule>("comparing needs the C library's libm");
+  return boost.student_quantile(std::max(freedom, 1.0), 0.975);
+}
 
 Statistics summarise(Values values) {
   std::vector<double> sorted(values.begin(), values.end());

@@ -14,7 +14,8 @@ enum class Pairing : std::uint8_t {
   by_round,  // Values at the same position were measured side by side.
 };
 
-// The 97.5% quantile of Student's t, for at least one degree of freedom.
+// The 97.5% quantile of Student's t, for at least one degree of freedom. Throws Error if the
+// statistics module is missing.
 double student_quantile(double freedom);
 
 // These need at least one value on each side.

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <charconv>
 #include <csignal>
-#include <cstdio>
 #include <span>
 
 #include "base/clock.hpp"
@@ -21,8 +21,16 @@ constexpr std::uint64_t kKernelThreadFlag = 0x200000;
 // Made without allocating, since a region's edge reads /proc.
 class Path {
  public:
-  explicit Path(const char* pattern, pid_t first = 0, pid_t second = 0) {
-    (void)std::snprintf(text_.data(), text_.size(), pattern, first, second);
+  // The pattern's first # stands for `first`, and its second for `second`.
+  explicit Path(std::string_view pattern, pid_t first = 0, pid_t second = 0) {
+    char* end = text_.data();
+    for (const char c : pattern) {
+      if (c == '#') {
+        end = std::to_chars(end, &text_.back(), std::exchange(first, second)).ptr;
+      } else {
+        *end++ = c;
+      }
+    }
   }
   [[nodiscard]] const char* c_str() const { return text_.data(); }
 
@@ -67,7 +75,7 @@ std::optional<TaskStat> read_stat(const Fd& file) {
 class StatusFile {
  public:
   StatusFile(const Fd& root, pid_t tid)
-      : size_(read_some(open_in(root, Path("%d/status", tid)), buffer_).size()) {}
+      : size_(read_some(open_in(root, Path("#/status", tid)), buffer_).size()) {}
 
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view key, int column = 0) const {
     std::string_view text(buffer_.data(), size_);
@@ -121,17 +129,17 @@ Procfs::Procfs(const std::string& root)
     : root_(::open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
 
 std::optional<TaskStat> Procfs::process(pid_t pid) const {
-  return read_stat(open_in(root_, Path("%d/stat", pid)));
+  return read_stat(open_in(root_, Path("#/stat", pid)));
 }
 
 // TID/stat would give the whole process.
 std::optional<TaskStat> Procfs::thread(pid_t tid) const {
-  return read_stat(open_in(root_, Path("%d/task/%d/stat", tid, tid)));
+  return read_stat(open_in(root_, Path("#/task/#/stat", tid, tid)));
 }
 
 std::string Procfs::comm(pid_t tid) const {
   std::array<char, 128> buffer;
-  std::string_view text = read_some(open_in(root_, Path("%d/comm", tid)), buffer);
+  std::string_view text = read_some(open_in(root_, Path("#/comm", tid)), buffer);
   if (text.ends_with('\n')) text.remove_suffix(1);
   return std::string(text);
 }
@@ -156,7 +164,7 @@ std::optional<std::uint64_t> Procfs::switches(pid_t tid) const {
 
 std::optional<uid_t> Procfs::owner(pid_t pid) const {
   struct stat about{};
-  if (fstatat(root_.get(), Path("%d/stat", pid).c_str(), &about, 0) != 0) return std::nullopt;
+  if (fstatat(root_.get(), Path("#/stat", pid).c_str(), &about, 0) != 0) return std::nullopt;
   return about.st_uid;
 }
 
@@ -165,13 +173,13 @@ void Procfs::list_processes(std::vector<pid_t>& ids) const {
 }
 
 void Procfs::list_threads(pid_t pid, std::vector<pid_t>& ids) const {
-  for_each_id(open_in(root_, Path("%d/task", pid)), [&](pid_t tid) { ids.push_back(tid); });
+  for_each_id(open_in(root_, Path("#/task", pid)), [&](pid_t tid) { ids.push_back(tid); });
 }
 
 void Procfs::list_children(pid_t pid, std::vector<pid_t>& ids) const {
-  if (faccessat(root_.get(), Path("%d/task/%d/children", pid, pid).c_str(), F_OK, 0) == 0) {
-    for_each_id(open_in(root_, Path("%d/task", pid)), [&](pid_t tid) {
-      append_ids(open_in(root_, Path("%d/task/%d/children", pid, tid)), ids);
+  if (faccessat(root_.get(), Path("#/task/#/children", pid, pid).c_str(), F_OK, 0) == 0) {
+    for_each_id(open_in(root_, Path("#/task", pid)), [&](pid_t tid) {
+      append_ids(open_in(root_, Path("#/task/#/children", pid, tid)), ids);
     });
     return;
   }

@@ -1,5 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/modules.cmake)
-
 # A new folder under import/ is built without being named here, and so is its module/, if it has one.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp import/*.cpp import/*/*.cpp)
 forge_stat_layer(trace SOURCES ${sources} USES result)

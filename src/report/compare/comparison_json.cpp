@@ -13,7 +13,7 @@ Json finite_or_null(double value) { return std::isfinite(value) ? Json(value) : 
 Json mean_json(const Quantity& quantity, const ComparedValue& value) {
   if (!value.summary) return {};
   const double mean = value.summary->mean;
-  return quantity.unit == "ns" ? Json(std::nearbyint(mean)) : finite_or_null(mean);
+  return quantity.unit == "ns" ? Json(mean) : finite_or_null(mean);
 }
 
 // An object about one quantity of one command, which goes on with `rest`.

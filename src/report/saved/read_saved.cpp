@@ -46,7 +46,7 @@ void read_row(const JsonField& count, Table& table) {
     row.count.status =
         status == status_name(Status::not_supported) ? Status::not_supported : Status::not_counted;
   }
-  row.count.value = static_cast<std::uint64_t>(std::min(std::round(row.amount()), 0x1p64L - 1));
+  row.count.value = static_cast<std::uint64_t>(std::min(row.amount(), 0x1p64L - 1));
   row.count.raw = count["raw"].whole_or_zero();
   row.count.enabled_ns = count["enabled_ns"].whole_or_zero();
   row.count.running_ns = count["running_ns"].whole_or_zero();
