@@ -13,7 +13,7 @@ file(STRINGS ${order} sections REGEX "^[^#]")
 list(TRANSFORM sections REPLACE ".+" "*(.text.\\0 .text.startup.\\0)")
 list(JOIN sections "\n" sections)
 set(script ${CMAKE_CURRENT_BINARY_DIR}/start_up_order.ld)
-file(CONFIGURE OUTPUT ${script} CONTENT "SECTIONS { .text.start_up : {\n${sections}\n} } INSERT AFTER .plt;\n")
+file(CONFIGURE OUTPUT ${script} CONTENT "SECTIONS { .text.start_up : {\n*crt*.o(.text)\n${sections}\n} } INSERT AFTER .plt;\n")
 
 check_linker_flag(CXX -Wl,-T,${script} FORGE_STAT_LINKER_ORDERS)
 if(FORGE_STAT_LINKER_ORDERS)
