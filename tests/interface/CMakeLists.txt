@@ -1,4 +1,4 @@
-# The released interface, seen from outside: nothing here may depend on src/.
+# The released interface, seen from outside: nothing here may be built from src/.
 add_executable(interface_api api.cpp)
 target_link_libraries(interface_api PRIVATE forge_stat::forge_stat)
 
@@ -24,7 +24,7 @@ foreach(name IN LISTS programs)
 endforeach()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-foreach(name flags grammar formats export status)
+foreach(name flags grammar formats export diagnostics status)
   add_test(NAME interface.${name}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py
                    ${PROJECT_BINARY_DIR})
