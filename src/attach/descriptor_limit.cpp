@@ -26,8 +26,7 @@ std::size_t copies_of(const events::Encoding& encoding, const Target& target, st
   return target.counts_cpus() ? encoding.cpus.intersect(target.cpus).size() : locations;
 }
 
-}  // namespace
-
+// An upper bound, which also holds while the events are still being probed.
 std::size_t descriptors_needed(const ProbedEvents& probed, const Target& target,
                                std::size_t locations) {
   std::size_t counters = 0;
@@ -42,10 +41,12 @@ std::size_t descriptors_needed(const ProbedEvents& probed, const Target& target,
       if (encoding.attr.pinned || encoding.attr.exclusive) pinned_cgroups.insert(event.cgroup);
     }
   }
-  // An event may be kept warm, a cgroup has its folder and its times, and a task has its watches.
+  // Besides: reference clocks, WarmEvents, two files for a cgroup and two watches for a task.
   return counters + pinned_cgroups.size() * locations + probed.events.size() +
          2 * (cgroups.size() + target.ids.size());
 }
+
+}  // namespace
 
 Error too_few_descriptors(int error, std::size_t wanted) {
   constexpr std::size_t kForOtherFiles = 32;
@@ -60,6 +61,12 @@ Error too_few_descriptors(int error, std::size_t wanted) {
                            "with `ulimit -n {0}`, or count fewer events, threads or CPUs",
                            needed, limit.rlim_cur),
                error);
+}
+
+void require_descriptor(int error, const ProbedEvents& probed, const Target& target,
+                        std::size_t locations) {
+  if (!kernel::is_out_of_descriptors(error)) return;
+  throw too_few_descriptors(error, descriptors_needed(probed, target, locations));
 }
 
 }  // namespace forge_stat::attach

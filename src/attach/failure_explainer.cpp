@@ -11,13 +11,6 @@
 #include "kernel/topology.hpp"
 
 namespace forge_stat::attach {
-namespace {
-
-// Indexed by Access.
-constexpr const char* kAccessNames[] = {"counting whole CPUs", "counting in kernel mode",
-                                        "all counting"};
-
-}  // namespace
 
 std::string FailureExplainer::explain(int error, const events::Encoding& encoding, Access needed) {
   if (kernel::is_permission_error(error) || error == ENOSYS) return explain_refusal(error, needed);
@@ -66,6 +59,8 @@ std::string FailureExplainer::explain_refusal(int error, Access needed) {
            "CAP_PERFMON (docker run --cap-add PERFMON)";
   }
   if (too_paranoid) {
+    constexpr const char* kAccessNames[] = {"counting whole CPUs", "counting in kernel mode",
+                                            "all counting"};  // Indexed by Access.
     return fmt::format(
         "perf_event_paranoid is {}, which forbids {} without privilege; to allow it, run "
         "`sudo sysctl kernel.perf_event_paranoid={}` or grant CAP_PERFMON",

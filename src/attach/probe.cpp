@@ -147,9 +147,7 @@ class Prober {
                                   group_fd))) {
       const int error = fd.error();
       const bool rejected = error == EINVAL || error == EOPNOTSUPP;
-      if (kernel::is_out_of_descriptors(error)) {
-        throw too_few_descriptors(error, descriptors_needed(probed_, target_, probed_.locations));
-      }
+      require_descriptor(error, probed_, target_, probed_.locations);
       if (kernel::is_permission_error(error) && !event.levels_chosen && attr.exclude_kernel == 0) {
         attr.exclude_kernel = attr.exclude_hv = 1;
         outcome.user_only = true;
@@ -179,13 +177,11 @@ class Prober {
   // Events for tasks are probed on our own thread. What differs between tasks shows when attaching.
   [[nodiscard]] kernel::Location location_for(const events::Encoding& encoding) const {
     if (!target_.counts_cpus()) {
-      return encoding.kind == events::PmuKind::uncore && !encoding.cpus.empty()
-                 ? kernel::Location{-1, encoding.cpus.front()}
-                 : kernel::Location{};
+      if (encoding.kind != events::PmuKind::uncore || encoding.cpus.empty()) return {};
+      return {-1, encoding.cpus.front()};
     }
-    return {-1, (events::is_bound_to_cpus(encoding.kind) ? encoding.cpus.intersect(target_.cpus)
-                                                         : target_.cpus)
-                    .front()};
+    if (!events::is_bound_to_cpus(encoding.kind)) return {-1, target_.cpus.front()};
+    return {-1, encoding.cpus.intersect(target_.cpus).front()};
   }
 
   void record_failure(PlannedEvent& planned, const events::Encoding& encoding, Outcome outcome) {

@@ -35,8 +35,7 @@ struct ProbedEvents {
   std::vector<PlannedEvent> events;  // In the order typed.
   Diagnostics diagnostics;
   std::size_t core_types = 1;  // More than 1 on a hybrid CPU.
-  std::size_t locations =
-      1;  // The target's threads or CPUs, for the message when descriptors run out.
+  std::size_t locations = 1;   // How many threads or CPUs, for the advice when descriptors run out.
 };
 
 // Opens each event alone, to learn whether it works for this target and which fallbacks it needs.

@@ -21,8 +21,7 @@ struct Target {
   bool per_location = false;  // Results are wanted for each thread or CPU, not only for their sum.
   bool whole_run = true;      // Counting is on for the command's whole life.
   bool skip_inaccessible = false;  // Leave out tasks that are gone or forbidden, rather than fail.
-
-  bool user_space_reads = false;  // Read the calling thread's counters with rdpmc, if allowed.
+  bool user_space_reads = false;   // Read the calling thread's counters with rdpmc, if allowed.
 
   [[nodiscard]] bool counts_cpus() const { return kind == Kind::cpus; }
   [[nodiscard]] bool has_running_tasks() const {

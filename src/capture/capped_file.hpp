@@ -15,8 +15,6 @@ class CappedFile {
   // Throws Error if it cannot be written. An existing file is untouched until begin(), and a new
   // one is removed if begin() is never called.
   CappedFile(std::string path, std::uint64_t cap);
-  CappedFile(const CappedFile&) = delete;
-  CappedFile& operator=(const CappedFile&) = delete;
   ~CappedFile();
 
   void begin();

@@ -18,7 +18,7 @@ Capture::Capture(const kernel::Machine& machine, const SamplingPlan& plan, trace
       needs_names_(sink.needs_order()),
       stream_(sink),
       diagnostics_(plan.diagnostics),
-      earlier_runs_(plan.samplers.size()) {
+      ended_runs_(plan.samplers.size()) {
   for (const Sampler& sampler : plan.samplers) declare(sampler);
 }
 
@@ -82,18 +82,16 @@ void Capture::name_existing_tasks(const attach::Target& target, std::uint64_t id
     std::vector<pid_t> threads;
     procfs.list_threads(pid, threads);
     for (const pid_t tid : threads) {
-      std::string body;
-      put_values(body, pid, tid);
       // /proc tells a kernel thread's full name, which is longer than a record's may be.
       constexpr std::size_t kLongestComm = 15;
-      body += padded_text(procfs.comm(tid).substr(0, kLongestComm));
-      records += synthetic_record(PERF_RECORD_COMM, body, pid, tid, id);
+      const std::string comm = padded_text(procfs.comm(tid).substr(0, kLongestComm));
+      records += synthetic_record(PERF_RECORD_COMM, bytes_of(pid, tid) + comm, pid, tid, id);
     }
   }
   deliver(records);
 }
 
-// Delivered with the next drain, so that starting and stopping stay brief.
+// Records a pause or a resumption. The next drain delivers it, so that start and stop stay brief.
 void Capture::mark(std::uint16_t which, std::uint64_t time_ns) {
   if (!sideband_id_) return;
   const std::string none(sizeof(std::uint64_t), '\0');
@@ -127,11 +125,11 @@ trace::TraceFacts::Window Capture::window() const {
 
 void Capture::detach(bool cut_short) {
   stop();
-  earlier_runs_ = totals();
+  ended_runs_ = totals();
   samplers_.reset();
   drain();
   if (!cut_short) return;
-  for (SamplerTotals& totals : earlier_runs_) totals.cut_short = true;
+  for (SamplerTotals& totals : ended_runs_) totals.cut_short = true;
   add_unique(diagnostics_, kSamplingCutShort(kernel::kCutShort));
 }
 
@@ -152,7 +150,7 @@ void Capture::drain() {
 }
 
 std::vector<SamplerTotals> Capture::totals() const {
-  std::vector<SamplerTotals> sums = earlier_runs_;
+  std::vector<SamplerTotals> sums = ended_runs_;
   for (std::size_t index = 0; samplers_ && index < sums.size(); ++index) {
     sums[index] += samplers_->totals(index);
   }
@@ -192,25 +190,24 @@ trace::TraceFacts Capture::catch_up() {
 
 trace::TraceFacts Capture::finish() {
   stream_.flush();
-  trace::TraceFacts known = facts(earlier_runs_);
+  trace::TraceFacts known = facts(ended_runs_);
   known.kernel_threads = kernel_threads_;
   known.diagnostics = diagnostics_so_far();
-  add_final_diagnostics(earlier_runs_, known);
+  add_final_diagnostics(known);
   stream_.report_flaws(known);
   if (!recorder_) return known;
   std::vector<std::uint64_t> lost;
-  for (const SamplerTotals& totals : earlier_runs_) lost.push_back(totals.lost);
+  for (const SamplerTotals& totals : ended_runs_) lost.push_back(totals.lost);
   recorder_->finish(lost);
   known.truncated = recorder_->truncated();
   if (const auto truncation = recorder_->diagnostic()) known.diagnostics.push_back(*truncation);
   return known;
 }
 
-void Capture::add_final_diagnostics(std::span<const SamplerTotals> totals,
-                                    trace::TraceFacts& facts) const {
+void Capture::add_final_diagnostics(trace::TraceFacts& facts) const {
   const auto diagnose = [&](bool SamplerTotals::* applies, const Code<Names>& code) {
-    for (std::size_t index = 0; index < totals.size(); ++index) {
-      if (totals[index].*applies)
+    for (std::size_t index = 0; index < ended_runs_.size(); ++index) {
+      if (ended_runs_[index].*applies)
         add_for_name(facts.diagnostics, code({}), plan_.samplers[index].event.name);
     }
   };
@@ -218,10 +215,9 @@ void Capture::add_final_diagnostics(std::span<const SamplerTotals> totals,
   diagnose(&SamplerTotals::uncounted, kSamplerNotCounted);
 
   diagnose_unexplained_counts(facts);
-  diagnose_missed_periods(totals, facts);
+  diagnose_missed_periods(facts);
 
-  const bool unknown = std::ranges::any_of(
-      facts.events, [](const trace::TraceFacts::Event& event) { return !event.lost; });
+  const bool unknown = std::ranges::any_of(facts.events, [](const auto& one) { return !one.lost; });
   if (facts.lost == 0 && !unknown) return;
   std::size_t bytes = 0;
   for (const Ring& ring : rings_) bytes = std::max(bytes, ring.bytes());
@@ -245,14 +241,13 @@ void Capture::diagnose_unexplained_counts(trace::TraceFacts& facts) const {
 }
 
 // The kernel takes one sample however many periods have passed, and reports no loss for the rest.
-// Clocks are left out, since their totals ignore the modifiers that their samples perform.
-void Capture::diagnose_missed_periods(std::span<const SamplerTotals> totals,
-                                      trace::TraceFacts& facts) const {
-  for (std::size_t index = 0; index < totals.size(); ++index) {
+// Clocks are left out, since their totals ignore the modifiers that their samples obey.
+void Capture::diagnose_missed_periods(trace::TraceFacts& facts) const {
+  for (std::size_t index = 0; index < facts.events.size(); ++index) {
     const events::Event& event = plan_.samplers[index].event;
     const trace::TraceFacts::Event& known = facts.events[index];
     if (event.period <= 1 || !known.unit.empty() || !known.count || !known.lost) continue;
-    const std::uint64_t periods = totals[index].raw / event.period;
+    const std::uint64_t periods = ended_runs_[index].raw / event.period;
     const std::uint64_t taken = stream_.samples(index) + *known.lost;
     // Each CPU is left with a period that is not complete.
     if (taken + plan_.online.size() + periods / 10 >= periods) continue;

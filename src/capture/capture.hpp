@@ -62,10 +62,9 @@ class Capture {
   [[nodiscard]] trace::TraceFacts::Window window() const;
   [[nodiscard]] std::vector<SamplerTotals> totals() const;
   [[nodiscard]] trace::TraceFacts facts(std::span<const SamplerTotals> totals) const;
-  void add_final_diagnostics(std::span<const SamplerTotals> totals, trace::TraceFacts& facts) const;
+  void add_final_diagnostics(trace::TraceFacts& facts) const;
   void diagnose_unexplained_counts(trace::TraceFacts& facts) const;
-  void diagnose_missed_periods(std::span<const SamplerTotals> totals,
-                               trace::TraceFacts& facts) const;
+  void diagnose_missed_periods(trace::TraceFacts& facts) const;
 
   const kernel::Machine& machine_;
   const SamplingPlan& plan_;
@@ -81,7 +80,7 @@ class Capture {
   std::optional<std::uint64_t> sideband_id_;
   std::string marks_;
   std::size_t runs_ = 0;
-  std::vector<SamplerTotals> earlier_runs_;
+  std::vector<SamplerTotals> ended_runs_;  // For each sampler, the sum over them.
   std::vector<std::string> unsupported_;
 
   trace::TraceFacts::Window closed_;  // The windows that have ended.

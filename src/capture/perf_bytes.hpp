@@ -10,8 +10,10 @@
 namespace forge_stat::capture {
 
 template <typename... Values>
-void put_values(std::string& bytes, const Values&... values) {
+std::string bytes_of(const Values&... values) {
+  std::string bytes;
   (bytes.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
+  return bytes;
 }
 
 // With at least one NUL after it, and a multiple of eight bytes in all.
@@ -26,13 +28,9 @@ inline std::string synthetic_record(std::uint32_t type, std::string_view body, s
                                     std::int32_t tid, std::uint64_t id, std::uint64_t time_ns = 0,
                                     std::uint16_t misc = 0) {
   constexpr std::uint64_t kCpu = 0;
-  std::string rest(body);
-  put_values(rest, pid, tid, time_ns, kCpu, id);
-  std::string record;
-  put_values(record,
-             perf_event_header{
-                 type, misc, static_cast<std::uint16_t>(sizeof(perf_event_header) + rest.size())});
-  return record + rest;
+  const std::string rest = std::string(body) + bytes_of(pid, tid, time_ns, kCpu, id);
+  const auto size = static_cast<std::uint16_t>(sizeof(perf_event_header) + rest.size());
+  return bytes_of(perf_event_header{type, misc, size}) + rest;
 }
 
 }  // namespace forge_stat::capture

@@ -21,9 +21,7 @@ std::uint32_t size32(std::size_t size) { return static_cast<std::uint32_t>(size)
 
 template <typename Size>
 std::string sized(std::string_view content) {
-  std::string bytes;
-  put_values(bytes, static_cast<Size>(content.size()));
-  return bytes.append(content);
+  return bytes_of(static_cast<Size>(content.size())).append(content);
 }
 
 std::string feature_text(std::string_view text) { return sized<std::uint32_t>(padded_text(text)); }
@@ -44,16 +42,15 @@ std::string tracing_data(const std::string& tracefs, std::span<const RecordedEve
 
   const auto file = [&](const std::string& name) { return read_file(tracefs + name).value_or(""); };
   std::string bytes = std::string("\x17\x08\x44tracing0.6") + '\0';
-  put_values(bytes, std::uint8_t{std::endian::native == std::endian::big},
-             std::uint8_t{sizeof(long)}, size32(page_bytes()));
+  bytes += bytes_of(std::uint8_t{std::endian::native == std::endian::big},
+                    std::uint8_t{sizeof(long)}, size32(page_bytes()));
   for (const std::string header : {"header_page", "header_event"}) {
     bytes += header + '\0' + sized<std::uint64_t>(file("/events/" + header));
   }
   const std::uint32_t ftrace_formats = 0;
-  put_values(bytes, ftrace_formats, size32(systems.size()));
+  bytes += bytes_of(ftrace_formats, size32(systems.size()));
   for (const auto& [system, formats] : systems) {
-    bytes += system + '\0';
-    put_values(bytes, size32(formats.size()));
+    bytes += system + '\0' + bytes_of(size32(formats.size()));
     for (const std::string_view format : formats) bytes += sized<std::uint64_t>(format);
   }
   const std::string_view symbols;
@@ -64,13 +61,11 @@ std::string tracing_data(const std::string& tracefs, std::span<const RecordedEve
 }
 
 std::string event_names(std::span<const RecordedEvent> events) {
-  std::string bytes;
-  put_values(bytes, size32(events.size()), kRecordedAttrBytes);
+  std::string bytes = bytes_of(size32(events.size()), kRecordedAttrBytes);
   for (const RecordedEvent& event : events) {
-    bytes += recorded_attr(event);
-    put_values(bytes, size32(event.ids.size()));
+    bytes += recorded_attr(event) + bytes_of(size32(event.ids.size()));
     bytes += feature_text(event.sampler->event.name);
-    for (const std::uint64_t id : event.ids) put_values(bytes, id);
+    for (const std::uint64_t id : event.ids) bytes += bytes_of(id);
   }
   return bytes;
 }
@@ -79,8 +74,7 @@ std::string command_line(const Roots& roots) {
   const std::string line = read_file(roots.procfs + "/self/cmdline").value_or("");
   auto arguments = split(line, '\0');
   if (!arguments.empty()) arguments.pop_back();
-  std::string bytes;
-  put_values(bytes, size32(arguments.size()));
+  std::string bytes = bytes_of(size32(arguments.size()));
   for (const std::string_view argument : arguments) bytes += feature_text(argument);
   return bytes;
 }
@@ -90,8 +84,7 @@ std::string command_line(const Roots& roots) {
 std::string recorded_attr(const RecordedEvent& event) {
   perf_event_attr attr = event.sampler->event.encodings.front().attr;
   attr.size = kRecordedAttrBytes;
-  std::string bytes;
-  put_values(bytes, attr);
+  std::string bytes = bytes_of(attr);
   bytes.resize(kRecordedAttrBytes);
   return bytes;
 }
@@ -100,18 +93,18 @@ PerfFeatures describe_recording(const Roots& roots, const SamplingPlan& plan,
                                 std::span<const RecordedEvent> events) {
   utsname system{};
   uname(&system);
+  const auto possible = std::max<long>(sysconf(_SC_NPROCESSORS_CONF), plan.online.end()[-1] + 1);
+  const std::uint64_t memory_kib = sysconf(_SC_PHYS_PAGES) * page_bytes() >> 10;
   PerfFeatures features{
       {trace::PerfFeature::host_name, feature_text(system.nodename)},
       {trace::PerfFeature::os_release, feature_text(system.release)},
       {trace::PerfFeature::version, feature_text("forge-stat " FORGE_STAT_VERSION)},
       {trace::PerfFeature::architecture, feature_text(system.machine)},
+      {trace::PerfFeature::cpu_count, bytes_of(size32(possible), size32(plan.online.size()))},
       {trace::PerfFeature::cpu_description, feature_text(kernel::cpu_model(roots))},
+      {trace::PerfFeature::memory, bytes_of(memory_kib)},
       {trace::PerfFeature::command_line, command_line(roots)},
       {trace::PerfFeature::event_descriptions, event_names(events)}};
-  const auto possible = std::max<long>(sysconf(_SC_NPROCESSORS_CONF), plan.online.end()[-1] + 1);
-  put_values(features[trace::PerfFeature::cpu_count], size32(possible), size32(plan.online.size()));
-  put_values(features[trace::PerfFeature::memory],
-             std::uint64_t{sysconf(_SC_PHYS_PAGES) * page_bytes() >> 10});
   std::string formats = tracing_data(plan.tracefs, events);
   if (!formats.empty()) features[trace::PerfFeature::tracing_data] = std::move(formats);
   return features;

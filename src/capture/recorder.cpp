@@ -68,7 +68,7 @@ void Recorder::lay_out() {
   end_ = data_offset_ = first_ids_offset_ + all_ids().size();
   trailer_bytes_ = feature_sections().size();
   // perf takes a file with no records for one whose recorder crashed.
-  put_values(pending_, kFinishedRound);
+  pending_ += bytes_of(kFinishedRound);
   const std::uint64_t least = end_ + pending_.size() + trailer_bytes_;
   if (least <= file_.cap()) return;
   throw Error(fmt::format(
@@ -88,9 +88,7 @@ void Recorder::add(std::string_view records) {
 }
 
 void Recorder::finish_round() {
-  if (std::exchange(round_has_records_, false)) {
-    put_values(pending_, kFinishedRound);
-  }
+  if (std::exchange(round_has_records_, false)) pending_ += bytes_of(kFinishedRound);
   if (!file_.begun() || pending_.size() >= kWorthAWrite) write_pending();
 }
 
@@ -116,8 +114,7 @@ void Recorder::write_records(std::string_view records) {
 void Recorder::finish(std::span<const std::uint64_t> lost) {
   for (const RecordedEvent& event : events_) {
     if (lost[position(event)] == 0 || event.ids.empty()) continue;
-    std::string body;
-    put_values(body, lost[position(event)]);
+    const std::string body = bytes_of(lost[position(event)]);
     add(synthetic_record(PERF_RECORD_LOST_SAMPLES, body, -1, -1, event.ids.front()));
   }
   end_file();
@@ -134,24 +131,22 @@ void Recorder::end_file() {
   truncated_ = truncated_ || file_.error() != 0;
 }
 
-// With the attrs. Until there are records it says so, which marks a file that was never finished.
+// Includes the attrs. At first it gives the records a size of 0, which marks an unfinished file.
 std::string Recorder::header(std::uint64_t ids_offset) const {
   std::array<std::uint64_t, 4> bits{};
   const auto set = [&](unsigned bit) { bits[bit / 64] |= std::uint64_t{1} << bit % 64; };
   for (const auto& feature : features_) set(feature.first);
   if (truncated_) set(trace::PerfFeature::truncated);
-  std::string bytes;
-  put_values(bytes, trace::PerfFileHeader{
-                        .magic = trace::load_bytes<std::uint64_t>(trace::kPerfMagic.data()),
-                        .size = kFileHeaderBytes,
-                        .attr_size = kAttrEntryBytes,
-                        .attrs = {kFileHeaderBytes, first_ids_offset_ - kFileHeaderBytes},
-                        .data = {data_offset_, end_ - data_offset_},
-                        .features = bits});
+  std::string bytes = bytes_of(
+      trace::PerfFileHeader{.magic = trace::load_bytes<std::uint64_t>(trace::kPerfMagic.data()),
+                            .size = kFileHeaderBytes,
+                            .attr_size = kAttrEntryBytes,
+                            .attrs = {kFileHeaderBytes, first_ids_offset_ - kFileHeaderBytes},
+                            .data = {data_offset_, end_ - data_offset_},
+                            .features = bits});
   for (const RecordedEvent& event : events_) {
     const std::uint64_t size = event.ids.size() * sizeof(std::uint64_t);
-    bytes += recorded_attr(event);
-    put_values(bytes, ids_offset, size);
+    bytes += recorded_attr(event) + bytes_of(ids_offset, size);
     ids_offset += size;
   }
   return bytes;
@@ -160,7 +155,7 @@ std::string Recorder::header(std::uint64_t ids_offset) const {
 std::string Recorder::all_ids() const {
   std::string bytes;
   for (const RecordedEvent& event : events_) {
-    for (const std::uint64_t id : event.ids) put_values(bytes, id);
+    for (const std::uint64_t id : event.ids) bytes += bytes_of(id);
   }
   return bytes;
 }
@@ -171,10 +166,10 @@ std::string Recorder::feature_sections() const {
   std::string table;
   std::string sections;
   for (const auto& [bit, content] : features_) {
-    put_values(table, start + sections.size(), std::uint64_t{content.size()});
+    table += bytes_of(start + sections.size(), std::uint64_t{content.size()});
     sections += content;
   }
-  put_values(table, start + sections.size(), std::uint64_t{0});
+  table += bytes_of(start + sections.size(), std::uint64_t{0});
   return table + sections;
 }
 

@@ -18,8 +18,6 @@ class Recorder {
  public:
   // Throws Error if the file cannot be opened.
   Recorder(const Roots& roots, const SamplingPlan& plan, std::string path, std::uint64_t cap);
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
 
   // If an error ends a later run, the file is still ended properly.
   ~Recorder();

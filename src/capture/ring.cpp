@@ -32,7 +32,7 @@ perf_event_attr owner_attr(std::size_t bytes) {
   return attr;
 }
 
-// Stops at the first that fails, which is then the last.
+// If a ring fails, it is the last one returned.
 std::vector<Ring> try_rings(kernel::Kernel& kernel, const CpuSet& online, const CpuSet& sampled,
                             std::size_t pages) {
   std::vector<Ring> rings;
@@ -51,7 +51,6 @@ std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)
 Ring::Ring(kernel::Kernel& kernel, int cpu, std::size_t pages)
     : cpu_(cpu), bytes_(pages * page_bytes()), owner_(kernel, owner_attr(bytes_), {0, cpu}) {
   if (owner_) mapping_ = kernel::EventMapping(kernel, owner_.get(), page_bytes() + bytes_);
-  error_ = owner_ ? mapping_.error() : owner_.error();
 }
 
 std::string_view Ring::take(std::string& buffer) {
@@ -81,8 +80,7 @@ std::vector<Ring> map_rings(kernel::Kernel& kernel, const SamplingPlan& plan,
     const int error = rings.empty() ? ENODEV : rings.back().error();
     const std::size_t kib = tried * page_bytes() >> 10;
     if (error == 0) {
-      if (tried == wanted) return rings;
-      diagnostics.push_back(kRingShrunk(kib, wanted * page_bytes() >> 10));
+      if (tried != wanted) diagnostics.push_back(kRingShrunk(kib, wanted * page_bytes() >> 10));
       return rings;
     }
     const bool too_large = !rings.empty() && rings.back().fd() >= 0;

@@ -16,7 +16,7 @@ class Ring {
   Ring(kernel::Kernel& kernel, int cpu, std::size_t pages);
 
   // The errno if it could not be made.
-  [[nodiscard]] int error() const { return error_; }
+  [[nodiscard]] int error() const { return owner_ ? mapping_.error() : owner_.error(); }
   [[nodiscard]] int cpu() const { return cpu_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
@@ -31,7 +31,6 @@ class Ring {
   std::size_t bytes_;
   kernel::EventFd owner_;
   kernel::EventMapping mapping_;
-  int error_ = 0;
 };
 
 // A ring for each CPU that the plan uses. `pages` is a power of two, or 0 for the default, which

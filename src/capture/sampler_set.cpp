@@ -129,10 +129,6 @@ int SamplerSet::open_one(std::size_t sampler, perf_event_attr attr,
   return 0;
 }
 
-void SamplerSet::enable() noexcept { toggle(kernel::Control::enable, false); }
-
-void SamplerSet::disable() noexcept { toggle(kernel::Control::disable, false); }
-
 void SamplerSet::toggle(kernel::Control request, bool sideband) noexcept {
   for (std::size_t index = 0; index < open_.size(); ++index) {
     if ((plan_.samplers[index].purpose == Sampler::Purpose::sideband) != sideband) continue;

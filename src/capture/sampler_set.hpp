@@ -44,8 +44,8 @@ class SamplerSet {
              std::span<const Ring> rings, bool on_exec);
 
   // These skip the sideband sampler, which stays on throughout.
-  void enable() noexcept;
-  void disable() noexcept;
+  void enable() noexcept { toggle(kernel::Control::enable, false); }
+  void disable() noexcept { toggle(kernel::Control::disable, false); }
 
   [[nodiscard]] std::vector<std::uint64_t> ids(std::size_t sampler) const;
   [[nodiscard]] SamplerTotals totals(std::size_t sampler) const;
@@ -63,7 +63,7 @@ class SamplerSet {
     pid_t task = -1;  // Those of one task are adjacent, and divide its time between them.
     bool starts_on_exec = false;
   };
-  struct Open {
+  struct OpenSampler {
     std::vector<Descriptor> descriptors;
     std::string failure;
   };
@@ -81,7 +81,7 @@ class SamplerSet {
   bool on_exec_;
   std::size_t tasks_ = 1;
   std::vector<Fd> cgroups_;
-  std::vector<Open> open_;
+  std::vector<OpenSampler> open_;
   Diagnostics diagnostics_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <ctime>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
@@ -20,19 +21,16 @@ constexpr std::uint64_t kDefaultFrequency = 4000;
 
 // A task in a cgroup is also in the ones above it, and must not be sampled twice.
 std::vector<std::string> outermost_folders(const Roots& roots, std::span<const std::string> names) {
-  std::vector<std::string> folders;
+  std::set<std::string> folders;
   for (const std::string& name : names) {
     std::string folder = kernel::cgroup_folder(roots, name) + '/';
     const auto both_slashes = [](char a, char b) { return a == '/' && b == '/'; };
     folder.erase(std::unique(folder.begin(), folder.end(), both_slashes), folder.end());
-    folders.push_back(std::move(folder));
+    folders.insert(std::move(folder));
   }
-  std::ranges::sort(folders);
   std::vector<std::string> outermost;
-  for (std::string& folder : folders) {
-    if (outermost.empty() || !folder.starts_with(outermost.back())) {
-      outermost.push_back(std::move(folder));
-    }
+  for (const std::string& folder : folders) {
+    if (outermost.empty() || !folder.starts_with(outermost.back())) outermost.push_back(folder);
   }
   return outermost;
 }
@@ -191,8 +189,7 @@ std::optional<std::string> SamplingPlan::why_absent(std::string_view prefix) con
 }
 
 bool SamplingPlan::has(Sampler::Purpose purpose) const {
-  return std::ranges::any_of(samplers,
-                             [&](const Sampler& sampler) { return sampler.purpose == purpose; });
+  return std::ranges::find(samplers, purpose, &Sampler::purpose) != samplers.end();
 }
 
 perf_event_attr with_record_layout(perf_event_attr attr, bool counts_losses) {

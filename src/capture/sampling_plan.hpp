@@ -26,8 +26,7 @@ struct Sampler {
     named,      // The user asked for it.
     auxiliary,  // An analyser needs it.
     switches,   // PERF_RECORD_SWITCH.
-
-    sideband,  // Names, forks and exits, which are recorded even while sampling is paused.
+    sideband,   // Names, forks and exits, which are recorded even while sampling is paused.
   };
 
   Purpose purpose = Purpose::named;

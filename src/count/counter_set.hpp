@@ -43,7 +43,6 @@ struct OpenGroup {
 
   OpenGroup() = default;
   OpenGroup(OpenGroup&&) noexcept = default;
-  OpenGroup& operator=(OpenGroup&&) = delete;
   ~OpenGroup();
 
   [[nodiscard]] int leader() const { return fds.front().get(); }

@@ -19,8 +19,7 @@ class GroupProbe {
   [[nodiscard]] std::size_t accepted() const { return fds_.size(); }
   [[nodiscard]] int error() const { return error_; }
 
-  // Whether it gets counters. Nothing if we cannot tell, as when we may not run on its type of
-  // core.
+  // Whether it gets counters. Empty if we cannot tell, as when we may not run on its type of core.
   std::optional<bool> runs();
 
  private:

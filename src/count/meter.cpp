@@ -92,7 +92,7 @@ void Meter::read(Snapshot& into) noexcept {
 }
 
 bool Meter::needs_polling() const {
-  return std::ranges::any_of(clocks_, [](const ToolClock& clock) { return clock.needs_polling(); });
+  return std::ranges::any_of(clocks_, &ToolClock::needs_polling);
 }
 
 void Meter::poll() noexcept {

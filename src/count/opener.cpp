@@ -100,10 +100,9 @@ class CounterOpener {
         if (const int error = added ? open_reference_clock(where) : 0) return error;
         reference = known->second;
       }
-      if (const int error =
-              open_group(index, where, {set_.locations.size(), 0, index, 0, 0, reference})) {
-        return error;
-      }
+      const EventInstance instance{
+          .location = set_.locations.size(), .group = index, .reference = reference};
+      if (const int error = open_group(where, instance)) return error;
     }
     return 0;
   }
@@ -113,17 +112,16 @@ class CounterOpener {
     for (std::size_t index = 0; index < plan_.groups.size(); ++index) {
       if (plan_.groups[index].kind != events::PmuKind::uncore) continue;
       for (const int cpu : plan_.groups[index].cpus) {
-        if (const int error = open_group(index, {-1, cpu}, {.group = index})) {
+        if (const int error = open_group({-1, cpu}, {.group = index})) {
           throw cannot_count({-1, cpu}, error);
         }
       }
     }
   }
 
-  // Returns an errno only if the thread or CPU is at fault. A failure of one event goes to
-  // `failures`.
-  int open_group(std::size_t index, const kernel::Location& location, EventInstance instance) {
-    const KernelGroup& planned = plan_.groups[index];
+  // Returns an errno only if the thread or CPU is at fault. An event's failure goes to `failures`.
+  int open_group(const kernel::Location& location, EventInstance instance) {
+    const KernelGroup& planned = plan_.groups[instance.group];
     const bool as_group = planned.members.size() > 1;
     OpenGroup group;
     instance.record = set_.reading_size();
@@ -132,7 +130,7 @@ class CounterOpener {
       kernel::EventFd fd =
           open_event(plan_.attr(planned, member, leads), location, leads ? -1 : group.leader());
       // A task that has swapped its events with a new thread's no longer owns the leader. Begin
-      // again under the guard: only then is this error the event's own.
+      // again with `guard_` open: only then is this error the event's own.
       if (fd.error() == EINVAL && attaches_ && !leads && !guard_) return ENODEV;
       // ENODEV: the CPU has gone offline, or the task has forked since the leader was opened.
       const bool location_failed =
@@ -231,9 +229,7 @@ class CounterOpener {
   }
 
   void require_descriptor(int error) const {
-    if (!kernel::is_out_of_descriptors(error)) return;
-    throw attach::too_few_descriptors(
-        error, attach::descriptors_needed(plan_, target_, locations_wanted_));
+    attach::require_descriptor(error, plan_, target_, locations_wanted_);
   }
 
   [[nodiscard]] Error cannot_count(const kernel::Location& location, int error) const {

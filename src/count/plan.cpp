@@ -3,6 +3,7 @@
 #include "result/codes.hpp"
 
 namespace forge_stat::count {
+
 perf_event_attr Plan::attr(const KernelGroup& group, const KernelGroup::Member& member,
                            bool leads) const {
   // Members open enabled, and follow their leader. One that is enabled on its own later reads 0 if
@@ -18,9 +19,7 @@ perf_event_attr Plan::attr(const KernelGroup& group, const KernelGroup::Member& 
 
 std::optional<std::size_t> Plan::group_of(std::size_t event) const {
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    for (const KernelGroup::Member& member : groups[group].members) {
-      if (member.event == event) return group;
-    }
+    if (groups[group].holds(event)) return group;
   }
   return std::nullopt;
 }

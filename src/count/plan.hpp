@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +24,9 @@ struct KernelGroup {
   bool pinned = false;
   bool exclusive = false;
 
-  [[nodiscard]] bool uses_counters() const {
-    return kind != events::PmuKind::software && kind != events::PmuKind::other;
+  [[nodiscard]] bool uses_counters() const { return kind > events::PmuKind::other; }
+  [[nodiscard]] bool holds(std::size_t event) const {
+    return std::ranges::find(members, event, &Member::event) != members.end();
   }
 };
 

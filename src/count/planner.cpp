@@ -15,22 +15,20 @@
 namespace forge_stat::count {
 namespace {
 
+using attach::Source;
+using events::Encoding;
+using events::is_bound_to_cpus;
+using events::PmuKind;
 using Member = KernelGroup::Member;
 
 // The kernel accepts any group of software events up to about twice this size.
 constexpr std::size_t kSurelyAccepted = 1000;
 
-bool holds(const KernelGroup& group, std::size_t event) {
-  return std::ranges::any_of(group.members,
-                             [&](const Member& member) { return member.event == event; });
-}
-
-void join_candidate(std::vector<KernelGroup>& candidates, const Member& member,
-                    const events::Encoding& pmu, const std::string& cgroup) {
+void join_candidate(std::vector<KernelGroup>& candidates, const Member& member, const Encoding& pmu,
+                    const std::string& cgroup) {
   auto candidate = std::ranges::find_if(candidates, [&](const KernelGroup& other) {
     return other.cgroup == cgroup &&
-           (events::is_bound_to_cpus(pmu.kind) ? other.pmu == pmu.pmu
-                                               : !events::is_bound_to_cpus(other.kind));
+           (is_bound_to_cpus(pmu.kind) ? other.pmu == pmu.pmu : !is_bound_to_cpus(other.kind));
   });
   if (candidate == candidates.end()) candidate = candidates.insert(candidate, {.cgroup = cgroup});
   candidate->members.push_back(member);
@@ -41,13 +39,12 @@ void join_candidate(std::vector<KernelGroup>& candidates, const Member& member,
   }
 }
 
-bool covers_target(std::span<const events::Encoding* const> core_types, const Plan& plan,
+bool covers_target(std::span<const Encoding* const> core_types, const Plan& plan,
                    const attach::Target& target) {
   if (core_types.empty()) return false;
   if (!target.counts_cpus()) return core_types.size() == plan.core_types;
   std::size_t covered = 0;
-  for (const events::Encoding* core : core_types)
-    covered += core->cpus.intersect(target.cpus).size();
+  for (const Encoding* core : core_types) covered += core->cpus.intersect(target.cpus).size();
   return covered == target.cpus.size();
 }
 
@@ -55,14 +52,12 @@ bool covers_target(std::span<const events::Encoding* const> core_types, const Pl
 // candidate is split further if it is too large.
 std::vector<KernelGroup> candidates_of(const Plan& plan, const attach::Target& target,
                                        std::span<const Member> members) {
-  std::vector<const events::Encoding*> core_types;
+  std::vector<const Encoding*> core_types;
   for (const Member& member : members) {
-    const events::Encoding& encoding = plan.encoding(member);
-    const auto same_pmu = [&](const events::Encoding* other) { return other->pmu == encoding.pmu; };
-    if (encoding.kind == events::PmuKind::hybrid_core &&
-        std::ranges::none_of(core_types, same_pmu)) {
+    const Encoding& encoding = plan.encoding(member);
+    if (encoding.kind != PmuKind::hybrid_core) continue;
+    if (std::ranges::count(core_types, encoding.pmu, &Encoding::pmu) == 0)
       core_types.push_back(&encoding);
-    }
   }
   // A software event counts only while its group runs. On a hybrid CPU it therefore joins the
   // candidate of every type of core, or else none of them.
@@ -70,11 +65,10 @@ std::vector<KernelGroup> candidates_of(const Plan& plan, const attach::Target& t
 
   std::vector<KernelGroup> candidates;
   for (const Member& member : members) {
-    const events::Encoding& encoding = plan.encoding(member);
+    const Encoding& encoding = plan.encoding(member);
     const std::string& cgroup = plan.events[member.event].event.cgroup;
-    if (covers_all_cores && !events::is_bound_to_cpus(encoding.kind)) {
-      for (const events::Encoding* core : core_types)
-        join_candidate(candidates, member, *core, cgroup);
+    if (covers_all_cores && !is_bound_to_cpus(encoding.kind)) {
+      for (const Encoding* core : core_types) join_candidate(candidates, member, *core, cgroup);
     } else {
       join_candidate(candidates, member, encoding, cgroup);
     }
@@ -143,26 +137,24 @@ class GroupFormer {
     for (auto& entry : ordered) plan_.groups.push_back(std::move(entry.second));
   }
 
-  [[nodiscard]] bool needs_no_counter(const Member& member) const {
-    return plan_.encoding(member).kind <= events::PmuKind::other;
+  [[nodiscard]] std::size_t members_on_counters(const KernelGroup& group) const {
+    return std::ranges::count_if(group.members, [&](const Member& member) {
+      return plan_.encoding(member).kind > PmuKind::other;
+    });
   }
 
   // A split can leave a group with no hardware member. Nothing keeps that to one type of core, so
   // its events leave the other types' groups, or they would be counted twice.
   void unbind_software_groups() {
     for (KernelGroup& group : plan_.groups) {
-      if (!group.uses_counters() || !std::ranges::all_of(group.members, [&](const Member& member) {
-            return needs_no_counter(member);
-          })) {
-        continue;
-      }
-      group.kind = events::PmuKind::other;
+      if (!group.uses_counters() || members_on_counters(group) > 0) continue;
+      group.kind = PmuKind::other;
       group.pmu.clear();
       group.cpus = {};
       for (KernelGroup& other : plan_.groups) {
-        if (other.kind != events::PmuKind::hybrid_core) continue;
+        if (other.kind != PmuKind::hybrid_core) continue;
         std::erase_if(other.members,
-                      [&](const Member& member) { return holds(group, member.event); });
+                      [&](const Member& member) { return group.holds(member.event); });
       }
     }
     std::erase_if(plan_.groups, [](const KernelGroup& group) { return group.members.empty(); });
@@ -172,7 +164,7 @@ class GroupFormer {
   void report_pmu_splits(std::span<const KernelGroup> candidates) {
     for (const KernelGroup& candidate : candidates) {
       const KernelGroup& first = candidates.front();
-      if (holds(first, candidate.members.front().event)) continue;
+      if (first.holds(candidate.members.front().event)) continue;
       report_split(candidate.members.front(), candidate.cgroup == first.cgroup
                                                   ? "one kernel group cannot span these PMUs"
                                                   : "one kernel group cannot span cgroups");
@@ -202,13 +194,12 @@ class GroupFormer {
 
   Cut first_cut(KernelGroup candidate) {
     const std::size_t whole = candidate.members.size();
-    if (whole == 1 || (candidate.kind == events::PmuKind::software && whole <= kSurelyAccepted))
+    if (whole == 1 || (candidate.kind == PmuKind::software && whole <= kSurelyAccepted))
       return {whole};
     Cut opens = accepted_part(candidate);
     if (!candidate.uses_counters()) return opens;
     const char* const why = "the PMU has too few free counters to ever run the group whole";
-    const bool holds_back_others = std::ranges::any_of(
-        candidate.members, [&](const Member& member) { return needs_no_counter(member); });
+    const bool holds_back_others = members_on_counters(candidate) < whole;
     for (std::size_t size = opens.size; size > 0; --size) {
       candidate.members.resize(size);
       if (GroupProbe(kernel_, plan_, candidate).runs() == false) continue;
@@ -221,12 +212,9 @@ class GroupFormer {
   Cut accepted_part(const KernelGroup& candidate) {
     const GroupProbe group_probe(kernel_, plan_, candidate);
     const int error = group_probe.error();
-    if (kernel::is_out_of_descriptors(error)) {
-      throw attach::too_few_descriptors(
-          error, attach::descriptors_needed(plan_, target_, plan_.locations));
-    }
+    attach::require_descriptor(error, plan_, target_, plan_.locations);
     // A breakpoint that finds no register would find none in another group either.
-    const bool out_of_breakpoints = error == ENOSPC && candidate.kind == events::PmuKind::other;
+    const bool out_of_breakpoints = error == ENOSPC && candidate.kind == PmuKind::other;
     if (error == 0 || group_probe.accepted() == 0 || out_of_breakpoints)
       return {candidate.members.size()};
     if (error == E2BIG) return {group_probe.accepted(), "the kernel allows no larger group"};
@@ -244,9 +232,8 @@ class GroupFormer {
 void require_something_to_count(const Plan& plan) {
   const attach::PlannedEvent* refused = nullptr;
   for (const attach::PlannedEvent& planned : plan.events) {
-    if (planned.source == attach::Source::kernel || planned.source == attach::Source::tool) return;
-    if (refused == nullptr && planned.source == attach::Source::none && planned.refused)
-      refused = &planned;
+    if (planned.source == Source::kernel || planned.source == Source::tool) return;
+    if (refused == nullptr && planned.source == Source::none && planned.refused) refused = &planned;
   }
   if (refused == nullptr) return;
   throw Error(fmt::format("cannot count {}: {}", quote(refused->event.name), refused->reason),

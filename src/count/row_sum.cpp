@@ -43,9 +43,7 @@ Delta delta_of(const EventInstance& instance, bool is_snapshot, const Snapshot& 
   const bool lags = result.enabled + skew < due &&
                     after.reading[instance.record + record_layout::kEnabled] <
                         after.reading[instance.reference + record_layout::kEnabled];
-  if (outcome(after) == 0 || lags) {
-    return {.enabled = due, .fault = kDidNotFit};
-  }
+  if (outcome(after) == 0 || lags) return {.enabled = due, .fault = kDidNotFit};
   return result;
 }
 
@@ -135,8 +133,8 @@ RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::si
   const std::vector<EventInstance>& all = meter.counters().instances[event];
   auto instance = all.begin();
   for (const std::size_t location : locations) {
-    instance = std::partition_point(instance, all.end(),
-                                    [&](const EventInstance& p) { return p.location < location; });
+    instance =
+        std::ranges::lower_bound(instance, all.end(), location, {}, &EventInstance::location);
     for (; instance != all.end() && instance->location == location; ++instance) {
       if (!encoding || instance->encoding == encoding) row_sum.instances.push_back(*instance);
     }

@@ -20,7 +20,7 @@ void ToolClock::update() {
   for (std::size_t location = 0; location < totals_.size(); ++location) {
     kernel::Usage total = accumulated_[location];
     total += latest_[location].since(base_[location]);
-    totals_[location] += total.since(totals_[location]);
+    totals_[location] += total.since(totals_[location]);  // The larger of the two.
   }
 }
 

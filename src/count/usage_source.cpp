@@ -9,8 +9,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "count/process_tree.hpp"
 #include "kernel/cgroup.hpp"
+#include "kernel/procfs.hpp"
 
 namespace forge_stat::count {
 namespace {
@@ -122,8 +122,7 @@ UsageSource target_usage(const Roots& roots, const attach::Target& target,
   if (target.kind == attach::Target::Kind::calling_thread)
     return calling_thread_usage(roots, with_switches);
   if (!target.inherit) return thread_usage(roots, locations, with_switches);
-  const auto tree = std::make_shared<ProcessTree>(roots.procfs, target.ids);
-  return {[tree](std::span<kernel::Usage> totals) { totals[0] = tree->read(); }, true};
+  return process_tree_usage(roots, target.ids);
 }
 
 }  // namespace forge_stat::count

@@ -23,7 +23,12 @@ UsageSource command_usage(const kernel::Workload& workload, bool detailed);
 
 UsageSource cgroup_usage(const Roots& roots, const std::string& cgroup);
 
-// Any other target, a command without its descendants included.
+// Processes that are not our children, and the descendants that they start from now on: the same
+// tasks that inherited events count. A process takes its times with it when it is reaped outside
+// the tree, so what it used since the last read is then lost.
+UsageSource process_tree_usage(const Roots& roots, std::span<const pid_t> processes);
+
+// Picks the source for a target, unless that is a command with its descendants.
 UsageSource target_usage(const Roots& roots, const attach::Target& target,
                          std::span<const kernel::Location> locations, bool with_switches);
 

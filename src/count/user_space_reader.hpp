@@ -10,17 +10,14 @@
 
 namespace forge_stat::count {
 
-// Starts and stops the calling thread's hardware counters without a system call. The counters stay
-// enabled and are read in user space (rdpmc) at each start and stop, and the differences are
-// summed.
+// Starts and stops the calling thread's hardware counters without a system call. They stay enabled
+// and are read in user space (rdpmc) at each start and stop, and the differences are summed.
 class UserSpaceReader {
  public:
   // Null unless every counter is a core PMU's, and the kernel lets us read them.
   static std::unique_ptr<UserSpaceReader> try_on(CounterSet& counters, const Plan& plan);
 
   explicit UserSpaceReader(const CounterSet& counters);
-  UserSpaceReader(const UserSpaceReader&) = delete;
-  UserSpaceReader& operator=(const UserSpaceReader&) = delete;
   ~UserSpaceReader();
 
   void start() noexcept;

@@ -10,9 +10,6 @@ namespace forge_stat::trace {
 
 inline constexpr std::string_view kPerfMagic = "PERFILE2";
 
-// PERF_FORMAT_LOST, which the kernel's headers lack before Linux 6.0.
-inline constexpr std::uint64_t kReadFormatLostBit = 1U << 4;
-
 struct PerfSection {
   std::uint64_t offset;
   std::uint64_t size;

@@ -21,8 +21,7 @@ class DescriptorSource final : public ByteSource {
 
   std::size_t read(std::span<char> buffer) override {
     constexpr std::uint64_t kProgressStep = std::uint64_t{1} << 20;
-    ssize_t size = ::read(fd_, buffer.data(), buffer.size());
-    while (size < 0 && errno == EINTR) size = ::read(fd_, buffer.data(), buffer.size());
+    const ssize_t size = TEMP_FAILURE_RETRY(::read(fd_, buffer.data(), buffer.size()));
     if (size < 0 && errno == EISDIR) return 0;  // A folder is offered as an empty stream.
     if (size < 0) {
       const int code = errno;

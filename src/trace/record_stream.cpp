@@ -23,6 +23,10 @@ std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) {
   return a + std::min(b, UINT64_MAX - a);
 }
 
+void diagnose_if_any(std::uint64_t count, const Code<std::uint64_t>& code, TraceFacts& facts) {
+  if (count > 0) facts.diagnostics.push_back(code(count));
+}
+
 }  // namespace
 
 class RecordStream::Decoder {
@@ -318,23 +322,16 @@ void RecordStream::report_loss(TraceFacts& facts) const {
       own.reset();
     }
   }
-  if (decoder.lost_in_rings() > 0) {
-    facts.diagnostics.push_back(kRecordedRingOverflow(decoder.lost_in_rings()));
-  }
-  if (decoder.lost_in_hardware_ > 0) {
-    facts.diagnostics.push_back(kSamplesDropped(decoder.lost_in_hardware_));
-  }
+  diagnose_if_any(decoder.lost_in_rings(), kRecordedRingOverflow, facts);
+  diagnose_if_any(decoder.lost_in_hardware_, kSamplesDropped, facts);
 }
 
 void RecordStream::report_flaws(TraceFacts& facts) const {
   const Decoder& decoder = *decoder_;
-  const auto diagnose = [&](std::uint64_t count, const Code<std::uint64_t>& code) {
-    if (count > 0) facts.diagnostics.push_back(code(count));
-  };
-  diagnose(decoder.unknown_types_, kUnknownKernelRecords);
-  diagnose(decoder.samples_without_event_, kStraySamples);
-  diagnose(decoder.damaged_, kDamagedRecords);
-  diagnose(decoder.throttles_, kThrottled);
+  diagnose_if_any(decoder.unknown_types_, kUnknownKernelRecords, facts);
+  diagnose_if_any(decoder.samples_without_event_, kStraySamples, facts);
+  diagnose_if_any(decoder.damaged_, kDamagedRecords, facts);
+  diagnose_if_any(decoder.throttles_, kThrottled, facts);
   const std::uint64_t late = decoder.orderer_ ? decoder.orderer_->late() : 0;
   if (late == 0) return;
   facts.diagnostics.push_back(decoder.orderer_->overflowed()

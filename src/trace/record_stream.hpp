@@ -26,8 +26,6 @@ class RecordStream {
   static constexpr std::size_t kMaxIds = std::size_t{1} << 22;
 
   explicit RecordStream(Sink& sink);
-  RecordStream(const RecordStream&) = delete;
-  RecordStream& operator=(const RecordStream&) = delete;
   ~RecordStream();
 
   // Declares the event to the sink, and returns the index that it gave it: 0, then 1... `ids` are

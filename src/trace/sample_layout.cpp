@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "trace/perf_format.hpp"
+#include "base/perf_abi.hpp"
 
 namespace forge_stat::trace {
 
@@ -65,8 +65,7 @@ void SampleLayout::read_details(std::string_view body, Record& record,
   if (!has_counts_) return;
   const std::uint64_t members = (read_format_ & PERF_FORMAT_GROUP) != 0 ? cursor.u64() : 1;
   cursor.array(std::popcount(read_format_ & kTimes), kWord);
-  cursor.array(members,
-               kWord * (1 + std::popcount(read_format_ & (PERF_FORMAT_ID | kReadFormatLostBit))));
+  cursor.array(members, kWord * (1 + std::popcount(read_format_ & (PERF_FORMAT_ID | kFormatLost))));
 }
 
 std::string_view SampleLayout::skip_counts_and_call_chain(std::string_view rest) const {

@@ -37,8 +37,7 @@ class ArchiveReader final : public ByteSource {
   std::unique_ptr<archive, int (*)(archive*)> handle_;
   std::uint64_t input_offset_ = 0;
   bool input_ended_ = false;
-  std::exception_ptr
-      input_failure_;  // Rethrown later, since it must not unwind through the module.
+  std::exception_ptr input_failure_;  // Rethrown later: it must not unwind through the module.
   std::string_view block_;
   bool member_ended_ = true;
   bool stopped_ = false;

@@ -158,9 +158,7 @@ void PerfMetadata::read_tracing_data(std::string_view bytes) {
 }
 
 EventType PerfMetadata::describe(const PendingEvent& event) {
-  EventType type;
-  type.name = event.name;
-  type.tracepoint = event.attr.type == PERF_TYPE_TRACEPOINT;
+  EventType type{.name = event.name, .tracepoint = event.attr.type == PERF_TYPE_TRACEPOINT};
   type.auxiliary =
       event.attr.type == PERF_TYPE_SOFTWARE && event.attr.config == PERF_COUNT_SW_DUMMY;
   const auto format = type.tracepoint ? formats_.find(event.attr.config) : formats_.end();
@@ -187,8 +185,7 @@ void PerfMetadata::declare_events(RecordStream& stream) {
 
 void PerfMetadata::report(TraceFacts& facts) const {
   facts.machine = machine_;
-  if (without_format_ == 0) return;
-  facts.diagnostics.push_back(kFormatsMissing(without_format_));
+  if (without_format_ > 0) facts.diagnostics.push_back(kFormatsMissing(without_format_));
 }
 
 }  // namespace forge_stat::trace

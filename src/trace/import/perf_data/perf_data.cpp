@@ -74,10 +74,8 @@ class PerfSectionSource final : public ByteSource {
   std::size_t read(std::span<char> buffer) override {
     constexpr std::uint64_t kProgressStep = std::uint64_t{4} << 20;
     const std::size_t wanted = std::min<std::uint64_t>(buffer.size(), end_ - offset_);
-    ssize_t got = 0;
-    do {
-      got = ::pread(fd_, buffer.data(), wanted, static_cast<off_t>(offset_));
-    } while (got < 0 && errno == EINTR);
+    const ssize_t got =
+        TEMP_FAILURE_RETRY(::pread(fd_, buffer.data(), wanted, static_cast<off_t>(offset_)));
     if (got < 0) throw system_error("cannot read", errno);
     if (progress_ && (offset_ + got) / kProgressStep != offset_ / kProgressStep)
       progress_(offset_ + got, end_);
@@ -207,9 +205,7 @@ class PerfFileReader {
       entry.offset += entry.size;
       if (!extent.within(size_)) {
         truncation_ = fmt::format(
-            "it ends after {} bytes, with all its records but not all that "
-            "describes them",
-            size_);
+            "it ends after {} bytes, with all its records but not all that describes them", size_);
       } else if (feature == PerfFeature::truncated) {
         truncation_ =
             "--record reached --max-trace-size or a full disk, and kept the start of the run";

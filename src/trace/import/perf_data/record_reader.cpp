@@ -1,6 +1,5 @@
 #include "trace/import/perf_data/record_reader.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"

@@ -152,9 +152,7 @@ bool PayloadParser::is_complete(std::string_view payload) {
 // Tries the index `likely` first. Returns the number of keys if there is no such key.
 std::size_t PayloadParser::index_of(std::string_view key, std::size_t likely) const {
   if (likely < keys_.size() && keys_[likely].name == key) return likely;
-  std::size_t index = 0;
-  while (index < keys_.size() && keys_[index].name != key) ++index;
-  return index;
+  return std::ranges::find(keys_, key, &Key::name) - keys_.begin();
 }
 
 void PayloadParser::parse_pairs(std::string_view payload) {

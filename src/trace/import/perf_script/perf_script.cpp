@@ -74,7 +74,9 @@ class ScriptReader {
                                        : "it holds no records");
     }
     report_loss();
-    report_disorder();
+    if (late_ > 0 && sink_.needs_order()) {
+      facts_.diagnostics.push_back(kTextOutOfOrder(late_, first_late_line_));
+    }
     facts_.hides_pids = !has_pids_;
     return std::move(facts_);
   }
@@ -230,11 +232,6 @@ class ScriptReader {
     if (facts_.lost == 0 && !perf_warned_of_loss_) return;
     facts_.diagnostics.push_back(facts_.lost > 0 ? kTextShowsLoss(facts_.lost)
                                                  : kTextWarnsOfLoss());
-  }
-
-  void report_disorder() {
-    if (late_ == 0 || !sink_.needs_order()) return;
-    facts_.diagnostics.push_back(kTextOutOfOrder(late_, first_late_line_));
   }
 
   LineReader lines_;
