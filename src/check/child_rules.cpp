@@ -10,113 +10,106 @@ namespace {
 
 // With one event that is not inherited, the kernel never swaps a parent's events for its child's.
 // It swaps only when one follows the other on a CPU.
-void open_dummy_on_one_cpu(kernel::Kernel& kernel, Events& events) {
-  const CpuSet cpus = kernel.affinity();
-  if (!cpus.empty()) move_to(kernel, cpus.front());
-  events.open(disabled(kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)));
+void open_dummy_on_one_cpu(RuleContext& context) {
+  const CpuSet cpus = context.kernel.affinity();
+  if (!cpus.empty()) context.move_to(cpus.front());
+  context.open(kernel::dummy_attr());
 }
 
 // What a member counts of a child that takes two batches of faults and then runs a program.
-Reading count_across_exec(kernel::Kernel& kernel, Harness& harness, const perf_event_attr& leader,
-                          const perf_event_attr& member, Program program) {
-  const auto child = harness.start_child();
+Reading count_across_exec(RuleContext& context, const perf_event_attr& leader,
+                          const perf_event_attr& member, Program program = Program::plain) {
+  const auto child = context.harness.start_child();
   const kernel::Location location{.pid = child->pid()};
-  Events events(kernel);
-  const int fd = events.open(member, events.open(leader, -1, location), location);
+  const int fd = context.open(member, context.open(leader, -1, location), location);
   child->fault(2 * kBatch);
   child->exec(program);
-  return events.read(fd);
+  return context.read(fd);
 }
 
-RuleVerdict enable_on_exec(kernel::Kernel& kernel, Harness& harness) {
-  const Reading reading =
-      count_across_exec(kernel, harness, at_exec(faults()), faults(), Program::plain);
+RuleVerdict enable_on_exec(RuleContext& context) {
+  const Reading reading = count_across_exec(context, at_exec(faults()), faults());
   return require(reading.count() > 0 && reading.count() < std::uint64_t{2} * kBatch,
                  fmt::format("the program's few faults, without the {} before", 2 * kBatch),
                  reading.to_string());
 }
 
-RuleVerdict member_on_exec(kernel::Kernel& kernel, Harness& harness) {
-  const Reading reading =
-      count_across_exec(kernel, harness, disabled(task_clock()), at_exec(faults()), Program::plain);
+RuleVerdict member_on_exec(RuleContext& context) {
+  const Reading reading = count_across_exec(context, disabled(task_clock()), at_exec(faults()));
   return require(reading.count() == 0 && reading.running_ns == 0, "0, never running",
                  reading.to_string());
 }
 
-RuleVerdict shielded_exec(kernel::Kernel& kernel, Harness& harness) {
+RuleVerdict shielded_exec(RuleContext& context) {
   const Reading reading =
-      count_across_exec(kernel, harness, at_exec(task_clock()), faults(), Program::unreadable);
+      count_across_exec(context, at_exec(task_clock()), faults(), Program::unreadable);
   return require(reading.count() == 0, "0, and no error", reading.to_string());
 }
 
-RuleVerdict reset_keeps_children(kernel::Kernel& kernel, Harness& harness) {
-  Events events(kernel);
-  open_dummy_on_one_cpu(kernel, events);
-  const int event = events.open(inherited(faults()));
-  const auto child = harness.start_child();
+RuleVerdict reset_keeps_children(RuleContext& context) {
+  open_dummy_on_one_cpu(context);
+  const int event = context.open(inherited(faults()));
+  const auto child = context.harness.start_child();
   child->fault(kBatch);
   child->exit();
-  events.control(event, kernel::Control::disable);
-  events.control(event, kernel::Control::reset);
-  const std::uint64_t count = events.read(event).count();
+  context.disable(event);
+  context.control(event, kernel::Control::reset);
+  const std::uint64_t count = context.read(event).count();
   return require(is_batches(count, 1), fmt::format("the child's {} or so faults", kBatch),
                  fmt::format("{} faults", count));
 }
 
-RuleVerdict inherited_reads(kernel::Kernel& kernel, Harness& harness) {
+RuleVerdict inherited_reads(RuleContext& context) {
   constexpr unsigned workers = 12;
-  const auto child = harness.start_child();
+  const auto child = context.harness.start_child();
   const kernel::Location location{.pid = child->pid()};
-  Events events(kernel);
-  const int leader = events.open(disabled(inherited(read_as_group(faults()))), -1, location);
-  const int member = events.open(inherited(faults()), leader, location);
-  events.control(leader, kernel::Control::enable);
+  const int leader = context.open(disabled(inherited(read_as_group(faults()))), -1, location);
+  const int member = context.open(inherited(faults()), leader, location);
+  context.enable(leader);
 
   unsigned refused = 0;
   child->start_workers(workers, kBatch);
   while (child->working()) {
-    const ssize_t group = events.try_read(leader);
+    const ssize_t group = context.try_read(leader);
     if (group == -ECHILD) {
       ++refused;
     } else if (group < 0) {
       return require(false, "a group read gives a reading or ECHILD", result_text(group));
     }
-    events.read(member);
+    context.read(member);
   }
   child->exit();
-  const Reading last = events.read_group(leader);
+  const Reading last = context.read_group(leader);
   return require(is_batches(last.count(), workers) && last.counts.back() == last.count(),
                  fmt::format("about {} faults, twice", workers * kBatch),
                  fmt::format("{}, after ECHILD {} times", last.to_string(), refused));
 }
 
 // Older kernels give a reading, in which the child's part of the new member is missing.
-RuleVerdict member_after_fork(kernel::Kernel& kernel, Harness& harness) {
-  Events events(kernel);
-  open_dummy_on_one_cpu(kernel, events);
-  const int leader = events.open(inherited(read_as_group(faults())));
-  const auto child = harness.start_child();
+RuleVerdict member_after_fork(RuleContext& context) {
+  open_dummy_on_one_cpu(context);
+  const int leader = context.open(inherited(read_as_group(faults())));
+  const auto child = context.harness.start_child();
   child->fault(1);
-  events.open(inherited(faults()), leader);
-  const ssize_t during = events.try_read(leader);
+  context.open(inherited(faults()), leader);
+  const ssize_t during = context.try_read(leader);
   child->exit();
-  const ssize_t after = events.try_read(leader);
+  const ssize_t after = context.try_read(leader);
   const std::string expected = "ECHILD, then success";
   const std::string seen = fmt::format("{}, then {}", result_text(during), result_text(after));
   if (during > 0 && after > 0) return observe(false, expected, seen);
   return require(during == -ECHILD && after > 0, expected, seen);
 }
 
-RuleVerdict launcher_reuse(kernel::Kernel& kernel, Harness& harness) {
+RuleVerdict launcher_reuse(RuleContext& context) {
   constexpr int runs = 5;
-  Events events(kernel);
-  open_dummy_on_one_cpu(kernel, events);
-  const int event = events.open(at_exec(inherited(faults())));
+  open_dummy_on_one_cpu(context);
+  const int event = context.open(at_exec(inherited(faults())));
   int counted = 0;
   std::uint64_t before = 0;
   for (int run = 0; run < runs; ++run) {
-    harness.start_child()->exec(Program::plain);
-    const std::uint64_t after = events.read(event).count();
+    context.harness.start_child()->exec(Program::plain);
+    const std::uint64_t after = context.read(event).count();
     if (after > before) ++counted;
     before = after;
   }

@@ -21,7 +21,7 @@ namespace {
 
 constexpr const char* kProgram = "/bin/true";
 constexpr uid_t kNobody = 65534;
-constexpr std::uint64_t kPatience = 20 * kSecond;
+constexpr std::uint64_t kAnswerTimeoutNs = 20 * kSecond;
 
 enum class Action : std::uint8_t { fault, burn, workers, exec, exec_unreadable, exit };
 
@@ -43,7 +43,7 @@ bool run_workers(const Order& order) {
   return true;
 }
 
-// A copy in memory with no read permission, or -1. Root can read anything, so it steps down.
+// An in-memory copy of kProgram that may not be read, or -1. Root reads anything, so we drop root.
 int unreadable_copy() {
   const Fd source(open(kProgram, O_RDONLY | O_CLOEXEC));
   Fd copy(memfd_create("true", MFD_CLOEXEC));
@@ -131,7 +131,7 @@ class LinuxChild final : public Child {
   }
 
   void start_workers(unsigned workers, unsigned pages_each) override {
-    give({Action::workers, pages_each, workers});
+    send_order({Action::workers, pages_each, workers});
   }
 
   bool working() override {
@@ -151,15 +151,15 @@ class LinuxChild final : public Child {
   }
 
  private:
-  void give(const Order& order) {
-    deadline_ = monotonic_ns() + kPatience;
+  void send_order(const Order& order) {
+    deadline_ = monotonic_ns() + kAnswerTimeoutNs;
     if (send(socket_.get(), &order, sizeof(order), MSG_NOSIGNAL) < 0) {
       throw system_error("cannot reach a child", errno);
     }
   }
 
   void send_and_wait(const Order& order) {
-    give(order);
+    send_order(order);
     while (working()) {
     }
   }
@@ -179,8 +179,8 @@ class LinuxChild final : public Child {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return false;
   madvise(memory, bytes, MADV_NOHUGEPAGE);
-  for (std::size_t at = 0; at < bytes; at += page_bytes)
-    static_cast<volatile char*>(memory)[at] = 1;
+  auto* const first = static_cast<volatile char*>(memory);
+  for (std::size_t at = 0; at < bytes; at += page_bytes) first[at] = 1;
   munmap(memory, bytes);
   return true;
 }

@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t kMaxReadWords = 256;
 constexpr std::size_t kHeaderWords = 3;
 
-[[noreturn]] void abort_rule(std::string expected, ssize_t result) {
-  throw RuleAborted{require(false, std::move(expected), result_text(result))};
+[[noreturn]] void fail(std::string expected, std::string seen) {
+  throw RuleAborted{require(false, std::move(expected), std::move(seen))};
 }
 
 }  // namespace
@@ -31,7 +31,8 @@ RuleVerdict try_rule(const Rule& rule, kernel::Kernel& kernel, Harness& harness)
   const CpuSet affinity = kernel.affinity();
   RuleVerdict verdict;
   try {
-    verdict = rule.run(kernel, harness);
+    RuleContext context(kernel, harness);
+    verdict = rule.run(context);
   } catch (const RuleAborted& aborted) {
     verdict = aborted.verdict;
   } catch (const Error& error) {
@@ -65,12 +66,12 @@ std::string Reading::to_string() const {
   return text + fmt::format("running {} of {} ns", running_ns, enabled_ns);
 }
 
-Events::~Events() {
-  for (; !fds_.empty(); fds_.pop_back()) kernel_.close(fds_.back());
+RuleContext::~RuleContext() {
+  for (; !fds_.empty(); fds_.pop_back()) kernel.close(fds_.back());
 }
 
-int Events::try_open(const perf_event_attr& attr, int group_fd, const kernel::Location& location) {
-  const int fd = kernel_.open(attr, location, group_fd);
+int RuleContext::try_open(const perf_event_attr& attr, int group_fd, kernel::Location location) {
+  const int fd = kernel.open(attr, location, group_fd);
   if (fd >= 0) fds_.push_back(fd);
   if (kernel::is_permission_error(-fd) || fd == -ENOSYS || fd == -EMFILE) {
     skip(fmt::format("may not open {}: {}",
@@ -80,57 +81,52 @@ int Events::try_open(const perf_event_attr& attr, int group_fd, const kernel::Lo
   return fd;
 }
 
-int Events::open(const perf_event_attr& attr, int group_fd, const kernel::Location& location) {
+int RuleContext::open(const perf_event_attr& attr, int group_fd, kernel::Location location) {
   const int fd = try_open(attr, group_fd, location);
-  if (fd < 0) abort_rule(fmt::format("event {:#x} of type {} opens", attr.config, attr.type), fd);
-  return fd;
+  if (fd >= 0) return fd;
+  fail(fmt::format("event {:#x} of type {} opens", attr.config, attr.type), result_text(fd));
 }
 
-void Events::close(int fd) {
+void RuleContext::close(int fd) {
   std::erase(fds_, fd);
-  kernel_.close(fd);
+  kernel.close(fd);
 }
 
-void Events::control(int fd, kernel::Control request) {
-  if (const int result = kernel_.control(fd, request); result < 0) {
-    abort_rule("an event can be enabled, disabled and reset", result);
-  }
+void RuleContext::control(int fd, kernel::Control request) {
+  const int result = kernel.control(fd, request);
+  if (result < 0) fail("an event can be enabled, disabled and reset", result_text(result));
 }
 
-ssize_t Events::try_read(int fd) {
+ssize_t RuleContext::try_read(int fd) {
   std::array<std::uint64_t, kMaxReadWords> words{};
-  return kernel_.read(fd, words);
+  return kernel.read(fd, words);
 }
 
-std::vector<std::uint64_t> Events::read_words(int fd) {
+std::vector<std::uint64_t> RuleContext::read_words(int fd) {
   std::vector<std::uint64_t> words(kMaxReadWords);
-  const ssize_t bytes = kernel_.read(fd, words);
-  if (bytes < 0) abort_rule("a reading", bytes);
+  const ssize_t bytes = kernel.read(fd, words);
+  if (bytes < 0) fail("a reading", result_text(bytes));
   words.resize(bytes / sizeof(std::uint64_t));
-  if (words.size() < kHeaderWords) {
-    throw RuleAborted{require(false, "a reading", fmt::format("{} bytes", bytes))};
-  }
+  if (words.size() < kHeaderWords) fail("a reading", fmt::format("{} bytes", bytes));
   return words;
 }
 
-Reading Events::read(int fd) {
+Reading RuleContext::read(int fd) {
   const std::vector<std::uint64_t> words = read_words(fd);
   return {words[1], words[2], {words[0]}};
 }
 
-Reading Events::read_group(int fd) {
+Reading RuleContext::read_group(int fd) {
   const std::vector<std::uint64_t> words = read_words(fd);
   if (words[0] == 0 || words[0] != words.size() - kHeaderWords) {
-    throw RuleAborted{require(false, "a count for each event",
-                              fmt::format("{} events in {} words", words[0], words.size()))};
+    fail("a count for each event", fmt::format("{} events in {} words", words[0], words.size()));
   }
   return {words[1], words[2], {words.begin() + kHeaderWords, words.end()}};
 }
 
-void move_to(kernel::Kernel& kernel, int cpu) {
-  if (const int result = kernel.set_affinity(CpuSet({cpu})); result < 0) {
-    skip(fmt::format("may not move to CPU {}: {}", cpu, errno_text(-result)));
-  }
+void RuleContext::move_to(int cpu) {
+  const int result = kernel.set_affinity(CpuSet({cpu}));
+  if (result < 0) skip(fmt::format("may not move to CPU {}: {}", cpu, errno_text(-result)));
 }
 
 }  // namespace forge_stat::check

@@ -21,6 +21,7 @@ struct RuleAborted {
 };
 [[noreturn]] void skip(std::string reason);
 
+// For behaviour that every sound kernel has.
 RuleVerdict require(bool held, std::string expected, std::string seen);
 // For behaviour that varies among sound kernels.
 RuleVerdict observe(bool usual, std::string expected, std::string seen);
@@ -36,12 +37,11 @@ inline bool is_batches(std::uint64_t count, std::uint64_t batches) {
   return count >= batches * kBatch && count <= batches * (kBatch + kStrayFaults);
 }
 
-inline perf_event_attr faults() {
-  return kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+inline perf_event_attr software(std::uint64_t config) {
+  return kernel::user_mode_attr(PERF_TYPE_SOFTWARE, config);
 }
-inline perf_event_attr task_clock() {
-  return kernel::user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
-}
+inline perf_event_attr faults() { return software(PERF_COUNT_SW_PAGE_FAULTS); }
+inline perf_event_attr task_clock() { return software(PERF_COUNT_SW_TASK_CLOCK); }
 
 inline perf_event_attr disabled(perf_event_attr attr) {
   attr.disabled = 1;
@@ -83,38 +83,41 @@ struct Reading {
   [[nodiscard]] std::string to_string() const;
 };
 
-// Owns the events of one rule. Except for the try_ methods, a call that fails ends the rule.
-class Events {
+// What a rule runs in. It owns the events that the rule opens. Except for the try_ methods, a call
+// that fails ends the rule.
+class RuleContext {
  public:
-  explicit Events(kernel::Kernel& kernel) : kernel_(kernel) {}
-  Events(const Events&) = delete;
-  Events& operator=(const Events&) = delete;
-  ~Events();
+  RuleContext(kernel::Kernel& its_kernel, Harness& its_harness)
+      : kernel(its_kernel), harness(its_harness) {}
+  RuleContext(const RuleContext&) = delete;
+  ~RuleContext();
 
-  int try_open(const perf_event_attr& attr, int group_fd = -1,
-               const kernel::Location& location = {});
-  int open(const perf_event_attr& attr, int group_fd = -1, const kernel::Location& location = {});
+  int try_open(const perf_event_attr& attr, int group_fd = -1, kernel::Location location = {});
+  int open(const perf_event_attr& attr, int group_fd = -1, kernel::Location location = {});
   void close(int fd);
   void control(int fd, kernel::Control request);
+  void enable(int fd) { control(fd, kernel::Control::enable); }
+  void disable(int fd) { control(fd, kernel::Control::disable); }
 
   ssize_t try_read(int fd);
   Reading read(int fd);
   Reading read_group(int fd);
 
+  // Keeps the calling thread, and children started later, on one CPU until the rule ends.
+  void move_to(int cpu);
+
+  kernel::Kernel& kernel;
+  Harness& harness;
+
  private:
   std::vector<std::uint64_t> read_words(int fd);
 
-  kernel::Kernel& kernel_;
   std::vector<int> fds_;
 };
 
 // The size of the largest group of one `leader` and copies of `member` that counts on this CPU now.
-// Found by trying, since a watchdog or a hypervisor may hold counters that opening knows nothing
-// of.
-std::size_t largest_group(kernel::Kernel& kernel, Harness& harness, const perf_event_attr& leader,
+// Found by counting, since a group may open although a watchdog or a hypervisor holds its counters.
+std::size_t largest_group(const RuleContext& context, const perf_event_attr& leader,
                           const perf_event_attr& member);
-
-// Keeps the calling thread, and children started later, on one CPU until the rule ends.
-void move_to(kernel::Kernel& kernel, int cpu);
 
 }  // namespace forge_stat::check

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,12 +9,13 @@
 
 namespace forge_stat::check {
 
+class RuleContext;
+
 // One thing that we rely on perf_event to do.
 struct Rule {
   std::string_view id;  // Stable, since other people's CI keys on it.
   std::string_view statement;
-  RuleVerdict (*run)(kernel::Kernel&, Harness&) = nullptr;
-  bool needs_pmu = false;
+  RuleVerdict (*run)(RuleContext&) = nullptr;
 };
 
 std::vector<Rule> all_rules();

@@ -17,6 +17,8 @@
 namespace forge_stat::check {
 namespace {
 
+using attach::Access;
+
 constexpr std::string_view kGetAPmu =
     "use bare metal, or have the hypervisor pass its PMU on (QEMU: -cpu host,pmu=on)";
 
@@ -48,10 +50,9 @@ class FactFinder {
         {"cpu", {}, fmt::format("{}, {} online", kernel::cpu_model(machine_.roots), cpus.size())},
         pmu_names(),
         paranoid(),
-        access("user-mode", attach::Access::user_mode, {}, "your own processes, in user mode"),
-        access("kernel-mode", attach::Access::kernel_mode, {},
-               "the kernel's work for your processes"),
-        access("whole-cpus", attach::Access::cpus, {-1, cpus.empty() ? 0 : cpus.front()},
+        access("user-mode", Access::user_mode, {}, "your own processes, in user mode"),
+        access("kernel-mode", Access::kernel_mode, {}, "the kernel's work for your processes"),
+        access("whole-cpus", Access::cpus, {-1, cpus.front()},
                "everything on a CPU or in a cgroup"),
     };
     if (pmus_.is_hybrid()) {
@@ -82,11 +83,10 @@ class FactFinder {
     return {"paranoid", {}, "perf_event_paranoid is " + shown, "", level};
   }
 
-  MachineFact access(std::string id, attach::Access needed, const kernel::Location& location,
+  MachineFact access(std::string id, Access needed, const kernel::Location& location,
                      std::string_view what) {
-    const events::Encoding dummy{needed == attach::Access::user_mode
-                                     ? kernel::dummy_attr()
-                                     : with_kernel(kernel::dummy_attr())};
+    events::Encoding dummy{kernel::dummy_attr()};
+    if (needed != Access::user_mode) dummy.attr = with_kernel(dummy.attr);
     const int error = kernel::EventFd(machine_.kernel, dummy.attr, location).error();
     if (error == 0) return have(std::move(id), fmt::format("you may count {}", what));
     return lack_because(
@@ -98,12 +98,12 @@ class FactFinder {
   MachineFact counters(const events::Pmu* type) {
     std::string id = type != nullptr ? "counters/" + type->name : "counters";
     const std::uint64_t on_type = type != nullptr ? std::uint64_t{type->type} << kPmuTypeShift : 0;
-    const events::Encoding encoding{
-        kernel::user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_INSTRUCTIONS),
-        events::PmuKind::core};
+    const auto attr = [&](std::uint64_t config) {
+      return kernel::user_mode_attr(PERF_TYPE_HARDWARE, on_type | config);
+    };
+    const events::Encoding encoding{attr(PERF_COUNT_HW_INSTRUCTIONS), events::PmuKind::core};
     if (const int error = kernel::EventFd(machine_.kernel, disabled(encoding.attr), {}).error()) {
-      return lack_because(std::move(id),
-                          explainer_.explain(error, encoding, attach::Access::user_mode),
+      return lack_because(std::move(id), explainer_.explain(error, encoding, Access::user_mode),
                           error == ENOENT ? kGetAPmu : "see user-mode, or stop other profilers");
     }
 
@@ -112,9 +112,8 @@ class FactFinder {
       return lack(std::move(id), "not measured: none of its CPUs is online and open to us",
                   "run this where it may use one of them");
     }
-    MachineFact fact = measure_counters(
-        std::move(id), encoding.attr,
-        kernel::user_mode_attr(PERF_TYPE_HARDWARE, on_type | PERF_COUNT_HW_CPU_CYCLES));
+    MachineFact fact =
+        measure_counters(std::move(id), encoding.attr, attr(PERF_COUNT_HW_CPU_CYCLES));
     machine_.kernel.set_affinity(home);
     if (type != nullptr) fact.detail += fmt::format(" (CPUs {})", type->cpus.to_string());
     return fact;
@@ -122,21 +121,19 @@ class FactFinder {
 
   MachineFact measure_counters(std::string id, const perf_event_attr& instructions,
                                const perf_event_attr& cycles) {
+    const RuleContext context(machine_.kernel, harness_);
     try {
-      const std::size_t plain =
-          largest_group(machine_.kernel, harness_, instructions, instructions);
+      const std::size_t plain = largest_group(context, instructions, instructions);
       if (plain == 0) {
         return lack(std::move(id), "no hardware counter is free, or none counts",
                     "stop other profilers, and run `sudo sysctl kernel.nmi_watchdog=0`");
       }
-      MachineFact fact =
-          have(std::move(id), fmt::format("{} hardware events fit in a group", plain));
-      fact.value = static_cast<std::int64_t>(plain);
+      std::string detail = fmt::format("{} hardware events fit in a group", plain);
       if (kernel::EventFd(machine_.kernel, disabled(cycles), {}).error() == 0 &&
-          largest_group(machine_.kernel, harness_, cycles, instructions) > plain) {
-        fact.detail += ", and cycles besides";
+          largest_group(context, cycles, instructions) > plain) {
+        detail += ", and cycles besides";
       }
-      return fact;
+      return {std::move(id), true, std::move(detail), "", static_cast<std::int64_t>(plain)};
     } catch (const RuleAborted& aborted) {
       return lack(std::move(id), "not measured: " + aborted.verdict.seen,
                   "see the rules oversized-group and full-group");

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-#include "check/rules.hpp"
+#include "check/rule_support.hpp"
 
 namespace forge_stat::check {
 
@@ -15,6 +15,10 @@ inline std::string test_name(const testing::TestParamInfo<Rule>& info) {
   std::string name(info.param.id);
   std::replace(name.begin(), name.end(), '-', '_');
   return name;
+}
+
+inline bool needs_pmu(const Rule& rule) {
+  return std::ranges::count(hardware_rules(), rule.id, &Rule::id) > 0;
 }
 
 inline std::string describe(const RuleVerdict& verdict) {

@@ -51,7 +51,7 @@ TEST_P(Fake, Keeps) {
 TEST_P(Fake, SkipsOnlyWhatCannotBeTried) {
   const Rule& rule = GetParam();
   expect_outcome("no PMU", fake::machine_without_pmu(), rule,
-                 rule.needs_pmu ? RuleOutcome::skip : RuleOutcome::pass);
+                 needs_pmu(rule) ? RuleOutcome::skip : RuleOutcome::pass);
 
   Machine user = fake::x86_machine();
   user.privileged = false;
@@ -140,26 +140,28 @@ TEST(FakeKernel, FailsATestThatLeaksOrClosesTwice) {
 TEST(FakeKernel, SharesOneCounterEvenly) {
   FakeKernel kernel(fake::x86_machine(1));
   kernel.spawn(7);
-  Events events(kernel);
+  fake::FakeHarness harness(kernel);
+  RuleContext context(kernel, harness);
   std::array<int, 3> fds{};
-  for (int& fd : fds) fd = events.open(instructions_on(0), -1, {.pid = 7});
+  for (int& fd : fds) fd = context.open(instructions_on(0), -1, {.pid = 7});
   kernel.run(7, 0, 24 * kMillisecond, {fake::instructions(900)});
   for (const int fd : fds) {
-    EXPECT_EQ(events.read(fd).to_string(), "300, running 8000000 of 24000000 ns");
+    EXPECT_EQ(context.read(fd).to_string(), "300, running 8000000 of 24000000 ns");
   }
 }
 
 TEST(FakeKernel, DividesATaskBetweenCoreTypes) {
   FakeKernel kernel(fake::hybrid_machine());
   kernel.spawn(7);
-  Events events(kernel);
-  const int big = events.open(instructions_on(fake::kBigCoreType), -1, {.pid = 7});
-  const int small = events.open(instructions_on(fake::kSmallCoreType), -1, {.pid = 7});
-  EXPECT_EQ(events.try_open(instructions_on(fake::kSmallCoreType), big, {.pid = 7}), -EINVAL);
+  fake::FakeHarness harness(kernel);
+  RuleContext context(kernel, harness);
+  const int big = context.open(instructions_on(fake::kBigCoreType), -1, {.pid = 7});
+  const int small = context.open(instructions_on(fake::kSmallCoreType), -1, {.pid = 7});
+  EXPECT_EQ(context.try_open(instructions_on(fake::kSmallCoreType), big, {.pid = 7}), -EINVAL);
   kernel.run(7, 0, 30, {fake::instructions(5)});
   kernel.run(7, 2, 10, {fake::instructions(4)});
-  EXPECT_EQ(events.read(big).to_string(), "5, running 30 of 40 ns");
-  EXPECT_EQ(events.read(small).to_string(), "4, running 10 of 40 ns");
+  EXPECT_EQ(context.read(big).to_string(), "5, running 30 of 40 ns");
+  EXPECT_EQ(context.read(small).to_string(), "4, running 10 of 40 ns");
 }
 
 TEST(FakeKernel, CountsCpusCgroupsAndSockets) {
@@ -169,21 +171,22 @@ TEST(FakeKernel, CountsCpusCgroupsAndSockets) {
   kernel.spawn(7);
   kernel.spawn(8);
   kernel.move_to_cgroup(7, "/proc/inner");
-  Events events(kernel);
+  fake::FakeHarness harness(kernel);
+  RuleContext context(kernel, harness);
   const perf_event_attr uncore = with_kernel(kernel::user_mode_attr(20, 1));
-  EXPECT_EQ(events.try_open(uncore), -EINVAL);
-  EXPECT_EQ(events.try_open(faults(), -1, {-1, 1}), -ENODEV);
-  const int cpu = events.open(faults(), -1, {-1, 3});
-  const int cgroup = events.open(faults(), -1, {folder.get(), 3, true});
-  const int near = events.open(uncore, -1, {-1, 2});
-  const int far = events.open(uncore, -1, {-1, 0});
+  EXPECT_EQ(context.try_open(uncore), -EINVAL);
+  EXPECT_EQ(context.try_open(faults(), -1, {-1, 1}), -ENODEV);
+  const int cpu = context.open(faults(), -1, {-1, 3});
+  const int cgroup = context.open(faults(), -1, {folder.get(), 3, true});
+  const int near = context.open(uncore, -1, {-1, 2});
+  const int far = context.open(uncore, -1, {-1, 0});
   kernel.run(7, 3, 10, {fake::page_faults(1), {20, 1, 6}});
   kernel.run(8, 3, 20, {fake::page_faults(2)});
   kernel.idle(40);
-  EXPECT_EQ(events.read(cpu).to_string(), "3, running 70 of 70 ns");
-  EXPECT_EQ(events.read(cgroup).to_string(), "1, running 10 of 10 ns");
-  EXPECT_EQ(events.read(near).count(), 6U);
-  EXPECT_EQ(events.read(far).count(), 0U);
+  EXPECT_EQ(context.read(cpu).to_string(), "3, running 70 of 70 ns");
+  EXPECT_EQ(context.read(cgroup).to_string(), "1, running 10 of 10 ns");
+  EXPECT_EQ(context.read(near).count(), 6U);
+  EXPECT_EQ(context.read(far).count(), 0U);
 }
 
 }  // namespace

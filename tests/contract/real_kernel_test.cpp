@@ -28,7 +28,7 @@ TEST_P(RealKernel, Keeps) {
   EXPECT_TRUE(kernel::linux_kernel().affinity() == affinity);
 
   if (verdict.outcome == RuleOutcome::skip) {
-    ASSERT_FALSE(rule.needs_pmu && pmu_expected()) << verdict.seen;
+    ASSERT_FALSE(needs_pmu(rule) && pmu_expected()) << verdict.seen;
     GTEST_SKIP() << verdict.seen;
   }
   std::puts(describe(verdict).c_str());
@@ -58,7 +58,7 @@ void expect_a_sound_kernel(const char* format, Outcomes (*read)(std::string_view
   if (user || !pmu_expected()) return;
   const std::vector<Rule> rules = all_rules();
   for (std::size_t i = 0; i < rules.size(); ++i) {
-    EXPECT_FALSE(rules[i].needs_pmu && outcomes[i].second == "skip") << finished.out;
+    EXPECT_FALSE(needs_pmu(rules[i]) && outcomes[i].second == "skip") << finished.out;
   }
 }
 
