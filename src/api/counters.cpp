@@ -52,7 +52,7 @@ class ProcessMark {
     if (mark_ != nullptr) munmap(mark_, 1);
   }
 
-  [[nodiscard]] bool is_here() const noexcept {
+  [[nodiscard]] bool is_current() const noexcept {
     return (mark_ != nullptr && *mark_) || getpid() == pid_;
   }
 
@@ -128,13 +128,13 @@ struct Counters::State {
     if (depth > 0) check_target();
   }
 
-  void move(Origin& origin) noexcept {
+  void move_to_now(Origin& origin) noexcept {
     if (!fresh) refresh();
     origin.snapshot = now;  // The sizes are equal, so this allocates nothing.
     origin.regions = regions;
   }
 
-  // Once a task is reaped /proc forgets it, and nobody was polling.
+  // /proc forgets the times of a reaped task, and the library does not poll to save them in time.
   void check_target() noexcept {
     if (timed_task == 0 || timed_task == gettid()) return;
     target_gone = target_gone || (kill(timed_task, 0) != 0 && errno == ESRCH);
@@ -150,7 +150,7 @@ struct Counters::State {
 
   // A forked child shares the descriptors, and toggling them would stop the parent's counting.
   [[nodiscard]] bool may_toggle() const noexcept {
-    return opener.is_here() || meter.reads_in_user_space();
+    return opening_process.is_current() || meter.reads_in_user_space();
   }
 
   const Results& fill(Results& results, const Origin& origin) noexcept {
@@ -183,7 +183,7 @@ struct Counters::State {
   const attach::Target target;
   const count::Plan plan;
   count::Meter meter;
-  const impl::ProcessMark opener;
+  const impl::ProcessMark opening_process;
   pid_t timed_task = 0;
   std::vector<count::RowSum> row_sums;
 
@@ -268,6 +268,7 @@ Counters::~Counters() = default;
 }
 
 const Results& Counters::read() noexcept {
+  using namespace count::record_layout;
   State& state = *state_;
   if (!state.shortcut_ready || state.fresh) return state.read_in_full();
 
@@ -275,16 +276,14 @@ const Results& Counters::read() noexcept {
   long got = 0;
   if (state.shortcut.in_user_space) {
     state.meter.read(state.now);
-    got = static_cast<long>(now[count::record_layout::kReadResult]);
+    got = static_cast<long>(now[kReadResult]);
   } else {
     // The system call is made from here because each return after it is mispredicted.
     got = kernel::raw_syscall(SYS_read, long{state.shortcut.fd}, now + 1, state.shortcut.bytes);
   }
   const std::uint64_t* start = state.start.snapshot.reading.data();
-  const std::uint64_t enabled =
-      now[count::record_layout::kEnabled] - start[count::record_layout::kEnabled];
-  const std::uint64_t running =
-      now[count::record_layout::kRunning] - start[count::record_layout::kRunning];
+  const std::uint64_t enabled = now[kEnabled] - start[kEnabled];
+  const std::uint64_t running = now[kRunning] - start[kRunning];
   if (got <= 0 || enabled != running) return state.read_in_full();
   std::size_t at = state.shortcut.first_value;
   for (Count& count : state.totals.counts_) {
@@ -298,17 +297,17 @@ const Results& Counters::read() noexcept {
 }
 
 void Counters::reset() noexcept {
-  state_->move(state_->start);
+  state_->move_to_now(state_->start);
   state_->shortcut_ready = false;
 }
 
-void Counters::set_mark() noexcept { state_->move(state_->mark); }
+void Counters::set_mark() noexcept { state_->move_to_now(state_->mark); }
 
 const Results& Counters::since_mark() noexcept {
   return state_->fill(state_->region, state_->mark);
 }
 
-// The least is the cost without interruptions, and taking off more could hide real work.
+// The least count of an empty region is its undisturbed cost. Taking off more could hide real work.
 void Counters::learn_overhead(const Results& empty_region, bool first) noexcept {
   State& state = *state_;
   state.calibrated = true;

@@ -16,9 +16,6 @@ class AtomicFile {
  public:
   // Throws Error now if it could not be written later. Leaves nothing on disk meanwhile.
   explicit AtomicFile(std::string path);
-
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile() { discard(); }
 
   void write(std::string_view content);

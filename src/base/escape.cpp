@@ -1,5 +1,6 @@
 #include "base/escape.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -79,16 +80,12 @@ std::string quote(std::string_view text) { return "'" + printable(text) + "'"; }
 std::string csv_field(std::string_view text, std::string_view separator) {
   std::string out = printable(text);
   const char filler = separator.find('_') == std::string_view::npos ? '_' : '?';
-  for (char& c : out) {
-    if (c == '"') c = filler;
-  }
+  std::ranges::replace(out, '"', filler);
   for (std::size_t at = 0; !separator.empty() && (at = out.find(separator, at)) != out.npos;) {
     out.replace(at++, separator.size(), 1, filler);
   }
   const std::size_t first = out.find_first_not_of(' ');
-  if (first != out.npos && std::string_view("=+-@").find(out[first]) != std::string_view::npos) {
-    out[first] = filler;
-  }
+  if (first != out.npos && first == out.find_first_of("=+-@")) out[first] = filler;
   return out;
 }
 

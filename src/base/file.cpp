@@ -52,8 +52,7 @@ std::optional<std::string> read_file(const std::string& path, std::size_t most_b
 
 std::optional<std::string> read_trimmed(const std::string& path) {
   const auto text = read_file(path);
-  if (!text) return std::nullopt;
-  return std::string(trim(*text));
+  return text ? std::optional<std::string>(trim(*text)) : std::nullopt;
 }
 
 std::optional<std::int64_t> read_integer(const std::string& path) {
@@ -74,6 +73,10 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path) {
   }
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> list_folder_or_empty(const std::string& path) {
+  return list_folder(path).value_or(std::vector<std::string>());
 }
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }

@@ -22,6 +22,7 @@ std::optional<std::int64_t> read_integer(const std::string& path);
 
 // The names in a folder, sorted, without "." and "..".
 std::optional<std::vector<std::string>> list_folder(const std::string& path);
+std::vector<std::string> list_folder_or_empty(const std::string& path);
 
 bool file_exists(const std::string& path);
 
@@ -34,7 +35,7 @@ std::string temporary_folder();
 // A new file there that has no name, and so goes when it is closed. On failure errno has the cause.
 Fd open_temporary_file();
 
-// Returns 0 if so many more descriptors could be opened, and otherwise the errno.
+// Returns 0 if `count` more descriptors could be opened, and otherwise the errno.
 int check_spare_descriptors(std::size_t count);
 
 // Whether our parent left this descriptor open for `access`, O_RDONLY or O_WRONLY.

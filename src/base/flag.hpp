@@ -2,9 +2,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,9 +29,9 @@ using FlagAction = std::function<void(const FlagUse&)>;
 FlagAction set(bool& option);
 FlagAction set(std::optional<std::string>& option);
 
-inline constexpr bool kOurs = false;  // For Flag::from_perf.
+inline constexpr bool kOurs = false;  // Flag::from_perf, for a flag that perf does not have.
 
-// Whoever has an option describes its flag with this, and the command line layer parses it.
+// The layer that owns an option describes its flag with this, and the command line layer parses it.
 struct Flag {
   std::string_view name;
   char letter = 0;

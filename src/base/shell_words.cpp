@@ -23,7 +23,7 @@ class ShellSplitter {
       const char next = take();
       if (is_among(next, " \t\n")) {
         end_word();
-        if (next == '\n' && !result_.words.empty() && !trim(rest_).empty()) ignore(next);
+        if (next == '\n' && !result_.words.empty() && !trim(rest_).empty()) note_ignored(next);
       } else if (next == '#' && !word_) {
         rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
       } else if (next == '\'' || next == '"') {
@@ -31,7 +31,7 @@ class ShellSplitter {
       } else if (next == '\\' && !rest_.empty()) {
         take_escaped();
       } else {
-        if (is_among(next, "|&;<>()$`*?") || (next == '~' && !word_)) ignore(next);
+        if (is_among(next, "|&;<>()$`*?") || (next == '~' && !word_)) note_ignored(next);
         word() += next;
       }
     }
@@ -52,7 +52,7 @@ class ShellSplitter {
     if (word_) result_.words.push_back(*std::exchange(word_, std::nullopt));
   }
 
-  void ignore(char character) {
+  void note_ignored(char character) {
     if (result_.ignored == 0) result_.ignored = character;
   }
 
@@ -70,7 +70,7 @@ class ShellSplitter {
         take_escaped();
         continue;
       }
-      if (mark == '"' && is_among(next, "$`")) ignore(next);
+      if (mark == '"' && is_among(next, "$`")) note_ignored(next);
       word() += next;
     }
     throw Error(fmt::format("the command {} has a {} that is not closed", quote(line_), mark));

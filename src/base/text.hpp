@@ -17,7 +17,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // The runs of characters between white space.
 std::vector<std::string_view> words(std::string_view text);
 
-// Takes the first of them off the front of `text`. Empty when there is none.
+// Takes the first word off the front of `text`. Empty when there is none.
 std::string_view take_word(std::string_view& text);
 
 std::string join(std::span<const std::string> pieces, std::string_view separator);
@@ -25,7 +25,7 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
 // "0-3,8", from numbers in ascending order.
 std::string join_ranges(std::span<const int> numbers, std::string_view separator);
 
-// How many decimals move `value` up to `least` or more: with 1, they show its first digit.
+// How often, up to `most`, `value` must be multiplied by 10 to reach `least`: 3 for 0.004 and 1.
 int decimals_to_reach(double value, double least, int most);
 
 // Empty if it is not set.

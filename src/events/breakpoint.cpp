@@ -1,6 +1,6 @@
-#include "events/breakpoint.hpp"
-
 #include <linux/hw_breakpoint.h>
+
+#include <bit>
 
 #include "base/text.hpp"
 #include "events/generic.hpp"
@@ -16,24 +16,17 @@ constexpr std::uint64_t kExecuteLength = HW_BREAKPOINT_LEN_4;
 #endif
 
 std::uint32_t access_type(std::string_view letters) {
-  std::uint32_t type = 0;
-  for (const char letter : letters) {
-    if (letter == 'r') type |= HW_BREAKPOINT_R;
-    if (letter == 'w') type |= HW_BREAKPOINT_W;
-    if (letter == 'x') type |= HW_BREAKPOINT_X;
-  }
-  const bool valid = letters.size() == 1 ? type != 0 : letters == "rw" || letters == "wr";
-  if (!valid) {
-    throw EventTextError(letters, "invalid breakpoint access " + brief(letters),
-                         "use r, w, rw or x");
-  }
-  return type;
+  if (letters == "r") return HW_BREAKPOINT_R;
+  if (letters == "w") return HW_BREAKPOINT_W;
+  if (letters == "x") return HW_BREAKPOINT_X;
+  if (letters == "rw" || letters == "wr") return HW_BREAKPOINT_RW;
+  throw EventTextError(letters, "invalid breakpoint access " + brief(letters), "use r, w, rw or x");
 }
 
 // Which lengths the CPU can watch is left to the kernel; these are all that any can.
 std::uint64_t length(std::string_view text) {
   const std::uint64_t bytes = parse_unsigned(text, 0).value_or(0);
-  if (bytes == 0 || (bytes > HW_BREAKPOINT_LEN_8 && (bytes & (bytes - 1)) != 0)) {
+  if (bytes == 0 || (bytes > HW_BREAKPOINT_LEN_8 && !std::has_single_bit(bytes))) {
     throw EventTextError(text, "invalid breakpoint length " + brief(text), "use 1, 2, 4 or 8");
   }
   return bytes;
@@ -41,8 +34,9 @@ std::uint64_t length(std::string_view text) {
 
 }  // namespace
 
-perf_event_attr breakpoint_attr(std::string_view name) {
-  const std::string_view rest = name.substr(kBreakpointPrefix.size());
+std::optional<perf_event_attr> find_breakpoint(std::string_view name) {
+  if (!name.starts_with("mem:")) return std::nullopt;
+  const std::string_view rest = name.substr(name.find(':') + 1);
   const std::size_t colon = rest.find(':');
   const std::string_view range = rest.substr(0, colon);
   const std::size_t slash = range.find('/');

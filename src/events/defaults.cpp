@@ -12,9 +12,7 @@ std::vector<EventGroup> Resolver::defaults(bool counts_cpus) {
   text += ",context-switches,cpu-migrations,page-faults,cycles";
   for (const char* stall : {"stalled-cycles-frontend", "stalled-cycles-backend"}) {
     const auto has_it = [&](const Pmu* core) { return core->alias(stall).has_value(); };
-    if (!cores.empty() && std::ranges::all_of(cores, has_it)) {
-      text.append(",").append(stall);
-    }
+    if (!cores.empty() && std::ranges::all_of(cores, has_it)) text.append(",").append(stall);
   }
   return resolve(text + ",instructions,branches,branch-misses");
 }

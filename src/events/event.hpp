@@ -27,7 +27,7 @@ inline bool is_bound_to_cpus(PmuKind kind) { return kind >= PmuKind::hybrid_core
 
 // How one PMU is asked for an event.
 struct Encoding {
-  // Holds what the name and its modifiers say. The opener adds disabled, inherit, enable_on_exec
+  // Holds what the name and its modifiers say. Opening it adds disabled, inherit, enable_on_exec
   // and read_format, and moves pinned and exclusive to the group's leader.
   perf_event_attr attr{};
   PmuKind kind = PmuKind::software;
@@ -45,8 +45,8 @@ struct Event {
   bool refused = false;             // `unavailable` is for lack of permission.
 
   Role role = Role::other;
-  std::string unit;    // Of count × scale: "ns" for tool clocks, "bytes", "Joules". Clocks: "ns".
-  double scale = 1.0;  // From sysfs.
+  std::string unit;       // Of count × scale: "ns" for clocks and times, "bytes", "Joules".
+  double scale = 1.0;     // From sysfs.
   bool snapshot = false;  // It gives a current value, not a running total.
 
   std::string filter;  // For tracepoints.

@@ -3,11 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "events/breakpoint.hpp"
 #include "events/generic.hpp"
 #include "events/glob.hpp"
 #include "events/pfm.hpp"
-#include "events/suggestions.hpp"
 #include "events/terms.hpp"
 #include "events/text_error.hpp"
 
@@ -21,12 +19,12 @@ bool has_tracepoint_form(std::string_view name) {
 // Spaces may stand between terms, but a row's name must stay on one line.
 std::string one_line(std::string_view text) {
   std::string line(text);
-  std::replace_if(line.begin(), line.end(), [](char c) { return c >= '\t' && c <= '\r'; }, ' ');
+  std::ranges::replace_if(line, [](char c) { return c >= '\t' && c <= '\r'; }, ' ');
   return line;
 }
 
-NameMatch single(const EventSpec& spec, Event event, std::string_view letters,
-                 const Modifiers& others = {}) {
+NameMatch single_match(const EventSpec& spec, Event event, std::string_view letters,
+                       const Modifiers& others = {}) {
   event.name = one_line(chosen_name(spec.terms).value_or(spec.text));
   NameMatch match{{}, others};
   match.is_tracepoint =
@@ -47,12 +45,12 @@ bool suffix_belongs_to_pfm(const PfmEvent& event, std::string_view suffix) {
 NameMatch EventFinder::find(const EventSpec& spec) {
   if (auto event = built_in(spec.name)) {
     check_plain_terms(spec.terms);
-    return single(spec, std::move(*event), spec.modifiers);
+    return single_match(spec, std::move(*event), spec.modifiers);
   }
   if (spec.name.find(':') == std::string_view::npos) {
     auto event = spec.has_terms ? pmu_.from_pmu(spec.name, spec.terms) : std::nullopt;
     if (!event) event = pmu_.from_alias(spec.name, spec.terms);
-    if (event) return single(spec, std::move(*event), spec.modifiers);
+    if (event) return single_match(spec, std::move(*event), spec.modifiers);
   }
   TracepointMatches matches;
   if (has_tracepoint_form(spec.name)) {
@@ -62,7 +60,7 @@ NameMatch EventFinder::find(const EventSpec& spec) {
   if (auto match = vendor(spec, false)) return std::move(*match);
   if (!matches.problem.empty() && pfm_encode(spec.name).problem.empty()) {
     check_plain_terms(spec.terms);
-    NameMatch match = single(spec, {}, spec.modifiers);
+    NameMatch match = single_match(spec, {}, spec.modifiers);
     match.events[0].unavailable = matches.problem;
     match.events[0].refused = matches.refused;
     match.is_tracepoint = true;
@@ -87,7 +85,7 @@ std::optional<Event> EventFinder::built_in(std::string_view name) {
   if (const auto tool = find_tool(name)) {
     return Event{.tool = tool, .unit = tool == Tool::max_rss ? "bytes" : "ns"};
   }
-  if (name.starts_with(kBreakpointPrefix)) return pmu_.from_attr(breakpoint_attr(name));
+  if (const auto attr = find_breakpoint(name)) return pmu_.from_attr(*attr);
   if (const auto attr = find_generic(name)) return pmu_.from_attr(*attr);
   return std::nullopt;
 }
@@ -118,13 +116,13 @@ std::optional<NameMatch> EventFinder::vendor(const EventSpec& spec, bool prefer_
   if (!spec.has_terms && !spec.modifiers.empty()) {
     const auto whole = pfm_encode(spec.text).event;
     if (whole && (prefer_pfm_syntax || suffix_belongs_to_pfm(*whole, spec.modifiers))) {
-      return single(spec, pmu_.from_vendor_attr(whole->attr), {}, whole->modifiers);
+      return single_match(spec, pmu_.from_vendor_attr(whole->attr), {}, whole->modifiers);
     }
   }
   const auto event = pfm_encode(spec.name).event;
   if (!event) return std::nullopt;
   check_plain_terms(spec.terms);
-  return single(spec, pmu_.from_vendor_attr(event->attr), spec.modifiers, event->modifiers);
+  return single_match(spec, pmu_.from_vendor_attr(event->attr), spec.modifiers, event->modifiers);
 }
 
 // In cycles:x and sched:sched_switch:x the name is right, and the fault is in what follows it.
@@ -146,14 +144,12 @@ void EventFinder::reject_bad_modifiers(const EventSpec& spec) {
 
 void EventFinder::reject_unknown(const EventSpec& spec) {
   if (spec.has_terms && spec.name.find(':') == std::string_view::npos) {
-    throw EventTextError(spec.name, "unknown PMU " + brief(spec.name),
-                         pmu_hint(spec.name, pmu_.pmus()));
+    throw EventTextError(spec.name, "unknown PMU " + brief(spec.name), pmu_hint(spec.name));
   }
   if (has_tracepoint_form(spec.name) && is_glob(spec.name)) {
     throw EventTextError(spec.name, "no tracepoint matches " + brief(spec.name));
   }
-  throw EventTextError(spec.name, "unknown event " + brief(spec.name),
-                       event_hint(spec.name, pmu_.pmus(), tracefs_));
+  throw EventTextError(spec.name, "unknown event " + brief(spec.name), event_hint(spec.name));
 }
 
 }  // namespace forge_stat::events

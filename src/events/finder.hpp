@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -37,6 +38,10 @@ class EventFinder {
   std::optional<NameMatch> vendor(const EventSpec& spec, bool prefer_pfm_syntax);
   void reject_bad_modifiers(const EventSpec& spec);
   [[noreturn]] void reject_unknown(const EventSpec& spec);
+
+  // The hint that is printed under an unknown event or PMU. It may be empty.
+  std::string event_hint(std::string_view typed);
+  std::string pmu_hint(std::string_view typed);
 
   PmuEvents pmu_;
   Tracefs tracefs_;

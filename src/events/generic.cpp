@@ -1,5 +1,6 @@
 #include "events/generic.hpp"
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -9,6 +10,8 @@
 
 namespace forge_stat::events {
 namespace {
+
+using kernel::make_attr;
 
 // In the order of enum Tool.
 constexpr std::array<std::string_view, 4> kTools{"duration_time", "user_time", "system_time",
@@ -135,10 +138,9 @@ void add_names(std::span<const Named> table, std::vector<std::string>& names) {
 }  // namespace
 
 std::optional<Tool> find_tool(std::string_view name) {
-  for (std::size_t index = 0; index < kTools.size(); ++index) {
-    if (name == kTools[index]) return static_cast<Tool>(index);
-  }
-  return std::nullopt;
+  const auto* found = std::ranges::find(kTools, name);
+  if (found == kTools.end()) return std::nullopt;
+  return static_cast<Tool>(found - kTools.begin());
 }
 
 std::optional<std::uint64_t> raw_code(std::string_view name) {
@@ -147,12 +149,10 @@ std::optional<std::uint64_t> raw_code(std::string_view name) {
 }
 
 std::optional<perf_event_attr> find_generic(std::string_view name) {
-  if (const auto config = index_of(kSoftware, name))
-    return kernel::make_attr(PERF_TYPE_SOFTWARE, *config);
-  if (const auto config = index_of(kHardware, name))
-    return kernel::make_attr(PERF_TYPE_HARDWARE, *config);
-  if (const auto config = cache_config(name)) return kernel::make_attr(PERF_TYPE_HW_CACHE, *config);
-  if (const auto config = raw_code(name)) return kernel::make_attr(PERF_TYPE_RAW, *config);
+  if (const auto config = index_of(kSoftware, name)) return make_attr(PERF_TYPE_SOFTWARE, *config);
+  if (const auto config = index_of(kHardware, name)) return make_attr(PERF_TYPE_HARDWARE, *config);
+  if (const auto config = cache_config(name)) return make_attr(PERF_TYPE_HW_CACHE, *config);
+  if (const auto config = raw_code(name)) return make_attr(PERF_TYPE_RAW, *config);
   return std::nullopt;
 }
 

@@ -17,6 +17,9 @@ std::optional<Tool> find_tool(std::string_view name);
 // lacks.
 std::optional<perf_event_attr> find_generic(std::string_view name);
 
+// Encodes mem:ADDR[/LEN][:rwx]. Nothing without that prefix. Throws EventTextError.
+std::optional<perf_event_attr> find_breakpoint(std::string_view name);
+
 // The code of "r1a" or "r0x1a".
 std::optional<std::uint64_t> raw_code(std::string_view name);
 

@@ -30,7 +30,7 @@ struct EncodeRequest {
 // most runs do not need it. It has global state, so it is loaded once and used under a lock.
 struct Library {
   void* handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
-  const char* problem = nullptr;
+  std::string_view problem;
   mutable std::mutex mutex;
 
   void* symbol(const char* name) {
@@ -51,7 +51,7 @@ struct Library {
 #undef FORGE_STAT_BIND
 
   Library() {
-    if (problem != nullptr || initialize() == PFM_SUCCESS) return;
+    if (!problem.empty() || initialize() == PFM_SUCCESS) return;
     problem = "libpfm4 could not start, so vendors' event names are unknown";
   }
 };
@@ -97,9 +97,8 @@ Modifiers modifiers_in(std::string_view name, const perf_event_attr& attr) {
 
 std::optional<pfm_event_info_t> event_at(const Library& pfm, int index) {
   pfm_event_info_t info{.size = sizeof info};
-  if (index < 0 || pfm.get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
-    return std::nullopt;
-  return info;
+  if (index >= 0 && pfm.get_event_info(index, PFM_OS_NONE, &info) == PFM_SUCCESS) return info;
+  return std::nullopt;
 }
 
 std::vector<std::string> with_unit_masks(const Library& pfm, std::string_view name,
@@ -147,7 +146,7 @@ std::vector<std::string> event_names(const Library& pfm, std::string_view prefix
 
 PfmAnswer pfm_encode(std::string_view name) {
   const Library& pfm = library();
-  if (pfm.problem != nullptr) return {};
+  if (!pfm.problem.empty()) return {};
   const std::scoped_lock lock(pfm.mutex);
   perf_event_attr attr = kernel::make_attr(0, 0);
   char* full_name = nullptr;
@@ -165,14 +164,11 @@ PfmAnswer pfm_encode(std::string_view name) {
   return {std::move(event)};
 }
 
-std::string pfm_load_problem() {
-  const char* problem = library().problem;
-  return problem != nullptr ? problem : "";
-}
+std::string pfm_load_problem() { return std::string(library().problem); }
 
 std::vector<std::string> pfm_present_names() {
   const Library& pfm = library();
-  if (pfm.problem != nullptr) return {};
+  if (!pfm.problem.empty()) return {};
   const std::scoped_lock lock(pfm.mutex);
   std::vector<std::string> names;
   for_each_event(pfm, is_present, [&](const auto& pmu, const auto& event) {
@@ -186,7 +182,7 @@ std::vector<std::string> pfm_present_names() {
 
 std::vector<std::string> pfm_names_like(std::string_view typed) {
   const Library& pfm = library();
-  if (pfm.problem != nullptr) return {};
+  if (!pfm.problem.empty()) return {};
   const std::scoped_lock lock(pfm.mutex);
   const std::string name = without_masks(typed);
   if (const auto event = event_at(pfm, pfm.find_event(name.c_str()))) {
@@ -199,7 +195,7 @@ std::vector<std::string> pfm_names_like(std::string_view typed) {
 
 std::string pfm_why_unknown(std::string_view typed) {
   const Library& pfm = library();
-  if (pfm.problem != nullptr) return pfm.problem;
+  if (!pfm.problem.empty()) return std::string(pfm.problem);
   const std::scoped_lock lock(pfm.mutex);
   const std::string name = lower(without_masks(typed));
   if (pfm.find_event(name.c_str()) >= 0) return "";

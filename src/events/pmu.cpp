@@ -50,8 +50,7 @@ void classify(Pmu& pmu) {
 }
 
 void mark_hybrid(std::vector<Pmu>& pmus, const std::string& online_path) {
-  const auto is_core = [](const Pmu& pmu) { return pmu.is_core(); };
-  if (std::ranges::count_if(pmus, is_core) < 2) return;
+  if (std::ranges::count_if(pmus, &Pmu::is_core) < 2) return;
   const auto online = CpuSet::read(online_path);
   for (Pmu& pmu : pmus) {
     if (!pmu.is_core()) continue;
@@ -93,16 +92,14 @@ std::string_view Pmu::family() const {
 
 const std::vector<std::string>& Pmu::alias_names() const {
   if (!alias_names_) {
-    alias_names_ = list_folder(path + "/events").value_or(std::vector<std::string>());
+    alias_names_ = list_folder_or_empty(path + "/events");
     std::erase_if(*alias_names_, is_alias_attribute);
   }
   return *alias_names_;
 }
 
 const std::vector<std::string>& Pmu::format_names() const {
-  if (!format_names_) {
-    format_names_ = list_folder(path + "/format").value_or(std::vector<std::string>());
-  }
+  if (!format_names_) format_names_ = list_folder_or_empty(path + "/format");
   return *format_names_;
 }
 
@@ -124,9 +121,8 @@ std::optional<PmuAlias> Pmu::alias(std::string_view wanted) const {
 }
 
 std::optional<PmuFormat> Pmu::format(std::string_view wanted) const {
-  const auto& names = format_names();
-  const auto listed = std::ranges::find(names, wanted);
-  if (listed == names.end()) return std::nullopt;
+  const auto listed = std::ranges::find(format_names(), wanted);
+  if (listed == format_names().end()) return std::nullopt;
   const std::string file = path + "/format/" + *listed;
   const std::string text = must_read(file);
   const auto found = PmuFormat::parse(text);
@@ -141,7 +137,7 @@ Pmus::Pmus(const Roots& roots)
 const std::vector<Pmu>& Pmus::all() {
   if (all_) return *all_;
   std::vector<Pmu> pmus;
-  for (const std::string& name : list_folder(folder_).value_or(std::vector<std::string>())) {
+  for (const std::string& name : list_folder_or_empty(folder_)) {
     Pmu pmu;
     pmu.name = name;
     pmu.path = folder_ + name;
@@ -183,10 +179,8 @@ std::vector<const Pmu*> Pmus::matching(std::string_view pattern) {
 }
 
 const Pmu* Pmus::with_type(std::uint32_t type) {
-  for (const Pmu& pmu : all()) {
-    if (pmu.type == type) return &pmu;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(all(), type, &Pmu::type);
+  return found != all().end() ? &*found : nullptr;
 }
 
 }  // namespace forge_stat::events

@@ -44,11 +44,11 @@ std::vector<const Pmu*> PmuEvents::chosen_cores() {
 
 Event PmuEvents::from_attr(const perf_event_attr& attr) {
   const bool on_core = is_generic_hardware(attr) || attr.type == PERF_TYPE_RAW;
-  if (on_core && pmus_.is_hybrid()) return spread(attr, chosen_cores());
+  if (on_core && pmus_.is_hybrid()) return attr_on_each(attr, chosen_cores());
   Event event;
   event.encodings.push_back({attr, on_core ? PmuKind::core : PmuKind::software});
   if (attr.type == PERF_TYPE_BREAKPOINT) event.encodings[0].kind = PmuKind::other;
-  return described(std::move(event));
+  return completed(std::move(event));
 }
 
 // On Intel's hybrid CPUs the raw type is cpu_core's own, and its codes mean something else on
@@ -56,7 +56,7 @@ Event PmuEvents::from_attr(const perf_event_attr& attr) {
 Event PmuEvents::from_vendor_attr(const perf_event_attr& attr) {
   if (attr.type < PERF_TYPE_RAW) return from_attr(attr);
   const Pmu* pmu = pmus_.with_type(attr.type);
-  if (pmu != nullptr) return spread(attr, {&pmu, 1});
+  if (pmu != nullptr) return attr_on_each(attr, {&pmu, 1});
   if (attr.type == PERF_TYPE_RAW) return from_attr(attr);
   return unavailable(fmt::format("this machine has no PMU of type {}", attr.type));
 }
@@ -76,7 +76,7 @@ std::optional<Event> PmuEvents::from_pmu(std::string_view pmu, std::span<const T
   const Pmu* first = targets.front();
   std::erase_if(targets, [&](const Pmu* one) { return !knows_terms(*one, terms); });
   if (targets.empty()) targets.push_back(first);
-  return encode(pmu, targets, terms);
+  return terms_on_each(pmu, targets, terms);
 }
 
 std::optional<Event> PmuEvents::from_alias(std::string_view alias,
@@ -89,9 +89,7 @@ std::optional<Event> PmuEvents::from_alias(std::string_view alias,
       if (pmu.is_core() || !pmu.alias(alias)) continue;
       targets.push_back(&pmu);
       const std::string spelling = printable(fmt::format("{}/{}/", pmu.family(), alias));
-      if (std::ranges::count(spellings, spelling) == 0) {
-        spellings.push_back(spelling);
-      }
+      if (std::ranges::count(spellings, spelling) == 0) spellings.push_back(spelling);
     }
     if (targets.empty()) return std::nullopt;
     if (spellings.size() > 1) {
@@ -101,19 +99,19 @@ std::optional<Event> PmuEvents::from_alias(std::string_view alias,
   }
   std::vector<TermSpec> all{{alias}};
   all.insert(all.end(), terms.begin(), terms.end());
-  return encode(alias, targets, all);
+  return terms_on_each(alias, targets, all);
 }
 
-Event PmuEvents::spread(const perf_event_attr& attr, std::span<const Pmu* const> targets) {
+Event PmuEvents::attr_on_each(const perf_event_attr& attr, std::span<const Pmu* const> targets) {
   Event event;
   for (const Pmu* pmu : targets) {
     if (!pmu->is_offline()) event.encodings.push_back(encoding_on(*pmu, attr));
   }
-  return event.encodings.empty() ? offline(*targets.front()) : described(std::move(event));
+  return event.encodings.empty() ? offline(*targets.front()) : completed(std::move(event));
 }
 
-Event PmuEvents::encode(std::string_view place, std::span<const Pmu* const> targets,
-                        std::span<const TermSpec> terms) {
+Event PmuEvents::terms_on_each(std::string_view place, std::span<const Pmu* const> targets,
+                               std::span<const TermSpec> terms) {
   Event event;
   for (const Pmu* pmu : targets) {
     PmuEvent one = encode_terms(*pmu, terms);
@@ -129,11 +127,11 @@ Event PmuEvents::encode(std::string_view place, std::span<const Pmu* const> targ
     event.scale = one.alias.scale;
     event.snapshot = one.alias.snapshot;
   }
-  return event.encodings.empty() ? offline(*targets.front()) : described(std::move(event));
+  return event.encodings.empty() ? offline(*targets.front()) : completed(std::move(event));
 }
 
 // Fills in what follows from the encodings, so that it does not depend on the spelling.
-Event PmuEvents::described(Event event) {
+Event PmuEvents::completed(Event event) {
   event.role = role_of(event.encodings.front());
   for (const Encoding& encoding : std::span(event.encodings).subspan(1)) {
     if (role_of(encoding) != event.role) event.role = Role::other;
@@ -145,10 +143,10 @@ Event PmuEvents::described(Event event) {
 }
 
 Role PmuEvents::role_of(const Encoding& encoding) {
-  if (!is_core_pmu(encoding.kind) || is_generic_hardware(encoding.attr))
-    return generic_role(encoding.attr);
+  const perf_event_attr& attr = encoding.attr;
+  if (!is_core_pmu(encoding.kind) || is_generic_hardware(attr)) return generic_role(attr);
   for (const Pmu* core : pmus_.cores()) {
-    if (encoding.pmu.empty() || encoding.pmu == core->name) return role_on(*core, encoding.attr);
+    if (encoding.pmu.empty() || encoding.pmu == core->name) return role_on(*core, attr);
   }
   return Role::other;
 }

@@ -33,10 +33,10 @@ class PmuEvents {
   std::optional<Event> from_alias(std::string_view alias, std::span<const TermSpec> terms);
 
  private:
-  Event spread(const perf_event_attr& attr, std::span<const Pmu* const> targets);
-  Event encode(std::string_view place, std::span<const Pmu* const> targets,
-               std::span<const TermSpec> terms);
-  Event described(Event event);
+  Event attr_on_each(const perf_event_attr& attr, std::span<const Pmu* const> targets);
+  Event terms_on_each(std::string_view place, std::span<const Pmu* const> targets,
+                      std::span<const TermSpec> terms);
+  Event completed(Event event);
   Role role_of(const Encoding& encoding);
 
   Pmus pmus_;

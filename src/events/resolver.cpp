@@ -61,12 +61,11 @@ std::vector<Event> Resolver::resolve_group(const GroupSpec& group, std::string_v
 }
 
 std::size_t Resolver::core_types_among(const std::vector<EventGroup>& groups) {
+  const auto is_hybrid = [](const Event& event) {
+    return !event.encodings.empty() && event.encodings.front().kind == PmuKind::hybrid_core;
+  };
   for (const EventGroup& group : groups) {
-    for (const Event& event : group.members) {
-      if (!event.encodings.empty() && event.encodings.front().kind == PmuKind::hybrid_core) {
-        return core_types();
-      }
-    }
+    if (std::ranges::any_of(group.members, is_hybrid)) return core_types();
   }
   return 1;
 }
@@ -74,9 +73,8 @@ std::size_t Resolver::core_types_among(const std::vector<EventGroup>& groups) {
 std::size_t Resolver::core_types() {
   Pmus& pmus = finder_.pmu_events().pmus();
   if (!pmus.is_hybrid()) return 1;
-  const auto cores = pmus.cores();
   const auto is_online = [](const Pmu* core) { return !core->is_offline(); };
-  return std::max<std::size_t>(1, std::ranges::count_if(cores, is_online));
+  return std::max<std::size_t>(1, std::ranges::count_if(pmus.cores(), is_online));
 }
 
 }  // namespace forge_stat::events

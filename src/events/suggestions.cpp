@@ -1,10 +1,11 @@
-#include "events/suggestions.hpp"
+// What EventFinder suggests when it does not know a name.
 
 #include <algorithm>
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/finder.hpp"
 #include "events/generic.hpp"
 #include "events/pfm.hpp"
 #include "events/text_error.hpp"
@@ -27,29 +28,29 @@ std::string same_event_elsewhere(std::string_view typed, const std::vector<std::
 
 }  // namespace
 
-std::string event_hint(std::string_view typed, Pmus& pmus, Tracefs& tracefs) {
+std::string EventFinder::event_hint(std::string_view typed) {
   std::vector<std::string> names = generic_names();
-  for (const Pmu& pmu : pmus.all()) append(names, pmu.alias_names());
+  for (const Pmu& pmu : pmu_.pmus().all()) append(names, pmu.alias_names());
   append(names, pfm_names_like(typed));
   std::string hint = suggest(typed, names);
   const std::string rejection = pfm_encode(typed).problem;
   if (hint.empty() && !rejection.empty()) hint = "libpfm4 says: " + rejection;
   // Tracepoints come last, since listing them is slow and may mount tracefs.
   if (hint.empty() && typed.find("::") == std::string_view::npos) {
-    names = tracefs.names();
+    names = tracefs_.names();
     hint = suggest(typed, names, same_event_elsewhere(typed, names));
   }
   if (hint.empty()) hint = pfm_why_unknown(typed);
   return hint.empty() ? "`forge-stat list` shows the names" : hint;
 }
 
-std::string pmu_hint(std::string_view typed, Pmus& pmus) {
+std::string EventFinder::pmu_hint(std::string_view typed) {
   std::vector<std::string> names;
-  for (const Pmu& pmu : pmus.all()) {
+  for (const Pmu& pmu : pmu_.pmus().all()) {
     if (std::ranges::count(names, pmu.family()) == 0) names.emplace_back(pmu.family());
   }
   const std::string all = names.empty() ? "" : "this machine has " + printable(join(names, ", "));
-  for (const Pmu& pmu : pmus.all()) names.push_back(pmu.name);
+  for (const Pmu& pmu : pmu_.pmus().all()) names.push_back(pmu.name);
   append(names, generic_names());
   return suggest(typed, names, all);
 }

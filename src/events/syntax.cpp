@@ -23,7 +23,7 @@ class Parser {
   std::vector<GroupSpec> list() {
     std::vector<GroupSpec> groups{group()};
     while (take(',')) groups.push_back(group());
-    if (at_ < text_.size()) throw unexpected("events are separated by commas");
+    if (!at_end()) throw unexpected("events are separated by commas");
     return groups;
   }
 
@@ -32,7 +32,7 @@ class Parser {
     skip_spaces();
     const std::size_t begin = at_;
     GroupSpec group;
-    const std::string_view name = run(is_word);
+    const std::string_view name = take_while(is_word);
     skip_spaces();
     if (at_opening_bracket()) {
       group.name = name;
@@ -51,22 +51,22 @@ class Parser {
     group.bracketed = true;
     group.members.push_back(event());
     while (take(',')) group.members.push_back(event());
-    if (at_ == text_.size()) {
+    if (at_end()) {
       throw EventTextError(opening, "this group is never closed", fmt::format("add '{}'", closing));
     }
     if (at_opening_bracket()) throw nested();
     if (!take(closing)) throw unexpected(fmt::format("expected ',' or '{}'", closing));
-    if (take(':')) group.modifiers = run(is_word);
+    if (take(':')) group.modifiers = take_while(is_word);
   }
 
   EventSpec event() {
     skip_spaces();
     const std::size_t begin = at_;
     if (at_opening_bracket()) throw nested();
-    if (run(is_word).empty()) throw unexpected("expected an event name");
+    if (take_while(is_word).empty()) throw unexpected("expected an event name");
     if (since(begin).starts_with("mem:") && peek() == '/' && is_digit(peek(1))) {
       ++at_;  // A breakpoint's length, not the start of terms.
-      run(is_word);
+      take_while(is_word);
     }
     EventSpec event;
     event.name = since(begin);
@@ -88,24 +88,23 @@ class Parser {
     if (!take('/')) {
       event.terms.push_back(term());
       while (take(',')) event.terms.push_back(term());
-      if (at_ == text_.size())
-        throw EventTextError(opening, "these terms are never closed", "add '/'");
+      if (at_end()) throw EventTextError(opening, "these terms are never closed", "add '/'");
       if (!take('/')) throw unexpected("expected ',' or '/'");
     }
     if (peek() == ':') throw unexpected("modifiers follow the '/' without a colon");
-    event.modifiers = run(is_word);
+    event.modifiers = take_while(is_word);
   }
 
   TermSpec term() {
     skip_spaces();
-    TermSpec term{run(is_key)};
+    TermSpec term{take_while(is_key)};
     if (term.key.empty()) throw unexpected("expected a term");
     if (!take('=')) return term;
     skip_spaces();
     if (peek() == '\'' || peek() == '"') {
       term.value = quoted();
     } else {
-      term.value = run(is_word);
+      term.value = take_while(is_word);
       if (term.value->empty()) throw unexpected("expected a value");
     }
     return term;
@@ -113,12 +112,11 @@ class Parser {
 
   std::string_view quoted() {
     const std::size_t begin = at_++;
-    while (at_ < text_.size() && peek() != text_[begin]) {
+    while (!at_end() && peek() != text_[begin]) {
       if (is_control(peek())) throw unexpected("a value cannot hold control characters");
       ++at_;
     }
-    if (at_ == text_.size())
-      throw EventTextError(text_.substr(begin, 1), "this quote is never closed");
+    if (at_end()) throw EventTextError(text_.substr(begin, 1), "this quote is never closed");
     const std::string_view value = since(begin + 1);
     ++at_;
     return value;
@@ -127,17 +125,18 @@ class Parser {
   [[nodiscard]] char peek(std::size_t ahead = 0) const {
     return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
   }
+  [[nodiscard]] bool at_end() const { return at_ == text_.size(); }
   [[nodiscard]] bool at_opening_bracket() const { return peek() == '{' || peek() == '<'; }
   [[nodiscard]] std::string_view since(std::size_t begin) const {
     return text_.substr(begin, at_ - begin);
   }
 
-  std::string_view run(bool (*belongs)(char)) {
+  std::string_view take_while(bool (*belongs)(char)) {
     const std::size_t begin = at_;
     while (belongs(peek())) ++at_;
     return since(begin);
   }
-  void skip_spaces() { run(is_space); }
+  void skip_spaces() { take_while(is_space); }
 
   // Skips spaces, then `wanted` if it is next.
   bool take(char wanted) {
@@ -152,7 +151,7 @@ class Parser {
   }
 
   [[nodiscard]] EventTextError unexpected(std::string_view hint) const {
-    if (at_ == text_.size()) return {text_.substr(at_), "the event text ends too soon", hint};
+    if (at_end()) return {text_.substr(at_), "the event text ends too soon", hint};
     std::size_t size = 1;
     while ((peek(size) & 0xc0) == 0x80) ++size;  // The rest of a UTF-8 character.
     const std::string_view place = text_.substr(at_, size);

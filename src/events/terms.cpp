@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
@@ -24,11 +25,7 @@ constexpr std::array<std::string_view, 13> kRefusedTerms{
 
 constexpr std::array<std::string_view, 4> kWholeWords{"config", "config1", "config2", "config3"};
 
-struct KnownAlias {
-  std::string_view name;
-  Role role;
-};
-constexpr std::array<KnownAlias, 15> kKnownAliases{{
+constexpr std::array<std::pair<std::string_view, Role>, 15> kKnownAliases{{
     {"cpu-cycles", Role::cycles},
     {"instructions", Role::instructions},
     {"branch-instructions", Role::branches},
@@ -50,7 +47,7 @@ bool among(std::span<const std::string_view> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-std::uint64_t number(const TermSpec& term) {
+std::uint64_t numeric_value(const TermSpec& term) {
   if (!term.value) return 1;
   const auto value = parse_unsigned(*term.value, 0);
   if (!value) {
@@ -65,7 +62,7 @@ void check_plain(const TermSpec& term) {
   if (term.value.value_or("").empty()) {
     throw EventTextError(term.key, fmt::format("term {} needs a value", brief(term.key)));
   }
-  if (term.key == "period" || term.key == "freq") number(term);
+  if (term.key == "period" || term.key == "freq") numeric_value(term);
 }
 
 EventTextError unknown_term(const TermSpec& term, const Pmu* pmu) {
@@ -96,7 +93,7 @@ std::optional<PmuFormat> field_of(const Pmu& pmu, std::string_view key) {
 }
 
 void store(const TermSpec& term, PmuFormat field, perf_event_attr& attr) {
-  std::uint64_t value = number(term);
+  std::uint64_t value = numeric_value(term);
   const std::uint64_t most = ~std::uint64_t{0} >> (64 - std::popcount(field.bits));
   if (value > most) {
     throw EventTextError(term.value.value_or(term.key),
@@ -192,8 +189,8 @@ std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms) {
 void apply_rate(std::span<const TermSpec> terms, Event& event) {
   for (const TermSpec& term : terms) {
     if (term.key != "period" && term.key != "freq") continue;
-    event.period = term.key == "period" ? number(term) : 0;
-    event.frequency = term.key == "freq" ? number(term) : 0;
+    event.period = term.key == "period" ? numeric_value(term) : 0;
+    event.frequency = term.key == "freq" ? numeric_value(term) : 0;
   }
 }
 
@@ -246,13 +243,13 @@ Encoding encoding_on(const Pmu& pmu, perf_event_attr attr) {
 
 Role role_on(const Pmu& pmu, const perf_event_attr& attr) {
   if (attr.config1 != 0 || attr.config2 != 0) return Role::other;
-  for (const KnownAlias& known : kKnownAliases) {
+  for (const auto& [name, role] : kKnownAliases) {
     try {
-      auto alias = pmu.alias(known.name);
+      auto alias = pmu.alias(name);
       if (!alias) continue;
       Base base{kernel::make_attr(pmu.type, 0), std::move(*alias)};
-      store_alias(pmu, known.name, {}, base);
-      if (base.attr.config == attr.config) return known.role;
+      store_alias(pmu, name, {}, base);
+      if (base.attr.config == attr.config) return role;
     } catch (const Error&) {
       continue;  // A broken alias matters only to those who name it.
     }

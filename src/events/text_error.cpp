@@ -25,10 +25,6 @@ bool lies_within(std::string_view part, std::string_view whole) {
 
 }  // namespace
 
-EventTextError::EventTextError(std::string_view where, const std::string& problem,
-                               std::string_view remedy)
-    : Error(problem), place(where), hint(std::string(remedy)) {}
-
 Error point_at_error(std::string_view text, const EventTextError& bad) {
   const std::string_view place =
       (lies_within(bad.place, text) ? bad.place : text).substr(0, kPlaceBytes);

@@ -11,7 +11,8 @@ namespace forge_stat::events {
 // An error in one piece of event text. The code that throws it sees only that piece, so the caller
 // that has the whole text catches it and calls point_at_error().
 struct EventTextError : Error {
-  EventTextError(std::string_view where, const std::string& problem, std::string_view remedy = {});
+  EventTextError(std::string_view where, const std::string& problem, std::string_view remedy = {})
+      : Error(problem), place(where), hint(std::string(remedy)) {}
 
   std::string_view place;  // A view into the text.
   Error hint;              // Held in an Error, which is copied without throwing.

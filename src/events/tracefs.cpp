@@ -34,7 +34,7 @@ std::string unreadable(const std::string& mount_point, int code) {
       problem, shown);
 }
 
-TracefsLocation at(const std::string& path) {
+TracefsLocation try_folder(const std::string& path) {
   const int code = access_error(path);
   if (code == 0) return {path};
   return {"", unreadable(path, code), kernel::is_permission_error(code)};
@@ -68,7 +68,7 @@ TracefsLocation mount_at(const std::string& path, bool real) {
     code = ::mount("tracefs", path.c_str(), "tracefs", flags, nullptr) == 0 ? 0 : errno;
   }
   // Another process may have mounted it first.
-  if (code == 0 || access_error(path) == 0) return at(path);
+  if (code == 0 || access_error(path) == 0) return try_folder(path);
   if (code == ENODEV) return {"", "this kernel has no tracefs; it needs CONFIG_FTRACE"};
   return {"",
           fmt::format("tracefs is not mounted and mounting it failed ({}); mount it with: "
@@ -80,15 +80,15 @@ TracefsLocation mount_at(const std::string& path, bool real) {
 }  // namespace
 
 TracefsLocation locate_tracefs(const Roots& roots) {
-  if (!roots.tracefs.empty()) return at(roots.tracefs);
+  if (!roots.tracefs.empty()) return try_folder(roots.tracefs);
   const std::string usual = roots.sysfs + "/kernel/tracing";
-  TracefsLocation best = at(usual);
+  TracefsLocation best = try_folder(usual);
   if (!best.path.empty()) return best;
   // debugfs is closed to users whether or not it holds a tracefs, so a denial there says nothing.
   const std::string old = roots.sysfs + "/kernel/debug/tracing";
   if (access_error(old) == 0) return {old};
   for (const std::string& path : mount_points(roots)) {
-    TracefsLocation other = at(path);
+    TracefsLocation other = try_folder(path);
     if (!other.path.empty()) return other;
     if (!best.refused && path != old) best = std::move(other);
   }
@@ -158,9 +158,8 @@ std::vector<std::string> Tracefs::names() {
   const std::string folder = location().path + "/events";
   for (const std::string& system : entries(folder, "*").names) {
     for (const std::string& event : entries(fmt::format("{}/{}", folder, system), "*").names) {
-      if (event != "enable" && event != "filter") {
-        all.push_back(fmt::format("{}:{}", system, event));
-      }
+      if (event == "enable" || event == "filter") continue;
+      all.push_back(fmt::format("{}:{}", system, event));
     }
   }
   return all;

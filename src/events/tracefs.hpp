@@ -32,7 +32,7 @@ struct TracepointMatches {
   bool refused = false;
 };
 
-// The machine's tracepoints. tracefs is point_at_error on first need.
+// The machine's tracepoints. tracefs is located on first need.
 class Tracefs {
  public:
   explicit Tracefs(Roots roots) : roots_(std::move(roots)) {}

@@ -21,8 +21,7 @@ std::string hierarchy(const Roots& roots) {
   for (const std::string_view line : split(mounts, '\n')) {
     const auto fields = words(line);
     if (fields.size() < 4) continue;
-    const auto options = split(fields[3], ',');
-    if (fields[2] == "cgroup" && std::ranges::count(options, "perf_event") > 0) {
+    if (fields[2] == "cgroup" && std::ranges::count(split(fields[3], ','), "perf_event") > 0) {
       return std::string(fields[1]);
     }
     if (fields[2] == "cgroup2" && unified.empty()) unified = fields[1];
@@ -66,7 +65,7 @@ std::vector<std::string> match_cgroups(const Roots& roots, std::string_view patt
     pending.pop_back();
     const std::string name = path.empty() ? "/" : path.substr(1);
     if (regexec(regex.get(), name.c_str(), 0, nullptr, 0) == 0) matches.push_back(name);
-    for (const auto& entry : list_folder(top + path).value_or(std::vector<std::string>())) {
+    for (const auto& entry : list_folder_or_empty(top + path)) {
       std::string child = fmt::format("{}/{}", path, entry);
       if (is_cgroup(top + child)) pending.push_back(std::move(child));
     }

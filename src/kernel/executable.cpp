@@ -18,7 +18,7 @@
 namespace forge_stat::kernel {
 namespace {
 
-bool may(const std::string& path, int mode) {
+bool is_allowed(const std::string& path, int mode) {
   return faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0;
 }
 
@@ -26,7 +26,7 @@ bool may(const std::string& path, int mode) {
 int obstacle_to_running(const std::string& path, struct stat& about) {
   if (stat(path.c_str(), &about) != 0) return errno;
   if (S_ISDIR(about.st_mode)) return EISDIR;
-  return S_ISREG(about.st_mode) && may(path, X_OK) ? 0 : EACCES;
+  return S_ISREG(about.st_mode) && is_allowed(path, X_OK) ? 0 : EACCES;
 }
 
 bool changes_identity(const std::string& path, const struct stat& about) {
@@ -44,8 +44,9 @@ bool changes_identity(const std::string& path, const struct stat& about) {
 
 Executable found_at(const std::string& path, const struct stat& about,
                     std::vector<std::string> arguments) {
-  const bool guarded = !may(path, R_OK) || changes_identity(path, about);
-  return {path, std::move(arguments), guarded && read_integer("/proc/sys/fs/suid_dumpable") != 1};
+  const bool is_protected = !is_allowed(path, R_OK) || changes_identity(path, about);
+  return {path, std::move(arguments),
+          is_protected && read_integer("/proc/sys/fs/suid_dumpable") != 1};
 }
 
 }  // namespace

@@ -83,8 +83,6 @@ class EventFd {
     std::swap(fd_, other.fd_);
     return *this;
   }
-  EventFd(const EventFd&) = delete;
-  EventFd& operator=(const EventFd&) = delete;
   ~EventFd() { reset(); }
 
   explicit operator bool() const { return fd_ >= 0; }

@@ -58,8 +58,7 @@ class LinuxKernel final : public Kernel {
   void close(int fd) noexcept override { ::close(fd); }
 
   // An io_uring keeps its registered files until a kernel worker tears it down, so the slow last
-  // close happens there and no process stays behind. Where io_uring is denied this is a plain
-  // close.
+  // close happens there and no process stays behind. Without io_uring this is a plain close.
   void close_in_background(std::span<const int> fds) noexcept override {
     io_uring_params params{};
     const Fd ring(static_cast<int>(syscall(SYS_io_uring_setup, 1, &params)));

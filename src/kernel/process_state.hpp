@@ -21,8 +21,6 @@ struct Interruption {
 class ProcessState {
  public:
   ProcessState();
-  ProcessState(const ProcessState&) = delete;
-  ProcessState& operator=(const ProcessState&) = delete;
   ~ProcessState();
 
   // Blocks the signals, so that they wait for take_interruption(). Until then they act as usual.

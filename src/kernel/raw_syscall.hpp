@@ -7,9 +7,9 @@
 namespace forge_stat::kernel {
 
 #if defined(__x86_64__) || defined(__aarch64__)
-inline constexpr bool kRawSyscallsLeaveErrno = true;
+inline constexpr bool kRawSyscallsPreserveErrno = true;
 #else
-inline constexpr bool kRawSyscallsLeaveErrno = false;
+inline constexpr bool kRawSyscallsPreserveErrno = false;
 #endif
 
 // A system call of three arguments, made in line. Returns -errno on failure.

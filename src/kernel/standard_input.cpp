@@ -20,10 +20,6 @@ std::int64_t StandardInput::position() const {
   return -waiting;
 }
 
-void StandardInput::mark() { mark_ = position(); }
-
-bool StandardInput::was_read() const { return position() > mark_; }
-
 bool StandardInput::rewind() const { return is_file_ && lseek(STDIN_FILENO, mark_, SEEK_SET) >= 0; }
 
 }  // namespace forge_stat::kernel

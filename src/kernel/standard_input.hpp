@@ -10,10 +10,10 @@ class StandardInput {
   StandardInput();
 
   // Remembers the current position.
-  void mark();
+  void mark() { mark_ = position(); }
 
   // Whether it was read since mark(). For a pipe, that shows only if it held data at the mark.
-  [[nodiscard]] bool was_read() const;
+  [[nodiscard]] bool was_read() const { return position() > mark_; }
 
   // Back to the mark. Fails for a pipe.
   [[nodiscard]] bool rewind() const;

@@ -19,10 +19,6 @@ std::string cpu_folder(const Roots& roots, int cpu) {
   return fmt::format("{}/devices/system/cpu/cpu{}", roots.sysfs, cpu);
 }
 
-std::vector<std::string> names_in(const std::string& folder) {
-  return list_folder(folder).value_or(std::vector<std::string>());
-}
-
 std::string cpuinfo_value(std::string_view cpuinfo, std::string_view key) {
   for (const std::string_view line : split(cpuinfo, '\n')) {
     const std::size_t colon = line.find(':');
@@ -51,7 +47,7 @@ CpuPosition position_of(const Roots& roots, int cpu) {
 }
 
 int node_of(const Roots& roots, int cpu) {
-  for (const std::string_view name : names_in(cpu_folder(roots, cpu))) {
+  for (const std::string_view name : list_folder_or_empty(cpu_folder(roots, cpu))) {
     const auto node = name.starts_with("node") ? parse_unsigned(name.substr(4)) : std::nullopt;
     if (node) return static_cast<int>(*node);
   }
@@ -61,7 +57,7 @@ int node_of(const Roots& roots, int cpu) {
 Cache cache_of(const Roots& roots, int cpu, int level) {
   const std::string caches = cpu_folder(roots, cpu) + "/cache/";
   Cache best;
-  for (const std::string& name : names_in(caches)) {
+  for (const std::string& name : list_folder_or_empty(caches)) {
     const auto its_level = read_integer(caches + name + "/level");
     const auto sharers = CpuSet::read(caches + name + "/shared_cpu_list");
     if (!its_level || !sharers || sharers->empty()) continue;
@@ -85,7 +81,7 @@ std::string cpu_model(const Roots& roots) {
 }
 
 bool is_virtual_machine(const Roots& roots) {
-  if (!names_in(roots.sysfs + "/bus/virtio/devices").empty()) return true;
+  if (!list_folder_or_empty(roots.sysfs + "/bus/virtio/devices").empty()) return true;
   if (file_exists(roots.sysfs + "/hypervisor/type")) return true;
 #if defined(__x86_64__)
   constexpr unsigned kHypervisorBit = 1U << 31;

@@ -60,7 +60,7 @@ Usage usage_of_trees(const Procfs& procfs, std::vector<pid_t> pending, bool deta
 
 }  // namespace
 
-// Shared with the child, which can then report without waking us. It ends the child's stack.
+// Shared with the child, which can then report without waking us. It lies above the child's stack.
 struct alignas(16) Workload::Handoff {
   const ProcessState* state = nullptr;
   const char* path = nullptr;
@@ -82,7 +82,7 @@ Workload::Workload(const Executable& program, const ProcessState& state, bool me
   for (const std::string& word : program.arguments) shell_and_argv_.push_back(word.c_str());
   shell_and_argv_.push_back(nullptr);
 
-  const bool shares_memory = kRawSyscallsLeaveErrno && !measures_max_rss;
+  const bool shares_memory = kRawSyscallsPreserveErrno && !measures_max_rss;
   void* stack = mmap(nullptr, kChildStackBytes, PROT_READ | PROT_WRITE,
                      (shares_memory ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS, -1, 0);
   if (stack == MAP_FAILED) throw system_error("cannot prepare the command", errno);
@@ -178,9 +178,9 @@ std::optional<int> Workload::status() const {
 
 void Workload::forward(const Interruption& interruption) const {
   if (status_) return;
-  const bool has_it =
+  const bool already_got_it =
       interruption.from_terminal && interruption.signal != SIGHUP && getpgid(pid_) == getpgrp();
-  if (has_it) return;
+  if (already_got_it) return;
   kill(pid_, ProcessState::ignores(interruption.signal) ? SIGTERM : interruption.signal);
 }
 

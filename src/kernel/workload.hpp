@@ -22,8 +22,6 @@ class Workload {
   // Until its exec the child normally shares our memory, which is much faster than a fork. But its
   // max_rss then starts from our own size, so `measures_max_rss` makes it a real fork.
   Workload(const Executable& program, const ProcessState& state, bool measures_max_rss = false);
-  Workload(const Workload&) = delete;
-  Workload& operator=(const Workload&) = delete;
   ~Workload();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
