@@ -27,11 +27,11 @@ struct NeededEvents {
   std::vector<std::string> on_target;  // Sampled as if --trace had named them.
   // Tracepoints to sample on every CPU. Those that the kernel lacks are left out.
   std::vector<std::string> on_every_cpu;
-  // If this one of them does not open, take PERF_RECORD_SWITCH on the target instead.
+  // One of those. If it does not open, the run takes PERF_RECORD_SWITCH on the target instead.
   std::string switch_tracepoint;
 };
 
-// Why no tracepoint whose name starts so is sampled on every CPU. Nothing if one is.
+// Why no tracepoint whose name has this prefix is sampled on every CPU. Nothing if one is.
 using WhyAbsent = std::function<std::optional<std::string>(std::string_view prefix)>;
 
 // One interval of -I. Every record up to its end has been taken.
@@ -80,6 +80,15 @@ class Analyser : public trace::Sink {
 
 using Analysers = std::vector<std::unique_ptr<Analyser>>;
 
+// For declare(): an event that is sampled twice must be taken only once. The later one stays: in a
+// live run and in its recording, that is the one which covers every CPU.
+template <typename Known>
+void forget_duplicates(std::vector<Known>& known, std::string_view name) {
+  for (Known& earlier : known) {
+    if (earlier.event != nullptr && earlier.event->is(name)) earlier = {};
+  }
+}
+
 // What the user asks of one analyser. Each is made by a function that analysers.def lists.
 class AnalyserRequest {
  public:
@@ -100,6 +109,26 @@ class AnalyserRequest {
   // `used_by` names the analyser that needs this one, if the user did not ask for it.
   [[nodiscard]] virtual std::unique_ptr<Analyser> make(std::string_view used_by,
                                                        const Analysers& earlier) const = 0;
+};
+
+// The request of an analyser whose only option is --NAME. `Made` is constructed from `used_by`.
+template <typename Made>
+class SingleFlagRequest final : public AnalyserRequest {
+ public:
+  SingleFlagRequest(std::string_view name, std::string_view help)
+      : flag_{name, 0, "", help, set(wanted_), kOurs} {}
+
+  [[nodiscard]] std::string_view name() const override { return flag_.name; }
+  std::vector<Flag> flags() override { return {flag_}; }
+  [[nodiscard]] bool wanted() const override { return wanted_; }
+  [[nodiscard]] std::unique_ptr<Analyser> make(std::string_view used_by,
+                                               const Analysers&) const override {
+    return std::make_unique<Made>(used_by);
+  }
+
+ private:
+  bool wanted_ = false;
+  Flag flag_;
 };
 
 using AnalyserRequests = std::vector<std::unique_ptr<AnalyserRequest>>;

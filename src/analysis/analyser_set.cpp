@@ -46,14 +46,6 @@ AnalyserSet::AnalyserSet(const AnalyserRequests& requests, bool with_summary) {
   }
 }
 
-bool AnalyserSet::needs_order() const {
-  return std::ranges::any_of(analysers_, [](const auto& each) { return each->needs_order(); });
-}
-
-bool AnalyserSet::needs_details() const {
-  return std::ranges::any_of(analysers_, [](const auto& each) { return each->needs_details(); });
-}
-
 bool AnalyserSet::declare(const trace::EventType& event) {
   bool reads_fields = false;
   for (const auto& analyser : analysers_) reads_fields |= analyser->declare(event);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -20,8 +21,12 @@ class AnalyserSet final : public trace::Sink {
   // Throws Error if an analyser's file could not be written.
   AnalyserSet(const AnalyserRequests& requests, bool with_summary);
 
-  [[nodiscard]] bool needs_order() const override;
-  [[nodiscard]] bool needs_details() const override;
+  [[nodiscard]] bool needs_order() const override {
+    return std::ranges::any_of(analysers_, &Analyser::needs_order);
+  }
+  [[nodiscard]] bool needs_details() const override {
+    return std::ranges::any_of(analysers_, &Analyser::needs_details);
+  }
   bool declare(const trace::EventType& event) override;
   void take(const trace::Record& record) override {
     for (const auto& analyser : analysers_) analyser->take(record);

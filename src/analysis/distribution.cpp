@@ -29,7 +29,7 @@ void Distribution::count_in_bucket(std::uint64_t value) {
 std::uint64_t Distribution::at_rank(std::uint64_t rank) const {
   if (rank >= count_) return max_;
   if (rank <= 1) return min_;
-  if (exact()) {
+  if (buckets_.empty()) {
     std::vector<std::uint64_t> sorted = values_;
     std::ranges::sort(sorted);
     return sorted[rank - 1];
@@ -40,6 +40,7 @@ std::uint64_t Distribution::at_rank(std::uint64_t rank) const {
 }
 
 Latencies Distribution::latencies() const {
+  if (count_ == 0) return {};
   return {count_, total_, at_rank(rank_of(50, count_)), at_rank(rank_of(99, count_)), max_};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace forge_stat::analysis {
@@ -14,9 +15,14 @@ using WideNumber = __int128_t;
 struct Latencies {
   std::uint64_t count = 0;
   std::uint64_t total_ns = 0;
-  std::uint64_t p50_ns = 0;  // The rest mean nothing when the count is 0.
-  std::uint64_t p99_ns = 0;
-  std::uint64_t max_ns = 0;
+  std::optional<std::uint64_t> p50_ns;  // These three are empty when the count is 0.
+  std::optional<std::uint64_t> p99_ns;
+  std::optional<std::uint64_t> max_ns;
+
+  // For another figure that means nothing when the count is 0.
+  [[nodiscard]] std::optional<std::uint64_t> if_any(std::uint64_t ns) const {
+    return count > 0 ? std::optional(ns) : std::nullopt;
+  }
 };
 
 // Any number of values in bounded memory. The first few are kept, and give exact quantiles. After
@@ -39,7 +45,6 @@ class Distribution {
   }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
-  [[nodiscard]] bool exact() const { return buckets_.empty(); }
 
   // The value that has `rank` - 1 others before it. The first and the last are always exact.
   [[nodiscard]] std::uint64_t at_rank(std::uint64_t rank) const;

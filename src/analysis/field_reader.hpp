@@ -10,6 +10,18 @@
 
 namespace forge_stat::analysis {
 
+// The value is `missing` if the field is null, as it is when the event lacks it.
+[[gnu::always_inline]] inline trace::FieldValue value_in(const trace::Record& sample,
+                                                         const trace::Field* field) {
+  return field != nullptr ? sample.value(*field) : trace::FieldValue();
+}
+
+inline std::optional<std::uint64_t> number_in(const trace::Record& sample,
+                                              const trace::Field* field) {
+  const trace::FieldValue value = value_in(sample, field);
+  return value.is_number() ? std::optional(value.number) : std::nullopt;
+}
+
 // What each live thread is called.
 class TaskNames {
  public:

@@ -23,12 +23,9 @@ bool resolves(events::Resolver& resolver, std::string_view name) {
 // A name alone does not tell: it leaves out the modifiers of its group.
 bool counts_the_same(const events::Event& one, const events::Event& other) {
   using Bytes = std::array<char, sizeof(perf_event_attr)>;
-  const auto same_attr = [](const events::Encoding& a, const events::Encoding& b) {
-    return std::bit_cast<Bytes>(a.attr) == std::bit_cast<Bytes>(b.attr);
-  };
+  const auto attr = [](const events::Encoding& each) { return std::bit_cast<Bytes>(each.attr); };
   return one.name == other.name && one.filter == other.filter && one.cgroup == other.cgroup &&
-         std::equal(one.encodings.begin(), one.encodings.end(), other.encodings.begin(),
-                    other.encodings.end(), same_attr);
+         std::ranges::equal(one.encodings, other.encodings, {}, attr, attr);
 }
 
 // Where each of `wanted` stands among all events, if one group already holds them all.

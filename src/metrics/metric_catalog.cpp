@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "forge_stat/error.hpp"
 
 namespace forge_stat::metrics {
 namespace {

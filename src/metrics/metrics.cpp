@@ -1,6 +1,5 @@
 #include "metrics/metrics.hpp"
 
-#include <algorithm>
 #include <map>
 #include <string_view>
 

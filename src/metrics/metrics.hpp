@@ -11,8 +11,7 @@ namespace forge_stat::metrics {
 // A metric, and the rows that feed it.
 struct BoundMetric {
   MetricDefinition definition;
-  // For each event of the formula, the Row::event values whose counts add up to it: a glob has
-  // many.
+  // For each event of the formula, the Row::event values that add up to it. A glob has many.
   std::vector<std::vector<std::size_t>> operands;
 };
 

@@ -24,6 +24,8 @@ Json json_array(const Items& items, Convert convert) {
   return array;
 }
 
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 // A section that keeps a report, and shows it with these two functions.
 template <typename Report, auto to_text, auto to_json>
 class ReportSection final : public Section {
@@ -37,6 +39,11 @@ class ReportSection final : public Section {
   std::string key_;
   Report report_;
 };
+
+template <auto to_text, auto to_json, typename Report>
+SectionPtr make_section(std::string_view key, Report report) {
+  return std::make_shared<ReportSection<Report, to_text, to_json>>(key, std::move(report));
+}
 
 // In ASCII, with U+FFFD for bytes that are not UTF-8. A whole number never has a fraction, since a
 // script may read it into an integer. An `indent` of -1 gives one line.

@@ -57,9 +57,10 @@ std::string more_line(std::size_t all, std::size_t shown, std::string_view what)
   return all > shown ? fmt::format("   ... and {} more {}\n", all - shown, what) : "";
 }
 
-std::string duration_text(std::uint64_t ns) {
-  if (ns < 1000) return fmt::format("{} ns", ns);
-  auto amount = static_cast<double>(ns) / 1000;
+std::string duration_text(std::optional<std::uint64_t> ns) {
+  if (!ns) return "-";
+  if (*ns < 1000) return fmt::format("{} ns", *ns);
+  auto amount = static_cast<double>(*ns) / 1000;
   const char* unit = "us";
   for (const char* larger : {"ms", "s"}) {
     if (amount < 999.5) break;

@@ -26,8 +26,7 @@ class SampleCounter final : public Analyser {
 
   SectionPtr finish(const TraceEnd& end) override {
     if (samples_ < 10) end.diagnostics.push_back(kFewSamples(samples_));
-    return std::make_shared<report::ReportSection<std::uint64_t, count_text, count_json>>(
-        "sample_count", samples_);
+    return report::make_section<count_text, count_json>("sample_count", samples_);
   }
 
  private:

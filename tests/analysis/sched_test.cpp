@@ -244,7 +244,7 @@ TEST(Sched, EveryKindOfRecordingAgreesWithPerfSchedLatency) {
       if (columns.size() < 7 || trim(columns[0]) == "Task") continue;
       const std::string_view label = trim(columns[0]);
       const SchedReport::Task& task = tasks[std::string(label.substr(label.rfind(':') + 1))];
-      EXPECT_NEAR(static_cast<double>(task.waits.max_ns) / 1e6,
+      EXPECT_NEAR(static_cast<double>(task.waits.max_ns.value_or(0)) / 1e6,
                   parse_double(words(columns[4])[1]).value(), 0.002)
           << label;
       ++compared;

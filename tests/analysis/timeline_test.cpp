@@ -6,8 +6,7 @@
 
 #include "analysis/schedule.hpp"
 #include "base/format.hpp"
-#include "report/timeline/html_timeline.hpp"
-#include "report/timeline/trace_event.hpp"
+#include "report/timeline/timeline_writer.hpp"
 #include "trace/read_trace.hpp"
 
 namespace forge_stat::analysis {

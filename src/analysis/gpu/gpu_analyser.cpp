@@ -3,26 +3,16 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/duplicate_events.hpp"
-#include "base/format.hpp"
-
 namespace forge_stat::analysis {
 namespace {
 
+constexpr Code<std::string> kGpuNotSampled{"gpu_not_sampled", Severity::warning,
+                                           "--gpu has no report: {}"};
 constexpr Code<std::uint64_t> kGpuJobsLeftOut{
     "gpu_jobs_left_out", Severity::warning,
     "{} GPU jobs are left out, as some of their events are missing"};
 constexpr Code<std::uint64_t> kGpuSamplesUnusable{"gpu_samples_unusable", Severity::warning,
                                                   "{} GPU samples lack their time or their fence"};
-
-std::optional<std::uint64_t> number_in(const trace::Record& sample, const trace::Field* field) {
-  const trace::FieldValue value = field != nullptr ? sample.value(*field) : trace::FieldValue();
-  return value.is_number() ? std::optional(value.number) : std::nullopt;
-}
-
-std::string_view text_in(const trace::Record& sample, const trace::Field* field) {
-  return field != nullptr ? sample.value(*field).text : "";
-}
 
 GpuClientName client_name(const GpuClient& client) {
   if (client.pid <= 0) return {.comm = "outside"};
@@ -52,6 +42,20 @@ GpuReport::Client client_row(const GpuClient& client, std::uint64_t window_ns) {
 }
 
 }  // namespace
+
+std::unique_ptr<AnalyserRequest> gpu_request() {
+  return std::make_unique<SingleFlagRequest<GpuAnalyser>>("gpu",
+                                                          "report on the GPU scheduler's jobs");
+}
+
+void GpuAnalyser::add_needed_events(NeededEvents& events) const {
+  events.on_every_cpu.insert(events.on_every_cpu.end(), kGpuEvents.begin(), kGpuEvents.end());
+}
+
+void GpuAnalyser::diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const {
+  const auto reason = why("gpu_scheduler:");
+  if (reason && asked_for_) diagnostics.push_back(kGpuNotSampled(*reason));
+}
 
 bool GpuAnalyser::declare(const trace::EventType& event) {
   constexpr std::array<Step, kGpuEvents.size()> kSteps{Step::queue, Step::run,   Step::done,
@@ -87,26 +91,25 @@ void GpuAnalyser::take(const trace::Record& record) {
 }
 
 void GpuAnalyser::take_job_event(const Known& known, const trace::Record& sample) {
-  const bool old_form = known.context == nullptr;
+  const bool old_form = known.context == nullptr;  // Before Linux 6.17.
   const auto first = number_in(sample, old_form ? known.address : known.context);
   const auto seqno = number_in(sample, known.seqno);
   if (!first || sample.time_ns == 0) return static_cast<void>(++unusable_);
   const Fence fence{*first, seqno};
   const std::uint64_t id = seqno.value_or(number_in(sample, known.id).value_or(0));
-  const std::string_view ring = text_in(sample, known.ring);
+  const std::string_view ring = value_in(sample, known.ring).text;
 
   if (known.step == Step::queue) {
-    model_.queue(fence, id, model_.ring(text_in(sample, known.device), ring), client_of(sample),
-                 sample.tid);
+    model_.queue(fence, id, model_.ring(value_in(sample, known.device).text, ring),
+                 client_of(sample), sample.tid);
   } else if (known.step == Step::run) {
-    model_.run(fence, id, model_.ring(text_in(sample, known.device), ring));
+    model_.run(fence, id, model_.ring(value_in(sample, known.device).text, ring));
   } else if (known.step == Step::done) {
     model_.done(fence);
   } else if (!old_form) {
-    model_.depend(
-        fence,
-        {number_in(sample, known.other_context).value_or(0), number_in(sample, known.other_seqno)},
-        known.step == Step::block);
+    const Fence other{number_in(sample, known.other_context).value_or(0),
+                      number_in(sample, known.other_seqno)};
+    model_.depend(fence, other, known.step == Step::block);
   } else if (const auto job = model_.fence_of(ring, id)) {
     model_.depend(*job, fence, true);  // Here the fence is the one that it waits for.
   }
@@ -145,6 +148,15 @@ std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts,
   if (report.incomplete > 0) diagnostics.push_back(kGpuJobsLeftOut(report.incomplete));
   if (unusable_ > 0) diagnostics.push_back(kGpuSamplesUnusable(unusable_));
   return report;
+}
+
+SectionPtr GpuAnalyser::finish(const TraceEnd& end) {
+  std::optional<GpuReport> found = report(end.facts, end.diagnostics);
+  if (found) return gpu_section(std::move(*found));
+  // A live run has been told why already.
+  if (asked_for_ && !end.facts.window)
+    end.diagnostics.push_back(kGpuNotSampled("the recording has no gpu_scheduler events"));
+  return nullptr;
 }
 
 }  // namespace forge_stat::analysis

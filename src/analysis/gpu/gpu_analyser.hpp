@@ -23,7 +23,7 @@ inline constexpr std::array kGpuEvents{
 // Turns records into the GPU model's events, and the model into a report.
 class GpuAnalyser final : public Analyser {
  public:
-  explicit GpuAnalyser(bool asked_for = true) : asked_for_(asked_for) {}
+  explicit GpuAnalyser(std::string_view used_by = "") : asked_for_(used_by.empty()) {}
 
   [[nodiscard]] bool needs_order() const override { return true; }
   bool declare(const trace::EventType& event) override;

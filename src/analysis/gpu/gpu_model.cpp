@@ -140,7 +140,7 @@ void GpuModel::depend(const Fence& job_fence, const Fence& on, bool blocks) {
   job.block = {now(), std::move(other), until_it_runs};
 }
 
-// A fence that is not a job's signals unseen: it held the job until something else happened to it.
+// The trace does not show when a fence that is no job's signals, so such a block counts until now.
 void GpuModel::end_block(GpuJob& job) const {
   const auto block = std::exchange(job.block, std::nullopt);
   if (!block || job.client == nullptr || job.incomplete) return;
@@ -150,9 +150,7 @@ void GpuModel::end_block(GpuJob& job) const {
   const std::uint64_t ns =
       std::clamp(signalled_ns.value_or(now()), block->since_ns, now()) - block->since_ns;
   job.blocked_ns += ns;
-  GpuClient::Waits& waits =
-      job.client
-          ->blocked_by[{on != nullptr ? on->client : nullptr, on != nullptr ? on->ring : nullptr}];
+  auto& waits = job.client->blocked_by[{on ? on->client : nullptr, on ? on->ring : nullptr}];
   ++waits.count;
   waits.ns += ns;
 }

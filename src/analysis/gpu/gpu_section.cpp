@@ -9,6 +9,8 @@
 namespace forge_stat::analysis {
 namespace {
 
+using report::duration_text;
+
 constexpr std::size_t kGpuLines = 8;
 
 std::string client_label(const GpuClientName& name) {
@@ -16,26 +18,22 @@ std::string client_label(const GpuClientName& name) {
 }
 
 template <typename Item, typename Label>
-std::string loads_text(const std::vector<Item>& items, std::string_view noun,
+std::string loads_text(const std::vector<Item>& items, const std::string& noun,
                        std::uint64_t window_ns, Label label) {
-  report::TextTable table({fmt::format("<{}", noun), "jobs", "busy", "used", "p50", "p99", "max",
-                           "queued", "blocked", "behind", "mean depth", "peak"});
+  if (items.empty()) return "";
+  report::TextTable table({"<" + noun, "jobs", "busy", "used", "p50", "p99", "max", "queued",
+                           "blocked", "behind", "mean depth", "peak"});
   for (const Item& item : report::first_of(items, kGpuLines)) {
     const GpuReport::Load& load = item.load;
-    const auto known = [&](std::uint64_t ns) {
-      return load.execution.count > 0 ? report::duration_text(ns) : "-";
-    };
-    table.add({label(item), fmt::format("{}", load.execution.count), known(load.execution.total_ns),
-               report::percent_text(load.execution.total_ns, window_ns),
-               known(load.execution.p50_ns), known(load.execution.p99_ns),
-               known(load.execution.max_ns), known(load.queued.total_ns), known(load.blocked_ns),
-               known(load.behind.total_ns), fmt::format("{:.2f}", load.depth_mean),
-               fmt::format("{}", load.depth_max)});
+    const Latencies& execution = load.execution;
+    const auto total = [&](std::uint64_t ns) { return duration_text(execution.if_any(ns)); };
+    table.add({label(item), std::to_string(execution.count), total(execution.total_ns),
+               report::percent_text(execution.total_ns, window_ns), duration_text(execution.p50_ns),
+               duration_text(execution.p99_ns), duration_text(execution.max_ns),
+               total(load.queued.total_ns), total(load.blocked_ns), total(load.behind.total_ns),
+               fmt::format("{:.2f}", load.depth_mean), std::to_string(load.depth_max)});
   }
-  return items.empty()
-             ? ""
-             : table.text() + report::more_line(items.size(), kGpuLines, fmt::format("{}s", noun)) +
-                   '\n';
+  return table.text() + report::more_line(items.size(), kGpuLines, noun + "s") + '\n';
 }
 
 std::string blockers_text(const GpuReport& report) {
@@ -46,43 +44,40 @@ std::string blockers_text(const GpuReport& report) {
           blocker.client
               ? fmt::format("jobs of {} on {}", client_label(*blocker.client), blocker.ring)
               : "fences from outside the trace";
-      text += printable(fmt::format("   {} was blocked {} times, for {}, by {}",
-                                    client_label(client.name), blocker.waits,
-                                    report::duration_text(blocker.ns), whose)) +
-              '\n';
+      const std::string line =
+          fmt::format("   {} was blocked {} times, for {}, by {}", client_label(client.name),
+                      blocker.waits, duration_text(blocker.ns), whose);
+      text += printable(line) + '\n';
     }
   }
   return text.empty() ? "" : text + '\n';
 }
 
-Json load_json(Json object, const GpuReport::Load& load, std::uint64_t window_ns) {
-  const Latencies& execution = load.execution;
-  const auto known = [&](std::uint64_t ns) { return execution.count > 0 ? Json(ns) : Json(); };
-  object.update(Json{{"jobs", execution.count},
-                     {"busy_ns", execution.total_ns},
-                     {"utilisation", window_ns > 0 ? Json(static_cast<double>(execution.total_ns) /
-                                                          static_cast<double>(window_ns))
-                                                   : Json()},
-                     {"exec_p50_ns", known(execution.p50_ns)},
-                     {"exec_p99_ns", known(execution.p99_ns)},
-                     {"exec_max_ns", known(execution.max_ns)},
-                     {"queued_ns", load.queued.total_ns},
-                     {"queued_max_ns", known(load.queued.max_ns)},
-                     {"blocked_ns", load.blocked_ns},
-                     {"behind_ns", load.behind.total_ns},
-                     {"behind_max_ns", known(load.behind.max_ns)},
-                     {"depth_mean", load.depth_mean},
-                     {"depth_max", load.depth_max}});
-  return object;
+// `owner` has the members that say whose load it is.
+Json load_json(Json owner, const GpuReport::Load& load, std::uint64_t window_ns) {
+  const auto busy = static_cast<double>(load.execution.total_ns);
+  owner.update(
+      Json{{"jobs", load.execution.count},
+           {"busy_ns", load.execution.total_ns},
+           {"utilisation", window_ns > 0 ? Json(busy / static_cast<double>(window_ns)) : Json()},
+           {"exec_p50_ns", load.execution.p50_ns},
+           {"exec_p99_ns", load.execution.p99_ns},
+           {"exec_max_ns", load.execution.max_ns},
+           {"queued_ns", load.queued.total_ns},
+           {"queued_max_ns", load.queued.max_ns},
+           {"blocked_ns", load.blocked_ns},
+           {"behind_ns", load.behind.total_ns},
+           {"behind_max_ns", load.behind.max_ns},
+           {"depth_mean", load.depth_mean},
+           {"depth_max", load.depth_max}});
+  return owner;
 }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json blocker_json(const GpuReport::Blocker& blocker) {
   const GpuClientName name = blocker.client.value_or(GpuClientName());
   return Json::object({{"pid", name.pid},
-                       {"comm", text_or_null(name.comm)},
-                       {"ring", text_or_null(blocker.ring)},
+                       {"comm", report::text_or_null(name.comm)},
+                       {"ring", report::text_or_null(blocker.ring)},
                        {"waits", blocker.waits},
                        {"ns", blocker.ns}});
 }
@@ -103,8 +98,8 @@ std::string gpu_text(const GpuReport& report) {
 
 Json gpu_json(const GpuReport& report) {
   const auto ring_json = [&](const GpuReport::Ring& ring) {
-    return load_json({{"device", text_or_null(ring.device)}, {"ring", ring.name}}, ring.load,
-                     report.window_ns);
+    return load_json({{"device", report::text_or_null(ring.device)}, {"ring", ring.name}},
+                     ring.load, report.window_ns);
   };
   const auto client_json = [&](const GpuReport::Client& client) {
     return load_json({{"pid", client.name.pid},
@@ -112,9 +107,9 @@ Json gpu_json(const GpuReport& report) {
                       {"blocked_by", report::json_array(client.blockers, blocker_json)}},
                      client.load, report.window_ns);
   };
-  return Json::object({{"window", Json::object({{"start_ns", report.start_ns},
-                                                {"end_ns", report.end_ns},
-                                                {"duration_ns", report.window_ns}})},
+  const Json window{
+      {"start_ns", report.start_ns}, {"end_ns", report.end_ns}, {"duration_ns", report.window_ns}};
+  return Json::object({{"window", window},
                        {"rings", report::json_array(report.rings, ring_json)},
                        {"clients", report::json_array(report.clients, client_json)},
                        {"dependencies", report.dependencies},
@@ -126,8 +121,7 @@ Json gpu_json(const GpuReport& report) {
 }  // namespace
 
 SectionPtr gpu_section(GpuReport report) {
-  return std::make_shared<report::ReportSection<GpuReport, gpu_text, gpu_json>>("gpu",
-                                                                                std::move(report));
+  return report::make_section<gpu_text, gpu_json>("gpu", std::move(report));
 }
 
 }  // namespace forge_stat::analysis

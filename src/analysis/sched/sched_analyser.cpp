@@ -3,16 +3,22 @@
 #include <cstring>
 #include <utility>
 
-#include "analysis/duplicate_events.hpp"
+#include "analysis/field_reader.hpp"
 #include "analysis/sched/sched_feed.hpp"
 
 namespace forge_stat::analysis {
 namespace {
 
+using RecordKind = trace::Record::Kind;
+
+constexpr const char* kSwitchEvent = kSchedEvents[0];
+constexpr Code<std::string, std::string> kSchedNotSampled{"sched_not_sampled", Severity::warning,
+                                                          "{} cannot sample the scheduler: {}"};
+
 // -1 if it is missing.
 [[gnu::always_inline, gnu::flatten]] inline std::int32_t id_in(const trace::Record& sample,
                                                                const trace::Field* field) {
-  const trace::FieldValue value = field != nullptr ? sample.value(*field) : trace::FieldValue();
+  const trace::FieldValue value = value_in(sample, field);
   return value.is_number() ? static_cast<std::int32_t>(value.number) : -1;
 }
 
@@ -28,7 +34,7 @@ void rename_task(SchedTask& task, const trace::Record& sample, const trace::Fiel
     if (std::memcmp(bytes, task.comm_bytes.data(), task.comm_bytes.size()) == 0) return;
     std::memcpy(task.comm_bytes.data(), bytes, task.comm_bytes.size());
   }
-  const std::string_view comm = field != nullptr ? sample.value(*field).text : "";
+  const std::string_view comm = value_in(sample, field).text;
   if (!comm.empty() && comm != task.comm) task.comm = comm;
 }
 
@@ -52,8 +58,23 @@ TaskState state_after(std::string_view letters) {
 
 }  // namespace
 
+std::unique_ptr<AnalyserRequest> sched_request() {
+  return std::make_unique<SingleFlagRequest<SchedAnalyser>>(
+      "sched", "report on waits for a CPU, run queues and migrations");
+}
+
+void SchedAnalyser::add_needed_events(NeededEvents& events) const {
+  events.on_every_cpu.insert(events.on_every_cpu.end(), kSchedEvents.begin(), kSchedEvents.end());
+  events.switch_tracepoint = kSwitchEvent;
+}
+
+void SchedAnalyser::diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const {
+  if (const auto reason = why(kSwitchEvent))
+    diagnostics.push_back(kSchedNotSampled(flag(), *reason));
+}
+
 bool SchedAnalyser::declare(const trace::EventType& event) {
-  // The first two are numbers that tell one sample from the next.
+  // The first two fields of each event are numbers, which go into its Fingerprint.
   struct EventFields {
     std::string_view event;
     Meaning meaning;
@@ -93,7 +114,7 @@ void SchedAnalyser::expect_cpus(const CpuSet& cpus) {
 }
 
 void SchedAnalyser::take(const trace::Record& record) {
-  if (record.kind != trace::Record::Kind::sample) [[unlikely]] {
+  if (record.kind != RecordKind::sample) [[unlikely]] {
     return take_other(record);
   }
   if (record.time_ns != 0) model_.advance(record.time_ns);
@@ -166,17 +187,15 @@ void SchedAnalyser::identify(SchedTask& task, const trace::Record& sample) {
 }
 
 void SchedAnalyser::take_other(const trace::Record& record) {
-  const bool names_task =
-      record.kind == trace::Record::Kind::comm || record.kind == trace::Record::Kind::fork;
+  const bool names_task = record.kind == RecordKind::comm || record.kind == RecordKind::fork;
   if (names_task && record.pid > 0) pid_of_tid_[record.tid] = record.pid;
-  if (record.kind == trace::Record::Kind::fork && record.pid != record.parent_pid) {
+  if (record.kind == RecordKind::fork && record.pid != record.parent_pid) {
     parent_of_pid_[record.pid] = record.parent_pid;
   }
-  if (record.kind == trace::Record::Kind::paused) {
+  if (record.kind == RecordKind::paused) {
     paused_ = true;
-  } else if (record.kind == trace::Record::Kind::lost ||
-             record.kind == trace::Record::Kind::resumed) {
-    const bool resumed = record.kind == trace::Record::Kind::resumed;
+  } else if (record.kind == RecordKind::lost || record.kind == RecordKind::resumed) {
+    const bool resumed = record.kind == RecordKind::resumed;
     paused_ = paused_ && !resumed;
     exited_.clear();
     for (SchedModel* model : {&model_, &alone_}) {
@@ -197,19 +216,19 @@ void SchedAnalyser::take_other(const trace::Record& record) {
 
 // A command's first run has no switch-in, and a task's last has no switch-out.
 void SchedAnalyser::take_switch_record(const trace::Record& record) {
-  if (record.kind == trace::Record::Kind::comm) comm_of_tid_[record.tid] = record.comm;
-  if (record.kind == trace::Record::Kind::fork && comm_of_tid_.contains(record.parent_tid)) {
+  if (record.kind == RecordKind::comm) comm_of_tid_[record.tid] = record.comm;
+  if (record.kind == RecordKind::fork && comm_of_tid_.contains(record.parent_tid)) {
     comm_of_tid_.try_emplace(record.tid, std::string(comm_of_tid_[record.parent_tid]));
   }
   // Seen from a CPU, a task still switches after its exit record, and must not come back to life.
   // Its id is used again by a fork, or by another of its process's threads that execs.
-  if (record.kind == trace::Record::Kind::fork || record.exec) exited_.erase(record.tid);
+  if (record.kind == RecordKind::fork || record.exec) exited_.erase(record.tid);
   if (record.time_ns == 0 || paused_ || exited_.contains(record.tid)) return;
   alone_.advance(record.time_ns);
-  const bool switches = record.kind == trace::Record::Kind::switch_in ||
-                        record.kind == trace::Record::Kind::switch_out;
+  const bool switches =
+      record.kind == RecordKind::switch_in || record.kind == RecordKind::switch_out;
   if (switches && !std::exchange(saw_switch_record_, true)) choose_observed_model();
-  SchedTask& task = record.kind == trace::Record::Kind::fork
+  SchedTask& task = record.kind == RecordKind::fork
                         ? *alone_.fork(alone_.task(record.parent_tid), record.tid)
                         : *alone_.task(record.tid);
   identify(task, record);
@@ -218,18 +237,17 @@ void SchedAnalyser::take_switch_record(const trace::Record& record) {
     feed_->switching(&task, record.cpu, std::nullopt, record.preempted ? "R+" : "");
   }
   // The first to leave a CPU, if it never came in, was already running when sampling began.
-  const bool leaves =
-      record.kind == trace::Record::Kind::switch_out || record.kind == trace::Record::Kind::exit;
+  const bool leaves = record.kind == RecordKind::switch_out || record.kind == RecordKind::exit;
   const bool first = (switches || leaves) && cpus_since_resumed_.insert(record.cpu).second;
   if (leaves && first && task.fresh && resumed_ns_) {
     task.state = TaskState::running;
     task.since = *resumed_ns_;
   }
-  if (record.kind == trace::Record::Kind::switch_in || (record.exec && task.fresh)) {
+  if (record.kind == RecordKind::switch_in || (record.exec && task.fresh)) {
     alone_.enter_alone(task, record.cpu);
-  } else if (record.kind == trace::Record::Kind::switch_out) {
+  } else if (record.kind == RecordKind::switch_out) {
     alone_.leave_alone(task, record.preempted ? TaskState::waiting : TaskState::asleep);
-  } else if (record.kind == trace::Record::Kind::exit) {
+  } else if (record.kind == RecordKind::exit) {
     alone_.leave_alone(task, TaskState::dead);
     exited_.insert(record.tid);
   }

@@ -23,7 +23,7 @@ inline constexpr std::array kSchedEvents{"sched:sched_switch", "sched:sched_waki
 // Turns records into the model's events, and the model into a report.
 class SchedAnalyser final : public Analyser {
  public:
-  // `used_by` is as for AnalyserRequest::make.
+  // AnalyserRequest::make explains `used_by`.
   explicit SchedAnalyser(std::string_view used_by = "") : used_by_(used_by) {}
 
   [[nodiscard]] bool needs_order() const override { return true; }
@@ -52,7 +52,7 @@ class SchedAnalyser final : public Analyser {
  private:
   enum class Meaning : std::uint8_t { none, switch_tasks, waking, wakeup, migrate, fork };
 
-  // An event's fields, in the order that its handler takes them.
+  // An event's fields, in the order that the table in declare() lists them.
   struct Known {
     Meaning meaning = Meaning::none;
     const trace::EventType* event = nullptr;
@@ -85,14 +85,14 @@ class SchedAnalyser final : public Analyser {
   [[nodiscard]] std::string flag() const {
     return used_by_.empty() ? "--sched" : "--" + std::string(used_by_);
   }
-  void diagnose(const SchedReport& report, Diagnostics& diagnostics) const;
 
   std::string_view used_by_;
-  const trace::Field common_pid_{
-      .offset = 4, .size = 4, .is_signed = true};  // In every tracepoint.
+  // Every tracepoint has this field.
+  const trace::Field common_pid_{.offset = 4, .size = 4, .is_signed = true};
   SchedFeed* feed_ = nullptr;
   SchedModel model_;
-  SchedModel alone_;  // Fed by switch records until sched_switch turns up, which in text is late.
+  // Fed by PERF_RECORD_SWITCH until sched_switch is declared, which `perf script` text does late.
+  SchedModel alone_;
   std::vector<Known> known_;  // By EventType::index.
   std::vector<Fingerprint> last_sample_;
   std::unordered_map<std::int32_t, std::int32_t> pid_of_tid_;

@@ -1,17 +1,13 @@
 // The part of SchedAnalyser that gives the model its events when a timeline is drawn.
 
+#include "analysis/field_reader.hpp"
 #include "analysis/sched/sched_analyser.hpp"
 #include "analysis/sched/sched_feed.hpp"
 
 namespace forge_stat::analysis {
 namespace {
 
-std::optional<int> priority_in(const trace::Record& sample, const trace::Field* field) {
-  const trace::FieldValue value = field != nullptr ? sample.value(*field) : trace::FieldValue();
-  return value.is_number() ? std::optional(static_cast<int>(value.number)) : std::nullopt;
-}
-
-// By common_flags, which text does not have.
+// Read from common_flags, which `perf script` text does not have.
 bool is_in_interrupt(const trace::Record& sample) {
   constexpr std::size_t kFlagsOffset = 2;
   constexpr int kHardOrSoftIrq = 0x18;
@@ -49,9 +45,10 @@ report::TaskIndex SchedAnalyser::drawn_task_of(const trace::Record& sample) {
 
 void SchedAnalyser::draw_switch(const Known& known, const trace::Record& sample, SchedTask* prev,
                                 TaskState leaves_as, SchedTask* next) {
-  feed_->switching(prev, sample.cpu, priority_in(sample, known.fields[5]),
-                   sample.value(*known.fields[4]).text);
-  feed_->switching(next, sample.cpu, priority_in(sample, known.fields[6]), "");
+  const std::optional<int> prev_priority(number_in(sample, known.fields[5]));
+  const std::optional<int> next_priority(number_in(sample, known.fields[6]));
+  feed_->switching(prev, sample.cpu, prev_priority, sample.value(*known.fields[4]).text);
+  feed_->switching(next, sample.cpu, next_priority, "");
   model_.switch_tasks(sample.cpu, prev, leaves_as, next);
   const bool sleeps = leaves_as != TaskState::waiting;
   feed_->settle(model_.now(), sleeps ? SchedFeed::Change::sleep : SchedFeed::Change::other,

@@ -36,7 +36,6 @@ void SchedFeed::switching(SchedTask* task, int cpu, std::optional<int> priority,
 }
 
 void SchedFeed::task_was(SchedTask& task, TaskState was, std::uint64_t now) {
-  using State = report::TimelineWriter::State;
   if (now == task.since || was == TaskState::asleep || was == TaskState::blocked) return;
   report::TimelineWriter::TaskSlice slice{index_of(&task), State::unknown, task.since, now};
   if (was == TaskState::running || was == TaskState::waiting) {
@@ -50,7 +49,6 @@ void SchedFeed::task_was(SchedTask& task, TaskState was, std::uint64_t now) {
 }
 
 void SchedFeed::stretch_ended(const SchedCpu& cpu, bool known, std::uint64_t now) {
-  using State = report::TimelineWriter::State;
   if (now == cpu.since) return;
   if (!known) return writer_.cpu_slice(cpu.number, State::unknown, report::kNoTask, cpu.since, now);
   writer_.cpu_slice(cpu.number, cpu.running != nullptr ? State::running : State::idle,
@@ -91,14 +89,13 @@ void SchedFeed::woken(SchedTask& task, report::TaskIndex waker, std::uint64_t no
 }
 
 void SchedFeed::forked(SchedTask* parent, SchedTask& child, std::uint64_t now) {
-  if (parent != nullptr)
-    writer_.life_event(now, index_of(parent), report::TimelineWriter::Life::fork);
+  if (parent != nullptr) writer_.life_event(now, index_of(parent), Life::fork);
   release_id(child.kernel_tid);
-  writer_.life_event(now, index_of(&child), report::TimelineWriter::Life::spawn);
+  writer_.life_event(now, index_of(&child), Life::spawn);
 }
 
 void SchedFeed::exited(SchedTask& task, std::uint64_t now) {
-  writer_.life_event(now, index_of(&task), report::TimelineWriter::Life::exit);
+  writer_.life_event(now, index_of(&task), Life::exit);
 }
 
 }  // namespace forge_stat::analysis

@@ -37,20 +37,23 @@ class SchedFeed {
   void switching(SchedTask* task, int cpu, std::optional<int> priority, std::string_view end_state);
   void woken(SchedTask& task, report::TaskIndex waker, std::uint64_t now);
 
-  // After the model has taken an event: reports the loads that it changed. `change` is what befell
-  // `task` on `cpu`, to which it may have come `from` another.
+  // After the model has taken an event: reports the loads that it changed. `change` is what
+  // happened to `task` on `cpu`. `from` is the CPU that it left, if it migrated.
   void settle(std::uint64_t now, Change change = Change::other, SchedTask* task = nullptr,
               int cpu = -1, int from = -1);
 
   report::TaskIndex index_of(SchedTask* task);
   // By the id that the model knows the task by, or will.
   report::TaskIndex index_of_id(std::int32_t id);
-  // The id is about to be another task's, unless the model has seen to that.
+  // Call it when a fork uses the id again. An entry that the model knows is left to index_of().
   void release_id(std::int32_t id);
 
   [[nodiscard]] std::deque<Entry>& entries() { return entries_; }
 
  private:
+  using State = report::TimelineWriter::State;
+  using Life = report::TimelineWriter::Life;
+
   struct Load {
     std::uint32_t now = 0;
     std::optional<std::uint32_t> told;

@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "analysis/sched/sched_analyser.hpp"
-#include "base/format.hpp"
 
 namespace forge_stat::analysis {
 namespace {
@@ -38,13 +37,9 @@ constexpr std::size_t kHoldersShown = 8;
 
 SchedReport::Cpu cpu_row(const SchedCpu& cpu) {
   const std::uint64_t known_ns = cpu.busy_ns + cpu.idle_ns;
-  return {
-      cpu.number,
-      cpu.busy_ns,
-      cpu.idle_ns,
-      cpu.unknown_ns,
-      known_ns > 0 ? std::optional(cpu.load_area / static_cast<double>(known_ns)) : std::nullopt,
-      cpu.load_max};
+  std::optional<double> mean_load;
+  if (known_ns > 0) mean_load = cpu.load_area / static_cast<double>(known_ns);
+  return {cpu.number, cpu.busy_ns, cpu.idle_ns, cpu.unknown_ns, mean_load, cpu.load_max};
 }
 
 bool is_among(std::optional<std::int32_t> id, const std::vector<std::int32_t>& ids) {
@@ -90,7 +85,7 @@ SchedReport::Task SchedAnalyser::task_row(const SchedTask& task) const {
   SchedReport::Task row{name_of(&task),     task.run_ns,   task.switches_in, task.waits.latencies(),
                         task.worst_wait_at, task.sleep_ns, task.blocked_ns,  task.unknown_ns};
   std::vector<Holders::Entry> holders = task.holders.entries();
-  std::ranges::sort(holders, [](const auto& a, const auto& b) { return a.ns > b.ns; });
+  std::ranges::sort(holders, std::greater(), &Holders::Entry::ns);
   holders.resize(std::min(holders.size(), kHoldersShown));
   for (const Holders::Entry& holder : holders)
     row.holders.push_back({name_of(holder.task), holder.ns});
@@ -136,18 +131,20 @@ std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts,
   }
   report.idle_while_queued_ns = model_.idle_while_queued_ns();
   report.gaps = model_.gaps();
-  diagnose(report, diagnostics);
-  return report;
-}
 
-void SchedAnalyser::diagnose(const SchedReport& report, Diagnostics& diagnostics) const {
   if (report.switches_only) {
     diagnostics.push_back(kSchedSwitchRecordsOnly(flag()));
-    return;
+    return report;
   }
   if (report.gaps > 0) diagnostics.push_back(kSchedGaps(report.gaps));
   if (unusable_ > 0) diagnostics.push_back(kSchedSamplesUnusable(unusable_));
   if (!saw_wakeup_ && !report.tasks.empty()) diagnostics.push_back(kSchedWakeupsMissing());
+  return report;
+}
+
+SectionPtr SchedAnalyser::finish(const TraceEnd& end) {
+  std::optional<SchedReport> found = report(end.facts, end.focus, end.diagnostics);
+  return found ? sched_section(std::move(*found)) : nullptr;
 }
 
 }  // namespace forge_stat::analysis

@@ -96,7 +96,7 @@ inline void SchedModel::book_wait(SchedTask& task, std::uint64_t ns) {
 }
 
 // The task turned up where it could not have been, so a record about it is missing.
-void SchedModel::half_width(SchedTask& task) {
+void SchedModel::lose_track_of(SchedTask& task) {
   if (task.state == TaskState::running && task.cpu >= 0) {
     break_stretch(cpus_[task.cpu]);
   } else {
@@ -153,7 +153,7 @@ void SchedModel::switch_tasks(int on_cpu, SchedTask* prev, TaskState leaves_as, 
     const bool follows_loss = here.stretch == Stretch::broken && here.since < last_loss_;
     if (here.stretch != Stretch::first && !follows_loss) ++gaps_;
     break_stretch(here);
-    if (prev != nullptr) half_width(*prev);
+    if (prev != nullptr) lose_track_of(*prev);
   }
   end_stretch(here, known);
   here.running = nullptr;
@@ -185,7 +185,7 @@ inline void SchedModel::enter(SchedTask& task, int on_cpu) {
   const bool waited = task.state == TaskState::waiting
                           ? !moved_unseen
                           : is_off_queue(task.state) && task.woken_by != Wake::none;
-  if (task.state == TaskState::running) half_width(task);
+  if (task.state == TaskState::running) lose_track_of(task);
   change(task, waited ? TaskState::waiting : TaskState::unknown, TaskState::running);
   count_move(task, task.last_cpu, on_cpu, false);
   task.cpu = task.last_cpu = on_cpu;
@@ -199,8 +199,7 @@ void SchedModel::wake(SchedTask& task, Wake kind, int target_cpu) {
     return;
   }
   if (task.state == TaskState::waiting && task.woken_by != kind) {
-    // The second half of one wakeup, or the wakeup of a task that was preempted on its way to
-    // sleep.
+    // The second half of one wakeup, or the wakeup of a task preempted on its way to sleep.
     if (!completes_waking || target_cpu == task.cpu) return;
     dequeue(task);
   } else if (completes_waking) {
@@ -215,14 +214,14 @@ void SchedModel::wake(SchedTask& task, Wake kind, int target_cpu) {
 
 void SchedModel::migrate(SchedTask& task, int from, int to) {
   count_move(task, from, to, true);
-  if (task.state == TaskState::running) return half_width(task);
+  if (task.state == TaskState::running) return lose_track_of(task);
   if (is_off_queue(task.state)) {
     // A waking task is being placed. It joins the queue with its wakeup, unless that came already.
     if (task.woken_by == Wake::none) return;
     task.state = TaskState::waiting;
   }
   if (task.state != TaskState::waiting || task.cpu == to) return;
-  if (task.cpu >= 0 && task.cpu != from) return half_width(task);
+  if (task.cpu >= 0 && task.cpu != from) return lose_track_of(task);
   dequeue(task);
   enqueue(task, to);
 }
@@ -230,7 +229,7 @@ void SchedModel::migrate(SchedTask& task, int from, int to) {
 SchedTask* SchedModel::fork(SchedTask* parent, std::int32_t child_tid) {
   if (const auto old = live_.find(child_tid); old != live_.end()) {
     SchedTask& namesake = *old->second;
-    half_width(namesake);
+    lose_track_of(namesake);
     retire(namesake);
   }
   SchedTask* child = task(child_tid);
@@ -318,8 +317,8 @@ void SchedModel::finish(bool tail_in_doubt) {
   }
   for (SchedTask& any : tasks_) {
     if (any.state == TaskState::dead) continue;
-    const bool may_have_left =
-        any.cpu < 0 && any.since < last_loss_;  // With no CPU to vouch for it.
+    // After a loss, only a CPU's own stretch shows that a task stayed where it was.
+    const bool may_have_left = any.cpu < 0 && any.since < last_loss_;
     const bool open_ended = any.state == TaskState::waiting || tail_in_doubt || may_have_left;
     change(any, open_ended ? TaskState::unknown : any.state, TaskState::unknown);
   }

@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "analysis/sched/imbalance.hpp"
 #include "analysis/sched/sched_state.hpp"
 
 namespace forge_stat::analysis {
@@ -47,7 +46,7 @@ class SchedModel {
   SchedTask* fork(SchedTask* parent, std::int32_t child_tid);
   void lose_records(int on_cpu);
 
-  // For a trace that sees only its own tasks come and go, and nothing of the CPUs.
+  // For PERF_RECORD_SWITCH, which shows only the traced tasks come and go, and nothing of the CPUs.
   void enter_alone(SchedTask& task, int on_cpu);
   void leave_alone(SchedTask& task, TaskState leaves_as);
 
@@ -78,7 +77,7 @@ class SchedModel {
   // Ends the task's present state, booking its time as `was`, and begins the next.
   void change(SchedTask& task, TaskState was, TaskState next);
   void book_wait(SchedTask& task, std::uint64_t ns);
-  void half_width(SchedTask& task);
+  void lose_track_of(SchedTask& task);
 
   void end_stretch(SchedCpu& cpu, bool known);
   void break_stretch(SchedCpu& cpu);

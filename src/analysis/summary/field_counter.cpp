@@ -47,11 +47,10 @@ void append_key(const trace::FieldValue& value, std::string& key) {
   constexpr std::size_t kLongest = FieldCounter::kLongestText;
   if (value.text.size() > kLongest) [[unlikely]] {
     key += static_cast<char>(ValueKind::text);
-    const bool is_text = value.kind == ValueKind::text;
-    key += to_text(
-        {value.kind, 0,
-         is_text ? trace::start_of_text(value.text, kLongest) : value.text.substr(0, kLongest)});
-    key += "...";
+    const std::string_view start = value.kind == ValueKind::text
+                                       ? trace::start_of_text(value.text, kLongest)
+                                       : value.text.substr(0, kLongest);
+    key += to_text({value.kind, 0, start}) + "...";
     return;
   }
   const bool plain = is_quantity(value) && !is_negative(value);

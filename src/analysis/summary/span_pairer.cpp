@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "analysis/summary/field_counter.hpp"
-#include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/text.hpp"
+#include "forge_stat/error.hpp"
 
 namespace forge_stat::analysis {
 namespace {

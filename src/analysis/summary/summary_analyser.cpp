@@ -4,10 +4,11 @@
 #include <tuple>
 #include <utility>
 
-#include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "forge_stat/error.hpp"
+#include "report/text_table.hpp"
 
 namespace forge_stat::analysis {
 namespace {
@@ -52,8 +53,6 @@ SummaryAnalyser::SummaryAnalyser(SummaryOptions options)
   for (const SpanRequest& span : options_.spans)
     tracks_names_ |= FieldReader::may_need_names(span.key);
 }
-
-bool SummaryAnalyser::needs_order() const { return tracks_names_ || !options_.spans.empty(); }
 
 bool SummaryAnalyser::declare(const trace::EventType& event) {
   seen_.resize(std::max(seen_.size(), event.index + 1));
@@ -119,8 +118,7 @@ void SummaryAnalyser::use_sample(Seen& seen, const trace::Record& sample) {
 void SummaryAnalyser::require_all_found() const {
   for (std::size_t i = 0; i < options_.fields.size(); ++i) {
     const bool found = std::ranges::any_of(seen_, [&](const Seen& seen) {
-      return std::ranges::any_of(seen.fields,
-                                 [&](const FieldUse& use) { return use.request == i; });
+      return std::ranges::count(seen.fields, i, &FieldUse::request) > 0;
     });
     if (found || field_names_.contains(options_.fields[i])) continue;
     throw Error(fmt::format("--trace-by: no event has a field {}: {}", quote(options_.fields[i]),
@@ -158,10 +156,9 @@ SampledEvents SummaryAnalyser::events_so_far(const trace::TraceFacts& facts) con
   for (std::size_t index = 0; index < seen_.size(); ++index) {
     const Seen& seen = seen_[index];
     if (!seen.shown) continue;
-    const trace::TraceFacts::Event known =
+    const auto known =
         index < facts.events.size() ? facts.events[index] : trace::TraceFacts::Event();
-    all.events.push_back({seen.name, seen.samples, known.count, known.unit, known.lost,
-                          known.unsupported, known.enabled_ns, known.running_ns});
+    all.events.push_back({known, seen.name, seen.samples});
     all.samples += seen.samples;
   }
   return all;
@@ -219,10 +216,9 @@ void SummaryAnalyser::add_fields(TraceSummary& summary) const {
     std::ranges::sort(profiles, [](const auto& a, const auto& b) {
       return std::tie(b.samples, a.event) < std::tie(a.samples, b.event);
     });
-    const std::size_t kept = std::min(profiles.size(), kMostFieldProfiles);
-    summary.fields_omitted += profiles.size() - kept;
-    std::move(profiles.begin(), profiles.begin() + static_cast<std::ptrdiff_t>(kept),
-              std::back_inserter(summary.fields));
+    const auto kept = report::first_of(profiles, kMostFieldProfiles);
+    summary.fields_omitted += profiles.size() - kept.size();
+    summary.fields.insert(summary.fields.end(), kept.begin(), kept.end());
   }
 }
 

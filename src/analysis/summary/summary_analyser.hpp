@@ -23,7 +23,7 @@ class SummaryAnalyser final : public Analyser {
  public:
   explicit SummaryAnalyser(SummaryOptions options);
 
-  [[nodiscard]] bool needs_order() const override;
+  [[nodiscard]] bool needs_order() const override { return tracks_names_ || !pairers_.empty(); }
   bool declare(const trace::EventType& event) override;
   void take(const trace::Record& record) override;
 

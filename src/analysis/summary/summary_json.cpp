@@ -29,8 +29,7 @@ Json sampled_event_json(const SampledEvent& event, std::uint64_t window_ns) {
 Json window_json(const SampledEvents& window, std::size_t most_events) {
   Json events = Json::array();
   for (const SampledEvent& event : window.events) {
-    const bool troubled = !event.unsupported.empty() || event.lost > 0U;
-    if (events.size() < most_events || troubled)
+    if (events.size() < most_events || event.troubled())
       events.push_back(sampled_event_json(event, window.window_ns));
   }
   return {{"window", Json::object({{"start_ns", window.start_ns},
@@ -47,16 +46,15 @@ Json cpu_activity_json(const CpuActivity& cpus, std::uint64_t window_ns) {
   const auto per_sample = rate_of(1, window_ns);
   const bool any = cpus.observed > 0;
   const std::uint64_t most = any ? cpus.top.front().samples : 0;
-  return Json::object(
-      {{"observed", cpus.observed},
-       {"median_per_sec", any && per_sample ? Json(cpus.median_samples * *per_sample) : Json()},
-       {"max_per_sec", any ? Json(rate_of(most, window_ns)) : Json()},
-       {"max_to_median", any ? Json(static_cast<double>(most) / cpus.median_samples) : Json()},
-       {"top", report::json_array(cpus.top, [&](const CpuActivity::Cpu& cpu) {
-          return Json::object({{"cpu", cpu.cpu},
-                               {"samples", cpu.samples},
-                               {"per_sec", rate_of(cpu.samples, window_ns)}});
-        })}});
+  const auto cpu_json = [&](const CpuActivity::Cpu& cpu) -> Json {
+    return {
+        {"cpu", cpu.cpu}, {"samples", cpu.samples}, {"per_sec", rate_of(cpu.samples, window_ns)}};
+  };
+  return {{"observed", cpus.observed},
+          {"median_per_sec", any && per_sample ? Json(cpus.median_samples * *per_sample) : Json()},
+          {"max_per_sec", any ? Json(rate_of(most, window_ns)) : Json()},
+          {"max_to_median", any ? Json(static_cast<double>(most) / cpus.median_samples) : Json()},
+          {"top", report::json_array(cpus.top, cpu_json)}};
 }
 
 Json wide_json(WideNumber number) {
@@ -73,6 +71,10 @@ Json quantiles_json(const FieldProfile::Quantiles& quantiles) {
                        {"exact", quantiles.exact}});
 }
 
+Json bar_json(const FieldProfile::Bar& bar) {
+  return {{"from", wide_json(bar.from)}, {"to", wide_json(bar.to)}, {"samples", bar.samples}};
+}
+
 Json field_json(const FieldProfile& profile) {
   std::uint64_t rest = profile.samples;
   const Json top = report::json_array(profile.top, [&](const FieldProfile::Value& value) {
@@ -80,32 +82,27 @@ Json field_json(const FieldProfile& profile) {
     return Json::object({{"value", value.is_number ? Json::parse(value.text) : Json(value.text)},
                          {"samples", value.samples}});
   });
-  return Json::object(
-      {{"event", profile.event},
-       {"field", profile.field},
-       {"samples", profile.samples},
-       {"top", top},
-       {"other_samples", rest},
-       {"max_undercount", profile.undercount},
-       {"quantiles", profile.quantiles ? quantiles_json(*profile.quantiles) : Json()},
-       {"histogram", report::json_array(profile.histogram, [](const FieldProfile::Bar& bar) {
-          return Json::object(
-              {{"from", wide_json(bar.from)}, {"to", wide_json(bar.to)}, {"samples", bar.samples}});
-        })}});
+  return {{"event", profile.event},
+          {"field", profile.field},
+          {"samples", profile.samples},
+          {"top", top},
+          {"other_samples", rest},
+          {"max_undercount", profile.undercount},
+          {"quantiles", profile.quantiles ? quantiles_json(*profile.quantiles) : Json()},
+          {"histogram", report::json_array(profile.histogram, bar_json)}};
 }
 
 Json span_json(const SpanProfile& span) {
-  const auto known = [&](std::uint64_t ns) { return span.pairs.count > 0 ? Json(ns) : Json(); };
   const auto sampled = [&](std::uint64_t number) { return span.sampled ? Json(number) : Json(); };
   return Json::object({{"start", span.start},
                        {"end", span.end},
-                       {"key", span.key.empty() ? Json() : Json(span.key)},
+                       {"key", report::text_or_null(span.key)},
                        {"pairs", sampled(span.pairs.count)},
                        {"unpaired", sampled(span.unpaired)},
                        {"total_ns", sampled(span.pairs.total_ns)},
-                       {"p50_ns", known(span.pairs.p50_ns)},
-                       {"p99_ns", known(span.pairs.p99_ns)},
-                       {"max_ns", known(span.pairs.max_ns)}});
+                       {"p50_ns", span.pairs.p50_ns},
+                       {"p99_ns", span.pairs.p99_ns},
+                       {"max_ns", span.pairs.max_ns}});
 }
 
 Json summary_json(const TraceSummary& summary) {
@@ -125,8 +122,7 @@ Json summary_json(const TraceSummary& summary) {
 }  // namespace
 
 SectionPtr summary_section(TraceSummary report) {
-  return std::make_shared<report::ReportSection<TraceSummary, summary_text, summary_json>>(
-      "trace", std::move(report));
+  return report::make_section<summary_text, summary_json>("trace", std::move(report));
 }
 
 }  // namespace forge_stat::analysis

@@ -2,12 +2,13 @@
 
 #include "analysis/summary/trace_summary.hpp"
 #include "base/escape.hpp"
-#include "base/text.hpp"
 #include "report/counts/cells.hpp"
 #include "report/text_table.hpp"
 
 namespace forge_stat::analysis {
 namespace {
+
+using report::duration_text;
 
 constexpr std::size_t kEventLines = 20;
 constexpr std::size_t kBarWidth = 30;
@@ -20,10 +21,10 @@ std::string rate_text(std::uint64_t samples, std::uint64_t window_ns) {
 
 std::vector<std::string> event_cells(const SampledEvent& event, std::uint64_t window_ns) {
   if (!event.unsupported.empty()) return {"<not supported>", "-", "-", "-"};
-  std::string count = event.count ? fmt::format("{}", *event.count) : "<not counted>";
+  std::string count = event.count ? std::to_string(*event.count) : "<not counted>";
   if (event.count && !event.unit.empty()) count += " " + event.unit;
-  return {fmt::format("{}", event.samples), rate_text(event.samples, window_ns),
-          event.lost ? fmt::format("{}", *event.lost) : "?", count};
+  return {std::to_string(event.samples), rate_text(event.samples, window_ns),
+          event.lost ? std::to_string(*event.lost) : "?", count};
 }
 
 // Names are in quotes, so that a script looking for a row of the counts does not find these.
@@ -36,9 +37,8 @@ std::string events_text(const SampledEvents& window, bool live, std::string_view
   std::size_t others = 0;
   std::uint64_t their_samples = 0;
   for (const SampledEvent& event : window.events) {
-    const bool troubled = !event.unsupported.empty() || event.lost > 0U;
     const bool makes_the_cut =
-        troubled ? shown < 2 * kEventLines : shown < kEventLines && event.samples > 0;
+        event.troubled() ? shown < 2 * kEventLines : shown < kEventLines && event.samples > 0;
     if (cut && !makes_the_cut) {
       ++others;
       their_samples += event.samples;
@@ -53,10 +53,9 @@ std::string events_text(const SampledEvents& window, bool live, std::string_view
     table.add(std::move(cells));
     ++shown;
   }
-  return table.text(margin) + (others == 0
-                                   ? ""
-                                   : fmt::format("{}... and {} more events, with {} samples\n",
-                                                 margin, others, their_samples));
+  if (others == 0) return table.text(margin);
+  return fmt::format("{}{}... and {} more events, with {} samples\n", table.text(margin), margin,
+                     others, their_samples);
 }
 
 std::string cpus_text(const TraceSummary& summary) {
@@ -65,7 +64,7 @@ std::string cpus_text(const TraceSummary& summary) {
   if (cpus.observed == 0) return "";
   report::TextTable table({"samples", "samples/sec", "<cpu"});
   for (const auto& [cpu, samples] : cpus.top) {
-    table.add({fmt::format("{}", samples), rate_text(samples, window_ns), fmt::format("{}", cpu)});
+    table.add({std::to_string(samples), rate_text(samples, window_ns), std::to_string(cpu)});
   }
   return fmt::format(
       "\n Samples by CPU, which is not utilisation: {} had any, and the busiest {:.2f} times the "
@@ -81,7 +80,7 @@ std::string histogram_text(const FieldProfile& profile) {
   for (const FieldProfile::Bar& bar : profile.histogram) tallest = std::max(tallest, bar.samples);
   report::TextTable table({"from", "to", "samples", "<"});
   for (const auto& [from, to, samples] : profile.histogram) {
-    table.add({fmt::format("{}", from), fmt::format("{}", to), fmt::format("{}", samples),
+    table.add({fmt::format("{}", from), fmt::format("{}", to), std::to_string(samples),
                std::string((samples * kBarWidth + tallest - 1) / tallest, '#')});
   }
   return fmt::format("\n   min {}, p50 {}, p90 {}, p99 {}, max {}{}\n{}", min, p50, p90, p99, max,
@@ -92,8 +91,8 @@ std::string field_text(const FieldProfile& profile) {
   report::TextTable table({"samples", "share", "<" + profile.field});
   std::uint64_t rest = profile.samples;
   for (const FieldProfile::Value& value : profile.top) {
-    table.add({fmt::format("{}", value.samples),
-               report::percent_text(value.samples, profile.samples), value.text});
+    table.add({std::to_string(value.samples), report::percent_text(value.samples, profile.samples),
+               value.text});
     rest -= value.samples;
   }
   std::string text =
@@ -109,12 +108,10 @@ std::string field_text(const FieldProfile& profile) {
 
 std::string span_text(const SpanProfile& span) {
   const Latencies& pairs = span.pairs;
-  const auto known = [&](std::uint64_t ns) {
-    return pairs.count > 0 ? report::duration_text(ns) : "-";
-  };
   report::TextTable table({"pairs", "unpaired", "total", "p50", "p99", "max"});
-  table.add({fmt::format("{}", pairs.count), fmt::format("{}", span.unpaired),
-             known(pairs.total_ns), known(pairs.p50_ns), known(pairs.p99_ns), known(pairs.max_ns)});
+  table.add({std::to_string(pairs.count), std::to_string(span.unpaired),
+             duration_text(pairs.if_any(pairs.total_ns)), duration_text(pairs.p50_ns),
+             duration_text(pairs.p99_ns), duration_text(pairs.max_ns)});
   return fmt::format("\n From {} to {}, paired by {}\n\n{}", quote(span.start), quote(span.end),
                      span.key.empty() ? "thread" : quote(span.key),
                      span.sampled ? table.text() : "   <not supported>\n");

@@ -7,6 +7,7 @@
 
 #include "analysis/distribution.hpp"
 #include "result/section.hpp"
+#include "trace/facts.hpp"
 
 namespace forge_stat::analysis {
 
@@ -16,15 +17,12 @@ inline std::optional<double> rate_of(std::uint64_t samples, std::uint64_t window
   return static_cast<double>(samples) * 1e9 / static_cast<double>(window_ns);
 }
 
-struct SampledEvent {
+struct SampledEvent : trace::TraceFacts::Event {
   std::string name;
   std::uint64_t samples = 0;
-  std::optional<std::uint64_t> count;  // The counter's own total. A file has none.
-  std::string unit;
-  std::optional<std::uint64_t> lost;  // Nothing when the trace does not say whose the losses were.
-  std::string unsupported;            // Why it could not be sampled.
-  std::uint64_t enabled_ns = 0;
-  std::uint64_t running_ns = 0;  // Less than enabled_ns if it had to share a counter.
+
+  // Such an event is shown even where a long list is cut.
+  [[nodiscard]] bool troubled() const { return !unsupported.empty() || lost > 0U; }
 };
 
 // The events of a window, most sampled first.

@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::int32_t kKthreaddPid = 2;
 
-bool is_one_of(const trace::EventType& event, std::span<const char* const> names) {
-  return std::ranges::any_of(names, [&](const char* name) { return event.is(name); });
-}
-
 }  // namespace
 
 TimelineFeed::TimelineFeed(report::TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu)
@@ -20,14 +16,14 @@ TimelineFeed::TimelineFeed(report::TimelineWriter& writer, SchedAnalyser& sched,
 }
 
 bool TimelineFeed::declare(const trace::EventType& event) {
-  constexpr std::array kSubmissions{"gpu_scheduler:drm_sched_job",
-                                    "gpu_scheduler:drm_sched_job_queue"};
-  const bool modelled = is_one_of(event, kSchedEvents) || is_one_of(event, kGpuEvents) ||
-                        event.is("sched:sched_wakeup") ||
+  const auto is = [&](std::string_view name) { return event.is(name); };
+  const bool modelled = std::ranges::any_of(kSchedEvents, is) ||
+                        std::ranges::any_of(kGpuEvents, is) || is("sched:sched_wakeup") ||
                         event.name.starts_with("sched:sched_stat_");
   uses_.resize(std::max(uses_.size(), event.index + 1));
   Use& use = uses_[event.index] = modelled || event.auxiliary ? Use::none : Use::mark;
-  if (is_one_of(event, kSubmissions)) use = Use::submission;
+  if (is("gpu_scheduler:drm_sched_job") || is("gpu_scheduler:drm_sched_job_queue"))
+    use = Use::submission;
   return use == Use::mark;
 }
 

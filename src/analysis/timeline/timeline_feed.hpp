@@ -11,13 +11,13 @@ namespace forge_stat::analysis {
 
 // Connects the two analysers to a timeline, and adds the samples that neither of them takes. It
 // must get each record after they do.
-class TimelineFeed final : public trace::Sink {
+class TimelineFeed {
  public:
   TimelineFeed(report::TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu);
 
-  [[nodiscard]] bool needs_order() const override { return true; }
-  bool declare(const trace::EventType& event) override;
-  void take(const trace::Record& record) override;
+  // These two are as in trace::Sink.
+  bool declare(const trace::EventType& event);
+  void take(const trace::Record& record);
 
   // Once both analysers have finished. It lacks the title and the reports.
   report::TimelineWriter::Ending ending(const trace::TraceFacts& facts, const Focus& focus);

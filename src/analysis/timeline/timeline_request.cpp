@@ -67,7 +67,7 @@ class TimelineRequest final : public AnalyserRequest {
 
   std::vector<Flag> flags() override {
     const auto set_path = [this](const FlagUse& use) {
-      if (!report::timeline_format(use.value))
+      if (!report::is_timeline_name(use.value))
         throw use.invalid("a name ending in .html, .json or .json.gz");
       path_ = use.value;
     };

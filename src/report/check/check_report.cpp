@@ -1,7 +1,5 @@
 #include "report/check/check_report.hpp"
 
-#include <algorithm>
-
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"

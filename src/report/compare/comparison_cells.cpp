@@ -35,8 +35,8 @@ Multiple multiple_for(double value, const std::string& unit) {
 
 double smallest_mean(const Comparison::Row& row) {
   double smallest = 0;
-  for (const ComparedValue& compared : row.values) {
-    const double mean = compared.summary ? std::abs(compared.summary->mean) : 0;
+  for (const ComparedValue& value : row.values) {
+    const double mean = value.summary ? std::abs(value.summary->mean) : 0;
     if (mean > 0 && (smallest == 0 || mean < smallest)) smallest = mean;
   }
   return smallest;
@@ -50,12 +50,12 @@ std::string fixed_text(double value, int decimals) {
   return fmt::format("{:.{}f}", value, std::max(decimals, needed));
 }
 
-void describe_summary(const ComparedValue& compared, const Multiple& multiple, bool whole,
+void describe_summary(const ComparedValue& value, const Multiple& multiple, bool whole,
                       ValueCells& cells) {
-  const Statistics& summary = *compared.summary;
+  const Statistics& summary = *value.summary;
   const int four_digits = decimals_to_reach(summary.mean / multiple.size, 1000, kMostDecimals);
-  const auto number = [&](double value, int decimals) {
-    return fixed_text(value / multiple.size, decimals);
+  const auto number = [&](double amount, int decimals) {
+    return fixed_text(amount / multiple.size, decimals);
   };
   const int of_run = whole ? 0 : four_digits;
   const int of_mean = !whole                       ? four_digits
@@ -64,12 +64,11 @@ void describe_summary(const ComparedValue& compared, const Multiple& multiple, b
   const bool halfway =
       whole && summary.median != static_cast<double>(static_cast<std::int64_t>(summary.median));
 
-  cells.mean = (compared.estimated ? "~" : "") + number(summary.mean, of_mean);
+  cells.mean = (value.estimated ? "~" : "") + number(summary.mean, of_mean);
   if (summary.deviation) cells.mean += " ± " + number(*summary.deviation, of_mean);
   if (!multiple.unit.empty()) cells.mean += " " + multiple.unit;
-  if (compared.missing_runs > 0) {
-    cells.mean +=
-        fmt::format(" in {} of {} runs", summary.runs, summary.runs + compared.missing_runs);
+  if (value.missing_runs > 0) {
+    cells.mean += fmt::format(" in {} of {} runs", summary.runs, summary.runs + value.missing_runs);
   }
   if (summary.runs == 1) return;
   cells.median = number(summary.median, halfway ? 1 : of_run);
@@ -77,12 +76,12 @@ void describe_summary(const ComparedValue& compared, const Multiple& multiple, b
   cells.outliers = fmt::format("{}", summary.outliers);
 }
 
-void describe_change(const ComparedValue& compared, ValueCells& cells) {
-  cells.verdict = verdict_name(compared.verdict);
+void describe_change(const ComparedValue& value, ValueCells& cells) {
+  cells.verdict = verdict_name(value.verdict);
   cells.change = cells.interval = "-";
-  if (!compared.change) return;
-  cells.change = change_text(compared.change->value);
-  if (compared.change->interval) cells.interval = interval_text(*compared.change->interval);
+  if (!value.change) return;
+  cells.change = change_text(value.change->value);
+  if (value.change->interval) cells.interval = interval_text(*value.change->interval);
 }
 
 }  // namespace
@@ -91,15 +90,15 @@ std::vector<ValueCells> cells_of(const Comparison::Row& row) {
   const Quantity& quantity = row.quantity;
   const Multiple multiple = multiple_for(smallest_mean(row), quantity.unit);
   std::vector<ValueCells> all;
-  for (const ComparedValue& compared : row.values) {
+  for (const ComparedValue& value : row.values) {
     ValueCells& cells = all.emplace_back();
-    if (compared.summary) {
-      const bool whole = multiple.size == 1 && compared.summary->whole_numbers;
-      describe_summary(compared, multiple, whole, cells);
+    if (value.summary) {
+      const bool whole = multiple.size == 1 && value.summary->whole_numbers;
+      describe_summary(value, multiple, whole, cells);
     } else {
-      cells.mean = "<" + compared.absence + ">";
+      cells.mean = "<" + value.absence + ">";
     }
-    if (all.size() > 1) describe_change(compared, cells);
+    if (all.size() > 1) describe_change(value, cells);
   }
   return all;
 }
@@ -135,9 +134,9 @@ std::string legend_of(const Comparison& comparison) {
   bool estimates = false;
   bool any_unclear = false;
   for (const Comparison::Row& row : comparison.rows) {
-    for (const ComparedValue& compared : row.values) {
-      estimates = estimates || compared.estimated;
-      any_unclear = any_unclear || (compared.change && compared.verdict == Verdict::unclear);
+    for (const ComparedValue& value : row.values) {
+      estimates = estimates || value.estimated;
+      any_unclear = any_unclear || (value.change && value.verdict == Verdict::unclear);
     }
   }
   return fmt::format("same: within ±{:g}%{}{}", 100 * comparison.margin,

@@ -7,7 +7,7 @@
 
 namespace forge_stat::report {
 
-// One reading, in the words that the terminal and Markdown share. Any cell may be empty.
+// One quantity of one command, worded for the terminal and Markdown alike. Any cell may be empty.
 struct ValueCells {
   std::string mean;  // With the deviation and the unit, or else why there is none.
   std::string median;

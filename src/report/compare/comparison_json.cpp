@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "report/compare/comparison_output.hpp"
-
 #include "report/json.hpp"
 
 namespace forge_stat::report {
@@ -13,7 +12,10 @@ Json finite_or_null(double value) { return std::isfinite(value) ? Json(value) : 
 Json mean_json(const Quantity& quantity, const ComparedValue& value) {
   if (!value.summary) return {};
   const double mean = value.summary->mean;
-  return quantity.unit == "ns" ? Json(mean) : finite_or_null(mean);
+  if (quantity.unit != "ns" || std::abs(mean) >= 0x1p52) return finite_or_null(mean);
+  // From 2^52 on a double has no fraction, so this rounds as nearbyint() does, without libm.
+  const double shift = mean < 0 ? -0x1p52 : 0x1p52;
+  return finite_or_null((mean + shift) - shift);
 }
 
 // An object about one quantity of one command, which goes on with `rest`.

@@ -23,8 +23,8 @@ Colour colour_of(const Quantity& quantity, Verdict verdict) {
 
 bool has_any_value(const Comparison::Row& row) {
   const std::string& first = row.values.front().absence;
-  return std::ranges::any_of(row.values, [&](const ComparedValue& compared) {
-    return compared.summary || compared.absence != first;
+  return std::ranges::any_of(row.values, [&](const ComparedValue& value) {
+    return value.summary || value.absence != first;
   });
 }
 
@@ -72,7 +72,7 @@ std::string comparison_text(const Comparison& comparison, const Screen& screen) 
   if (!comparison.rows.empty()) {
     text += fmt::format("{}# {}\n", tables_of(comparison, screen), legend_of(comparison));
   }
-  // The others are errors.
+  // A gate that did not pass is reported as an error instead.
   for (const GateResult& gate_result : comparison.gate_results) {
     if (gate_result.outcome == GateResult::Outcome::passed) {
       text += fmt::format("# {}\n", gate_result_text(gate_result, comparison));

@@ -20,8 +20,7 @@ MetricGrid::MetricGrid(const Table& table) {
       const int use = ++uses[{entry->second, metric.label()}];
       const std::string name =
           use == 1 ? metric.label() : fmt::format("{} {}", metric.label(), use);
-      const auto named = [&](const Metric& column) { return column.unit == name; };
-      const std::size_t column = std::ranges::find_if(columns, named) - columns.begin();
+      const std::size_t column = std::ranges::find(columns, name, &Metric::unit) - columns.begin();
       if (column == columns.size()) columns.push_back({.unit = name});
       columns[column].approximate = columns[column].approximate || metric.approximate;
       std::vector<const Metric*>& cells = lines[entry->second].cells;

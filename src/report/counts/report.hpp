@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 
 #include "result/result.hpp"
@@ -37,9 +36,6 @@ struct Layout {
 // One of perf stat's three output formats.
 class Report {
  public:
-  Report() = default;
-  Report(const Report&) = delete;
-  Report& operator=(const Report&) = delete;
   virtual ~Report() = default;
 
   // `time_ns` is the end of the interval, from the start of the run.

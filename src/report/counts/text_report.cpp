@@ -18,11 +18,6 @@ std::size_t aggregate_width(Aggregation aggregation) {
   return kWidths[static_cast<std::size_t>(aggregation)];
 }
 
-std::string without_trailing_spaces(std::string line) {
-  line.erase(line.find_last_not_of(' ') + 1);
-  return line + '\n';
-}
-
 class TextReport final : public Report {
  public:
   explicit TextReport(Layout layout) : layout_(std::move(layout)) {}
@@ -50,10 +45,6 @@ class TextReport final : public Report {
   }
 
  private:
-  [[nodiscard]] std::string number(std::string plain) const {
-    return punctuate(std::move(plain), layout_.punctuation);
-  }
-
   // perf groups the digits of counts only.
   [[nodiscard]] std::string fraction(std::string plain) const {
     return punctuate(std::move(plain), {.decimal_point = layout_.punctuation.decimal_point});
@@ -131,8 +122,8 @@ class TextReport final : public Report {
     for (const Row& row : table.rows) {
       const std::string start = fmt::format("{}{}", time, aggregate(row));
       std::string count =
-          fmt::format("{:>18} {:<{}} {:<32}", number(value_cell(row, 2)), printable(unit_cell(row)),
-                      unit_width, printable(row.key.label()));
+          fmt::format("{:>18} {:<{}} {:<32}", punctuate(value_cell(row, 2), layout_.punctuation),
+                      printable(unit_cell(row)), unit_width, printable(row.key.label()));
       count += cgroup(row.cgroup);
       const std::span<const Metric> metrics = table.metrics_of(row);
       std::string line =
@@ -145,7 +136,7 @@ class TextReport final : public Report {
         line += fmt::format("  ({}%)", fraction(running_percent_cell(row.count)));
       }
       if (row.pass > 0) line += fmt::format("  (pass {})", row.pass);
-      text += without_trailing_spaces(std::move(line));
+      text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
       for (std::size_t more = 1; more < metrics.size(); ++more) {
         text += fmt::format("{}{:{}}{}\n", start, "", count.size(), metric_column(metrics[more]));
       }

@@ -1,17 +1,16 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "result/section.hpp"
+#include "base/format.hpp"
+#include "forge_stat/error.hpp"
+#include "report/json.hpp"
 
 namespace forge_stat::report {
-
-// Throws Error unless the text is one JSON document, nested no deeper than kMaxSavedDepth.
-Json parse_json(std::string_view text);
 
 // A value in a document, which may be absent, and the path to it. Asking for a type that it does
 // not have throws an Error that gives the path.
@@ -21,27 +20,76 @@ class JsonField {
       : json_(json), path_(std::move(path)) {}
 
   [[nodiscard]] bool absent() const { return json_ == nullptr; }
-  JsonField operator[](const char* key) const;
-  [[nodiscard]] std::vector<JsonField> elements() const;
-  [[nodiscard]] std::string text() const;
-  [[nodiscard]] std::vector<std::string> texts() const;
-  [[nodiscard]] std::uint64_t whole() const;
+
+  JsonField operator[](const char* key) const {
+    if (!absent()) expect(json_->is_object(), "an object");
+    const bool found = !absent() && json_->contains(key);
+    return JsonField(found ? &(*json_)[key] : nullptr, path_.empty() ? key : path_ + "." + key);
+  }
+
+  [[nodiscard]] std::vector<JsonField> elements() const {
+    expect(!absent() && json_->is_array(), "an array");
+    std::vector<JsonField> all;
+    for (const Json& each : *json_)
+      all.emplace_back(&each, fmt::format("{}[{}]", path_, all.size()));
+    return all;
+  }
+
+  [[nodiscard]] std::string text() const {
+    expect(!absent() && json_->is_string(), "a string");
+    return json_->get<std::string>();
+  }
+
+  [[nodiscard]] std::vector<std::string> texts() const {
+    std::vector<std::string> all;
+    for (const JsonField& element : elements()) all.push_back(element.text());
+    return all;
+  }
+
+  [[nodiscard]] std::uint64_t whole() const {
+    expect(!absent() && json_->is_number_unsigned(), "a whole number");
+    return json_->get<std::uint64_t>();
+  }
+
   // An array of nulls, and of numbers from `least` up to a size that statistics can take.
-  [[nodiscard]] std::vector<std::optional<long double>> runs(double least) const;
+  [[nodiscard]] std::vector<std::optional<long double>> runs(double least) const {
+    expect(!absent() && json_->is_array(), "an array");
+    std::vector<std::optional<long double>> values;
+    for (const Json& each : *json_) {
+      const auto& value = values.emplace_back(
+          each.is_number() ? std::optional(each.get<long double>()) : std::nullopt);
+      expect(value ? *value >= least && std::abs(*value) <= kLargestValue : each.is_null(),
+             "an array of measured values and nulls");
+    }
+    return values;
+  }
 
   // These take an absent or a null value for empty, zero or false.
-  [[nodiscard]] bool has_value() const;
+  [[nodiscard]] bool has_value() const { return !absent() && !json_->is_null(); }
   [[nodiscard]] std::string text_or_empty() const { return has_value() ? text() : ""; }
   [[nodiscard]] std::uint64_t whole_or_zero() const { return has_value() ? whole() : 0; }
   [[nodiscard]] std::vector<JsonField> elements_or_none() const {
     return has_value() ? elements() : std::vector<JsonField>();
   }
-  [[nodiscard]] std::optional<double> number() const;
-  [[nodiscard]] bool is_true() const;
+  [[nodiscard]] std::optional<double> number() const {
+    if (!has_value()) return std::nullopt;
+    expect(json_->is_number(), "a number");
+    return json_->get<double>();
+  }
+  [[nodiscard]] bool is_true() const {
+    return !absent() && json_->is_boolean() && json_->get<bool>();
+  }
 
-  void expect(bool holds, const char* what) const;
+  void expect(bool holds, const char* what) const {
+    if (holds) return;
+    throw Error(absent() ? fmt::format("it is damaged: {} is missing", path_)
+                         : fmt::format("it is damaged: {} is not {}", path_, what));
+  }
 
  private:
+  // Its fourth power, which the statistics need, is still a double.
+  static constexpr double kLargestValue = 1e60;
+
   const Json* json_;
   std::string path_;
 };

@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <limits>
 #include <map>
 
+#include "base/escape.hpp"
 #include "base/text.hpp"
 #include "forge_stat/error.hpp"
 #include "report/json.hpp"
@@ -12,9 +13,42 @@
 namespace forge_stat::report {
 namespace {
 
+// Done first, since the parser would build a tree many times the size of a file of brackets.
+bool nests_too_deep(std::string_view text) {
+  std::size_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char character = text[i];
+    if (character == '"') in_string = !in_string;
+    if (in_string) {
+      if (character == '\\') ++i;
+    } else if (character == '[' || character == '{') {
+      if (++depth > kMaxSavedDepth) return true;
+    } else if ((character == ']' || character == '}') && depth > 0) {
+      --depth;
+    }
+  }
+  return false;
+}
+
+Json parse_json(std::string_view text) {
+  if (trim(text).empty()) throw Error("it is empty");
+  if (nests_too_deep(text)) throw Error(fmt::format("it nests deeper than {}", kMaxSavedDepth));
+  try {
+    // The parser would take a NUL for the end of the file.
+    const std::size_t nul = text.find('\0');
+    if (nul != text.npos) throw Error("it is damaged, or not JSON in UTF-8: it has a NUL byte");
+    return Json::parse(text.begin(), text.end());
+  } catch (const Json::exception& error) {
+    constexpr std::size_t kLongestCause = 160;
+    const std::string_view cause = error.what();
+    throw Error("it is damaged, or not one JSON document: " +
+                printable(cause.substr(cause.find("] ") + 2, kLongestCause)));
+  }
+}
+
 std::string no_text(const Json& /*saved*/) { return ""; }
 Json as_saved(const Json& saved) { return saved; }
-using SavedSection = ReportSection<Json, no_text, as_saved>;
 
 // The file has only the label, "cycles [cpu_atom]".
 EventKey key_from_label(const std::string& label) {
@@ -46,7 +80,9 @@ void read_row(const JsonField& count, Table& table) {
     row.count.status =
         status == status_name(Status::not_supported) ? Status::not_supported : Status::not_counted;
   }
-  row.count.value = static_cast<std::uint64_t>(std::min(row.amount(), 0x1p64L - 1));
+  const long double mean = std::min(row.amount(), 0x1p64L - 1);
+  row.count.value = static_cast<std::uint64_t>(mean);
+  if (mean - row.count.value >= 0.5L) ++row.count.value;  // round() would need libm.
   row.count.raw = count["raw"].whole_or_zero();
   row.count.enabled_ns = count["enabled_ns"].whole_or_zero();
   row.count.running_ns = count["running_ns"].whole_or_zero();
@@ -151,7 +187,7 @@ Result parse_saved_result(std::string_view text) {
       "metrics");
   for (auto member = root.begin(); member != root.end(); ++member) {
     if (std::ranges::count(read_above, member.key()) > 0) continue;
-    result.sections.push_back(std::make_shared<SavedSection>(member.key(), std::move(*member)));
+    result.sections.push_back(make_section<no_text, as_saved>(member.key(), std::move(*member)));
   }
   return result;
 }

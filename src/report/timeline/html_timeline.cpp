@@ -1,5 +1,3 @@
-#include "report/timeline/html_timeline.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -8,7 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/escape.hpp"
 #include "report/json.hpp"
+#include "report/timeline/timeline_writer.hpp"
 #include "report/timeline/viewer_source.hpp"
 
 namespace forge_stat::report {
@@ -68,7 +68,7 @@ std::string page_json(const Json& json) {
 }
 
 // Rows of integers, as zigzag varints. A row's first is its time, less that of the row before.
-// viewer/data.js names the columns of each kind.
+// report/timeline/viewer/data.js names the columns of each kind.
 struct PageTable {
   std::string bytes;
   std::size_t rows = 0;
@@ -216,7 +216,7 @@ class HtmlTimeline final : public TimelineWriter {
     size_ += table.bytes.size() - before;
   }
 
-  // The text's place in the page's list of strings, or -1 if it is empty.
+  // The text's index in the page's list of strings, or -1 if it is empty.
   std::int64_t intern(std::string_view text) {
     if (text.empty()) return -1;
     const auto [entry, added] = string_ids_.try_emplace(std::string(text), std::ssize(strings_));
@@ -232,8 +232,8 @@ class HtmlTimeline final : public TimelineWriter {
       if (wait.length <= waits_.back().length) return;
       waits_.pop_back();
     }
-    const auto shorter = [&](const Wait& other) { return other.length < wait.length; };
-    waits_.insert(std::ranges::find_if(waits_, shorter), wait);
+    waits_.insert(std::ranges::upper_bound(waits_, wait.length, std::greater(), &Wait::length),
+                  wait);
   }
 
   [[nodiscard]] std::int64_t shown_ns(const Ending& ending) const {

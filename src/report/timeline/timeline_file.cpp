@@ -5,11 +5,8 @@
 
 #include <array>
 
-#include "forge_stat/error.hpp"
-
 #include "base/format.hpp"
-#include "report/timeline/html_timeline.hpp"
-#include "report/timeline/trace_event.hpp"
+#include "forge_stat/error.hpp"
 
 namespace forge_stat::report {
 
@@ -50,22 +47,14 @@ class GzipStream {
   std::array<char, 65536> block_{};
 };
 
-std::optional<TimelineFormat> timeline_format(std::string_view path) {
-  if (path.ends_with(".json")) return TimelineFormat::json;
-  if (path.ends_with(".json.gz")) return TimelineFormat::gzipped_json;
-  if (path.ends_with(".html")) return TimelineFormat::html;
-  return std::nullopt;
-}
-
 TimelineFile::TimelineFile(const std::string& path, std::uint64_t long_wait_ns) : file_(path) {
-  const std::optional<TimelineFormat> format = timeline_format(path);
   ByteOutput output = [this](std::string_view bytes) { file_.append(bytes); };
-  if (format == TimelineFormat::gzipped_json) {
+  if (path.ends_with(".gz")) {
     gzip_ = std::make_unique<GzipStream>(file_);
     output = [this](std::string_view bytes) { gzip_->write(bytes); };
   }
-  writer_ = format == TimelineFormat::html ? html_timeline(std::move(output), long_wait_ns)
-                                           : trace_event_timeline(std::move(output), long_wait_ns);
+  writer_ = path.ends_with(".html") ? html_timeline(std::move(output), long_wait_ns)
+                                    : trace_event_timeline(std::move(output), long_wait_ns);
 }
 
 TimelineFile::~TimelineFile() = default;

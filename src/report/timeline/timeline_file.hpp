@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "base/atomic_file.hpp"
@@ -9,10 +8,10 @@
 
 namespace forge_stat::report {
 
-enum class TimelineFormat : std::uint8_t { json, gzipped_json, html };
-
-// By the name's ending.
-std::optional<TimelineFormat> timeline_format(std::string_view path);
+// Whether the name's ending is that of one of the formats.
+inline bool is_timeline_name(std::string_view path) {
+  return path.ends_with(".html") || path.ends_with(".json") || path.ends_with(".json.gz");
+}
 
 class GzipStream;
 
@@ -21,8 +20,6 @@ class TimelineFile {
  public:
   // Throws Error now if the file could not be written later.
   TimelineFile(const std::string& path, std::uint64_t long_wait_ns);
-  TimelineFile(const TimelineFile&) = delete;
-  TimelineFile& operator=(const TimelineFile&) = delete;
   ~TimelineFile();
 
   [[nodiscard]] TimelineWriter& writer() { return *writer_; }

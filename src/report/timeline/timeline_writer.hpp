@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -94,9 +95,6 @@ class TimelineWriter {
     std::string reports;  // The counts, the reports and the notes, as printed.
   };
 
-  TimelineWriter() = default;
-  TimelineWriter(const TimelineWriter&) = delete;
-  TimelineWriter& operator=(const TimelineWriter&) = delete;
   virtual ~TimelineWriter() = default;
 
   virtual void task_slice(const TaskSlice& slice) = 0;
@@ -119,5 +117,15 @@ class TimelineWriter {
 
 // Takes the next bytes of the file. It never throws: a failure is reported when the file is closed.
 using ByteOutput = std::function<void(std::string_view)>;
+
+// Writes one page that needs no other file. The trace is held in memory until finish(), and only
+// its start is kept if it needs over `most_bytes`. Waits from `long_wait_ns` up are drawn as long.
+std::unique_ptr<TimelineWriter> html_timeline(ByteOutput output, std::uint64_t long_wait_ns,
+                                              std::size_t most_bytes = std::size_t{48} << 20);
+
+// Writes Trace Event JSON, for Perfetto and Chrome. Every event needs its task's ids, which are
+// certain only at the end, so events wait in an unnamed file in TMPDIR. This and finish() throw
+// Error if that file fails. Waits of `long_wait_ns` or more also go on a track of their own.
+std::unique_ptr<TimelineWriter> trace_event_timeline(ByteOutput output, std::uint64_t long_wait_ns);
 
 }  // namespace forge_stat::report

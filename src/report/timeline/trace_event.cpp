@@ -1,10 +1,7 @@
-#include "report/timeline/trace_event.hpp"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <utility>
 

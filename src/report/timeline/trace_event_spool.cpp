@@ -1,6 +1,6 @@
 #include "report/timeline/trace_event_spool.hpp"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>

@@ -116,7 +116,7 @@ std::string EventTracks::metadata() const {
     const bool on_top = process <= static_cast<std::size_t>(Group::counts);
     return std::pair(on_top ? 0 : UINT64_MAX - processes_[process].run_ns, process);
   };
-  std::ranges::sort(ranked, [&](auto a, auto b) { return rank(a) < rank(b); });
+  std::ranges::sort(ranked, {}, rank);
   std::int64_t order = 0;
   for (const std::size_t index : ranked) {
     const Process& process = processes_[index];

@@ -26,7 +26,7 @@ class EventTracks {
   [[nodiscard]] std::string metadata() const;
 
  private:
-  // The first processes, in this order. Real ones follow.
+  // The made-up processes, which come first in processes_, in this order.
   enum class Group : std::uint8_t { cpus, gpu, counts, kernel, outside };
 
   struct Process {

@@ -4,7 +4,7 @@
 
 namespace forge_stat::report {
 
-// The files of viewer/, defined by cmake/embed_viewer.cmake. The page has {{name}} placeholders.
+// cmake/embed_viewer.cmake makes these from report/timeline/viewer. The page has {{name}} fields.
 std::string_view viewer_page();
 std::string_view viewer_style();
 std::string_view viewer_script();
