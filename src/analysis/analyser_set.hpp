@@ -11,6 +11,7 @@ namespace forge_stat::analysis {
 
 // The analyser that sums up any events. It also runs when no flag of its own asks for it.
 inline constexpr std::string_view kSummary = "summary";
+inline constexpr std::string_view kSummaryKey = "trace";  // Of its section.
 
 std::vector<Flag> flags_of(const AnalyserRequests& requests);
 std::vector<FileUse> files_of(const AnalyserRequests& requests);

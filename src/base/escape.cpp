@@ -42,23 +42,27 @@ Character take_character(std::string_view& text) {
   return taken;
 }
 
-}  // namespace
-
-std::string json_string(std::string_view text) {
-  std::string out = "\"";
+// Within a string, quotes and newlines need escaping too. In a whole document they are its syntax.
+std::string escape_for_json(std::string_view text, bool within_string) {
+  std::string out;
   while (!text.empty()) {
     const Character next = take_character(text);
     if (!next.valid) {
       out += "\\ufffd";
-    } else if (next.is_control()) {
+    } else if (next.is_control() && (within_string || next.code != '\n')) {
       out += fmt::format("\\u{:04x}", next.code);
     } else {
-      if (next.code == '"' || next.code == '\\') out += '\\';
+      if (within_string && (next.code == '"' || next.code == '\\')) out += '\\';
       out += next.bytes;
     }
   }
-  return out + '"';
+  return out;
 }
+
+}  // namespace
+
+std::string json_string(std::string_view text) { return '"' + escape_for_json(text, true) + '"'; }
+std::string printable_json(std::string_view document) { return escape_for_json(document, false); }
 
 std::string printable(std::string_view text) {
   std::string out;

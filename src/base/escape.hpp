@@ -8,6 +8,9 @@ namespace forge_stat::inline base {
 // A JSON string with its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
+// Escapes the control characters that JSON allows in a string, and that a terminal would act on.
+std::string printable_json(std::string_view document);
+
 // Text that cannot move a terminal's cursor or start a line: control characters and bytes that are
 // not UTF-8 become \xNN.
 std::string printable(std::string_view text);

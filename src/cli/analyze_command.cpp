@@ -90,8 +90,9 @@ int run_analysis(AnalyzeOptions& options) {
   const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
   if (failure) result.exit_status = kOwnFailure;
   if (exported) exported->write(report::export_json(result));
-  // The summary is the first analyser, and always has a section.
-  if (spec.with_summary && !printed) result.sections.erase(result.sections.begin());
+  std::erase_if(result.sections, [&](const SectionPtr& section) {
+    return !printed && section->key() == analysis::kSummaryKey;
+  });
   if (text) text->write("\n" + text_of(result.sections));
   for (const Diagnostic& each : result.diagnostics) {
     if (!(failure && each.is_warning()))

@@ -54,39 +54,41 @@ Spelling match_letter(char letter, std::span<const FlagSection> sections) {
   throw Error(fmt::format("unknown option {}: see --help", quote(std::string{'-', letter})));
 }
 
-// A value becomes a word of its own, because CLI11 would take an empty one for none.
-void add_flag(const Spelling& spelling, std::optional<std::string_view> value,
-              std::span<const std::string>& rest, ExpandedWords& expanded) {
-  const Flag& flag = *spelling.flag;
-  if (value && flag.value.empty()) throw Error(spelling.text + " takes no value");
-  if (!value && flag.needs_value()) {
-    if (rest.empty()) throw Error(fmt::format("{} needs a value: {}", spelling.text, flag.value));
-    value = rest.front();
-    rest = rest.subspan(1);
-  }
-  if (std::ranges::count(expanded.spellings, spelling.text, &Spelling::text) == 0)
-    expanded.spellings.push_back(spelling);
-  expanded.flags.push_back(spelling.text);
-  if (flag.needs_value()) {
-    expanded.flags.emplace_back(*value);
-  } else if (value) {
-    expanded.flags.back() += fmt::format("={}", *value);
-  }
+void note_spelling(const Spelling& spelling, ExpandedWords& expanded) {
+  if (std::ranges::count(expanded.spellings, spelling.text, &Spelling::text) > 0) return;
+  expanded.spellings.push_back(spelling);
 }
 
-void add_word(std::string_view word, std::span<const FlagSection> sections,
-              std::span<const std::string>& rest, ExpandedWords& expanded) {
-  if (word.starts_with("--")) {
-    const std::size_t equals = word.find('=');
-    const auto value = equals == word.npos ? std::nullopt : std::optional(word.substr(equals + 1));
-    return add_flag(match_long(word.substr(2, equals - 2), sections), value, rest, expanded);
+// Passes on a word, and the next one too if it is the value of the word's last flag.
+void pass_on(std::string word, const Spelling& last, bool has_value,
+             std::span<const std::string>& rest, ExpandedWords& expanded) {
+  const bool takes_next = !has_value && last.flag->needs_value();
+  if (takes_next && rest.empty())
+    throw Error(fmt::format("{} needs a value: {}", last.text, last.flag->value));
+  note_spelling(last, expanded);
+  expanded.flags.push_back(std::move(word));
+  if (!takes_next) return;
+  expanded.flags.push_back(rest.front());
+  rest = rest.subspan(1);
+}
+
+void expand_word(const std::string& word, std::span<const FlagSection> sections,
+                 std::span<const std::string>& rest, ExpandedWords& expanded) {
+  if (!word.starts_with("--")) {
+    std::size_t at = 1;
+    Spelling letter = match_letter(word[at], sections);
+    for (; letter.flag->value.empty() && at + 1 < word.size();
+         letter = match_letter(word[++at], sections))
+      note_spelling(letter, expanded);
+    return pass_on(word, letter, at + 1 < word.size(), rest, expanded);
   }
-  for (std::size_t at = 1; at < word.size(); ++at) {
-    const Spelling letter = match_letter(word[at], sections);
-    if (!letter.flag->value.empty() && at + 1 < word.size())
-      return add_flag(letter, word.substr(at + 1), rest, expanded);
-    add_flag(letter, std::nullopt, rest, expanded);
-  }
+  const std::size_t equals = std::min(word.find('='), word.size());
+  const Spelling name = match_long(word.substr(2, equals - 2), sections);
+  const std::string value = word.substr(equals);
+  if (!value.empty() && name.flag->value.empty()) throw Error(name.text + " takes no value");
+  pass_on(name.text + value, name, !value.empty(), rest, expanded);
+  // After an empty "--pre=", CLI11 would take the next word for the value.
+  if (value == "=" && name.flag->needs_value()) expanded.flags.emplace_back();
 }
 
 }  // namespace
@@ -100,7 +102,7 @@ ExpandedWords expand_prefixes(std::span<const std::string> words,
       words = words.subspan(1);
       if (word == "--") break;
       if (word.size() > 1 && word.starts_with('-')) {
-        add_word(word, sections, words, expanded);
+        expand_word(word, sections, words, expanded);
       } else {
         expanded.operands.push_back(word);
         if (ends_with_command) break;

@@ -31,8 +31,8 @@ Measurements measurements_of(const Result& result) {
   }
   for (const Metric& metric : result.table.metrics) {
     if (metric.name.empty()) continue;
-    const Row& row = result.table.rows[metric.row];
-    all.series.push_back({.quantity = {{metric.name}, row.aggregate.id, row.cgroup, true},
+
+    all.series.push_back({.quantity = {{metric.name}, metric.id, metric.cgroup, true},
                           .runs = metric.runs,
                           .estimated = metric.approximate,
                           .formula = metric.formula});

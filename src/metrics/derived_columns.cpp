@@ -118,18 +118,20 @@ bool scheduled_together(const Row& a, const Row& b) {
 }
 
 void add_derived_columns(Table& table) {
-  for (Metric& metric : derive_all(table)) {
-    if (!metric.value) continue;
+  std::vector<Metric> derived = derive_all(table);
+  std::erase_if(derived, [](const Metric& metric) { return !metric.value; });
+  for (Metric& metric : derived) {
     if (metric.unit == kRate) shorten_rate(metric);
-    table.add(std::move(metric));
   }
+  table.add(std::move(derived));
 }
 
 void add_steady_derived_columns(Table& table) {
-  for (Metric& metric : derive_all(table)) {
+  std::vector<Metric> derived = derive_all(table);
+  for (Metric& metric : derived) {
     if (metric.unit == kRate) metric.unit = table.rows[metric.row].key.label() + kRate;
-    table.add(std::move(metric));
   }
+  table.add(std::move(derived));
 }
 
 }  // namespace forge_stat::metrics

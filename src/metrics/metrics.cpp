@@ -84,18 +84,18 @@ void add_metrics(Table& table, std::span<const BoundMetric> metrics) {
   if (metrics.empty()) return;
   RowIndex index;
   for (Row& row : table.rows) index[{row.event, row.aggregate.id}].push_back(&row);
+  std::vector<Metric> computed;
   for (const BoundMetric& bound : metrics) {
     const std::size_t first = bound.operands.front().front();
     for (auto aggregate = index.lower_bound({first, ""});
          aggregate != index.end() && aggregate->first.first == first; ++aggregate) {
       for (Row* row : aggregate->second) {
         if (row != aggregate->second.front() && row->core_type.empty()) continue;
-        Metric metric = evaluate(bound, *row, index);
-        metric.row = row - table.rows.data();
-        table.add(std::move(metric));
+        computed.emplace_back(evaluate(bound, *row, index)).row = row - table.rows.data();
       }
     }
   }
+  table.add(std::move(computed));
 }
 
 Diagnostics diagnose_metrics(const Table& table) {

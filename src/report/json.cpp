@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/escape.hpp"
+
 namespace forge_stat::report {
 namespace {
 
@@ -18,7 +20,7 @@ void drop_empty_fractions(Json& json) {
 
 std::string json_text(Json document, int indent) {
   drop_empty_fractions(document);
-  return document.dump(indent, ' ', true, Json::error_handler_t::replace);
+  return printable_json(document.dump(indent, ' ', false, Json::error_handler_t::replace));
 }
 
 }  // namespace forge_stat::report

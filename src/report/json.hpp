@@ -45,7 +45,7 @@ SectionPtr make_section(std::string_view key, Report report) {
   return std::make_shared<ReportSection<Report, to_text, to_json>>(key, std::move(report));
 }
 
-// In ASCII, with U+FFFD for bytes that are not UTF-8. A whole number never has a fraction, since a
+// Bytes that are not UTF-8 become U+FFFD. A whole number never has a fraction, since a
 // script may read it into an integer. An `indent` of -1 gives one line.
 std::string json_text(Json document, int indent = 2);
 

@@ -54,9 +54,16 @@ std::span<const Metric> Table::metrics_of(const Row& row) const {
   return std::ranges::equal_range(metrics, index, {}, &Metric::row);
 }
 
-void Table::add(Metric metric) {
-  const auto after = std::ranges::upper_bound(metrics, metric.row, {}, &Metric::row);
-  metrics.insert(after, std::move(metric));
+void Table::add(std::vector<Metric> more) {
+  std::vector<std::vector<Metric>> by_row(rows.size());
+  for (Metric& metric : metrics) by_row[metric.row].push_back(std::move(metric));
+  for (Metric& metric : more) {
+    metric.id = rows[metric.row].aggregate.id;
+    metric.cgroup = rows[metric.row].cgroup;
+    by_row[metric.row].push_back(std::move(metric));
+  }
+  metrics.clear();
+  for (std::vector<Metric>& own : by_row) std::ranges::move(own, std::back_inserter(metrics));
 }
 
 Diagnostics diagnose_rows(std::span<const Row> rows) {

@@ -64,8 +64,10 @@ struct Metric {
   std::string name;  // Empty for a column that the events imply, and that nobody asked for.
   std::string unit;  // Of such a column: "insn per cycle".
   std::string formula;
-  std::size_t row = 0;  // It is printed beside this row, and has its aggregate and cgroup.
-  std::string parent;   // In a tree of metrics, the name of the one above it.
+  std::string id;  // Of its aggregate.
+  std::string cgroup;
+  std::size_t row = SIZE_MAX;  // It is printed beside this row. A saved result does not say which.
+  std::string parent;          // In a tree of metrics, the name of the one above it.
 
   std::optional<double> value;  // Nothing when a count is missing, or the formula divides by zero.
   std::vector<std::optional<double>> runs;  // One value per repeat, if it has a name.
@@ -84,7 +86,8 @@ struct Table {
 
   // The metrics that are printed beside one of `rows`.
   [[nodiscard]] std::span<const Metric> metrics_of(const Row& row) const;
-  void add(Metric metric);
+  // Each takes the aggregate and the cgroup of its row.
+  void add(std::vector<Metric> more);
 };
 
 struct CpuTimes {

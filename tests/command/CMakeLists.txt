@@ -8,3 +8,9 @@ forge_stat_test(command LABEL kernel
   SOURCES compare_test.cpp counting_test.cpp matrix_test.cpp targets_test.cpp wrapper_test.cpp)
 target_link_libraries(command_test PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(command_test forge-stat forge_stat_workload)
+
+if(FORGE_STAT_SANITIZE)
+  # The sanitizers need descriptors of their own, and their memory shows in a forked child's peak.
+  set_tests_properties(command PROPERTIES ENVIRONMENT
+    "GTEST_FILTER=-Attaching.*DescriptorLimit*:Counting.GivesThePeakMemoryOfTheLargestProcess")
+endif()

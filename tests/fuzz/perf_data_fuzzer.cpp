@@ -44,7 +44,7 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> digests_of(std::string_vi
   FuzzSink sink(ordered, details);
   PieceSource source(bytes, bytes.size());
   try {
-    read_with(kPerfDataImporter, source, sink, fd);
+    read_with(trace::kPerfDataImporter, source, sink, fd);
   } catch (const Error&) {
     return std::nullopt;
   }

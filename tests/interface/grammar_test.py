@@ -250,6 +250,11 @@ class Words(Case):
                    "analyze takes one recording: see analyze --help")
         self.fails("analyze -- --quiet", "cannot open '--quiet': No such file or directory")
 
+    def test_list_and_check_take_no_flags_after_two_dashes(self):
+        self.assertEqual(self.ok("list max_rss --names").stdout, "max_rss\n")
+        self.assertEqual(self.ok("list -- max_rss --names").stdout, "Tool events:\n  max_rss\n")
+        self.assertIn("no rule matches '--names'", self.exits(125, "check -- reset --names").stderr)
+
     def test_analyze_reads_a_dash_from_standard_input(self):
         sample = "sh 7 [000] 1.000000: demo:tick: c=1\n"
         self.assertEqual(self.export("analyze - --quiet", text=sample)["trace"]["samples"], 1)

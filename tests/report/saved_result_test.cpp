@@ -72,11 +72,34 @@ TEST(SavedResult, AScopeThatWeDoNotKnowEqualsNoneThatWeDo) {
   EXPECT_EQ(Scope::from_flags({"-p"}), Scope{.processes = true});
 }
 
-TEST(SavedResult, ARowOfNoCommandIsDamage) {
-  std::string text = fixture("compare-v1.json");
-  const std::string index = "\"command_index\": 1";
-  text.replace(text.find(index), index.size(), "\"command_index\": 7");
-  EXPECT_THROW(parse_saved_result(text), Error);
+TEST(SavedResult, AnEditedFileOpensUnlessAMeasurementIsDamaged) {
+  nlohmann::json file = nlohmann::json::parse(fixture("compare-v1.json"));
+  file["commands"].erase(1);
+  file["notes"] = "from another run";
+  file["elapsed_ns"] = file["counts"][0]["raw"] = 1.5;
+  EXPECT_EQ(parse_saved_result(file.dump()).commands.size(), 1U);
+
+  file["counts"] = nlohmann::json::array();
+  EXPECT_EQ(parse_saved_result(file.dump()).commands.at(0).table.metrics.at(0).value, 0.5);
+  file["exit_status"] = nullptr;
+  EXPECT_THROW(parse_saved_result(file.dump()), Error);
+}
+
+TEST(SavedResult, KeepsATreeOfMetrics) {
+  Result result;
+  result.table.rows.push_back({.key = {"slots"}, .aggregate = {"S1"}, .runs = {8}});
+  result.table.add(
+      {{.name = "backend", .row = 0}, {.name = "memory", .row = 0, .parent = "backend"}});
+  const std::vector<Metric> read = parse_saved_result(export_json(result)).table.metrics;
+  ASSERT_EQ(read.size(), 2U);
+  EXPECT_EQ(read[0].parent, "");
+  EXPECT_EQ(read[1].parent, "backend");
+  EXPECT_EQ(read[1].id, "S1");
+}
+
+TEST(SavedResult, EscapesWhatATerminalWouldActOnAndNothingElse) {
+  const std::string text = export_json({.command = {"é\x7f\xc2\x9b\xff"}});
+  EXPECT_NE(text.find("\"é\\u007f\\u009b\xef\xbf\xbd\""), std::string::npos) << text;
 }
 
 }  // namespace

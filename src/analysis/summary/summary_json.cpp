@@ -1,5 +1,6 @@
 #include "analysis/summary/trace_summary.hpp"
 
+#include "analysis/analyser_set.hpp"
 #include "report/json.hpp"
 
 namespace forge_stat::analysis {
@@ -106,9 +107,10 @@ Json span_json(const SpanProfile& span) {
 }
 
 Json summary_json(const TraceSummary& summary) {
-  Json object = window_json(summary.total, kEventsInTotal);
-  object["window_kind"] = summary.live ? "enabled" : "first_to_last_sample";
-  object["truncated"] = summary.truncated;
+  Json object{{"window", nullptr},
+              {"window_kind", summary.live ? "enabled" : "first_to_last_sample"},
+              {"truncated", summary.truncated}};
+  object.update(window_json(summary.total, kEventsInTotal));
   object["cpus"] = cpu_activity_json(summary.cpus, summary.total.window_ns);
   object["fields"] = report::json_array(summary.fields, field_json);
   object["fields_omitted"] = summary.fields_omitted;
@@ -122,7 +124,7 @@ Json summary_json(const TraceSummary& summary) {
 }  // namespace
 
 SectionPtr summary_section(TraceSummary report) {
-  return report::make_section<summary_text, summary_json>("trace", std::move(report));
+  return report::make_section<summary_text, summary_json>(kSummaryKey, std::move(report));
 }
 
 }  // namespace forge_stat::analysis

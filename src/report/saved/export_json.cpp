@@ -21,15 +21,16 @@ Json value_of(const Row& row) {
 }
 
 // The members that say what an object is about. `object` has its command, if there are several.
-Json identify(Json object, const char* key, const std::string& name, const Row& row) {
+Json identify(Json object, const char* key, const std::string& name, const std::string& id,
+              const std::string& cgroup) {
   object[key] = name;
-  if (!row.aggregate.id.empty()) object["id"] = row.aggregate.id;
-  if (!row.cgroup.empty()) object["cgroup"] = row.cgroup;
+  if (!id.empty()) object["id"] = id;
+  if (!cgroup.empty()) object["cgroup"] = cgroup;
   return object;
 }
 
 Json count_json(const Json& command, const Row& row) {
-  Json count = identify(command, "event", row.key.label(), row);
+  Json count = identify(command, "event", row.key.label(), row.aggregate.id, row.cgroup);
   count["status"] = status_name(row.count.status);
   count["value"] = value_of(row);
   count["unit"] = row.unit;
@@ -49,7 +50,8 @@ void add_table(Json& document, const Table& table, const Json& command) {
   for (const Row& row : table.rows) document["counts"].push_back(count_json(command, row));
   for (const Metric& metric : table.metrics) {
     if (metric.name.empty()) continue;
-    Json object = identify(command, "name", metric.name, table.rows[metric.row]);
+    Json object = identify(command, "name", metric.name, metric.id, metric.cgroup);
+    if (!metric.parent.empty()) object["parent"] = metric.parent;
     object["formula"] = metric.formula;
     object["value"] = metric.value;
     object["approximate"] = metric.approximate;

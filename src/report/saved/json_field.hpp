@@ -16,7 +16,7 @@ namespace forge_stat::report {
 // not have throws an Error that gives the path.
 class JsonField {
  public:
-  explicit JsonField(const Json* json, std::string path = "")
+  explicit JsonField(const nlohmann::json* json, std::string path = "")
       : json_(json), path_(std::move(path)) {}
 
   [[nodiscard]] bool absent() const { return json_ == nullptr; }
@@ -30,7 +30,7 @@ class JsonField {
   [[nodiscard]] std::vector<JsonField> elements() const {
     expect(!absent() && json_->is_array(), "an array");
     std::vector<JsonField> all;
-    for (const Json& each : *json_)
+    for (const nlohmann::json& each : *json_)
       all.emplace_back(&each, fmt::format("{}[{}]", path_, all.size()));
     return all;
   }
@@ -55,7 +55,7 @@ class JsonField {
   [[nodiscard]] std::vector<std::optional<long double>> runs(double least) const {
     expect(!absent() && json_->is_array(), "an array");
     std::vector<std::optional<long double>> values;
-    for (const Json& each : *json_) {
+    for (const nlohmann::json& each : *json_) {
       const auto& value = values.emplace_back(
           each.is_number() ? std::optional(each.get<long double>()) : std::nullopt);
       expect(value ? *value >= least && std::abs(*value) <= kLargestValue : each.is_null(),
@@ -64,17 +64,27 @@ class JsonField {
     return values;
   }
 
-  // These take an absent or a null value for empty, zero or false.
-  [[nodiscard]] bool has_value() const { return !absent() && !json_->is_null(); }
-  [[nodiscard]] std::string text_or_empty() const { return has_value() ? text() : ""; }
-  [[nodiscard]] std::uint64_t whole_or_zero() const { return has_value() ? whole() : 0; }
+  [[nodiscard]] std::string text_or_empty() const { return absent() ? "" : text(); }
+  [[nodiscard]] std::uint64_t whole_or_zero() const { return absent() ? 0 : whole(); }
   [[nodiscard]] std::vector<JsonField> elements_or_none() const {
-    return has_value() ? elements() : std::vector<JsonField>();
+    return absent() ? std::vector<JsonField>() : elements();
   }
-  [[nodiscard]] std::optional<double> number() const {
-    if (!has_value()) return std::nullopt;
-    expect(json_->is_number(), "a number");
-    return json_->get<double>();
+
+  // For values that only inform. People edit these files, so one of another type counts as absent.
+  [[nodiscard]] bool is(nlohmann::json::value_t type) const {
+    return !absent() && json_->type() == type;
+  }
+  [[nodiscard]] std::optional<std::uint64_t> whole_if_any() const {
+    return is(nlohmann::json::value_t::number_unsigned) ? std::optional(whole()) : std::nullopt;
+  }
+  [[nodiscard]] std::string text_if_any() const {
+    return is(nlohmann::json::value_t::string) ? text() : "";
+  }
+  [[nodiscard]] std::vector<JsonField> elements_if_any() const {
+    return is(nlohmann::json::value_t::array) ? elements() : std::vector<JsonField>();
+  }
+  [[nodiscard]] std::optional<double> number_if_any() const {
+    return !absent() && json_->is_number() ? std::optional(json_->get<double>()) : std::nullopt;
   }
   [[nodiscard]] bool is_true() const {
     return !absent() && json_->is_boolean() && json_->get<bool>();
@@ -90,7 +100,7 @@ class JsonField {
   // Its fourth power, which the statistics need, is still a double.
   static constexpr double kLargestValue = 1e60;
 
-  const Json* json_;
+  const nlohmann::json* json_;
   std::string path_;
 };
 

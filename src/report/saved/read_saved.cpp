@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <limits>
-#include <map>
 
 #include "base/escape.hpp"
 #include "base/text.hpp"
@@ -31,14 +31,15 @@ bool nests_too_deep(std::string_view text) {
   return false;
 }
 
-Json parse_json(std::string_view text) {
+// Not as Json, which keeps keys in order and so takes quadratic time over a large object.
+nlohmann::json parse_json(std::string_view text) {
   if (trim(text).empty()) throw Error("it is empty");
   if (nests_too_deep(text)) throw Error(fmt::format("it nests deeper than {}", kMaxSavedDepth));
   try {
     // The parser would take a NUL for the end of the file.
     const std::size_t nul = text.find('\0');
     if (nul != text.npos) throw Error("it is damaged, or not JSON in UTF-8: it has a NUL byte");
-    return Json::parse(text.begin(), text.end());
+    return nlohmann::json::parse(text.begin(), text.end());
   } catch (const Json::exception& error) {
     constexpr std::size_t kLongestCause = 160;
     const std::string_view cause = error.what();
@@ -47,8 +48,8 @@ Json parse_json(std::string_view text) {
   }
 }
 
-std::string no_text(const Json& /*saved*/) { return ""; }
-Json as_saved(const Json& saved) { return saved; }
+std::string no_text(const nlohmann::json& /*saved*/) { return ""; }
+Json as_saved(const nlohmann::json& saved) { return Json(saved); }
 
 // The file has only the label, "cycles [cpu_atom]".
 EventKey key_from_label(const std::string& label) {
@@ -83,21 +84,24 @@ void read_row(const JsonField& count, Table& table) {
   const long double mean = std::min(row.amount(), 0x1p64L - 1);
   row.count.value = static_cast<std::uint64_t>(mean);
   if (mean - row.count.value >= 0.5L) ++row.count.value;  // round() would need libm.
-  row.count.raw = count["raw"].whole_or_zero();
+  row.count.raw = count["raw"].whole_if_any().value_or(0);
   row.count.enabled_ns = count["enabled_ns"].whole_or_zero();
   row.count.running_ns = count["running_ns"].whole_or_zero();
   row.unit = count["unit"].text_or_empty();
-  row.reason = count["reason"].text_or_empty();
+  row.reason = count["reason"].text_if_any();
   row.levels = count["levels"].text_or_empty();
   row.filter = count["filter"].text_or_empty();
-  row.pass = count["pass"].whole_or_zero();
-  if (count["kernel_group"].has_value()) row.kernel_group = count["kernel_group"].whole();
+  row.pass = count["pass"].whole_if_any().value_or(0);
+  row.kernel_group = count["kernel_group"].whole_if_any();
 }
 
 void read_metric(const JsonField& saved, Metric& metric) {
   metric.name = saved["name"].text();
   metric.formula = saved["formula"].text_or_empty();
-  metric.value = saved["value"].number();
+  metric.value = saved["value"].number_if_any();
+  metric.id = saved["id"].text_or_empty();
+  metric.cgroup = saved["cgroup"].text_or_empty();
+  metric.parent = saved["parent"].text_if_any();
   metric.approximate = saved["approximate"].is_true();
   for (const auto& run : saved["runs"].runs(std::numeric_limits<double>::lowest())) {
     metric.runs.push_back(run ? std::optional(static_cast<double>(*run)) : std::nullopt);
@@ -105,44 +109,35 @@ void read_metric(const JsonField& saved, Metric& metric) {
 }
 
 void read_tables(const JsonField& document, Result& result) {
-  const auto table_of = [&](const JsonField& row) -> Table& {
+  // Null for the rows of a command that was edited out of the file.
+  const auto table_of = [&](const JsonField& row) -> Table* {
     const std::size_t index = row["command_index"].whole_or_zero();
-    row["command_index"].expect(index < std::max<std::size_t>(result.commands.size(), 1),
-                                "that of a command");
-    return result.commands.empty() ? result.table : result.commands[index].table;
+    if (index < result.commands.size()) return &result.commands[index].table;
+    return index == 0 ? &result.table : nullptr;
   };
-  // The file does not say which row a metric stood beside, so it gets the first that fits.
-  std::map<std::tuple<const Table*, std::string, std::string>, std::size_t> first_rows;
   for (const JsonField& count : document["counts"].elements()) {
-    Table& table = table_of(count);
-    read_row(count, table);
-    const Row& row = table.rows.back();
-    first_rows.try_emplace({&table, row.aggregate.id, row.cgroup}, row.event);
+    if (Table* table = table_of(count)) read_row(count, *table);
   }
-  for (const JsonField& saved : document["metrics"].elements_or_none()) {
-    Table& table = table_of(saved);
-    const std::string id = saved["id"].text_or_empty();
-    const std::string cgroup = saved["cgroup"].text_or_empty();
-    const auto row = first_rows.find({&table, id, cgroup});
-    saved.expect(row != first_rows.end(), "about any of the counts");
-    Metric metric{.row = row->second};
-    read_metric(saved, metric);
-    table.add(std::move(metric));
+  for (const JsonField& metric : document["metrics"].elements_or_none()) {
+    if (Table* table = table_of(metric)) read_metric(metric, table->metrics.emplace_back());
   }
 }
 
 // The first release wrote only the messages.
 void read_diagnostics(const JsonField& document, Diagnostics& diagnostics) {
-  const bool typed = !document["diagnostics"].absent();
-  for (const JsonField& saved : document[typed ? "diagnostics" : "notes"].elements_or_none()) {
-    Diagnostic& diagnostic = diagnostics.emplace_back();
-    diagnostic.code = typed ? saved["code"].text() : "unknown";
-    diagnostic.arguments.emplace_back(typed ? saved["message"].text() : saved.text());
-    if (typed && saved["severity"].text() != "note") diagnostic.severity = Severity::warning;
+  for (const JsonField& saved : document["diagnostics"].elements_if_any()) {
+    const Severity severity =
+        saved["severity"].text_if_any() == "note" ? Severity::note : Severity::warning;
+    diagnostics.push_back({saved["code"].text_if_any(), severity});
+    diagnostics.back().arguments.emplace_back(saved["message"].text_if_any());
+  }
+  if (!diagnostics.empty()) return;
+  for (const JsonField& note : document["notes"].elements_if_any()) {
+    diagnostics.emplace_back(Diagnostic{"unknown"}).arguments.emplace_back(note.text_if_any());
   }
 }
 
-void check_schema(const Json& root) {
+void check_schema(const nlohmann::json& root) {
   if (!root.is_object() || !root.contains("schema")) {
     throw Error("it has no schema, so --export-json did not write it");
   }
@@ -158,7 +153,7 @@ void check_schema(const Json& root) {
 }  // namespace
 
 Result parse_saved_result(std::string_view text) {
-  Json root = parse_json(text);
+  nlohmann::json root = parse_json(text);
   check_schema(root);
   const JsonField document(&root);
   Result result;
@@ -168,16 +163,17 @@ Result parse_saved_result(std::string_view text) {
   result.machine.cpu = document["machine"]["cpu"].text_or_empty();
   result.machine.cpus = document["machine"]["cpus"].whole_or_zero();
   if (!document["scope"].absent()) result.scope = Scope::from_flags(document["scope"].texts());
-  result.table.elapsed_ns = document["elapsed_ns"].whole_or_zero();
-  document["exit_status"].expect(document["exit_status"].whole_or_zero() <= UINT8_MAX, "a status");
-  result.exit_status = static_cast<int>(document["exit_status"].whole_or_zero());
+  result.table.elapsed_ns = document["elapsed_ns"].whole_if_any().value_or(0);
+  result.exit_status =
+      static_cast<int>(std::min<std::uint64_t>(document["exit_status"].whole_or_zero(), INT_MAX));
   for (const JsonField& saved : document["commands"].elements_or_none()) {
     Result& each = result.commands.emplace_back();
     each.command = saved["words"].texts();
-    each.title = saved["command"].text_or_empty();
+    each.title = saved["command"].text_if_any();
     each.scope = result.scope;
-    for (const JsonField& ns : saved["run_elapsed_ns"].elements_or_none())
-      each.run_elapsed_ns.push_back(ns.whole());
+    for (const JsonField& ns : saved["run_elapsed_ns"].elements_if_any()) {
+      if (const auto whole = ns.whole_if_any()) each.run_elapsed_ns.push_back(*whole);
+    }
   }
   read_tables(document, result);
   read_diagnostics(document, result.diagnostics);
