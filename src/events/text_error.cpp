@@ -51,7 +51,7 @@ std::string suggest(std::string_view typed, std::span<const std::string> candida
 
 std::string brief(std::string_view text) {
   if (text.size() <= kPlaceBytes) return quote(text);
-  return quote(std::string(text.substr(0, kPlaceBytes)) + "...");
+  return quote(fmt::format("{}...", text.substr(0, kPlaceBytes)));
 }
 
 }  // namespace forge_stat::events

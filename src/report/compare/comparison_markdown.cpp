@@ -1,3 +1,4 @@
+#include "base/escape.hpp"
 #include "report/compare/comparison_cells.hpp"
 #include "report/compare/comparison_output.hpp"
 

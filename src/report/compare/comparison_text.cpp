@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/escape.hpp"
 #include "report/compare/comparison_cells.hpp"
 #include "report/compare/comparison_output.hpp"
 #include "report/text_table.hpp"
