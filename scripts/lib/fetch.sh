@@ -56,12 +56,16 @@ arm64_sysroot() {
   local release folder
   release=$(debian_release)
   folder=$("$root/scripts/lib/debs" "${release:-bookworm}" arm64 sysroot "${libraries[@]}" \
-    "${test_libraries[@]}" libpfm4) || return
+    "${test_libraries[@]}") || return
   # Boost's headers are large, and the same for every architecture.
   ln -sT /usr/include/boost "$folder/usr/include/boost" 2>/dev/null ||
     [[ -L $folder/usr/include/boost ]] || return
   echo "$folder"
 }
+
+# Prints a folder that holds the guest's libpfm4. That of Debian 13 refuses the events of QEMU's PMU,
+# because it looks for another name in sysfs.
+guest_libpfm() { "$root/scripts/lib/debs" bookworm arm64 libpfm4 libpfm4; }
 
 # guest_kernel VERSION: prints a folder that holds that arm64 kernel and busybox. Each version comes
 # from the release that shipped with it, whatever this machine runs.

@@ -93,7 +93,8 @@ RuleVerdict leader_closed(RuleContext& context) {
   context.close(leader);
   context.harness.sleep();
   context.harness.fault(kBatch);
-  const Reading orphan = context.read_group(member);
+  // Some builds of Linux 6.1 still return as many bytes as the whole group took.
+  const Reading orphan = context.read_group(member, /*may_be_padded=*/true);
   return require(orphan.counts.size() == 1 && is_batches(orphan.count(), 1),
                  fmt::format("one count, of about {}", kBatch), orphan.to_string());
 }

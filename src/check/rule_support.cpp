@@ -116,8 +116,10 @@ Reading RuleContext::read(int fd) {
   return {words[1], words[2], {words[0]}};
 }
 
-Reading RuleContext::read_group(int fd) {
-  const std::vector<std::uint64_t> words = read_words(fd);
+Reading RuleContext::read_group(int fd, bool may_be_padded) {
+  std::vector<std::uint64_t> words = read_words(fd);
+  if (may_be_padded && words[0] < words.size() - kHeaderWords)
+    words.resize(kHeaderWords + words[0]);
   if (words[0] == 0 || words[0] != words.size() - kHeaderWords) {
     fail("a count for each event", fmt::format("{} events in {} words", words[0], words.size()));
   }

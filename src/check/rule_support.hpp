@@ -101,7 +101,7 @@ class RuleContext {
 
   ssize_t try_read(int fd);
   Reading read(int fd);
-  Reading read_group(int fd);
+  Reading read_group(int fd, bool may_be_padded = false);
 
   // Keeps the calling thread, and children started later, on one CPU until the rule ends.
   void move_to(int cpu);

@@ -13,19 +13,16 @@
 namespace forge_stat::compare {
 namespace {
 
-const Result& choose_command(const Result& saved, std::span<const std::string> wanted,
-                             Diagnostics& warnings) {
-  if (saved.commands.empty()) return saved;
-  for (const Result& each : saved.commands) {
-    if (std::ranges::equal(each.command, wanted)) return each;
-  }
-  warnings.push_back(kBaselineOtherCommand(saved.commands.size(), {saved.title}));
-  return saved.commands.front();
-}
-
 Baseline baseline_in(const Result& saved, std::span<const std::string> command) {
   Baseline baseline{.machine = saved.machine};
-  const Result& chosen = choose_command(saved, command, baseline.warnings);
+  auto same = std::ranges::find_if(saved.commands, [&](const Result& each) {
+    return std::ranges::equal(each.command, command);
+  });
+  if (same == saved.commands.end() && !saved.commands.empty()) {
+    baseline.warnings.push_back(kBaselineOtherCommand(saved.commands.size(), {saved.title}));
+    same = saved.commands.begin();
+  }
+  const Result& chosen = saved.commands.empty() ? saved : *same;
   baseline.measurements = measurements_of(chosen);
   baseline.measurements.title = join(chosen.command, " ");
   if (baseline.measurements.series.empty()) throw Error("it has no counts");

@@ -38,6 +38,7 @@ struct Library {
     if (found == nullptr) problem = "vendors' event names need libpfm.so.4: install libpfm4";
     return found;
   }
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a member.
 #define FORGE_STAT_BIND(name) \
   decltype(&::pfm_##name) name = reinterpret_cast<decltype(&::pfm_##name)>(symbol("pfm_" #name))
   FORGE_STAT_BIND(initialize);
@@ -49,6 +50,7 @@ struct Library {
   FORGE_STAT_BIND(get_event_info);
   FORGE_STAT_BIND(get_event_attr_info);
 #undef FORGE_STAT_BIND
+  // NOLINTEND(bugprone-macro-parentheses)
 
   Library() {
     if (!problem.empty() || initialize() == PFM_SUCCESS) return;
