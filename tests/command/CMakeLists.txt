@@ -11,6 +11,9 @@ add_dependencies(command_test forge-stat forge_stat_workload)
 
 if(FORGE_STAT_SANITIZE)
   # The sanitizers need descriptors of their own, and their memory shows in a forked child's peak.
-  set_tests_properties(command PROPERTIES ENVIRONMENT
-    "GTEST_FILTER=-Attaching.*DescriptorLimit*:Counting.GivesThePeakMemoryOfTheLargestProcess")
+  # They also make reading /proc so slow that we do it too seldom to see a target's last moments.
+  set(left_out Attaching.*DescriptorLimit* Counting.GivesThePeakMemoryOfTheLargestProcess
+               Attaching.EndsWhenTheTargetDoes)
+  list(JOIN left_out : left_out)
+  set_tests_properties(command PROPERTIES ENVIRONMENT GTEST_FILTER=-${left_out})
 endif()
