@@ -77,9 +77,11 @@ void expand_word(const std::string& word, std::span<const FlagSection> sections,
   if (!word.starts_with("--")) {
     std::size_t at = 1;
     Spelling letter = match_letter(word[at], sections);
-    for (; letter.flag->value.empty() && at + 1 < word.size();
-         letter = match_letter(word[++at], sections))
+    // The first letter that takes a value has the rest of the word for it.
+    while (letter.flag->value.empty() && at + 1 < word.size()) {
       note_spelling(letter, expanded);
+      letter = match_letter(word[++at], sections);
+    }
     return pass_on(word, letter, at + 1 < word.size(), rest, expanded);
   }
   const std::size_t equals = std::min(word.find('='), word.size());

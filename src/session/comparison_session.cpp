@@ -34,8 +34,7 @@ ComparisonSession::ComparisonSession(const ComparisonSpec& spec, const kernel::M
 void ComparisonSession::check_strict() const {
   if (!spec_.common.strict) return;
   for (const CommandRuns& command : commands_) {
-    if (const auto failure = strict_failure(runner_.diagnose_in_advance(command)))
-      throw Error(*failure);
+    spec_.common.enforce_strict(runner_.diagnose_in_advance(command));
   }
 }
 
@@ -74,7 +73,6 @@ Outcome ComparisonSession::run(RunObserver& observer) {
     if (!aborted) outcome.exit_status = kOwnFailure;
   }
   whole.exit_status = outcome.exit_status;
-  outcome.succeeded = whole.exit_status == 0;
   outcome.comparison_warnings = evaluator_->compare_commands(whole);
   outcome.exit_status = whole.exit_status;
   return outcome;

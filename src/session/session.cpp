@@ -48,7 +48,7 @@ void Session::check_strict() const {
   if (!spec_.strict) return;
   Diagnostics known = runner_.diagnose_in_advance(command_);
   for (const auto& instrument : instruments_) add_unique(known, instrument->diagnose_in_advance());
-  if (const auto failure = strict_failure(known)) throw Error(*failure);
+  spec_.enforce_strict(known);
 }
 
 void Session::prepare() {

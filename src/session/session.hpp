@@ -13,7 +13,7 @@ namespace forge_stat::session {
 struct Outcome {
   std::optional<Result> result;  // Nothing if no run was measured.
   int exit_status = 0;
-  bool succeeded = false;  // Every run did all its work, whatever the gates made of it.
+  bool succeeded = false;  // From Session: every run did all its work, whatever the gates say.
 
   // Those of the result's diagnostics that the observer has not been given.
   Diagnostics notes;

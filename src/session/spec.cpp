@@ -84,6 +84,11 @@ bool Spec::counts_cpus() const {
          (target.all_cpus || !target.cpus.empty() || events.names_cgroups() || command.empty());
 }
 
+void Spec::enforce_strict(const Diagnostics& diagnostics) const {
+  if (const auto failure = strict ? strict_failure(diagnostics) : std::nullopt)
+    throw Error(*failure);
+}
+
 void Spec::check() const {
   check_events(events);
   check_target(*this);

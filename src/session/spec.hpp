@@ -89,6 +89,8 @@ struct Spec {
 
   // Throws Error for options that contradict each other.
   void check() const;
+  // Under --strict, throws Error if any of them is a warning.
+  void enforce_strict(const Diagnostics& diagnostics) const;
 };
 
 // Throws Error with the message if there is a contradiction.

@@ -78,7 +78,7 @@ class Tracing final : public Instrument {
   Tracing(const Spec& spec, const analysis::AnalyserRequests& analysers,
           capture::CaptureOptions capture, const kernel::Machine& machine,
           const attach::Target& target, const count::Plan& counted)
-      : strict_(spec.strict),
+      : spec_(spec),
         options_(std::move(capture)),
         analysers_(analysers, spec.events.has(EventArgument::Kind::sampled)),
         plan_(capture::plan_sampling(
@@ -111,8 +111,7 @@ class Tracing final : public Instrument {
     capture_.attach(run.target, run.command, run.on_exec);
     if (run.target.kind == attach::Target::Kind::command)
       focus_.pids.push_back(run.target.ids.front());
-    if (!strict_) return;
-    if (const auto failure = strict_failure(capture_.diagnostics_so_far())) throw Error(*failure);
+    if (spec_.strict) spec_.enforce_strict(capture_.diagnostics_so_far());
   }
 
   void start() override { capture_.start(); }
@@ -152,7 +151,7 @@ class Tracing final : public Instrument {
     return diagnostics;
   }
 
-  const bool strict_;
+  const Spec& spec_;
   const capture::CaptureOptions options_;
   analysis::AnalyserSet analysers_;
   const capture::SamplingPlan plan_;
