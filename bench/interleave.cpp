@@ -20,9 +20,9 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/write.hpp"
 
 namespace forge_stat {
 namespace {

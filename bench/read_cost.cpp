@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/write.hpp"
 #include "contestants.hpp"
 
 namespace forge_stat {

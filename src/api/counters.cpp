@@ -165,6 +165,7 @@ struct Counters::State {
       count.raw = found.raw;
       count.enabled_ns = found.enabled_ns;
       count.running_ns = found.running_ns;
+      count.resolution = found.resolution_ns;
       count.overhead = std::min(found.value, overheads[event] * (regions - origin.regions));
       count.value = found.counted() ? std::optional(found.value - count.overhead) : std::nullopt;
       if (found.status != Status::not_supported) count.reason = found.reason;
@@ -270,7 +271,8 @@ Counters::~Counters() = default;
 const Results& Counters::read() noexcept {
   using namespace count::record_layout;
   State& state = *state_;
-  if (!state.shortcut_ready || state.fresh) return state.read_in_full();
+  if (!state.shortcut_ready || state.fresh || state.meter.counters().any_control_failed)
+    return state.read_in_full();
 
   std::uint64_t* now = state.now.reading.data();
   long got = 0;

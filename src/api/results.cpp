@@ -23,6 +23,7 @@ std::string remarks_on(const Count& count) {
   if (count.running_ns < count.enabled_ns) {
     text = fmt::format("  (ran {:.2f}% of the time)", std::min(100 * count.running_share(), 99.99));
   }
+  if (count.resolution > 0) text += fmt::format("  (resolution {})", count.resolution);
   if (count.overhead > 0) text += fmt::format("  (less an overhead of {})", count.overhead);
   return text;
 }

@@ -75,7 +75,8 @@ std::string FailureExplainer::explain_refusal(int error, Access needed) {
 
 // The kernel would reject these arguments as invalid. A filter answers before it sees them.
 bool FailureExplainer::blocked_by_seccomp(int error) {
-  if (kernel::Procfs(machine_.roots.procfs).status(getpid(), "Seccomp") == 0) return false;
+  const auto mode = kernel::Procfs(machine_.roots.procfs).status(getpid(), "Seccomp");
+  if (mode && *mode == 0U) return false;
   perf_event_attr invalid = kernel::dummy_attr();
   invalid.read_format = ~std::uint64_t{0};
   return kernel::EventFd(machine_.kernel, invalid, {}).error() == error;

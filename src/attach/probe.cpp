@@ -38,7 +38,7 @@ std::string why_unmeasurable(Tool tool, const Target& target, const std::string&
     return "the kernel keeps a cgroup's time only as a sum over all CPUs";
   }
   const std::string stat =
-      read_file(kernel::cgroup_folder(roots, cgroup) + "/cpu.stat").value_or("");
+      read_if_present(kernel::cgroup_folder(roots, cgroup) + "/cpu.stat").value_or("");
   if (stat.find("user_usec") == std::string::npos) {
     return "the cgroup has no times in cpu.stat, which needs cgroup version 2";
   }
@@ -102,7 +102,13 @@ class Prober {
     } else if (event.kernel_only && first.attr.exclude_kernel != 0) {
       diagnose(event, kAlwaysZero({}));
     }
-    if (planned.source != Source::kernel || target_.counts_cpus()) return;
+    if (planned.source != Source::kernel) return;
+    if (event.role == Role::clock &&
+        (first.attr.exclude_kernel != 0 || first.attr.exclude_user != 0))
+      diagnose(event, kClockIgnoresLevels({}));
+    if (first.attr.type == PERF_TYPE_BREAKPOINT && is_never_mapped(first.attr.bp_addr))
+      diagnose(event, kAddressNeverMapped({}));
+    if (target_.counts_cpus()) return;
     if (first.kind == events::PmuKind::uncore) {
       diagnose(event, kWholeMachine({}));
     } else if (first.kind == events::PmuKind::hybrid_core &&
@@ -205,7 +211,7 @@ class Prober {
     events::Event& event = planned.event;
     if (!event.kernel_only) {
       event.name = events::user_only_name(event.name);
-      diagnose(event, kUserModeOnly({}, explainer_.why_user_only()));
+      if (event.role != Role::clock) diagnose(event, kUserModeOnly({}, explainer_.why_user_only()));
       return;
     }
     // Counted user-only, it would read 0 whatever happened.
@@ -234,6 +240,15 @@ class Prober {
 };
 
 }  // namespace
+
+// The first pages are kept unmapped to catch null pointers. On x86-64, addresses between the
+// programs' half and the kernel's do not exist.
+bool is_never_mapped(std::uint64_t address) {
+#if defined(__x86_64__)
+  if (address >> 56 != 0 && address >> 56 != 0xff) return true;
+#endif
+  return address < 0x8000;
+}
 
 ProbedEvents probe(const kernel::Machine& machine, std::vector<events::EventGroup> typed,
                    const Target& target, std::size_t core_types, std::size_t locations) {

@@ -38,6 +38,9 @@ struct ProbedEvents {
   std::size_t locations = 1;   // How many threads or CPUs, for the advice when descriptors run out.
 };
 
+// Whether a breakpoint at this address could not fire in any program.
+bool is_never_mapped(std::uint64_t address);
+
 // Opens each event alone, to learn whether it works for this target and which fallbacks it needs.
 // An event that does not work has no source, and a reason. Throws Error for a bad filter.
 ProbedEvents probe(const kernel::Machine& machine, std::vector<events::EventGroup> typed,

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/roots.hpp"
@@ -17,7 +18,8 @@ struct Target {
   Kind kind = Kind::command;
   std::vector<pid_t> ids;  // Of the processes or threads, or of the command once it is forked.
   CpuSet cpus;
-  bool inherit = true;  // Also count the threads and processes that these tasks go on to start.
+  bool inherit = true;    // Also count the threads and processes that these tasks go on to start.
+  bool children = false;  // For processes: also count the descendants that they have already.
   bool per_location = false;  // Results are wanted for each thread or CPU, not only for their sum.
   bool whole_run = true;      // Counting is on for the command's whole life.
   bool skip_inaccessible = false;  // Leave out tasks that are gone or forbidden, rather than fail.
@@ -28,6 +30,12 @@ struct Target {
     return kind == Kind::processes || kind == Kind::threads;
   }
 };
+
+// The children that these processes have at this moment, leaving out forge-stat itself.
+std::vector<pid_t> children_of(std::span<const pid_t> processes, const Roots& roots);
+
+// The target's ids, and with `children` the descendants that they have at this moment.
+std::vector<pid_t> tasks_of(const Target& target, const Roots& roots);
 
 // The target's threads or CPUs, sorted. For processes, the threads that they have at this moment.
 std::vector<kernel::Location> locations_of(const Target& target, const Roots& roots);

@@ -1,11 +1,12 @@
 #include "base/atomic_file.hpp"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -14,8 +15,38 @@
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/write.hpp"
 
 namespace forge_stat::inline base {
+
+namespace {
+
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+int copy_to_new_file(const Fd& source, const std::string& path) {
+  Fd copy(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!copy) return errno;
+  off_t done = 0;
+  while (const ssize_t sent = sendfile(copy.get(), source.get(), &done, INT_MAX)) {
+    if (sent < 0) return errno;
+  }
+  return ::close(copy.release()) == 0 ? 0 : errno;
+}
+
+}  // namespace
 
 int standard_stream_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
@@ -35,28 +66,42 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), destination_(
     return;
   }
   if (exists && access(path_.c_str(), W_OK) != 0) fail(errno);
-  std::array<char, PATH_MAX> resolved{};
-  if (exists && realpath(path_.c_str(), resolved.data()) != nullptr) destination_ = resolved.data();
+  destination_ = follow_links(path_);
   open_draft();
-  discard();
+  draft_.reset();
   if (error_ != 0) fail(error_);
 }
 
-void AtomicFile::open_draft() {
-  std::string name =
-      fmt::format("{}.forge-stat-{}-{:x}", destination_.substr(0, destination_.rfind('/') + 1),
-                  getpid(), monotonic_ns());
-  draft_.reset(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!draft_) return static_cast<void>(error_ = errno);
-  draft_path_ = std::move(name);
-  struct stat old{};
-  if (stat(destination_.c_str(), &old) == 0) fchmod(draft_.get(), old.st_mode & 0777);
+std::string AtomicFile::hidden_name() const {
+  return fmt::format("{}.forge-stat-{}-{:x}", destination_.substr(0, destination_.rfind('/') + 1),
+                     getpid(), monotonic_ns());
 }
 
-void AtomicFile::discard() {
-  draft_.reset();
-  if (!draft_path_.empty()) unlink(draft_path_.c_str());
-  draft_path_.clear();
+void AtomicFile::open_draft() {
+  const std::string folder = destination_.substr(0, destination_.rfind('/') + 1) + ".";
+  draft_.reset(::open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666));
+  if (draft_) return;
+  // NFS and FAT have no O_TMPFILE.
+  const SignalsBlocked while_it_has_a_name;
+  const std::string name = hidden_name();
+  draft_.reset(::open(name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!draft_) return static_cast<void>(error_ = errno);
+  unlink(name.c_str());
+}
+
+// Only rename() replaces a file atomically, so the draft first gets a hidden name.
+int AtomicFile::publish() {
+  const SignalsBlocked while_it_has_a_name;
+  const std::string name = hidden_name();
+  const std::string draft = fmt::format("/proc/self/fd/{}", draft_.get());
+  int error = linkat(AT_FDCWD, draft.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0
+                  ? 0
+                  : copy_to_new_file(draft_, name);
+  struct stat old{};
+  if (stat(destination_.c_str(), &old) == 0) chmod(name.c_str(), old.st_mode & 0777);
+  if (error == 0 && rename(name.c_str(), destination_.c_str()) != 0) error = errno;
+  if (error != 0) unlink(name.c_str());
+  return error;
 }
 
 void AtomicFile::write(std::string_view content) {
@@ -70,13 +115,8 @@ void AtomicFile::append(std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
-  if (error_ == 0 && draft_) {
-    if (::close(draft_.release()) == 0 && rename(draft_path_.c_str(), destination_.c_str()) == 0) {
-      return draft_path_.clear();
-    }
-    error_ = errno;
-  }
-  discard();
+  if (error_ == 0 && draft_) error_ = publish();
+  draft_.reset();
   if (error_ != 0) fail(std::exchange(error_, 0));
 }
 

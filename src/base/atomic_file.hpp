@@ -16,24 +16,25 @@ class AtomicFile {
  public:
   // Throws Error now if it could not be written later. Leaves nothing on disk meanwhile.
   explicit AtomicFile(std::string path);
-  ~AtomicFile() { discard(); }
 
   void write(std::string_view content);
 
-  // The same in pieces, which go to a draft beside the file. Only commit() throws.
+  // The same in pieces. They go to a draft that has no name, so that nothing is left behind
+  // however we end. Only commit() throws.
   void append(std::string_view bytes);
   void commit();
 
  private:
+  [[nodiscard]] std::string hidden_name() const;
   void open_draft();
-  void discard();
+  int publish();
   [[noreturn]] void fail(int error) const;
 
   std::string path_;
   std::string destination_;  // Where a symbolic link leads.
   Fd stream_;
   Fd draft_;
-  std::string draft_path_;  // Empty unless the draft is on disk.
+
   int error_ = 0;
 };
 

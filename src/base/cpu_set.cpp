@@ -34,7 +34,7 @@ std::optional<CpuSet> CpuSet::parse(std::string_view text) {
 }
 
 std::optional<CpuSet> CpuSet::read(const std::string& path) {
-  const auto text = read_file(path);
+  const auto text = read_if_present(path);
   return text ? parse(*text) : std::nullopt;
 }
 

@@ -17,6 +17,7 @@ class CpuSet {
 
   // Reads the kernel's list form, "0-3,8". Empty text is the empty set.
   static std::optional<CpuSet> parse(std::string_view text);
+  // Throws Error if the file is there but cannot be read.
   static std::optional<CpuSet> read(const std::string& path);
 
   [[nodiscard]] bool contains(int cpu) const;

@@ -2,17 +2,19 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <memory>
 #include <tuple>
 
+#include "base/error.hpp"
+#include "base/escape.hpp"
 #include "base/text.hpp"
 
 namespace forge_stat::inline base {
@@ -25,9 +27,16 @@ std::optional<std::tuple<dev_t, ino_t, std::string>> identity_of(const std::stri
     if (!S_ISREG(about.st_mode)) return std::nullopt;
     return {{about.st_dev, about.st_ino, ""}};
   }
-  const std::size_t name = path.rfind('/') + 1;
-  if (stat((path.substr(0, name) + ".").c_str(), &about) != 0) return std::nullopt;
-  return {{about.st_dev, about.st_ino, path.substr(name)}};
+  const std::string end = follow_links(path);
+  const std::size_t name = end.rfind('/') + 1;
+  if (stat((end.substr(0, name) + ".").c_str(), &about) != 0) return std::nullopt;
+  return {{about.st_dev, about.st_ino, end.substr(name)}};
+}
+
+// Call this right after a failure.
+void require_absence(const std::string& path) {
+  const int code = errno;
+  if (code != ENOENT && code != ENOTDIR) throw system_error("cannot read " + quote(path), code);
 }
 
 }  // namespace
@@ -67,19 +76,52 @@ std::optional<std::vector<std::string>> list_folder(const std::string& path) {
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
   if (!folder) return std::nullopt;
   std::vector<std::string> names;
-  while (const dirent* entry = readdir(folder.get())) {
+  errno = 0;
+  for (; const dirent* entry = readdir(folder.get()); errno = 0) {
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
+  if (errno != 0) return std::nullopt;
   std::ranges::sort(names);
   return names;
 }
 
+std::optional<std::string> read_if_present(const std::string& path) {
+  auto text = read_trimmed(path);
+  if (!text) require_absence(path);
+  return text;
+}
+
+std::optional<std::int64_t> read_integer_if_present(const std::string& path) {
+  const auto number = read_integer(path);
+  if (!number) require_absence(path);
+  return number;
+}
+
 std::vector<std::string> list_folder_or_empty(const std::string& path) {
-  return list_folder(path).value_or(std::vector<std::string>());
+  auto names = list_folder(path);
+  if (!names) require_absence(path);
+  return std::move(names).value_or(std::vector<std::string>());
 }
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+std::string follow_links(std::string path) {
+  constexpr int kMostLinks = 40;  // As in the kernel.
+  std::array<char, PATH_MAX> buffer;
+  for (int links = 0; links < kMostLinks; ++links) {
+    const ssize_t size = readlink(path.c_str(), buffer.data(), buffer.size());
+    if (size <= 0) break;
+    path.erase(buffer[0] == '/' ? 0 : path.rfind('/') + 1).append(buffer.data(), size);
+  }
+  return path;
+}
+
+bool same_file(const std::string& path, int fd) {
+  struct stat about{};
+  return fstat(fd, &about) == 0 &&
+         identity_of(path) == std::tuple(about.st_dev, about.st_ino, std::string());
+}
 
 bool same_file(const std::string& one, const std::string& other) {
   const auto identity = identity_of(one);
@@ -113,21 +155,6 @@ bool is_inherited(int fd, int access) {
   // Everything that we open ourselves is close-on-exec.
   const int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
   return fcntl(fd, F_GETFD) == 0 && (mode == access || mode == O_RDWR);
-}
-
-int write_all(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-    } else if (errno == EAGAIN) {  // The command may have made a shared stderr non-blocking.
-      pollfd writable{fd, POLLOUT, 0};
-      ::poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
 }
 
 }  // namespace forge_stat::inline base

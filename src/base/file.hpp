@@ -22,12 +22,23 @@ std::optional<std::int64_t> read_integer(const std::string& path);
 
 // The names in a folder, sorted, without "." and "..".
 std::optional<std::vector<std::string>> list_folder(const std::string& path);
+
+// For what a machine may lack. Only absence gives nothing: these throw Error for any other failure,
+// since a default in place of the real content would change a count.
+std::optional<std::string> read_if_present(const std::string& path);
+std::optional<std::int64_t> read_integer_if_present(const std::string& path);
 std::vector<std::string> list_folder_or_empty(const std::string& path);
 
 bool file_exists(const std::string& path);
 
+// Where a chain of symbolic links ends, whether or not there is a file.
+std::string follow_links(std::string path);
+
 // Whether two paths lead to one regular file, or would once it was made.
 bool same_file(const std::string& one, const std::string& other);
+
+// Whether `path` leads to the regular file that is open as `fd`.
+bool same_file(const std::string& path, int fd);
 
 // TMPDIR, or else /tmp.
 std::string temporary_folder();
@@ -40,8 +51,5 @@ int check_spare_descriptors(std::size_t count);
 
 // Whether our parent left this descriptor open for `access`, O_RDONLY or O_WRONLY.
 bool is_inherited(int fd, int access);
-
-// Returns 0, or the errno that stopped it.
-int write_all(int fd, std::string_view bytes);
 
 }  // namespace forge_stat::inline base

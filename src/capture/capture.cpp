@@ -7,6 +7,7 @@
 #include "base/clock.hpp"
 #include "capture/perf_bytes.hpp"
 #include "kernel/exec_watch.hpp"
+#include "kernel/procfs.hpp"
 #include "result/codes.hpp"
 #include "trace/format.hpp"
 
@@ -69,18 +70,19 @@ void Capture::name_existing_tasks(const attach::Target& target, std::uint64_t id
   const kernel::Procfs procfs(machine_.roots.procfs);
   std::vector<pid_t> processes;
   if (runs_ == 0 && plan_.samplers.back().every_cpu) {
-    procfs.list_processes(processes);
+    static_cast<void>(procfs.list_processes(processes));  // They would only lack their names.
   } else if (runs_ == 0 || target.kind == attach::Target::Kind::command) {
     for (const pid_t task : target.ids) {
-      processes.push_back(static_cast<pid_t>(procfs.status(task, "Tgid").value_or(task)));
+      const auto process = procfs.status(task, "Tgid");
+      processes.push_back(process && *process ? static_cast<pid_t>(**process) : task);
     }
   }
   std::string records;
   for (const pid_t pid : processes) {
-    if (procfs.process(pid).value_or(kernel::TaskStat()).kernel_thread)
+    if (const auto stat = procfs.thread(pid); stat && stat->kernel_thread)
       kernel_threads_.push_back(pid);
     std::vector<pid_t> threads;
-    procfs.list_threads(pid, threads);
+    if (!procfs.list_threads(pid, threads)) continue;
     for (const pid_t tid : threads) {
       // /proc tells a kernel thread's full name, which is longer than a record's may be.
       constexpr std::size_t kLongestComm = 15;

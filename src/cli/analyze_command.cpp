@@ -49,11 +49,19 @@ std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
         {"help", 'h', "", "print this", set(options.help), kOurs}}}};
 }
 
+bool is_part_of_recording(const std::string& path, const std::string& recording) {
+  if (recording == "-") return same_file(path, STDIN_FILENO);
+  const auto in_folder = list_folder(recording).value_or(std::vector<std::string>());
+  return same_file(path, recording) || std::ranges::any_of(in_folder, [&](const std::string& name) {
+           return name.starts_with("data") && same_file(path, recording + "/" + name);
+         });
+}
+
 void check_analyze_options(const AnalyzeOptions& options) {
   std::vector<FileUse> written = analysis::files_of(options.spec.analysers);
   written.insert(written.begin(), {{"-o", options.output}, {"--export-json", options.export_json}});
   for (const auto& [flag, path] : written) {
-    if (path && path != "-" && same_file(*path, options.spec.path)) {
+    if (path && path != "-" && is_part_of_recording(*path, options.spec.path)) {
       throw Error(fmt::format("writing {} would destroy the recording", quote(*path)));
     }
   }
@@ -89,18 +97,27 @@ int run_analysis(AnalyzeOptions& options) {
 
   const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
   if (failure) result.exit_status = kOwnFailure;
-  if (exported) exported->write(report::export_json(result));
-  std::erase_if(result.sections, [&](const SectionPtr& section) {
+  Sections shown = result.sections;
+  std::erase_if(shown, [&](const SectionPtr& section) {
     return !printed && section->key() == analysis::kSummaryKey;
   });
-  if (text) text->write("\n" + text_of(result.sections));
+  // One output that cannot be written must not cost the others.
+  bool written = !text || is_written([&] { text->write("\n" + text_of(shown)); });
   for (const Diagnostic& each : result.diagnostics) {
     if (!(failure && each.is_warning()))
       tell_user((each.is_warning() ? "warning: " : "note: ") + each.message());
   }
-  for (const Diagnostic& each : session.write_files(result)) tell_user("note: " + each.message());
+  written = is_written([&] {
+              for (const Diagnostic& each : session.write_files(result)) {
+                tell_user("note: " + each.message());
+                result.diagnostics.push_back(each);
+              }
+            }) &&
+            written;
+  if (!written) result.exit_status = kOwnFailure;
+  if (exported) exported->write(report::export_json(result));
   if (failure) throw Error(*failure);
-  return 0;
+  return result.exit_status;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <new>
 
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
@@ -42,6 +43,10 @@ int dispatch(std::span<const std::string> arguments, const kernel::Machine& mach
     return run_subcommand(arguments, machine);
   } catch (const kernel::LaunchError& error) {
     return fail(error, error.code() == ENOENT ? kNotFound : kNotExecutable);
+  } catch (const std::bad_alloc&) {
+    return fail(Error("out of memory: raise the limit (ulimit -v), or ask for less, such as fewer "
+                      "events or a shorter trace"),
+                kOwnFailure);
   } catch (const std::exception& error) {
     return fail(error, kOwnFailure);
   }

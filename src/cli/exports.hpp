@@ -14,10 +14,15 @@ class Exports {
   explicit Exports(const OutputOptions& options);
 
   void skip_json() { json_.reset(); }
+  // For a file that is also the baseline: its other commands are carried over.
+  void keep_other_commands(std::string path) { earlier_ = std::move(path); }
   // False if any could not be written, which the user has then been told.
   bool write(const Result& result);
 
  private:
+  [[nodiscard]] std::string json_text(const Result& result) const;
+
+  std::optional<std::string> earlier_;
   std::optional<AtomicFile> json_;
   std::optional<AtomicFile> markdown_;
 };

@@ -83,7 +83,7 @@ events::Catalog vendors(const kernel::Machine& machine) {
 events::Catalog forms(const kernel::Machine& /*machine*/) {
   return {{{"rHEX", "", "a raw code of the CPU's PMU: r1a8"},
            {"PMU/TERM=VALUE,.../", "", "the fields of a PMU's format: cpu/event=0xa8,umask=1/"},
-           {"mem:ADDR[/LEN][:rwx]", "", "a breakpoint: mem:0x1000/8:w"}}};
+           {"mem:ADDR[/LEN][:rwx]", "", "a breakpoint: mem:0x404028/8:w"}}};
 }
 
 events::Catalog metrics(const kernel::Machine& /*machine*/) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/write.hpp"
 #include "cli/terminal.hpp"
 
 namespace forge_stat::cli {

@@ -1,5 +1,6 @@
 #include "base/escape.hpp"
 #include "base/file.hpp"
+#include "base/format.hpp"
 #include "cli/exports.hpp"
 #include "cli/stat_output.hpp"
 #include "cli/subcommands.hpp"
@@ -29,10 +30,17 @@ int report_result(const StatOptions& options, session::Outcome& outcome, StatOut
 
   const std::optional<std::string>& baseline = options.spec.comparison.baseline;
   const std::optional<std::string>& json = options.output.export_json;
-  const bool sound = outcome.succeeded && result.exit_status != kOwnFailure;
-  if (!sound && baseline && json && same_file(*baseline, *json)) {
-    tell_user("the runs did not succeed, so " + quote(*baseline) + " is left as it was");
-    exports.skip_json();
+  if (baseline && json && same_file(*baseline, *json)) {
+    exports.keep_other_commands(*baseline);
+    // Otherwise a retry would be compared with the very result that failed.
+    if (!outcome.succeeded || result.exit_status != 0) {
+      tell_user(fmt::format("{}, so {} is left as it was",
+                            outcome.succeeded && result.exit_status == kGateFailed
+                                ? "a gate failed"
+                                : "the runs did not succeed",
+                            quote(*baseline)));
+      exports.skip_json();
+    }
   }
   const bool written = exports.write(result);
   output.close();

@@ -71,6 +71,8 @@ FlagSection target_flags(session::TargetOptions& target, session::EventOptions& 
           {{"all-cpus", 'a', "", "every CPU", set(target.all_cpus)},
            {"cpu", 'C', "CPUS", "these CPUs: 0-3,8", set_cpus},
            {"pid", 'p', "PIDS", "these processes", add_ids(target.pids)},
+           {"children", 0, "", "with -p, also the descendants that they have already",
+            set(target.children), kOurs},
            {"tid", 't', "TIDS", "these threads", add_ids(target.tids)},
            {"cgroup", 'G', "NAMES", "a cgroup for each event named so far",
             add_argument(events, Kind::cgroups)},

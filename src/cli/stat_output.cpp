@@ -7,12 +7,14 @@
 #include <array>
 #include <cerrno>
 #include <ctime>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/write.hpp"
 #include "cli/terminal.hpp"
 
 namespace forge_stat::cli {
@@ -80,15 +82,45 @@ void StatOutput::open_destination() {
 }
 
 void StatOutput::write(std::string_view text) {
-  if (fd_ >= 0 && !failed()) error_ = write_all(fd_, text);
+  if (fd_ >= 0 && !failed()) send(fd_, text);
+}
+
+void StatOutput::send(int fd, std::string_view text) {
+  unsent_.push_back({fd, std::string(text)});
+  in_interval_ ? on_writable() : flush();
+}
+
+int StatOutput::stalled_fd() const { return unsent_.empty() ? -1 : unsent_.front().fd; }
+
+void StatOutput::on_writable() {
+  while (!unsent_.empty()) {
+    auto& [fd, text] = unsent_.front();
+    std::string_view rest = text;
+    const int error = write_what_fits(fd, rest);
+    if (error != 0 && fd == fd_) error_ = error;
+    text.erase(0, text.size() - rest.size());
+    if (error == 0 && !text.empty()) return;
+    unsent_.erase(unsent_.begin());
+  }
+}
+
+void StatOutput::flush() {
+  for (const auto& [fd, text] : std::exchange(unsent_, {})) {
+    if (fd == fd_ && failed()) continue;
+    const int error = write_all(fd, text);
+    if (fd == fd_) error_ = error;
+  }
 }
 
 void StatOutput::on_interval(const session::Interval& interval) {
+  in_interval_ = true;
   write(report_->interval(interval.table, interval.time_ns));
   report(interval.text);
+  in_interval_ = false;
 }
 
 void StatOutput::on_measured(const Result& result) {
+  flush();
   for (const Row& row : options_.verbose ? result.table.rows : std::span<const Row>()) {
     aside(fmt::format("{} raw {}, enabled {} ns, running {} ns", quote(row.key.label()),
                       row.count.raw, row.count.enabled_ns, row.count.running_ns));
@@ -121,11 +153,11 @@ void StatOutput::notes(std::span<const Diagnostic> diagnostics) {
     aside("forge-stat: note: " + diagnostic.message());
 }
 
-void StatOutput::aside(std::string_view line) const {
+void StatOutput::aside(std::string_view line) {
   const bool for_scripts = options_.json || options_.separator;
   const bool in_the_way =
       for_scripts && !options_.verbose && leads_to_stderr(fd_) && isatty(STDERR_FILENO) == 0;
-  if (!options_.quiet && !in_the_way) write_all(STDERR_FILENO, fmt::format("{}\n", line));
+  if (!options_.quiet && !in_the_way) send(STDERR_FILENO, fmt::format("{}\n", line));
 }
 
 void StatOutput::close() {
@@ -133,7 +165,8 @@ void StatOutput::close() {
   fd_ = -1;
   if (!failed()) return;
   throw system_error(
-      "cannot write the results" + (options_.file ? " to " + quote(*options_.file) : ""), error_);
+      "cannot write the results" + (options_.file ? " to " + quote(*options_.file) : ""), error_,
+      error_ == ETIMEDOUT ? "their reader had stalled, and we were asked to stop" : "");
 }
 
 }  // namespace forge_stat::cli

@@ -32,8 +32,10 @@ class StatOutput final : public session::RunObserver {
   void notes(std::span<const Diagnostic> diagnostics);
 
   // A line for a person, kept out of any stream that a script reads results from.
-  void aside(std::string_view line) const;
+  void aside(std::string_view line);
 
+  [[nodiscard]] int stalled_fd() const override;
+  void on_writable() override;
   [[nodiscard]] bool failed() const override { return error_ != 0; }
 
   // Throws Error if anything was not written.
@@ -42,6 +44,8 @@ class StatOutput final : public session::RunObserver {
  private:
   void open_destination();
   void write(std::string_view text);
+  void send(int fd, std::string_view text);
+  void flush();
 
   const OutputOptions& options_;
   const report::Layout layout_;
@@ -50,6 +54,14 @@ class StatOutput final : public session::RunObserver {
   Fd file_;
   int fd_ = STDERR_FILENO;  // -1 under --quiet.
   int error_ = 0;
+
+  // An interval must not wait for a slow reader, or the run could not be watched meanwhile.
+  struct Unsent {
+    int fd;
+    std::string text;
+  };
+  std::vector<Unsent> unsent_;
+  bool in_interval_ = false;
 };
 
 }  // namespace forge_stat::cli

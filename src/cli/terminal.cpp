@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "base/text.hpp"
+#include "base/write.hpp"
 
 namespace forge_stat::cli {
 

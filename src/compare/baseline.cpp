@@ -14,15 +14,17 @@ namespace forge_stat::compare {
 namespace {
 
 Baseline baseline_in(const Result& saved, std::span<const std::string> command) {
-  Baseline baseline{.machine = saved.machine};
+  Baseline baseline;
   auto same = std::ranges::find_if(saved.commands, [&](const Result& each) {
     return std::ranges::equal(each.command, command);
   });
   if (same == saved.commands.end() && !saved.commands.empty()) {
     baseline.warnings.push_back(kBaselineOtherCommand(saved.commands.size(), {saved.title}));
+    baseline.others = saved.commands.size();
     same = saved.commands.begin();
   }
   const Result& chosen = saved.commands.empty() ? saved : *same;
+  baseline.machine = chosen.machine;
   baseline.measurements = measurements_of(chosen);
   baseline.measurements.title = join(chosen.command, " ");
   if (baseline.measurements.series.empty()) throw Error("it has no counts");

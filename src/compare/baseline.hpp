@@ -14,6 +14,7 @@ struct Baseline {
   Measurements measurements;
   MachineInfo machine;
   Diagnostics warnings;
+  std::size_t others = 0;  // How many commands it holds, if none of them is the one asked for.
 };
 
 // Of a comparison's commands, this takes the one with these words, or else the first. `path` is

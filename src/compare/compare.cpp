@@ -57,8 +57,8 @@ ComparedValue compared_value(const Series* series) {
     const Statistics summary = summarise(values);
     return {.summary = summary,
             .missing_runs = series->runs.size() - values.size(),
-            .estimated =
-                series->estimated || (series->sampled_at_ticks() && summary.mean < kManyTicksNs)};
+            .estimated = series->estimated ||
+                         (series->quantity.key.is_sampled_time() && summary.mean < kManyTicksNs)};
   }
   if (series->quantity.metric) return {.absence = "no value"};
   return {.absence = series->supported ? "not counted" : "not supported"};
@@ -71,10 +71,14 @@ MeanChange change_of(const Series& baseline, const Series& other, Pairing pairin
   const bool all_paired = from.size() == baseline.runs.size() && to.size() == other.runs.size() &&
                           from.size() == to.size();
   MeanChange change = change_between(from, to, all_paired ? pairing : Pairing::none);
-  // That no tick fell in either command's system time does not make the two the same.
-  const auto is_zero = [](double value) { return value == 0; };
-  if (baseline.sampled_at_ticks() && std::ranges::all_of(from, is_zero) &&
-      std::ranges::all_of(to, is_zero)) {
+  // That no tick fell in either command's system time does not make the two the same, and nor
+  // does it that they were always rounded to the same tick.
+  const auto is_constant = [](const std::vector<double>& values) {
+    return std::ranges::min(values) == std::ranges::max(values);
+  };
+  if (is_constant(from) && is_constant(to) &&
+      (baseline.coarse || other.coarse ||
+       (baseline.quantity.sampled_at_ticks && from[0] == 0 && to[0] == 0))) {
     change.interval.reset();
   }
   return change;
@@ -98,6 +102,15 @@ Comparison compare(std::span<const Measurements> commands, Pairing pairing, doub
     }
   }
   return comparison;
+}
+
+std::vector<Quantity> left_out_of(const Measurements& baseline, const Measurements& current) {
+  std::vector<Quantity> left_out;
+  const std::vector<const Series*> earlier = matches_in(baseline, current);
+  for (std::size_t i = 0; i < earlier.size(); ++i) {
+    if (earlier[i] == nullptr) left_out.push_back(current.series[i].quantity);
+  }
+  return left_out;
 }
 
 Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current) {

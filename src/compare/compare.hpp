@@ -13,6 +13,9 @@ namespace forge_stat::compare {
 // the baseline. `margin` is the largest change, as a fraction, that is still "the same".
 Comparison compare(std::span<const Measurements> commands, Pairing pairing, double margin);
 
+// The quantities of `current` that `baseline` lacks.
+std::vector<Quantity> left_out_of(const Measurements& baseline, const Measurements& current);
+
 // Takes out of `baseline` what `current` lacks or counted in another way, and puts the rest in the
 // order of `current`. Returns a warning for each kind of difference.
 Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current);

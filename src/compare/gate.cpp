@@ -6,19 +6,30 @@
 #include "compare/statistics.hpp"
 #include "forge_stat/error.hpp"
 
+#include <cmath>
+
 namespace forge_stat::compare {
 namespace {
 
 GateResult decide(const Gate& gate, GateResult gate_result) {
   const std::optional<MeanChange>& change = gate_result.change;
-  if (!change || !change->interval) return gate_result;
+  if (!change || !change->interval) {
+    gate_result.doubt = "has no interval, which takes two runs on each side that counted it alike";
+    return gate_result;
+  }
   const auto is_past = [&](double value) {
     return gate.fails_above ? exceeds(value, gate.limit) : exceeds(-value, -gate.limit);
   };
+  const auto [low, high] = *change->interval;
+  const bool straddles = is_past(low) != is_past(high);
+  if (straddles && (std::isinf(low) || std::isinf(high))) {
+    gate_result.doubt = "has an unbounded interval, so ask for more runs with -r";
+    return gate_result;
+  }
   // The mean lies within the interval, so where the two ends agree it agrees with them.
   gate_result.outcome =
       is_past(change->value) ? GateResult::Outcome::failed : GateResult::Outcome::passed;
-  gate_result.by_mean = is_past(change->interval->low) != is_past(change->interval->high);
+  gate_result.by_mean = straddles;
   return gate_result;
 }
 
@@ -56,7 +67,8 @@ Gate Gate::parse(std::string_view text) {
 
 bool Gate::watches(const Quantity& quantity) const { return quantity.key.name == event; }
 
-std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison) {
+std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison,
+                                    std::span<const Quantity> left_out) {
   std::vector<GateResult> gate_results;
   for (const Gate& gate : gates) {
     const std::size_t before = gate_results.size();
@@ -64,13 +76,20 @@ std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Compariso
       if (!gate.watches(quantity)) continue;
       for (std::size_t command = 1; command < values.size(); ++command) {
         const ComparedValue& value = values[command];
-        const GateResult undecided{gate.text, quantity, command, value.change};
+        GateResult undecided{gate.text, quantity, command, value.change};
         // The runs that gave no value may be the very ones that would fail.
         const bool has_gaps = value.missing_runs + values.front().missing_runs > 0;
+        if (has_gaps) undecided.doubt = "has no value in some of the runs";
         gate_results.push_back(has_gaps ? undecided : decide(gate, undecided));
       }
     }
-    if (gate_results.size() == before) gate_results.push_back({gate.text, {{gate.event}}});
+    for (const Quantity& quantity : left_out) {
+      if (!gate.watches(quantity)) continue;
+      gate_results.push_back({gate.text, quantity});
+      gate_results.back().doubt = "has nothing in the baseline that was counted alike";
+    }
+    if (gate_results.size() == before)
+      gate_results.push_back(decide(gate, {gate.text, {{gate.event}}}));
   }
   return gate_results;
 }

@@ -27,7 +27,9 @@ struct Gate {
   [[nodiscard]] bool watches(const Quantity& quantity) const;
 };
 
-// At least one ruling for each gate, and one on each reading that it watches.
-std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison);
+// At least one result for each gate, and one for each quantity that it watches. `left_out` are
+// those that were measured but could not be compared.
+std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison,
+                                    std::span<const Quantity> left_out = {});
 
 }  // namespace forge_stat::compare

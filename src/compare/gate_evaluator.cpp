@@ -59,6 +59,11 @@ GateEvaluator::GateEvaluator(const ComparisonOptions& options, std::span<const s
 }
 
 void GateEvaluator::require_baseline_runs(const Gate& gate) const {
+  if (baseline_->others > 1) {
+    throw undecidable(gate,
+                      fmt::format("the baseline holds {} commands, and none of them is this one",
+                                  baseline_->others));
+  }
   std::optional<std::size_t> most_runs;
   std::vector<std::string> names;
   for (const Series& series : baseline_->measurements.series) {
@@ -103,7 +108,8 @@ Diagnostics GateEvaluator::evaluate(std::span<const Measurements> commands, Pair
                                     Diagnostics warnings, Result& result) const {
   Comparison& comparison = result.comparison.emplace(compare(commands, pairing, margin_));
   if (result.exit_status == 0) {
-    comparison.gate_results = apply_gates(gates_, comparison);
+    comparison.gate_results =
+        apply_gates(gates_, comparison, left_out_of(commands.front(), commands.back()));
   } else if (!gates_.empty()) {
     warnings.push_back(kGatesNotApplied(result.exit_status));
   }

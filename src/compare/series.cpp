@@ -10,16 +10,14 @@ std::vector<double> Series::values() const {
   return present;
 }
 
-bool Series::sampled_at_ticks() const {
-  return quantity.key.tool == Tool::user_time || quantity.key.tool == Tool::system_time;
-}
-
 Measurements measurements_of(const Result& result) {
   Measurements all{result.title, result.run_elapsed_ns.size(), {}, result.scope};
   for (const Row& row : result.table.rows) {
-    Series series{.quantity = {row.key, row.aggregate.id, row.cgroup, false, row.unit, row.pass},
+    Series series{.quantity = {row.key, row.aggregate.id, row.cgroup, false, row.unit, row.pass,
+                               row.key.is_sampled_time()},
                   .supported = row.count.status != Status::not_supported,
-                  .estimated = row.multiplexed(),
+                  .estimated = row.multiplexed() || row.count.is_coarse(),
+                  .coarse = row.count.is_coarse(),
                   .levels = row.levels,
                   .filter = row.filter};
     for (std::size_t run = 0; run < row.runs.size(); ++run) {
@@ -32,10 +30,12 @@ Measurements measurements_of(const Result& result) {
   for (const Metric& metric : result.table.metrics) {
     if (metric.name.empty()) continue;
 
-    all.series.push_back({.quantity = {{metric.name}, metric.id, metric.cgroup, true},
-                          .runs = metric.runs,
-                          .estimated = metric.approximate,
-                          .formula = metric.formula});
+    all.series.push_back(
+        {.quantity =
+             {{metric.name}, metric.id, metric.cgroup, true, "", 0, metric.uses_sampled_time},
+         .runs = metric.runs,
+         .estimated = metric.approximate,
+         .formula = metric.formula});
   }
   return all;
 }

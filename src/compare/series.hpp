@@ -15,6 +15,7 @@ struct Series {
   std::vector<std::optional<double>> runs;
   bool supported = true;
   bool estimated = false;
+  bool coarse = false;  // See EventCount::resolution_ns.
 
   // These change what is counted, and do not show in the name. A formula is a metric's.
   std::string levels;
@@ -23,9 +24,6 @@ struct Series {
 
   // Those of the runs that have one.
   [[nodiscard]] std::vector<double> values() const;
-
-  // The kernel divides CPU time into user and system time by sampling at its tick.
-  [[nodiscard]] bool sampled_at_ticks() const;
 };
 
 // All that was measured of one command, just now or in a file.

@@ -57,6 +57,7 @@ std::vector<AggregateMembers> aggregates_of(std::span<const kernel::Location> lo
     }
     AggregateMembers& entry = ordered[key.order];
     entry.id = std::move(key.id);
+    if (procfs) entry.thread = tid;
     entry.locations.push_back(index);
   }
   std::vector<AggregateMembers> aggregates;

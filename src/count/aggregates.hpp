@@ -12,6 +12,7 @@ namespace forge_stat::count {
 // The threads or CPUs that one row sums: those of a core or a socket, for example.
 struct AggregateMembers {
   std::string id;                      // As in Aggregate.
+  int thread = 0;                      // Likewise.
   std::vector<std::size_t> locations;  // Sorted indices.
 };
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "base/file.hpp"
+#include "kernel/procfs.hpp"
+#include "kernel/program_layout.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::count {
@@ -27,9 +30,10 @@ std::optional<std::uint64_t> time_counted(const Table& table) {
 
 }  // namespace
 
-void mark_cut_short(Table& table) {
+void mark_cut_short(Table& table, std::span<const pid_t> tasks) {
   for (Row& row : table.rows) {
-    if (!follows_tasks(row)) continue;
+    const int thread = row.aggregate.thread;
+    if (!follows_tasks(row) || (thread != 0 && std::ranges::count(tasks, thread) == 0)) continue;
     row.count = {.status = Status::not_counted, .enabled_ns = row.count.enabled_ns};
     row.reason = kernel::kCutShort;
   }
@@ -37,13 +41,36 @@ void mark_cut_short(Table& table) {
 
 void check_against_cpu_times(Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
   const auto counted_ns = time_counted(table);
-  if (counted_ns && far_exceeds(times.user_ns, *counted_ns)) mark_cut_short(table);
+  if (counted_ns && far_exceeds(times.user_ns, *counted_ns)) mark_cut_short(table, {});
   diagnose_low_cpu_times(table, times, diagnostics);
 }
 
 void diagnose_low_cpu_times(const Table& table, const CpuTimes& times, Diagnostics& diagnostics) {
   if (!far_exceeds(time_counted(table).value_or(0), times.user_ns + times.system_ns)) return;
   diagnostics.push_back(kTimesTooLow());
+}
+
+void diagnose_children(const attach::Target& target, const Roots& roots, Diagnostics& diagnostics) {
+  if (target.kind != attach::Target::Kind::processes || target.children || target.skip_inaccessible)
+    return;
+  const kernel::Procfs procfs(roots.procfs);
+  const std::uint64_t left_out =
+      std::ranges::count_if(attach::children_of(target.ids, roots), [&](pid_t child) {
+        if (std::ranges::binary_search(target.ids, child)) return false;
+        const Reading<kernel::TaskStat> stat = procfs.thread(child);
+        return stat ? !stat->has_finished() : stat.failed();
+      });
+  if (left_out > 0) diagnostics.push_back(kChildrenNotCounted(left_out));
+}
+
+void diagnose_offsets(const Plan& plan, const std::string& program, Diagnostics& diagnostics) {
+  for (const attach::PlannedEvent& planned : plan.events) {
+    if (planned.source != attach::Source::kernel) continue;
+    const perf_event_attr& attr = planned.event.encodings.front().attr;
+    if (attr.type != PERF_TYPE_BREAKPOINT || attach::is_never_mapped(attr.bp_addr)) continue;
+    if (kernel::is_offset_in_program(program, attr.bp_addr))
+      add_for_name(diagnostics, kAddressIsOffset({}, {follow_links(program)}), planned.event.name);
+  }
 }
 
 void diagnose_new_threads(const Meter& meter, const Roots& roots, Diagnostics& diagnostics) {

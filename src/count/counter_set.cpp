@@ -16,13 +16,21 @@ OpenGroup::~OpenGroup() {
 void CounterSet::enable() noexcept {
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     if (!std::exchange(group->starts_on_exec, false)) {
-      kernel->control(group->leader(), kernel::Control::enable);
+      control(*group, kernel::Control::enable);
     }
   }
 }
 
 void CounterSet::disable() noexcept {
-  for (const OpenGroup& group : groups) kernel->control(group.leader(), kernel::Control::disable);
+  for (OpenGroup& group : groups) control(group, kernel::Control::disable);
+}
+
+// A group that was never enabled would read as a true zero.
+void CounterSet::control(OpenGroup& group, kernel::Control request) noexcept {
+  if (const int error = kernel->control(group.leader(), request)) [[unlikely]] {
+    group.control_error = error;
+    any_control_failed = true;
+  }
 }
 
 ssize_t CounterSet::retry_read(kernel::Kernel& kernel, const OpenGroup& group,

@@ -40,6 +40,7 @@ struct OpenGroup {
   std::size_t record = 0;            // Where its record starts in a reading.
   std::size_t words = 0;             // How many words read() gives.
   bool starts_on_exec = false;
+  int control_error = 0;  // From an enable or disable that failed, as -errno.
 
   OpenGroup() = default;
   OpenGroup(OpenGroup&&) noexcept = default;
@@ -56,10 +57,12 @@ struct CounterSet {
   std::vector<std::vector<EventInstance>> instances;  // For each event, ordered by location.
   std::vector<std::string> failures;  // For each event, why it did not open everywhere.
   Diagnostics diagnostics;
+  bool any_control_failed = false;
 
   // The first enable() leaves out the groups that the kernel will start at exec.
   void enable() noexcept;
   void disable() noexcept;
+  void control(OpenGroup& group, kernel::Control request) noexcept;
 
   [[nodiscard]] std::size_t reading_size() const {
     return groups.empty() ? 0 : groups.back().record + 1 + groups.back().words;
@@ -71,7 +74,8 @@ struct CounterSet {
 
   void read(const OpenGroup& group, std::span<std::uint64_t> reading) const noexcept {
     const auto words = reading.subspan(group.record + 1, group.words);
-    const ssize_t got = kernel->read(group.leader(), words);
+    const ssize_t got =
+        group.control_error != 0 ? group.control_error : kernel->read(group.leader(), words);
     reading[group.record + record_layout::kReadResult] =
         got == -ECHILD ? retry_read(*kernel, group, words) : got;
   }

@@ -13,11 +13,11 @@ bool needs_clock(const attach::PlannedEvent& planned) {
          (planned.source == attach::Source::tool && planned.event.tool != Tool::duration_time);
 }
 
+}  // namespace
+
 bool needs_more_than_times(const attach::PlannedEvent& planned) {
   return planned.source == attach::Source::rusage || planned.event.tool == Tool::max_rss;
 }
-
-}  // namespace
 
 Meter::Meter(const kernel::Machine& machine, const Plan& plan, const attach::Target& target,
              const kernel::Workload* command, bool on_exec)
@@ -73,7 +73,7 @@ std::uint64_t Meter::opened_at() noexcept {
 
 Snapshot Meter::blank_snapshot() const {
   return {std::vector<std::uint64_t>(counters_.reading_size()),
-          std::vector<kernel::Usage>(clocks_.size() * counters_.locations.size())};
+          std::vector<Reading<kernel::Usage>>(clocks_.size() * counters_.locations.size())};
 }
 
 void Meter::read(Snapshot& into) noexcept {

@@ -12,10 +12,13 @@ namespace forge_stat::count {
 
 // Every running total at one moment. A count is the difference between two snapshots.
 struct Snapshot {
-  std::vector<std::uint64_t> reading;  // Of the kernel's counters: see counter_set.hpp.
-  std::vector<kernel::Usage> usage;    // For each tool clock, one for each thread or CPU.
-  std::uint64_t window_ns = 0;         // The total time between start() and stop().
+  std::vector<std::uint64_t> reading;         // Of the kernel's counters: see counter_set.hpp.
+  std::vector<Reading<kernel::Usage>> usage;  // For each tool clock, one for each thread or CPU.
+  std::uint64_t window_ns = 0;                // The total time between start() and stop().
 };
+
+// Whether it needs context switches or memory from its tool clock.
+bool needs_more_than_times(const attach::PlannedEvent& planned);
 
 // Kernel counters and tool clocks that start and stop together.
 class Meter {

@@ -223,9 +223,8 @@ class CounterOpener {
   // With no descriptor left for reading /proc, a live task would look as if it were gone.
   void require_spare_descriptors() const {
     constexpr std::size_t kForReading = 6;
-    constexpr std::size_t kMostWatchedTasks = 16;
-    require_descriptor(
-        check_spare_descriptors(kForReading + 2 * std::min(target_.ids.size(), kMostWatchedTasks)));
+    const std::size_t watched = target_.skip_inaccessible ? 0 : target_.ids.size();
+    require_descriptor(check_spare_descriptors(kForReading + 1 + watched));
   }
 
   void require_descriptor(int error) const {

@@ -131,7 +131,7 @@ class GroupFormer {
   void order_as_typed() {
     std::multimap<std::size_t, KernelGroup> ordered;
     for (KernelGroup& group : std::exchange(plan_.groups, {})) {
-      const std::size_t first = group.members.front().event;
+      const std::size_t first = std::ranges::min(group.members, {}, &Member::event).event;
       ordered.emplace(first, std::move(group));
     }
     for (auto& entry : ordered) plan_.groups.push_back(std::move(entry.second));
@@ -179,9 +179,21 @@ class GroupFormer {
                kGroupSplit(position, {plan_.events[member.event].event.name}, std::string(why)));
   }
 
+  // The kernel schedules a group by its leader's PMU. Led by a software event, a child's copy can
+  // run on the wrong type of core and count double, and a tracepoint can count hits twice while
+  // another program starts or stops one.
+  void put_leader_first(KernelGroup& group) const {
+    const auto leader = std::ranges::max_element(group.members, {}, [&](const Member& member) {
+      const Encoding& encoding = plan_.encoding(member);
+      return std::pair(encoding.kind > PmuKind::other, encoding.attr.type == PERF_TYPE_TRACEPOINT);
+    });
+    std::rotate(group.members.begin(), leader, leader + 1);
+  }
+
   // Cuts a candidate into as few kernel groups as will open and run.
   void fit(KernelGroup candidate) {
     for (;;) {
+      put_leader_first(candidate);
       const Cut cut = first_cut(candidate);
       plan_.groups.push_back(candidate);
       if (cut.size == candidate.members.size()) return;

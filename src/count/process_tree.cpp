@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
+#include "base/clock.hpp"
 #include "count/usage_source.hpp"
 #include "kernel/procfs.hpp"
 
@@ -24,34 +26,24 @@ const Process* find(const std::vector<Process>& processes, pid_t pid) {
 
 class ProcessTree {
  public:
-  ProcessTree(const std::string& procfs, std::span<const pid_t> roots) : procfs_(procfs) {
+  ProcessTree(const std::string& procfs, const attach::Target& target) : procfs_(procfs) {
     known_.reserve(kExpectedSize);
     before_.reserve(kExpectedSize);
     children_.reserve(kExpectedSize);
-    for (const pid_t pid : roots) {
-      if (const auto stat = stat_of(pid)) known_.push_back({pid, *stat});
+    for (const pid_t pid : target.ids) {
+      const Reading<kernel::TaskStat> stat = stat_of(pid);
+      if (stat) known_.push_back({pid, *stat});
+      if (stat.failed()) first_look_ = stat.failure();
     }
-    add_descendants(true);
+    if (first_look_) first_look_ = add_descendants(target.children);
   }
 
   // A running total. It allocates only when the tree outgrows kExpectedSize.
-  kernel::Usage read() {
-    // Parents come before their children, so a child reaped meanwhile is never counted twice.
-    before_.swap(known_);
-    known_.clear();
-    for (const Process& process : before_) {
-      const auto stat = stat_of(process.pid);
-      if (stat && stat->started == process.stat.started) {
-        known_.push_back({process.pid, *stat, process.counted});
-      }
-    }
-    if (known_.size() < before_.size()) {
-      for (const Process& process : before_) {
-        if (find(known_, process.pid) == nullptr) account_for(process);
-      }
-    }
-    add_descendants(false);
-
+  Reading<kernel::Usage> read() {
+    // Without it, nothing tells the old processes from the new.
+    if (!first_look_) return first_look_.failure();
+    if (const Reading<> updated = update_known(); !updated) return updated.failure();
+    if (const Reading<> added = add_descendants(true); !added) return added.failure();
     kernel::Usage total = departed_;
     for (const Process& process : known_) {
       if (process.counted) total += process.stat.with_reaped();
@@ -63,34 +55,63 @@ class ProcessTree {
   static constexpr std::size_t kExpectedSize = 256;
 
   // Our own times can be had without /proc's rounding.
-  [[nodiscard]] std::optional<kernel::TaskStat> stat_of(pid_t pid) const {
-    auto stat = procfs_.process(pid);
+  Reading<kernel::TaskStat> stat_of(pid_t pid) const {
+    const Reading<kernel::TaskStat> stat = procfs_.process(pid);
     if (!stat || pid != getpid()) return stat;
-    const auto take = [](int whose, std::uint64_t& user_ns, std::uint64_t& system_ns) {
+    const auto times_of = [](int whose) {
       rusage usage{};
       getrusage(whose, &usage);
-      user_ns = kernel::Usage::from(usage).user_ns;
-      system_ns = kernel::Usage::from(usage).system_ns;
+      return kernel::Usage{kernel::Usage::from(usage).user_ns,
+                           kernel::Usage::from(usage).system_ns};
     };
-    take(RUSAGE_SELF, stat->user_ns, stat->system_ns);
-    take(RUSAGE_CHILDREN, stat->reaped_user_ns, stat->reaped_system_ns);
-    return stat;
+    kernel::TaskStat ours = *stat;
+    ours.own = times_of(RUSAGE_SELF);
+    ours.reaped = times_of(RUSAGE_CHILDREN);
+    return ours;
   }
 
-  void add_descendants(bool first_time) {
-    for (std::size_t parent = 0; parent < known_.size(); ++parent) {
-      children_.clear();
-      procfs_.list_children(known_[parent].pid, children_);
-      const bool counted = known_[parent].counted && !first_time;
-      for (const pid_t child : children_) {
-        if (find(known_, child) != nullptr) continue;
-        if (const auto stat = stat_of(child)) known_.push_back({child, *stat, counted});
+  // Parents come before their children, so a child reaped meanwhile is never counted twice.
+  Reading<> update_known() {
+    before_.swap(known_);
+    known_.clear();
+    for (const Process& process : before_) {
+      const Reading<kernel::TaskStat> stat = stat_of(process.pid);
+      if (stat.failed()) {
+        before_.swap(known_);
+        return stat.failure();
+      }
+      if (stat && stat->started == process.stat.started) {
+        known_.push_back({process.pid, *stat, process.counted});
       }
     }
+    const std::uint64_t now = monotonic_ns();
+    const std::uint64_t unseen_ns = now - std::exchange(updated_at_, now);
+    if (known_.size() == before_.size()) return {};
+    for (const Process& process : before_) {
+      if (find(known_, process.pid) == nullptr) account_for(process, unseen_ns);
+    }
+    return {};
+  }
+
+  // We may be a descendant ourselves, as with `-p $$`, but are no part of the target.
+  Reading<> add_descendants(bool counts_them) {
+    for (std::size_t parent = 0; parent < known_.size(); ++parent) {
+      children_.clear();
+      const Reading<> listed = procfs_.list_children(known_[parent].pid, children_);
+      if (listed.failed()) return listed;
+      const bool counted = known_[parent].counted && counts_them;
+      for (const pid_t child : children_) {
+        if (find(known_, child) != nullptr) continue;
+        const Reading<kernel::TaskStat> stat = stat_of(child);
+        if (stat.failed()) return stat.failure();
+        if (stat) known_.push_back({child, *stat, counted && child != getpid()});
+      }
+    }
+    return {};
   }
 
   // A reaped process's time passes to its parent, and so on up to the first ancestor still alive.
-  void account_for(const Process& gone) {
+  void account_for(const Process& gone, std::uint64_t unseen_ns) {
     const Process* heir = &gone;
     for (std::size_t steps = 0; heir != nullptr && find(known_, heir->pid) == nullptr; ++steps) {
       heir = steps < before_.size() ? find(before_, heir->stat.parent) : nullptr;
@@ -99,9 +120,13 @@ class ProcessTree {
     const bool taken_over = heir != nullptr && heir->counted;
     if (gone.counted && !taken_over) departed_ += gone.stat.with_reaped();
     if (!gone.counted && taken_over) foreign_ += gone.stat.with_reaped();
+    // What it used after our last look is missing in the first case, and too much in the second.
+    if (gone.counted != taken_over && !gone.stat.has_finished()) departed_.unseen_ns += unseen_ns;
   }
 
   kernel::Procfs procfs_;
+  Reading<> first_look_;
+  std::uint64_t updated_at_ = monotonic_ns();
   std::vector<Process> known_;
   std::vector<Process> before_;
   std::vector<pid_t> children_;
@@ -111,9 +136,9 @@ class ProcessTree {
 
 }  // namespace
 
-UsageSource process_tree_usage(const Roots& roots, std::span<const pid_t> processes) {
-  const auto tree = std::make_shared<ProcessTree>(roots.procfs, processes);
-  return {[tree](std::span<kernel::Usage> totals) { totals[0] = tree->read(); }, true};
+UsageSource process_tree_usage(const Roots& roots, const attach::Target& target) {
+  const auto tree = std::make_shared<ProcessTree>(roots.procfs, target);
+  return {[tree](std::span<Reading<kernel::Usage>> totals) { totals[0] = tree->read(); }, true};
 }
 
 }  // namespace forge_stat::count

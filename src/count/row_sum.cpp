@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "attach/attach.hpp"
+#include "kernel/procfs.hpp"
 
 namespace forge_stat::count {
 namespace {
@@ -11,7 +12,7 @@ constexpr const char* kNeverEnabled = "counting was never enabled";
 constexpr const char* kNeverScheduled = "it never got a counter: the PMU was busy throughout";
 constexpr const char* kNeverOnItsCores = "it never got a counter on its type of core";
 constexpr const char* kDidNotFit = "its pinned or exclusive group did not fit on the PMU";
-constexpr const char* kUnreadable = "the kernel would not let it be read";
+constexpr const char* kUnreadable = "the kernel would not let it be started, stopped or read";
 
 // What one counter did between two readings.
 struct Delta {
@@ -60,6 +61,8 @@ Delta take_counter(std::span<const EventInstance>& instances, const RowSum& row_
   } while (row_sum.one_per_core_type && !instances.empty() &&
            instances.front().location == location);
 
+  // For a cgroup, some kernels give times that are far off. Scaling by them would spoil the count.
+  if (row_sum.always_runs) sum.running = sum.enabled;
   // Stricter than tolerated_skew(), whose millisecond would leave a short multiplexed count
   // unscaled.
   if (row_sum.one_per_core_type && sum.running >= sum.enabled - sum.enabled / 1000) {
@@ -98,21 +101,31 @@ EventCount count_instances(const RowSum& row_sum, const Snapshot& before, const 
   return count;
 }
 
-std::uint64_t tool_value(const RowSum& row_sum, const Snapshot& before, const Snapshot& after) {
+EventCount count_tool(const RowSum& row_sum, const Snapshot& before, const Snapshot& after) {
+  const std::uint64_t window_ns = after.window_ns - before.window_ns;
+  EventCount count{.value = window_ns, .enabled_ns = window_ns, .running_ns = window_ns};
   kernel::Usage sum;
-  for (const std::size_t at : row_sum.usages) sum += after.usage[at].since(before.usage[at]);
-  if (row_sum.source == attach::Source::rusage) return sum.switches;
-  switch (row_sum.tool) {
-    case Tool::user_time:
-      return sum.user_ns;
-    case Tool::system_time:
-      return sum.system_ns;
-    case Tool::max_rss:
-      return sum.max_rss;
-    case Tool::duration_time:
-      break;
+  std::uint64_t resolution_ns = 0;
+  for (const std::size_t at : row_sum.usages) {
+    for (const Snapshot* edge : {&before, &after}) {
+      if (edge->usage[at]) continue;
+      return {.status = Status::not_counted,
+              .enabled_ns = window_ns,
+              .reason = edge->usage[at].failure().reason};
+    }
+    const kernel::Usage used = after.usage[at]->since(*before.usage[at]);
+    sum += used;
+    if (used.rounding != 0 || used.unseen_ns > 0)
+      resolution_ns += std::max(kernel::ticks_to_ns(1), used.unseen_ns);
   }
-  return after.window_ns - before.window_ns;
+  if (row_sum.source == attach::Source::rusage) count.value = sum.switches;
+  if (row_sum.tool == Tool::max_rss) count.value = sum.max_rss;
+  if (row_sum.tool == Tool::user_time || row_sum.tool == Tool::system_time) {
+    count.value = row_sum.tool == Tool::user_time ? sum.user_ns : sum.system_ns;
+    count.set_resolution(resolution_ns);
+  }
+  count.raw = count.value;
+  return count;
 }
 
 }  // namespace
@@ -139,9 +152,11 @@ RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::si
       if (!encoding || instance->encoding == encoding) row_sum.instances.push_back(*instance);
     }
   }
-  if (row_sum.instances.empty() || meter.target().counts_cpus()) return row_sum;
-  row_sum.one_per_core_type =
-      plan.groups[row_sum.instances.front().group].kind == events::PmuKind::hybrid_core;
+  if (row_sum.instances.empty()) return row_sum;
+  const KernelGroup& group = plan.groups[row_sum.instances.front().group];
+  row_sum.always_runs = !group.cgroup.empty() && group.kind == events::PmuKind::software;
+  if (meter.target().counts_cpus()) return row_sum;
+  row_sum.one_per_core_type = group.kind == events::PmuKind::hybrid_core;
   row_sum.some_cores_only =
       row_sum.one_per_core_type && row_sum.instances.size() < locations.size() * plan.core_types;
   return row_sum;
@@ -149,11 +164,10 @@ RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::si
 
 EventCount RowSum::count(const Snapshot& before, const Snapshot& after) const noexcept {
   if (source == attach::Source::none) return {.status = Status::not_supported};
-  const std::uint64_t window_ns = after.window_ns - before.window_ns;
-  if (window_ns == 0) return {.status = Status::not_counted, .reason = kNeverEnabled};
+  if (after.window_ns == before.window_ns)
+    return {.status = Status::not_counted, .reason = kNeverEnabled};
   if (source == attach::Source::kernel) return count_instances(*this, before, after);
-  const std::uint64_t value = tool_value(*this, before, after);
-  return {.value = value, .raw = value, .enabled_ns = window_ns, .running_ns = window_ns};
+  return count_tool(*this, before, after);
 }
 
 }  // namespace forge_stat::count

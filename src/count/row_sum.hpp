@@ -15,6 +15,7 @@ struct RowSum {
   Tool tool = Tool::duration_time;
   bool is_snapshot = false;  // The counter holds a current value, not a running total.
 
+  bool always_runs = false;  // It needs no counter, whatever its times say.
   std::vector<EventInstance> instances;
   // On a hybrid CPU a thread has an instance for each type of core. Only one runs at a time, so
   // together they are scaled as one counter.

@@ -60,22 +60,23 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
                             (meter_.target().counts_cpus()
                                  ? locations_among(row_sum.instances) < aggregate.locations.size()
                                  : shown.size() < plan.core_types);
-    Row row{
-        .event = event,
-        .key = {planned.event.name, by_pmu ? encodings[i].pmu : "", planned.event.tool},
-        .unit = planned.event.unit,
-        .scale = planned.event.scale,
-        .role = planned.event.role,
-        .whole_machine = !shown.empty() && shown.front().kind == events::PmuKind::uncore,
-        .cgroup = planned.event.cgroup,
-        .filter = planned.event.filter,
-        .aggregate = {aggregate.id, row_sum.instances.empty() ? aggregate.locations.size()
-                                                              : locations_among(row_sum.instances)},
-        .levels = levels_of(shown),
-        .core_type = some_cores ? shown.front().pmu : "",
-        .some_cores_only = row_sum.some_cores_only,
-        .pass = planned.pass,
-        .reason = failure.empty() ? planned.reason : failure};
+    Row row{.event = event,
+            .key = {planned.event.name, by_pmu ? encodings[i].pmu : "", planned.event.tool},
+            .unit = planned.event.unit,
+            .scale = planned.event.scale,
+            .role = planned.event.role,
+            .whole_machine = !shown.empty() && shown.front().kind == events::PmuKind::uncore,
+            .cgroup = planned.event.cgroup,
+            .filter = planned.event.filter,
+            .aggregate = {aggregate.id,
+                          row_sum.instances.empty() ? aggregate.locations.size()
+                                                    : locations_among(row_sum.instances),
+                          aggregate.thread},
+            .levels = levels_of(shown),
+            .core_type = some_cores ? shown.front().pmu : "",
+            .some_cores_only = row_sum.some_cores_only,
+            .pass = planned.pass,
+            .reason = failure.empty() ? planned.reason : failure};
     if (row_sum.source == attach::Source::kernel) {
       row.kernel_group = plan.first_group + row_sum.instances.front().group;
     }

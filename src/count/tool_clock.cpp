@@ -1,11 +1,37 @@
 #include "count/tool_clock.hpp"
 
+#include <utility>
+
+#include "base/clock.hpp"
+
 namespace forge_stat::count {
 
-void ToolClock::start() {
+void ToolClock::read_source() {
   source_.read(latest_);
-  base_ = latest_;
-  accumulated_ = totals_;
+  const std::uint64_t now = source_.needs_polling ? monotonic_ns() : 0;
+  for (std::size_t location = 0; location < tracks_.size(); ++location) {
+    Track& track = tracks_[location];
+    Reading<kernel::Usage>& latest = latest_[location];
+    if (latest.gone() && !std::exchange(track.gone, true))
+      track.seen.unseen_ns += now - track.seen_at;
+    if (track.gone) latest = track.seen;
+    if (latest) {
+      track.seen = *latest;
+      track.seen_at = now;
+    } else if (!track.spoiled) {
+      totals_[location] = latest;
+    }
+  }
+}
+
+void ToolClock::start() {
+  read_source();
+  for (std::size_t location = 0; location < tracks_.size(); ++location) {
+    Track& track = tracks_[location];
+    track.spoiled = !totals_[location];
+    track.base = track.seen;
+    track.accumulated = track.total;
+  }
   running_ = true;
 }
 
@@ -16,11 +42,14 @@ void ToolClock::stop() {
 
 void ToolClock::update() {
   if (!running_) return;
-  source_.read(latest_);
-  for (std::size_t location = 0; location < totals_.size(); ++location) {
-    kernel::Usage total = accumulated_[location];
-    total += latest_[location].since(base_[location]);
-    totals_[location] += total.since(totals_[location]);  // The larger of the two.
+  read_source();
+  for (std::size_t location = 0; location < tracks_.size(); ++location) {
+    Track& track = tracks_[location];
+    if (track.spoiled || !latest_[location]) continue;
+    kernel::Usage total = track.accumulated;
+    total += track.seen.since(track.base);
+    track.total += total.since(track.total);  // The larger of the two.
+    totals_[location] = track.total;
   }
 }
 

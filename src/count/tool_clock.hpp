@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -11,28 +12,36 @@ namespace forge_stat::count {
 class ToolClock {
  public:
   ToolClock(UsageSource source, std::size_t locations)
-      : source_(std::move(source)),
-        latest_(locations),
-        base_(locations),
-        accumulated_(locations),
-        totals_(locations) {}
+      : source_(std::move(source)), latest_(locations), tracks_(locations), totals_(locations) {}
 
   void start();
   void stop();
-
   // Reads the source, if running. Totals never go down.
   void update();
-  [[nodiscard]] std::span<const kernel::Usage> totals() const { return totals_; }
 
+  // A failure at start() or stop() spoils the total for good, and any other until the next reading.
+  [[nodiscard]] std::span<const Reading<kernel::Usage>> totals() const { return totals_; }
   [[nodiscard]] bool needs_polling() const { return source_.needs_polling; }
 
  private:
+  // One thread or CPU.
+  struct Track {
+    kernel::Usage seen;  // The source's last total, which stands in once the task is gone.
+    std::uint64_t seen_at = 0;
+    bool gone = false;
+    kernel::Usage base;         // The source's total at the last start().
+    kernel::Usage accumulated;  // What was measured before the last start().
+    kernel::Usage total;
+    bool spoiled = false;
+  };
+
+  void read_source();
+
   UsageSource source_;
   bool running_ = false;
-  std::vector<kernel::Usage> latest_;       // The source's own totals.
-  std::vector<kernel::Usage> base_;         // Its totals at the last start().
-  std::vector<kernel::Usage> accumulated_;  // What was measured before the last start().
-  std::vector<kernel::Usage> totals_;
+  std::vector<Reading<kernel::Usage>> latest_;
+  std::vector<Track> tracks_;
+  std::vector<Reading<kernel::Usage>> totals_;
 };
 
 }  // namespace forge_stat::count

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "attach/target.hpp"
+#include "base/reading.hpp"
 #include "kernel/usage.hpp"
 #include "kernel/workload.hpp"
 
@@ -12,9 +13,8 @@ namespace forge_stat::count {
 
 // Reads the running totals behind the tool events, for the same tasks or CPUs as the kernel counts.
 struct UsageSource {
-  // Updates the total of each thread or CPU, and leaves that of a task that is gone. A source that
-  // knows only the sum stores it in the first.
-  std::function<void(std::span<kernel::Usage> totals)> read;
+  // Reads the total of each thread or CPU. A source that knows only the sum stores it in the first.
+  std::function<void(std::span<Reading<kernel::Usage>> totals)> read;
   bool needs_polling = false;  // A task's total is lost when it exits.
 };
 
@@ -26,7 +26,7 @@ UsageSource cgroup_usage(const Roots& roots, const std::string& cgroup);
 // Processes that are not our children, and the descendants that they start from now on: the same
 // tasks that inherited events count. A process takes its times with it when it is reaped outside
 // the tree, so what it used since the last read is then lost.
-UsageSource process_tree_usage(const Roots& roots, std::span<const pid_t> processes);
+UsageSource process_tree_usage(const Roots& roots, const attach::Target& target);
 
 // Picks the source for a target, unless that is a command with its descendants.
 UsageSource target_usage(const Roots& roots, const attach::Target& target,

@@ -44,7 +44,7 @@ std::optional<perf_event_attr> find_breakpoint(std::string_view name) {
   const auto address = parse_unsigned(start, 0);
   if (!address) {
     throw EventTextError(start, "invalid breakpoint address " + brief(start),
-                         "write it as in mem:0x1000/8:w");
+                         "write it as in mem:0x404028/8:w");
   }
   perf_event_attr attr = kernel::make_attr(PERF_TYPE_BREAKPOINT, 0);
   attr.bp_addr = *address;

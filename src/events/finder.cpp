@@ -143,6 +143,7 @@ void EventFinder::reject_bad_modifiers(const EventSpec& spec) {
 }
 
 void EventFinder::reject_unknown(const EventSpec& spec) {
+  if (!suggests_) throw EventTextError(spec.name, "unknown event");
   if (spec.has_terms && spec.name.find(':') == std::string_view::npos) {
     throw EventTextError(spec.name, "unknown PMU " + brief(spec.name), pmu_hint(spec.name));
   }

@@ -28,6 +28,8 @@ class EventFinder {
 
   NameMatch find(const EventSpec& spec);
   NameMatch find_in_pfm(const EventSpec& spec);
+  // Looking for a name to suggest takes far longer than finding a known one.
+  void suggest_names(bool wanted) { suggests_ = wanted; }
 
   PmuEvents& pmu_events() { return pmu_; }
 
@@ -45,6 +47,7 @@ class EventFinder {
 
   PmuEvents pmu_;
   Tracefs tracefs_;
+  bool suggests_ = true;
 };
 
 }  // namespace forge_stat::events

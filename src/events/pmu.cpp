@@ -108,9 +108,9 @@ std::optional<PmuAlias> Pmu::alias(std::string_view wanted) const {
   for (const std::string& listed : alias_names()) {
     if (listed.size() != lowered.size() || lower(listed) != lowered) continue;
     const std::string file = path + "/events/" + listed;
-    PmuAlias found{listed, must_read(file), read_trimmed(file + ".unit").value_or("")};
-    found.snapshot = read_integer(file + ".snapshot").value_or(0) != 0;
-    if (const auto text = read_trimmed(file + ".scale")) {
+    PmuAlias found{listed, must_read(file), read_if_present(file + ".unit").value_or("")};
+    found.snapshot = read_integer_if_present(file + ".snapshot").value_or(0) != 0;
+    if (const auto text = read_if_present(file + ".scale")) {
       const auto scale = parse_double(*text);
       if (!scale || *scale <= 0) throw malformed(file + ".scale", *text);
       found.scale = *scale;
@@ -141,7 +141,7 @@ const std::vector<Pmu>& Pmus::all() {
     Pmu pmu;
     pmu.name = name;
     pmu.path = folder_ + name;
-    const auto type = read_integer(pmu.path + "/type");
+    const auto type = parse_signed(read_if_present(pmu.path + "/type").value_or(""));
     if (!type || *type < 0 || *type > std::numeric_limits<std::uint32_t>::max()) continue;
     pmu.type = static_cast<std::uint32_t>(*type);
     classify(pmu);

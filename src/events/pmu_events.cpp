@@ -33,7 +33,8 @@ PmuEvents::PmuEvents(const Roots& roots, std::string_view cpu_type) : pmus_(root
     types.push_back(core->name.substr(core->name.starts_with("cpu_") ? 4 : 0));
     if (cpu_type == core->name || cpu_type == types.back()) only_core_ = core;
   }
-  if (only_core_ != nullptr) return;
+  // As in perf, "cpu" is right on any machine, and stands for all its cores.
+  if (only_core_ != nullptr || cpu_type == "cpu") return;
   throw Error(fmt::format("unknown CPU type {}: this machine has {}", brief(cpu_type),
                           types.empty() ? "no core PMU" : printable(join(types, ", "))));
 }

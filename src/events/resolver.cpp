@@ -29,6 +29,18 @@ std::vector<EventGroup> Resolver::resolve_text(std::string_view text, std::strin
   }
 }
 
+bool Resolver::knows(std::string_view text) {
+  bool known = true;
+  finder_.suggest_names(false);
+  try {
+    resolve(text);
+  } catch (const Error&) {
+    known = false;
+  }
+  finder_.suggest_names(true);
+  return known;
+}
+
 std::vector<Event> Resolver::resolve_group(const GroupSpec& group, std::string_view filter,
                                            bool pfm_only, std::size_t& room) {
   std::vector<Event> events;

@@ -38,6 +38,9 @@ class Resolver {
     return resolve_text(text, {}, true);
   }
 
+  // Whether resolve() would succeed. It does not throw, and a miss is cheap.
+  bool knows(std::string_view text);
+
   // perf's events when there is no -e, and those that -d, -dd and -ddd (level 1 to 3) add.
   std::vector<EventGroup> defaults(bool counts_cpus);
   std::vector<EventGroup> detailed(int level);

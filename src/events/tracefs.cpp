@@ -12,6 +12,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/glob.hpp"
+#include "kernel/mounts.hpp"
 #include "kernel/perf_event.hpp"
 
 namespace forge_stat::events {
@@ -40,27 +41,6 @@ TracefsLocation try_folder(const std::string& path) {
   return {"", unreadable(path, code), kernel::is_permission_error(code)};
 }
 
-// The mount table writes a space as \040.
-std::string unescape(std::string_view field) {
-  std::string path;
-  while (!field.empty()) {
-    const auto octal = field[0] == '\\' ? parse_unsigned(field.substr(1, 3), 8) : std::nullopt;
-    path += octal ? static_cast<char>(*octal) : field[0];
-    field.remove_prefix(octal && field.size() >= 4 ? 4 : 1);
-  }
-  return path;
-}
-
-std::vector<std::string> mount_points(const Roots& roots) {
-  std::vector<std::string> paths;
-  const std::string table = read_file(roots.procfs + "/mounts").value_or("");
-  for (const std::string_view line : split(table, '\n')) {
-    const auto fields = words(line);
-    if (fields.size() > 2 && fields[2] == "tracefs") paths.push_back(unescape(fields[1]));
-  }
-  return paths;
-}
-
 TracefsLocation mount_at(const std::string& path, bool real) {
   int code = EPERM;
   if (real) {
@@ -87,7 +67,8 @@ TracefsLocation locate_tracefs(const Roots& roots) {
   // debugfs is closed to users whether or not it holds a tracefs, so a denial there says nothing.
   const std::string old = roots.sysfs + "/kernel/debug/tracing";
   if (access_error(old) == 0) return {old};
-  for (const std::string& path : mount_points(roots)) {
+  for (const auto& [path, type, options] : kernel::read_mounts(roots)) {
+    if (type != "tracefs") continue;
     TracefsLocation other = try_folder(path);
     if (!other.path.empty()) return other;
     if (!best.refused && path != old) best = std::move(other);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <sys/types.h>
+#include <string>
 
+#include "base/reading.hpp"
 #include "kernel/kernel.hpp"
 
 namespace forge_stat::kernel {
@@ -23,13 +25,20 @@ class ExecWatch {
   void hung_up();
 
   [[nodiscard]] bool counting_stopped() const { return stopped_; }
+  // Why we cannot tell whether it stopped, as of now. Empty if we can.
+  [[nodiscard]] std::string doubt() const;
+  [[nodiscard]] pid_t pid() const { return pid_; }
 
  private:
+  Reading<bool> runs_as_another() const;
+
   pid_t pid_;
   EventFd event_;
   EventMapping page_;  // Without a mapping, poll reports a hang-up at once.
   bool waiting_ = false;
   bool stopped_ = false;
+  std::uint64_t hung_up_at_ = 0;
+  const char* unreadable_ = nullptr;  // Why the hang-up could not be explained.
 };
 
 }  // namespace forge_stat::kernel

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,6 +61,8 @@ class LinuxKernel final : public Kernel {
   // An io_uring keeps its registered files until a kernel worker tears it down, so the slow last
   // close happens there and no process stays behind. Without io_uring this is a plain close.
   void close_in_background(std::span<const int> fds) noexcept override {
+    // A seccomp filter may kill us for the mere attempt, and nothing tells what it would do.
+    if (prctl(PR_GET_SECCOMP) != 0) return Kernel::close_in_background(fds);
     io_uring_params params{};
     const Fd ring(static_cast<int>(syscall(SYS_io_uring_setup, 1, &params)));
     if (ring) {

@@ -13,7 +13,9 @@ constexpr unsigned kPidfdThread = O_EXCL;  // PIDFD_THREAD, since Linux 6.9.
 
 TaskWatch::TaskWatch(std::span<const pid_t> ids, bool threads) : threads_(threads) {
   for (const pid_t id : ids) {
-    if (const auto stat = procfs_.thread(id)) waiting_.push_back({id, stat->started});
+    const Reading<TaskStat> stat = procfs_.thread(id);
+    stat.throw_if_failed("cannot watch the target");
+    if (stat) waiting_.push_back({id, stat->started});
   }
 }
 
@@ -32,10 +34,11 @@ bool TaskWatch::is_gone(const Task& task) {
   pollfd exited{pidfd_.get(), POLLIN, 0};
   if (pidfd_ && poll(&exited, 1, 0) > 0) return true;
   const auto stat = procfs_.thread(task.id);
-  if (!stat || stat->started != task.started) return true;
+  if (!stat) return stat.gone();
+  if (stat->started != task.started) return true;
   if (!stat->exiting) return false;
   // A process lives on without its main thread.
-  return threads_ || (!pidfd_ && procfs_.status(task.id, "Threads") == 1);
+  return threads_ || (!pidfd_ && stat->has_finished());
 }
 
 }  // namespace forge_stat::kernel

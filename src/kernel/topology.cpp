@@ -33,15 +33,14 @@ std::string cpuinfo_value(std::string_view cpuinfo, std::string_view key) {
 
 CpuSet online_cpus(const Roots& roots) {
   const std::string path = roots.sysfs + "/devices/system/cpu/online";
-  errno = EINVAL;
   const auto cpus = CpuSet::read(path);
-  if (!cpus || cpus->empty()) throw system_error("cannot read the online CPUs from " + path, errno);
+  if (!cpus || cpus->empty()) throw Error("cannot read the online CPUs from " + path);
   return *cpus;
 }
 
 CpuPosition position_of(const Roots& roots, int cpu) {
   const auto id = [folder = cpu_folder(roots, cpu) + "/topology/"](const char* name) {
-    return std::max(0, static_cast<int>(read_integer(folder + name).value_or(0)));
+    return std::max(0, static_cast<int>(read_integer_if_present(folder + name).value_or(0)));
   };
   return {id("physical_package_id"), id("die_id"), id("cluster_id"), id("core_id")};
 }
@@ -58,7 +57,7 @@ Cache cache_of(const Roots& roots, int cpu, int level) {
   const std::string caches = cpu_folder(roots, cpu) + "/cache/";
   Cache best;
   for (const std::string& name : list_folder_or_empty(caches)) {
-    const auto its_level = read_integer(caches + name + "/level");
+    const auto its_level = read_integer_if_present(caches + name + "/level");
     const auto sharers = CpuSet::read(caches + name + "/shared_cpu_list");
     if (!its_level || !sharers || sharers->empty()) continue;
     if (level == 0 ? *its_level > best.level : *its_level == level) {
@@ -81,7 +80,8 @@ std::string cpu_model(const Roots& roots) {
 }
 
 bool is_virtual_machine(const Roots& roots) {
-  if (!list_folder_or_empty(roots.sysfs + "/bus/virtio/devices").empty()) return true;
+  const auto virtio = list_folder(roots.sysfs + "/bus/virtio/devices");
+  if (virtio && !virtio->empty()) return true;
   if (file_exists(roots.sysfs + "/hypervisor/type")) return true;
 #if defined(__x86_64__)
   constexpr unsigned kHypervisorBit = 1U << 31;

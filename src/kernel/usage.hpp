@@ -15,6 +15,11 @@ struct Usage {
   std::uint64_t system_ns = 0;
   std::uint64_t switches = 0;
   std::uint64_t max_rss = 0;  // Bytes. A peak, so it is neither added nor subtracted.
+  // Changes whenever a part of the times that is known only in whole ticks may have changed. The
+  // difference between two readings that agree in this is exact. Sums of it wrap around.
+  std::uint64_t rounding = 0;
+  // For how long tasks may have run between our last look at them and their exit.
+  std::uint64_t unseen_ns = 0;
 
   static Usage from(const rusage& usage) {
     const auto ns = [](const timeval& time) {
@@ -30,16 +35,25 @@ struct Usage {
     system_ns += other.system_ns;
     switches += other.switches;
     max_rss = std::max(max_rss, other.max_rss);
+    rounding += other.rounding;
+    unseen_ns += other.unseen_ns;
     return *this;
   }
 
-  // Never negative: a reading in ticks can lie below an earlier one in microseconds.
+  // Never negative, although a later reading can be rounded lower or split differently. What one
+  // of the two times has lost is taken off the other, so that their sum stays true.
   [[nodiscard]] Usage since(const Usage& earlier) const {
     const auto delta = [](std::uint64_t now, std::uint64_t then) {
       return now > then ? now - then : 0;
     };
-    return {delta(user_ns, earlier.user_ns), delta(system_ns, earlier.system_ns),
-            delta(switches, earlier.switches), max_rss};
+    const std::uint64_t both = delta(user_ns + system_ns, earlier.user_ns + earlier.system_ns);
+    const std::uint64_t user = std::min(delta(user_ns, earlier.user_ns), both);
+    return {user,
+            both - user,
+            delta(switches, earlier.switches),
+            max_rss,
+            rounding - earlier.rounding,
+            delta(unseen_ns, earlier.unseen_ns)};
   }
 };
 

@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "base/reading.hpp"
 #include "kernel/executable.hpp"
 #include "kernel/process_state.hpp"
-#include "kernel/procfs.hpp"
+#include "kernel/reaper.hpp"
 #include "kernel/usage.hpp"
 
 namespace forge_stat::kernel {
@@ -24,7 +25,7 @@ class Workload {
   Workload(const Executable& program, const ProcessState& state, bool measures_max_rss = false);
   ~Workload();
 
-  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] pid_t pid() const { return reaper_->child(); }
 
   // Lets the child go on to its exec.
   void release();
@@ -37,10 +38,10 @@ class Workload {
 
   // Whether the command has ended. Until reap(), /proc still describes it. Adopted orphans that
   // have ended are collected on the way.
-  bool ended();
+  bool ended() { return reaper_->ended(); }
 
   // Collects the command, once it has ended.
-  void reap();
+  void reap() { reaper_->reap(); }
 
   // The exit status as a shell gives it, once reaped. Throws LaunchError if the exec failed.
   [[nodiscard]] std::optional<int> status() const;
@@ -52,8 +53,10 @@ class Workload {
   void terminate();
 
   // What the command and all its descendants, dead or alive, have used since the exec. For live
-  // ones, times are in whole ticks, and context switches and memory are read only if `detailed`.
-  [[nodiscard]] Usage usage(bool detailed = false) const;
+  // ones, context switches and memory are read only if `detailed`.
+  Reading<Usage> usage(bool detailed = false) const;
+  // The names of the orphans that are still alive, once the command is reaped.
+  [[nodiscard]] std::vector<std::string> left_running() const;
 
  private:
   struct Handoff;
@@ -62,17 +65,13 @@ class Workload {
   };
 
   static int run_child(void* handoff);
-  bool collect(pid_t pid);
 
   const Executable& program_;
   std::vector<const char*> shell_and_argv_;
   std::unique_ptr<Handoff, Unmap> handoff_;
-  std::vector<pid_t> earlier_descendants_;  // Left by earlier runs, and not counted.
   Fd gate_;
-  pid_t pid_ = -1;
+  std::optional<Reaper> reaper_;
   bool released_ = false;
-  std::optional<int> status_;
-  Usage reaped_;
 };
 
 }  // namespace forge_stat::kernel

@@ -12,14 +12,6 @@ namespace {
 
 using Groups = std::vector<events::EventGroup>;
 
-bool resolves(events::Resolver& resolver, std::string_view name) {
-  try {
-    return !resolver.resolve(name).empty();
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 // A name alone does not tell: it leaves out the modifiers of its group.
 bool counts_the_same(const events::Event& one, const events::Event& other) {
   using Bytes = std::array<char, sizeof(perf_event_attr)>;
@@ -81,7 +73,7 @@ std::vector<events::Event*> events_in(Groups& groups) {
 
 void bind_metrics(std::string_view text, events::Resolver& resolver, Groups& groups,
                   std::vector<BoundMetric>& metrics) {
-  const auto is_event = [&](std::string_view name) { return resolves(resolver, name); };
+  const auto is_event = [&](std::string_view name) { return resolver.knows(name); };
   for (MetricDefinition& definition : parse_metrics(text, is_event)) {
     metrics.push_back(bind_metric(std::move(definition), resolver, groups));
   }

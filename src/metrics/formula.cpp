@@ -104,7 +104,10 @@ class Formula::Parser {
   // The longest event that starts here: a whole word, pmu/terms/, or a word up to a minus sign.
   [[nodiscard]] std::size_t end_of_event() const {
     const auto is_event = [&](std::size_t end) { return is_event_(text_.substr(at_, end - at_)); };
-    const std::size_t word_end = skip(at_, is_in_name);
+    constexpr int kMostHyphens = 7;  // No event has more, and each is a place to try.
+    int hyphens = 0;
+    const std::size_t word_end =
+        skip(at_, [&](char c) { return is_in_name(c) && (c != '-' || hyphens++ < kMostHyphens); });
     if (is_event(word_end)) return word_end;
     const std::size_t close = char_at(word_end) == '/' ? text_.find('/', word_end + 1) : text_.npos;
     const std::size_t terms_end = close == text_.npos ? word_end : skip(close + 1, is_letter);

@@ -59,13 +59,17 @@ Metric evaluate(const BoundMetric& bound, const Row& anchor, const RowIndex& ind
   const MetricDefinition& definition = bound.definition;
   std::vector<std::vector<const Row*>> operands;
   bool together = true;
+  bool uses_sampled_time = false;
   for (const std::vector<std::size_t>& events : bound.operands) {
     for (const Row* row : operands.emplace_back(rows_of(events, anchor, index))) {
-      together = together && scheduled_together(anchor, *row);
+      together = together && scheduled_together(anchor, *row) && !row->count.is_coarse();
+      uses_sampled_time = uses_sampled_time || row->key.is_sampled_time();
     }
   }
-  Metric metric{
-      .name = definition.name, .formula = definition.formula.text(), .percent = definition.percent};
+  Metric metric{.name = definition.name,
+                .formula = definition.formula.text(),
+                .percent = definition.percent,
+                .uses_sampled_time = uses_sampled_time};
   metric.value = compute(definition.formula, operands, [](const Row& row) {
     return row.count.counted() ? std::optional(row.amount()) : std::nullopt;
   });

@@ -1,7 +1,8 @@
 # The files that use JSON are slow to compile, so they stand together and share a batch.
 forge_stat_layer(report
   SOURCES json.cpp check/check_report.cpp compare/comparison_json.cpp saved/export_json.cpp
-          saved/read_saved.cpp timeline/html_timeline.cpp compare/comparison_cells.cpp
+          saved/other_commands.cpp saved/read_saved.cpp
+          timeline/html_timeline.cpp compare/comparison_cells.cpp
           compare/comparison_markdown.cpp compare/comparison_text.cpp counts/cells.cpp
           counts/csv_report.cpp counts/json_report.cpp counts/metric_grid.cpp counts/text_report.cpp
           text_table.cpp timeline/timeline_file.cpp timeline/trace_event.cpp

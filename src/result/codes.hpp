@@ -15,18 +15,32 @@ inline constexpr Code<Names, std::string> kNotCounted{"not_counted", Severity::w
 inline constexpr Code<Names> kMissingRuns{
     "missing_runs", Severity::warning,
     "{} not counted in every run: the mean is of the runs that were"};
+inline constexpr Code<Names, std::string> kMissingIntervals{
+    "missing_intervals", Severity::note,
+    "{} not counted in some intervals, though the total covers them: {}"};
 inline constexpr Code<Names> kMultiplexed{
     "multiplexed", Severity::warning,
     "{} multiplexed: the PMU has too few counters, so each ran for only part of the time"};
 inline constexpr Code<> kUnscaled{
     "unscaled", Severity::note,
     "with --no-scale, multiplexed counts cover only the time that they ran"};
+inline constexpr Code<Names> kCoarseTime{
+    "coarse_time", Severity::note,
+    "{} is within a few steps of its resolution, because the kernel gives this target's times only "
+    "by the tick: count for longer, or use task-clock"};
+inline constexpr Code<> kCoarseIntervals{
+    "coarse_intervals", Severity::note,
+    "in some intervals a user or system time is within a few steps of its resolution, because the "
+    "kernel gives this target's times only by the tick"};
+inline constexpr Code<std::string> kTimesUnreadable{
+    "times_unreadable", Severity::note, "the command's user and system times are unknown: {}"};
 inline constexpr Code<Names> kMetricWithoutValue{
     "metric_without_value", Severity::note,
     "{} without a value: one of the events has none, or the formula divides by 0"};
 inline constexpr Code<Names> kMetricApproximate{
     "metric_approximate", Severity::note,
-    "{} marked approx: the counts were not scheduled together, in one kernel group"};
+    "{} marked approx: the counts were not scheduled together, in one kernel group, or a time is "
+    "coarse"};
 
 // Planning.
 inline constexpr Code<Names, std::string> kUserModeOnly{"user_mode_only", Severity::note,
@@ -34,6 +48,17 @@ inline constexpr Code<Names, std::string> kUserModeOnly{"user_mode_only", Severi
 inline constexpr Code<Names> kAlwaysZero{
     "always_zero", Severity::note,
     "{} can only be 0: it happens in kernel mode, which was excluded"};
+inline constexpr Code<Names> kClockIgnoresLevels{
+    "clock_ignores_levels", Severity::note,
+    "{} counts time in both user and kernel mode: a clock ignores the modifiers u and k"};
+inline constexpr Code<Names> kAddressNeverMapped{
+    "address_never_mapped", Severity::warning,
+    "{} will count 0, because no program maps that address. For a position-independent program, nm "
+    "prints only offsets: add the address that it is loaded at, or link with -no-pie"};
+inline constexpr Code<Names, Names> kAddressIsOffset{
+    "address_is_offset", Severity::warning,
+    "{} will probably count 0, because {} is position-independent and that address is only an "
+    "offset in it: add the address that it is loaded at, or link with -no-pie"};
 inline constexpr Code<Names> kFromRusage{
     "from_rusage", Severity::note,
     "{} taken from the scheduler's own tally (rusage), which needs no privilege"};
@@ -75,6 +100,17 @@ inline constexpr Code<std::uint64_t> kThreadsInaccessible{
 inline constexpr Code<std::uint64_t> kThreadsStartedLater{
     "threads_started_later", Severity::warning,
     "{} threads started after we attached: they have no rows"};
+inline constexpr Code<std::uint64_t> kChildrenNotCounted{
+    "children_not_counted", Severity::note,
+    "the target had child processes before we attached ({}), and they are not counted: add "
+    "--children to count them"};
+inline constexpr Code<Names> kLeftRunning{
+    "left_running", Severity::note,
+    "{} outlived the command, and was counted only until the command ended"};
+inline constexpr Code<std::string> kExecNotWatched{
+    "exec_not_watched", Severity::warning,
+    "the counts may be too low: the kernel stops counting at the exec of a setuid program, and we "
+    "cannot tell whether that happened, because {}"};
 inline constexpr Code<> kTimesTooLow{
     "times_too_low", Severity::note,
     "the user and system times are far below the time that the tasks were on a CPU: they miss "

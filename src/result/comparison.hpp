@@ -17,6 +17,7 @@ struct Quantity {
   bool metric = false;
   std::string unit;
   std::size_t pass = 0;
+  bool sampled_at_ticks = false;  // It is user or system time, or a metric of them.
 
   // The name, with the aggregate and the cgroup if there are any.
   [[nodiscard]] std::string label() const {
@@ -74,7 +75,8 @@ struct GateResult {
   std::size_t command = 1;
   std::optional<MeanChange> change;
   Outcome outcome = Outcome::undecided;
-  bool by_mean = false;  // The interval straddles the limit.
+  const char* doubt = "";  // Why it is undecided. It follows the name of the quantity.
+  bool by_mean = false;    // The interval straddles the limit.
 };
 
 struct Comparison {

@@ -18,14 +18,20 @@ constexpr std::uint64_t scale_count(std::uint64_t value, std::uint64_t numerator
 
 // What one event measured over one window.
 struct EventCount {
+  static constexpr std::uint64_t kFewSteps = 4;
+
   Status status = Status::counted;
   std::uint64_t value = 0;  // Scaled up to the enabled time. Meaningless unless counted.
   std::uint64_t raw = 0;
   std::uint64_t enabled_ns = 0;
   std::uint64_t running_ns = 0;
   const char* reason = "";  // Why it is not counted.
+  // How far off a time can be. It is 0 unless the value is only a few times as large.
+  std::uint64_t resolution_ns = 0;
 
   [[nodiscard]] bool counted() const { return status == Status::counted; }
+  void set_resolution(std::uint64_t ns) { resolution_ns = value < kFewSteps * ns ? ns : 0; }
+  [[nodiscard]] bool is_coarse() const { return resolution_ns > 0; }
   [[nodiscard]] bool ran_throughout() const { return running_ns >= enabled_ns; }
   [[nodiscard]] double running_share() const {
     return ran_throughout() ? 1.0

@@ -40,6 +40,10 @@ struct EventKey {
   std::string pmu;   // Only where the event has a row for each of its PMUs.
   std::optional<Tool> tool;
 
+  // The kernel divides CPU time into user and system time by sampling at its tick.
+  [[nodiscard]] bool is_sampled_time() const {
+    return tool == Tool::user_time || tool == Tool::system_time;
+  }
   [[nodiscard]] std::string label() const { return pmu.empty() ? name : name + " [" + pmu + "]"; }
 };
 

@@ -12,6 +12,7 @@ std::vector<std::string> Scope::flags() const {
   };
   if (cpus) all.push_back(cpus->empty() ? "-a" : "-C " + cpus->to_string());
   add(processes, "-p");
+  add(children, "--children");
   add(threads, "-t");
   add(no_inherit, "-i");
   add(delay_ms > 0, fmt::format("-D {}", delay_ms));
@@ -33,6 +34,7 @@ Scope Scope::from_flags(const std::vector<std::string>& flags) {
     if (word == "-a") scope.cpus.emplace();
     if (word == "-C") scope.cpus = CpuSet::parse(take_word(rest));
     if (word == "-p") scope.processes = true;
+    if (word == "--children") scope.children = true;
     if (word == "-t") scope.threads = true;
     if (word == "-i") scope.no_inherit = true;
     if (word == "-D") scope.delay_ms = number();

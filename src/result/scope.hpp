@@ -14,6 +14,7 @@ namespace forge_stat::inline result {
 struct Scope {
   std::optional<CpuSet> cpus;  // An empty set is every CPU.
   bool processes = false;
+  bool children = false;
   bool threads = false;
   bool no_inherit = false;
   std::uint64_t delay_ms = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/clock.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::inline result {
@@ -22,6 +23,13 @@ std::optional<Diagnostic> diagnose_row(const Row& row) {
   if (row.count.status == Status::not_counted) return kNotCounted({}, row.reason);
   if (std::ranges::any_of(row.runs, std::logical_not())) return kMissingRuns({});
   if (row.multiplexed()) return kMultiplexed({});
+  if (row.count.is_coarse()) {
+    // A small time in a long window is at least known to be small.
+    Diagnostic coarse = kCoarseTime({});
+    if (row.count.enabled_ns < EventCount::kFewSteps * 10 * kMillisecond)
+      coarse.severity = Severity::warning;
+    return coarse;
+  }
   return std::nullopt;
 }
 

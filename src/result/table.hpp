@@ -19,6 +19,7 @@ enum class Aggregation : std::uint8_t { all, cpu, thread, core, cache, cluster, 
 struct Aggregate {
   std::string id;  // "S0-D0-C1", "CPU3", "comm-tid".
   std::size_t cpus = 0;
+  int thread = 0;  // Its id, if the aggregate is one.
 };
 
 struct Row {
@@ -73,7 +74,8 @@ struct Metric {
   std::vector<std::optional<double>> runs;  // One value per repeat, if it has a name.
   int decimals = 3;
   bool percent = false;
-  bool approximate = false;  // Its counts were not scheduled together.
+  bool approximate = false;        // Its counts were not scheduled together, or one is coarse.
+  bool uses_sampled_time = false;  // See is_sampled_time().
 
   [[nodiscard]] const std::string& label() const { return name.empty() ? unit : name; }
 };

@@ -13,6 +13,7 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/write.hpp"
 
 namespace forge_stat::session {
 namespace {

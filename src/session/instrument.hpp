@@ -29,8 +29,8 @@ struct RunStart {
 struct Interval {
   std::uint64_t from_ns = 0;  // On the monotonic clock.
   std::uint64_t to_ns = 0;
-  std::uint64_t time_ns = 0;  // Its end, from the start of the run.
-  bool cut_short = false;     // The kernel has stopped following the target.
+  std::uint64_t time_ns = 0;     // Its end, from the start of the run.
+  std::vector<pid_t> cut_short;  // The tasks that the kernel has stopped following.
   Table table;
   std::string text;  // Lines to print under the table.
 };
@@ -43,7 +43,7 @@ struct RunOutcome {
   int status = 0;
   int interrupted_by = 0;  // The signal that asked us to stop, if any.
   bool timed_out = false;  // --timeout or --interval-count ended the command that was counted.
-  bool cut_short = false;
+  std::vector<pid_t> cut_short;  // As in Interval.
 
   [[nodiscard]] bool broke_off() const { return status != 0 || interrupted_by != 0; }
 };

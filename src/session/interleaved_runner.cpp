@@ -76,6 +76,11 @@ class InterleavedRunner {
     }
     const std::string who =
         fmt::format("command {}, {}", command + 1, quote(spec_.commands[command].text));
+    if (attempt.error) {
+      aborted_ = {attempt.error_status, false,
+                  fmt::format("{} of {}: {}", when, who, *attempt.error)};
+      return;
+    }
     const char* hint = spec_.show_output ? "" : ": add --show-output to see what it printed";
     const int status = attempt.exit_status();
     aborted_ =

@@ -21,6 +21,9 @@ class RunObserver {
 
   // The counts as a table, for a file that shows them beside its own data.
   [[nodiscard]] virtual std::string counts_text(const Result& /*result*/) const { return ""; }
+  // While it holds output that a slow reader has not taken, the descriptor to wait on, or else -1.
+  [[nodiscard]] virtual int stalled_fd() const { return -1; }
+  virtual void on_writable() {}
   // True once further results would go nowhere.
   [[nodiscard]] virtual bool failed() const { return false; }
 };

@@ -41,6 +41,7 @@ void Repeats::add(const Table& run) {
     sums_[index].raw += row.count.raw;
     kept.runs.back() = row.count.value;
     kept.count.status = Status::counted;
+    kept.count.resolution_ns = std::max(kept.count.resolution_ns, row.count.resolution_ns);
     kept.reason.clear();
   }
   elapsed_ns_.push_back(run.elapsed_ns);
@@ -60,6 +61,7 @@ Table Repeats::mean() const {
       counted += run ? 1 : 0;
     }
     row.count.value = rounded_mean(sum, counted);
+    row.count.set_resolution(row.count.resolution_ns);
     row.count.raw = rounded_mean(sums_[index].raw, counted);
     row.count.enabled_ns = rounded_mean(sums_[index].enabled_ns, runs);
     row.count.running_ns = rounded_mean(sums_[index].running_ns, runs);

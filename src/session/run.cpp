@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "attach/descriptor_limit.hpp"
 #include "base/file.hpp"
+#include "base/write.hpp"
 #include "kernel/exec_watch.hpp"
 #include "kernel/task_watch.hpp"
 #include "result/codes.hpp"
@@ -14,8 +16,6 @@
 
 namespace forge_stat::session {
 namespace {
-
-constexpr std::size_t kMostExecWatches = 16;
 
 void wait_until(std::span<pollfd> fds, std::uint64_t deadline) {
   const timespec timeout = to_timespec(deadline - std::min(deadline, monotonic_ns()));
@@ -56,7 +56,7 @@ class Run {
         counts_command_(target_.kind == attach::Target::Kind::command) {
     const RunStart start{target_, workload_.get(), counts_command_ && window_.starts_at_once()};
     for (Instrument* instrument : instruments_) instrument->attach(start);
-    if (!target_.counts_cpus() && !target_.skip_inaccessible) watch_tasks();
+    if (!target_.counts_cpus()) watch_tasks();
     // For a command alone, the counters have just made sure of that.
     if (!counts_command_ || instruments_.size() > 1) require_spare_descriptors();
   }
@@ -73,10 +73,11 @@ class Run {
 
  private:
   void watch_tasks() {
-    if (!counts_command_)
+    if (!counts_command_ && !target_.skip_inaccessible)
       tasks_.emplace(target_.ids, target_.kind == attach::Target::Kind::threads);
-    if (!context_.uses_kernel_events || target_.ids.size() > kMostExecWatches) return;
-    for (const pid_t id : target_.ids) execs_.emplace_back(context_.machine.kernel, id);
+    if (!context_.uses_kernel_events) return;
+    for (const pid_t id : attach::tasks_of(target_, context_.machine.roots))
+      execs_.emplace_back(context_.machine.kernel, id);
   }
 
   void tell_each(void (Instrument::*what)()) {
@@ -114,7 +115,7 @@ class Run {
     if (workload_ && workload_->ended()) {
       tell_each(&Instrument::poll);
       workload_->reap();
-      outcome_.status = workload_->status().value_or(0);
+      note_end_of_command();
       return true;
     }
     if (tasks_ && tasks_->all_gone()) {
@@ -122,6 +123,23 @@ class Run {
       return true;
     }
     return !workload_ && (outcome_.interrupted_by != 0 || context_.observer.failed());
+  }
+
+  void note_end_of_command() {
+    try {
+      outcome_.status = workload_->status().value_or(0);
+    } catch (const kernel::LaunchError&) {
+      // The instruments may still have to report on earlier runs.
+      close_window();
+      for (Instrument* instrument : instruments_) instrument->detach(outcome_);
+      throw;
+    }
+    if (!counts_command_ || !target_.inherit || outcome_.interrupted_by != 0) return;
+    if (Names names = workload_->left_running(); !names.empty()) {
+      std::ranges::sort(names);
+      names.erase(std::unique(names.begin(), names.end()), names.end());
+      outcome_.diagnostics.push_back(kLeftRunning(std::move(names)));
+    }
   }
 
   // Adds the descriptors of one source to this round of waiting.
@@ -144,8 +162,12 @@ class Run {
     }
     watch(context_.process.signal_fd(), POLLIN, [this] {
       const int signal = forward_interruptions(context_.process, workload_.get());
-      if (signal != 0) outcome_.interrupted_by = signal;
+      if (signal == 0) return;
+      outcome_.interrupted_by = signal;
+      // Ctrl-C is the usual end of a count, and its report may go to a pager.
+      if (signal != SIGINT || is_stalled()) hurry_writes();
     });
+    watch(context_.observer.stalled_fd(), POLLOUT, [this] { context_.observer.on_writable(); });
     if (context_.control != nullptr)
       watch(context_.control->fd(), POLLIN, [this] { obey_control(); });
     if (tasks_) watch(tasks_->fd(), POLLIN, [] {});  // is_over() asks it.
@@ -157,6 +179,8 @@ class Run {
       if (std::ranges::any_of(std::span(fds_).subspan(first, size), is_ready)) on_ready();
     }
   }
+
+  [[nodiscard]] bool is_stalled() const { return context_.observer.stalled_fd() >= 0; }
 
   void obey_control() {
     for (const std::string& command : context_.control->receive()) {
@@ -181,10 +205,14 @@ class Run {
     const bool ticks = now >= schedule_.tick_at;
     // The last interval is printed by finish(), so that the intervals add up to the total.
     time_is_up_ = now >= schedule_.stop_at || (ticks && ++ticks_ == window_.interval_count);
+    if (now >= schedule_.stop_at && is_stalled()) hurry_writes();
     if (time_is_up_) return;
     if (ticks) {
-      tell_each(&Instrument::read);
-      emit_interval(monotonic_ns());
+      // While the reader stalls, the interval grows instead of our memory. No count is lost.
+      if (!is_stalled()) {
+        tell_each(&Instrument::read);
+        emit_interval(monotonic_ns());
+      }
       schedule_.ticked(monotonic_ns());
     }
     if (now >= schedule_.poll_at) {
@@ -198,36 +226,59 @@ class Run {
   }
 
   void emit_interval(std::uint64_t now) {
-    Interval interval{interval_start_, now, now - std::min(now, schedule_.origin), is_cut_short()};
+    Interval interval{interval_start_, now, now - std::min(now, schedule_.origin), cut_short()};
     interval_start_ = std::max(interval_start_, now);
     for (Instrument* instrument : instruments_) instrument->add_to(interval);
-    // Some events have a total but no intervals. The total speaks for every other failure.
-    if (ticks_ <= 1) {
-      std::vector<Row> unsupported = interval.table.rows;
-      std::erase_if(unsupported,
-                    [](const Row& row) { return row.count.status != Status::not_supported; });
-      add_unique(outcome_.diagnostics, diagnose_rows(unsupported));
-    }
+    explain_gaps(interval.table);
+
     context_.on_interval(interval);
+  }
+
+  // An interval can lack a value that the total has, and its row has no room for the reason.
+  void explain_gaps(const Table& interval) {
+    for (const Row& row : interval.rows) {
+      if (row.count.is_coarse()) add_unique(outcome_.diagnostics, kCoarseIntervals());
+      // An interval in which counting was off needs no explaining.
+      if (row.count.counted() || interval.elapsed_ns == 0) continue;
+      gaps_.try_emplace(row.event, row);
+    }
   }
 
   void finish() {
     close_window();
     const std::uint64_t end = monotonic_ns();
     tell_each(&Instrument::read);
+    for (const kernel::ExecWatch& watch : execs_) {
+      if (std::string doubt = watch.doubt(); !doubt.empty())
+        add_unique(outcome_.diagnostics, kExecNotWatched(std::move(doubt)));
+    }
     if (workload_ && !workload_->status()) {
       workload_->terminate();
       outcome_.timed_out = counts_command_;
     }
-    outcome_.cut_short = is_cut_short();
+    outcome_.cut_short = cut_short();
     for (Instrument* instrument : instruments_) instrument->detach(outcome_);
-    if (window_.interval > 0) emit_interval(end);
+    if (window_.interval == 0) return;
+    emit_interval(end);
+    Diagnostics gaps;
+    for (const Row& total : outcome_.table.rows) {
+      const auto gap = gaps_.extract(total.event);
+      if (!gap || !total.count.counted()) continue;
+      const Row& row = gap.mapped();
+      const bool never = row.count.status == Status::not_supported;
+      add_for_name(gaps, never ? kNotSupported({}, row.reason) : kMissingIntervals({}, row.reason),
+                   row.key.label());
+    }
+    add_unique(outcome_.diagnostics, gaps);
   }
 
-  [[nodiscard]] bool is_cut_short() const {
-    const bool seen = std::ranges::any_of(
-        execs_, [](const kernel::ExecWatch& watch) { return watch.counting_stopped(); });
-    return seen || (counts_command_ && context_.program->stops_counting);
+  [[nodiscard]] std::vector<pid_t> cut_short() const {
+    if (counts_command_ && context_.program->stops_counting) return target_.ids;
+    std::vector<pid_t> tasks;
+    for (const kernel::ExecWatch& watch : execs_) {
+      if (watch.counting_stopped()) tasks.push_back(watch.pid());
+    }
+    return tasks;
   }
 
   struct Watch {
@@ -249,6 +300,7 @@ class Run {
   Schedule schedule_;
   std::uint64_t ticks_ = 0;
   std::uint64_t interval_start_ = 0;
+  std::map<std::size_t, Row> gaps_;  // For each event, its first row without a value.
   bool time_is_up_ = false;
   RunOutcome outcome_;
 };

@@ -23,7 +23,7 @@ struct RunContext {
   bool uses_kernel_events;  // Then a setuid exec, which ends them, must be noticed.
   bool measures_memory;
   ControlChannel* control;  // May be null.
-  const RunObserver& observer;
+  RunObserver& observer;
   std::function<void(Interval&)> on_interval;
 };
 

@@ -3,9 +3,11 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/clock.hpp"
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "count/blind_spots.hpp"
 #include "count/explain.hpp"
@@ -33,6 +35,7 @@ void add_pass(RunOutcome& first, const RunOutcome& later, std::size_t pass) {
 Scope scope_of(const Spec& spec, const attach::Target& target, const CommandRuns& command) {
   const WindowOptions& window = spec.window;
   Scope scope{.processes = !spec.target.pids.empty(),
+              .children = spec.target.children,
               .threads = !spec.target.tids.empty(),
               .no_inherit = spec.target.no_inherit,
               .delay_ms = window.delay / kMillisecond,
@@ -69,6 +72,7 @@ void CommandRuns::keep(const RunOutcome& run) {
 
 int Attempt::exit_status() const {
   if (interrupted_by != 0) return kBySignal + interrupted_by;
+  if (error) return error_status;
   return run ? run->status : 0;
 }
 
@@ -80,6 +84,7 @@ Runner::Runner(const Spec& spec, const kernel::Machine& machine)
   if (spec.repeat.in_passes) passes_ = count::split_into_passes(machine.kernel, target_, plan_);
   if (spec.repeat.runs != 1 || spec.repeat.warmups > 0 || passes_.size() > 1) input_.emplace();
   if (spec.strict || spec.explain) foresee_multiplexing();
+  count::diagnose_children(target_, machine.roots, plan_.diagnostics);
 }
 
 count::Plan Runner::plan_events() {
@@ -119,7 +124,17 @@ Diagnostics Runner::diagnose_in_advance(const CommandRuns& command) const {
       command.program->stops_counting && !plan_.groups.empty()) {
     diagnostics.push_back(kWouldCountNothing(kernel::kCutShort));
   }
+  diagnose_offsets(command, diagnostics);
   return diagnostics;
+}
+
+void Runner::diagnose_offsets(const CommandRuns& command, Diagnostics& diagnostics) const {
+  if (target_.kind == attach::Target::Kind::command && command.program) {
+    count::diagnose_offsets(plan_, command.program->path, diagnostics);
+  } else if (target_.has_running_tasks() && target_.ids.size() == 1) {
+    count::diagnose_offsets(plan_, fmt::format("{}/{}/exe", machine_.roots.procfs, target_.ids[0]),
+                            diagnostics);
+  }
 }
 
 void Runner::open_control() {
@@ -164,32 +179,49 @@ RunOutcome Runner::run_pass(const count::Plan& plan, const CommandRuns& command,
 Attempt Runner::run_passes(CommandRuns& command,
                            std::span<const std::unique_ptr<Instrument>> others,
                            RunObserver& observer, bool warming_up) {
-  const std::span<const count::Plan> passes = warming_up ? plans_to_run().first(1) : plans_to_run();
-  const RepeatOptions& repeat = spec_.repeat;
+  const std::size_t passes = warming_up ? 1 : plans_to_run().size();
   Attempt attempt;
-  for (std::size_t pass = 0; pass < passes.size(); ++pass) {
-    if (!hook_succeeds("--pre", repeat.pre, attempt)) break;
-    if (repeat.pre) command.find_program();  // The hook may have built it.
-    if (repeat.sync) sync();
-    if (const auto interruption = process_.take_interruption()) {
-      attempt.interrupted_by = interruption->signal;
-      break;
-    }
-    if (input_) input_->mark();
-    RunOutcome outcome = run_pass(passes[pass], command, others, observer);
-    rewind_stdin(warming_up || pass + 1 < passes.size(), command);
-    // Ctrl-C may have ended the command before we had looked for it.
-    if (outcome.status != 0 && outcome.interrupted_by == 0) {
-      outcome.interrupted_by = process_.take_interruption().value_or(kernel::Interruption{}).signal;
-    }
-    if (attempt.run) {
-      add_pass(*attempt.run, outcome, pass + 1);
-    } else {
-      attempt.run = std::move(outcome);
-    }
-    if (!hook_succeeds("--post", repeat.post, attempt) || attempt.run->broke_off()) break;
+  // An error ends the repeats, but must not cost the runs that were made before it.
+  try {
+    std::size_t pass = 0;
+    while (pass < passes &&
+           add_pass_to(attempt, pass, command, others, observer, warming_up || pass + 1 < passes))
+      ++pass;
+  } catch (const kernel::LaunchError& error) {
+    attempt.error = error.what();
+    attempt.error_status = error.code() == ENOENT ? kNotFound : kNotExecutable;
+  } catch (const Error& error) {
+    attempt.error = error.what();
+    attempt.error_status = kOwnFailure;
   }
   return attempt;
+}
+
+// False if no further pass should follow.
+bool Runner::add_pass_to(Attempt& attempt, std::size_t pass, CommandRuns& command,
+                         std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer,
+                         bool needs_same_input) {
+  const RepeatOptions& repeat = spec_.repeat;
+  if (!hook_succeeds("--pre", repeat.pre, attempt)) return false;
+  if (repeat.pre) command.find_program();  // The hook may have built it.
+  if (repeat.sync) sync();
+  if (const auto interruption = process_.take_interruption()) {
+    attempt.interrupted_by = interruption->signal;
+    return false;
+  }
+  if (input_) input_->mark();
+  RunOutcome outcome = run_pass(plans_to_run()[pass], command, others, observer);
+  rewind_stdin(needs_same_input, command);
+  // Ctrl-C may have ended the command before we had looked for it.
+  if (outcome.status != 0 && outcome.interrupted_by == 0) {
+    outcome.interrupted_by = process_.take_interruption().value_or(kernel::Interruption{}).signal;
+  }
+  if (attempt.run) {
+    add_pass(*attempt.run, outcome, pass + 1);
+  } else {
+    attempt.run = std::move(outcome);
+  }
+  return hook_succeeds("--post", repeat.post, attempt) && !attempt.run->broke_off();
 }
 
 // Under -r it stays where it is, as in perf: the runs may be meant to take a line each.
@@ -230,6 +262,7 @@ Result Runner::conclude(const CommandRuns& command) const {
   compute_metrics(result.table);
   result.diagnostics = diagnose_rows(rows);
   add_unique(result.diagnostics, plan_.diagnostics);
+  diagnose_offsets(command, result.diagnostics);
   add_unique(result.diagnostics, command.diagnostics);
   add_unique(result.diagnostics, metrics::diagnose_metrics(result.table));
   if (!spec_.rows.scale &&
@@ -242,7 +275,8 @@ Result Runner::conclude(const CommandRuns& command) const {
 MachineInfo describe_machine(const Roots& roots) {
   utsname system{};
   uname(&system);
-  const auto cpus = CpuSet::read(roots.sysfs + "/devices/system/cpu/online");
+  const auto online = read_file(roots.sysfs + "/devices/system/cpu/online");
+  const auto cpus = online ? CpuSet::parse(*online) : std::nullopt;
   return {system.release, kernel::cpu_model(roots),
           cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))};
 }

@@ -29,9 +29,11 @@ struct Attempt {
   std::optional<RunOutcome> run;  // With the rows of all its passes. Nothing if it never began.
   int interrupted_by = 0;         // A signal that came while the command was not running.
   std::optional<std::string> hook_failure;
+  std::optional<std::string> error;  // Why the command could not be started, or measured.
+  int error_status = 0;
 
   [[nodiscard]] bool ends_repeats() const {
-    return !run || run->broke_off() || interrupted_by != 0 || hook_failure;
+    return !run || run->broke_off() || interrupted_by != 0 || hook_failure || error;
   }
   [[nodiscard]] int exit_status() const;
 };
@@ -69,6 +71,10 @@ class Runner {
   void compute_metrics(Table& table) const;
   Attempt run_passes(CommandRuns& command, std::span<const std::unique_ptr<Instrument>> others,
                      RunObserver& observer, bool warming_up);
+  bool add_pass_to(Attempt& attempt, std::size_t pass, CommandRuns& command,
+                   std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer,
+                   bool needs_same_input);
+  void diagnose_offsets(const CommandRuns& command, Diagnostics& diagnostics) const;
   RunOutcome run_pass(const count::Plan& plan, const CommandRuns& command,
                       std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer);
   void rewind_stdin(bool needs_same, CommandRuns& command) const;

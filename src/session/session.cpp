@@ -17,7 +17,8 @@ std::string id_list(std::span<const pid_t> ids) {
 std::string subject_of(const Spec& spec, const attach::Target& target) {
   if (target.kind == attach::Target::Kind::command) return quote(join(spec.command, " "));
   if (target.kind == attach::Target::Kind::threads) return "thread id " + id_list(target.ids);
-  if (!spec.target.pids.empty()) return "process id " + id_list(target.ids);
+  if (!spec.target.pids.empty())
+    return "process id " + id_list(target.ids) + (target.children ? " with its descendants" : "");
   return spec.target.cpus.empty() ? "'system wide'" : "'CPU(s) " + target.cpus.to_string() + "'";
 }
 
@@ -75,6 +76,10 @@ Outcome Session::run(RunObserver& observer) {
 bool Session::goes_on_after(const Attempt& attempt) {
   outcome_.exit_status = attempt.hook_failure ? kOwnFailure : attempt.exit_status();
   if (attempt.hook_failure) outcome_.failures.push_back(*attempt.hook_failure);
+  if (attempt.error) {
+    outcome_.failures.push_back(*attempt.error);
+    launch_failed_ = attempt.error_status != kOwnFailure;
+  }
   if (attempt.run) interrupted_by_ = attempt.run->interrupted_by;
   return !attempt.ends_repeats();
 }
@@ -110,6 +115,10 @@ void Session::repeat(RunObserver& observer) {
       command_.keep(*attempt.run);
       kept_broken_run_ = attempt.run->broke_off();
     }
+    if (attempt.error) {
+      command_.diagnostics.push_back(
+          kRunsAborted(fmt::format("run {} could not be made: {}", done + 1, *attempt.error)));
+    }
     if (!goes_on_after(attempt) || observer.failed()) return;
   }
 }
@@ -141,7 +150,9 @@ void Session::conclude(RunObserver& observer) {
   add_unique(result.diagnostics, outcome_.notes);
 
   if (!spec_.comparison.gates.empty()) deny_success_if_interrupted();
-  result.exit_status = failures.empty() ? outcome_.exit_status : kOwnFailure;
+  // A command that could not be launched has the status that a shell would give.
+  result.exit_status =
+      failures.size() > (launch_failed_ ? 1U : 0U) ? kOwnFailure : outcome_.exit_status;
   outcome_.succeeded = result.exit_status == 0 && interrupted_by_ == 0;
   if (evaluator_ || spec_.describes_machine) result.machine = describe_machine(machine_.roots);
   if (evaluator_) {

@@ -54,6 +54,7 @@ class Session {
 
   Outcome outcome_;
   bool kept_broken_run_ = false;  // Its counts are shown, but not compared.
+  bool launch_failed_ = false;
   int interrupted_by_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include "kernel/procfs.hpp"
 
 namespace forge_stat::session {
 namespace {
@@ -22,6 +23,7 @@ void check_events(const EventOptions& events) {
 void check_target(const Spec& spec) {
   const Aggregation aggregation = spec.rows.aggregation;
   forbid(!spec.target.pids.empty() && !spec.target.tids.empty(), "-p and -t exclude each other");
+  forbid(spec.target.children && spec.target.pids.empty(), "--children needs -p");
   forbid(spec.events.names_cgroups() && (spec.attaches() || aggregation == Aggregation::thread),
          "cgroups are counted on CPUs, so they exclude -p, -t and --per-thread");
   if (aggregation == Aggregation::thread) {
@@ -110,10 +112,13 @@ attach::Target choose_target(const Spec& spec, const Roots& roots) {
   } else if (!spec.target.pids.empty()) {
     target.kind = attach::Target::Kind::processes;
     target.ids = spec.target.pids;
+    target.children = spec.target.children;
   } else if (per_thread) {
     target.kind = attach::Target::Kind::processes;
     target.skip_inaccessible = true;
-    kernel::Procfs(roots.procfs).list_processes(target.ids);
+    kernel::Procfs(roots.procfs)
+        .list_processes(target.ids)
+        .throw_if_failed("cannot list the processes");
     std::erase(target.ids, getpid());
   } else if (spec.counts_cpus()) {
     target.kind = attach::Target::Kind::cpus;

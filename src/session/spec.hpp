@@ -41,6 +41,7 @@ struct TargetOptions {
   CpuSet cpus;
   std::vector<pid_t> pids;
   std::vector<pid_t> tids;
+  bool children = false;
   bool no_inherit = false;
 };
 

@@ -8,7 +8,9 @@
 #include "base/escape.hpp"
 #include "base/fd.hpp"
 #include "base/file.hpp"
+#include "base/regex.hpp"
 #include "base/text.hpp"
+#include "base/write.hpp"
 #include "support/temp_folder.hpp"
 
 namespace forge_stat {
@@ -97,6 +99,18 @@ TEST(SystemError, NamesTheOperationTheCauseAndTheRemedy) {
   EXPECT_EQ(error.code(), EACCES);
   EXPECT_EQ(errno_name(ENOENT), "ENOENT");
   EXPECT_EQ(errno_text(9999), "error 9999");
+}
+
+TEST(Regex, RefusesWhatWouldTakeLongToCompile) {
+  for (const char* pattern :
+       {"((((a{100}){100}){100}){100})", "a{100}{100}", "(a{1,99}){9,}", "a++++++++++++", "(a)\\1",
+        "((((((((((a))))))))))", "(a{20}[)]){20}", "(", "a{99999999999999999999999}"}) {
+    EXPECT_FALSE(Regex::compile(pattern)) << pattern;
+  }
+  const auto docker = Regex::compile("^(system.slice/docker-[[:xdigit:]{(]{64}\\.scope|user.*)");
+  ASSERT_TRUE(docker);
+  EXPECT_TRUE(docker->matches("system.slice/docker-" + std::string(64, 'f') + ".scope"));
+  EXPECT_FALSE(docker->matches("system.slice/docker-f.scope"));
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ class Cgroup {
   ~Cgroup() { rmdir(path_.c_str()); }
 
   [[nodiscard]] bool exists() const { return !path_.empty(); }
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
   [[nodiscard]] std::string running(std::string_view steps) const {

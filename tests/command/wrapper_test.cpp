@@ -12,6 +12,8 @@
 
 #include "command/driver.hpp"
 
+#include "base/write.hpp"
+
 namespace forge_stat {
 namespace {
 

@@ -122,6 +122,7 @@ TEST(ComparisonText, MarksEstimates) {
 TEST(ComparisonText, SystemTimeThatNoTickSawIsNotTheSame) {
   Series unseen = series("any name", {0, 0}, "ns");
   unseen.quantity.key.tool = Tool::system_time;
+  unseen.quantity.sampled_at_ticks = true;
   const ComparedValue value = compared({unseen}, {unseen}).rows[0].values[1];
   EXPECT_EQ(value.verdict, Verdict::unclear);
   EXPECT_TRUE(value.estimated);
@@ -295,6 +296,46 @@ TEST(Baseline, OnlyWhatWasCountedAlikeIsCompared) {
   EXPECT_TRUE(mentions(warnings, "'mode' cannot be compared: the baseline has another"));
   ASSERT_EQ(baseline.series.size(), 2U);
   EXPECT_EQ(baseline.series[1].runs, Runs{2});
+}
+
+GateResult::Outcome outcome_of(const char* gate, const Runs& baseline, const Runs& other) {
+  return apply_gates(std::array{Gate::parse(gate)},
+                     compared({series("e", baseline)}, {series("e", other)}))
+      .at(0)
+      .outcome;
+}
+
+TEST(Gates, AnUnboundedIntervalDecidesOnlyWhatItExcludes) {
+  // The first is -100% … ∞ around a mean of -50%.
+  EXPECT_EQ(outcome_of("e>+20%", {2e6, 4e6}, {1e6, 2e6}), GateResult::Outcome::undecided);
+  EXPECT_EQ(outcome_of("e>+20%", {0, 0}, {3, 3}), GateResult::Outcome::failed);
+}
+
+TEST(Gates, DoNotPassOnOneCgroupForAnother) {
+  const Quantity unmatched{.key = {"e"}, .cgroup = "b"};
+  const auto results =
+      apply_gates(std::array{Gate::parse("e>+1%")},
+                  compared({series("e", {5, 5})}, {series("e", {5, 5})}), {&unmatched, 1});
+  ASSERT_EQ(results.size(), 2U);
+  EXPECT_EQ(results[1].outcome, GateResult::Outcome::undecided);
+}
+
+TEST(Gates, TimesThatAlwaysRoundAlikeAreNoEvidence) {
+  Series coarse = series("e", {1e7, 1e7}, "ns");
+  coarse.coarse = true;
+  EXPECT_EQ(compared({coarse}, {coarse}).rows[0].values[1].verdict, Verdict::unclear);
+}
+
+TEST(Gates, SystemTimeUnderAnyNameOrInAFormulaGetsTheSameVerdict) {
+  Result result{.run_elapsed_ns = {1, 1}};
+  for (const char* name : {"system_time", "st"})
+    result.table.rows.push_back({.key = {.name = name, .tool = Tool::system_time}, .runs = {0, 0}});
+  result.table.metrics.push_back({.name = "m", .runs = {0, 0}, .uses_sampled_time = true});
+  const std::array both{measurements_of(result), measurements_of(result)};
+  const Comparison comparison = compare(both, Pairing::by_round, 0.01);
+  ASSERT_EQ(comparison.rows.size(), 3U);
+  for (const Comparison::Row& row : comparison.rows)
+    EXPECT_EQ(row.values[1].verdict, Verdict::unclear);
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "base/clock.hpp"
-#include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/write.hpp"
 #include "compare/rounds.hpp"
 
 namespace forge_stat::compare {

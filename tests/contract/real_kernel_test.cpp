@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/file.hpp"
+#include "base/write.hpp"
 #include "contract/check_output.hpp"
 #include "contract/each_rule.hpp"
 #include "support/run_program.hpp"

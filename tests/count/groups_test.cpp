@@ -365,11 +365,11 @@ TEST(Fallbacks, GuestsAreIncludedOnlyIfTheUserDidNotChoose) {
 }
 
 TEST(Breakpoints, TheFifthFindsNoRegister) {
-  const std::string five = "mem:0x10,mem:0x20,mem:0x30,mem:0x40,mem:0x50";
+  const std::string five = "mem:0x10000,mem:0x20000,mem:0x30000,mem:0x40000,mem:0x50000";
   for (const std::string& events : {five + ",cs", "{" + five + ",cs}"}) {
     Rig rig;
     rig.start(events);
-    rig.kernel.run(kTask, 0, kMs, {{PERF_TYPE_BREAKPOINT, 0x40, 7}, fake::context_switches(2)});
+    rig.kernel.run(kTask, 0, kMs, {{PERF_TYPE_BREAKPOINT, 0x40000, 7}, fake::context_switches(2)});
     EXPECT_EQ(shown(rig.total()), "0 0 0 7 unsupported 2");
     EXPECT_TRUE(mentions(rig.total().rows[4].reason, "breakpoint registers are in use"));
     EXPECT_EQ(rig.diagnostics(), "");

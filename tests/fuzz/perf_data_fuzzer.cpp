@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/file.hpp"
+#include "base/write.hpp"
 #include "field_reader.hpp"
 
 namespace forge_stat {

@@ -172,7 +172,7 @@ class Text(Case):
             rf" +\d+ +{FAULTS} +# +\d+\.\d{{3}} [KMG]?/sec\n"
             rf" +<not supported> +{UNSUPPORTED}\n\n"
             rf" +{TIME} seconds time elapsed\n\n +{TIME} seconds user\n +{TIME} seconds sys\n\n"
-            rf"# note: '{UNSUPPORTED}' not supported: .+\n\Z"))
+            rf"# note: '{UNSUPPORTED}' not supported: .+\n(# note: .+\n)*\Z"))
 
     def test_repeats(self):
         self.assertRegex(self.ok(f"-r2 -e {FAULTS} true").stderr, (

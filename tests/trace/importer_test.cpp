@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "base/write.hpp"
 #include "support/temp_folder.hpp"
 #include "trace/read_trace.hpp"
 

@@ -88,11 +88,7 @@ std::string gate_result_text(const GateResult& gate_result, const Comparison& co
   if (comparison.commands.size() > 2)
     subject += fmt::format(" of command {}", gate_result.command + 1);
   if (gate_result.outcome == GateResult::Outcome::undecided) {
-    const bool has_gaps = gate_result.change && gate_result.change->interval;
-    return fmt::format("{} cannot be decided: {} has no {}", gate, subject,
-                       has_gaps
-                           ? "value in some of the runs"
-                           : "interval, which takes two runs on each side that counted it alike");
+    return fmt::format("{} cannot be decided: {} {}", gate, subject, gate_result.doubt);
   }
   return fmt::format("{} {}: {} is {} ({})", gate,
                      gate_result.outcome == GateResult::Outcome::failed ? "failed" : "passed",

@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "report/counts/cells.hpp"
@@ -134,6 +135,10 @@ class TextReport final : public Report {
       }
       if (!row.count.ran_throughout()) {
         line += fmt::format("  ({}%)", fraction(running_percent_cell(row.count)));
+      }
+      if (row.count.is_coarse()) {
+        line += fmt::format("  (resolution {} ms)",
+                            (row.count.resolution_ns + kMillisecond - 1) / kMillisecond);
       }
       if (row.pass > 0) line += fmt::format("  (pass {})", row.pass);
       text += line.erase(line.find_last_not_of(' ') + 1) + '\n';

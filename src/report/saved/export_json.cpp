@@ -39,6 +39,7 @@ Json count_json(const Json& command, const Row& row) {
   count["running_ns"] = row.count.running_ns;
   count["kernel_group"] = row.kernel_group;
   count["reason"] = row.count.counted() ? Json() : Json(row.reason);
+  if (row.count.is_coarse()) count["resolution_ns"] = row.count.resolution_ns;
   if (!row.levels.empty()) count["levels"] = row.levels;
   if (!row.filter.empty()) count["filter"] = row.filter;
   if (row.pass > 0) count["pass"] = row.pass;

@@ -87,6 +87,7 @@ void read_row(const JsonField& count, Table& table) {
   row.count.raw = count["raw"].whole_if_any().value_or(0);
   row.count.enabled_ns = count["enabled_ns"].whole_or_zero();
   row.count.running_ns = count["running_ns"].whole_or_zero();
+  if (const auto ns = count["resolution_ns"].whole_if_any()) row.count.resolution_ns = *ns;
   row.unit = count["unit"].text_or_empty();
   row.reason = count["reason"].text_if_any();
   row.levels = count["levels"].text_or_empty();
@@ -137,6 +138,16 @@ void read_diagnostics(const JsonField& document, Diagnostics& diagnostics) {
   }
 }
 
+// A command has these only if it was measured apart from the rest of its file.
+void read_setting(const JsonField& saved, Result& result) {
+  if (const JsonField machine = saved["machine"]; !machine.absent()) {
+    result.machine.kernel = machine["kernel"].text_or_empty();
+    result.machine.cpu = machine["cpu"].text_or_empty();
+    result.machine.cpus = machine["cpus"].whole_or_zero();
+  }
+  if (!saved["scope"].absent()) result.scope = Scope::from_flags(saved["scope"].texts());
+}
+
 void check_schema(const nlohmann::json& root) {
   if (!root.is_object() || !root.contains("schema")) {
     throw Error("it has no schema, so --export-json did not write it");
@@ -159,10 +170,7 @@ Result parse_saved_result(std::string_view text) {
   Result result;
   result.command = document["command"].texts();
   result.title = join(result.command, " ");
-  result.machine.kernel = document["machine"]["kernel"].text_or_empty();
-  result.machine.cpu = document["machine"]["cpu"].text_or_empty();
-  result.machine.cpus = document["machine"]["cpus"].whole_or_zero();
-  if (!document["scope"].absent()) result.scope = Scope::from_flags(document["scope"].texts());
+  read_setting(document, result);
   result.table.elapsed_ns = document["elapsed_ns"].whole_if_any().value_or(0);
   result.exit_status =
       static_cast<int>(std::min<std::uint64_t>(document["exit_status"].whole_or_zero(), INT_MAX));
@@ -170,7 +178,9 @@ Result parse_saved_result(std::string_view text) {
     Result& each = result.commands.emplace_back();
     each.command = saved["words"].texts();
     each.title = saved["command"].text_if_any();
+    each.machine = result.machine;
     each.scope = result.scope;
+    read_setting(saved, each);
     for (const JsonField& ns : saved["run_elapsed_ns"].elements_if_any()) {
       if (const auto whole = ns.whole_if_any()) each.run_elapsed_ns.push_back(*whole);
     }

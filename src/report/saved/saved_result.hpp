@@ -21,6 +21,10 @@ std::string export_json(const Result& result);
 // schema that we know.
 Result parse_saved_result(std::string_view text);
 
+// The export of one command, with the other commands of the document that it is about to replace.
+// `earlier` must have passed parse_saved_result().
+std::string with_other_commands(const Result& result, std::string_view earlier);
+
 constexpr const char* status_name(Status status) {
   if (status == Status::counted) return "counted";
   return status == Status::not_counted ? "not_counted" : "not_supported";

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/file.hpp"
+#include "base/write.hpp"
 
 namespace forge_stat::report {
 namespace {

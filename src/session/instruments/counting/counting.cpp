@@ -3,6 +3,9 @@
 #include "base/escape.hpp"
 #include "count/blind_spots.hpp"
 #include "count/table_builder.hpp"
+#include "result/codes.hpp"
+
+#include <algorithm>
 
 namespace forge_stat::session {
 namespace {
@@ -33,38 +36,50 @@ class Counting final : public Instrument {
 
   void add_to(Interval& interval) override {
     interval.table = tables_->interval(previous_, latest_);
-    if (interval.cut_short) count::mark_cut_short(interval.table);
+    if (!interval.cut_short.empty()) count::mark_cut_short(interval.table, interval.cut_short);
     previous_ = latest_;
   }
 
   void detach(RunOutcome& outcome) override {
-    // Memory and switches of the tasks that ended earlier are known only now.
-    if (outcome.timed_out) {
-      const kernel::Usage whole = command_->usage(true);
-      latest_.usage[0].max_rss = whole.max_rss;
-      latest_.usage[0].switches = whole.switches;
-    }
+    if (outcome.timed_out) add_what_ended_earlier();
     outcome.diagnostics.insert(outcome.diagnostics.begin(), meter_->counters().diagnostics.begin(),
                                meter_->counters().diagnostics.end());
     outcome.table = tables_->total(latest_);
-    if (outcome.cut_short) count::mark_cut_short(outcome.table);
+    if (!outcome.cut_short.empty()) count::mark_cut_short(outcome.table, outcome.cut_short);
     look_for_blind_spots(outcome);
   }
 
  private:
+  // The memory and the switches of tasks that a live parent has reaped are known only at its exit.
+  void add_what_ended_earlier() {
+    Reading<kernel::Usage>& counted = latest_.usage[0];
+    if (!counted || !std::ranges::any_of(plan_.events, count::needs_more_than_times)) return;
+    const Reading<kernel::Usage> whole = command_->usage(true);
+    if (!whole) {
+      counted = whole;
+      return;
+    }
+    kernel::Usage usage = *counted;
+    usage.max_rss = whole->max_rss;
+    usage.switches = whole->switches;
+    counted = usage;
+  }
+
   void look_for_blind_spots(RunOutcome& outcome) const {
     const attach::Target& target = meter_->target();
-    const auto times = [&] {
-      return CpuTimes{latest_.usage[0].user_ns, latest_.usage[0].system_ns};
-    };
+    std::optional<CpuTimes> times;
+    if (!latest_.usage.empty() && latest_.usage[0])
+      times = {latest_.usage[0]->user_ns, latest_.usage[0]->system_ns};
     if (command_ != nullptr && latest_.window_ns > 0) {
-      outcome.command_times = times();
-      if (target.inherit)
-        count::check_against_cpu_times(outcome.table, times(), outcome.diagnostics);
+      outcome.command_times = times;
+      if (!times)
+        outcome.diagnostics.push_back(kTimesUnreadable(latest_.usage[0].failure().reason));
+      if (times && target.inherit)
+        count::check_against_cpu_times(outcome.table, *times, outcome.diagnostics);
     }
     if (target.kind != attach::Target::Kind::processes) return;
-    if (target.inherit && !latest_.usage.empty())
-      count::diagnose_low_cpu_times(outcome.table, times(), outcome.diagnostics);
+    if (times && target.inherit)
+      count::diagnose_low_cpu_times(outcome.table, *times, outcome.diagnostics);
     if (!target.skip_inaccessible && spec_.rows.aggregation == Aggregation::thread) {
       count::diagnose_new_threads(*meter_, machine_.roots, outcome.diagnostics);
     }

@@ -5,6 +5,7 @@
 #include "analysis/analyser_set.hpp"
 #include "base/text.hpp"
 #include "events/tracefs.hpp"
+#include "kernel/procfs.hpp"
 
 namespace forge_stat::session {
 namespace {
@@ -69,7 +70,7 @@ analysis::Focus focus_of(const attach::Target& target, const Roots& roots) {
   analysis::Focus focus{.pids = target.ids};
   const kernel::Procfs procfs(roots.procfs);
   for (std::size_t i = 0; i < focus.pids.size(); ++i)
-    procfs.list_children(focus.pids[i], focus.pids);
+    static_cast<void>(procfs.list_children(focus.pids[i], focus.pids));
   return focus;
 }
 
@@ -118,7 +119,7 @@ class Tracing final : public Instrument {
   void stop() override { capture_.stop(); }
   void add_descriptors(std::vector<pollfd>& fds) const override { capture_.add_descriptors(fds); }
   void on_ready() override { capture_.drain(); }
-  void detach(RunOutcome& outcome) override { capture_.detach(outcome.cut_short); }
+  void detach(RunOutcome& outcome) override { capture_.detach(!outcome.cut_short.empty()); }
 
   void add_to(Interval& interval) override {
     const trace::TraceFacts facts = capture_.catch_up();

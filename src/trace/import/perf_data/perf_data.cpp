@@ -11,6 +11,7 @@
 #include "base/fd.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/write.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/import/importer.hpp"
 #include "trace/import/perf_data/record_reader.hpp"
