@@ -174,6 +174,10 @@ inline constexpr Code<std::uint64_t> kStraySamples{"stray_samples", Severity::wa
                                                    "samples of no known event, skipped: {}"};
 inline constexpr Code<std::uint64_t> kDamagedRecords{"damaged_records", Severity::warning,
                                                      "damaged records, skipped: {}"};
+inline constexpr Code<> kRingsOverwritten{
+    "rings_overwritten", Severity::warning,
+    "perf record --overwrite keeps only each CPU's newest records, so the number lost is unknown, "
+    "and the CPUs may start at different times"};
 inline constexpr Code<std::uint64_t> kThrottled{
     "throttled", Severity::note,
     "times that the kernel paused sampling for being too frequent: {}"};

@@ -32,10 +32,12 @@ struct TraceFacts {
 
   std::vector<Event> events;  // By EventType::index. Events past its end have the defaults.
   std::optional<Window> window;
-  std::uint64_t lost = 0;   // The total over all events.
-  bool hides_loss = false;  // The loss is unknown, as in text without PERF_RECORD_LOST lines.
-  bool hides_pids = false;  // The samples have thread ids but no process ids.
-  bool truncated = false;   // The file was cut short, or --record reached its cap or a full disk.
+  std::uint64_t lost = 0;    // The total over all events.
+  bool hides_loss = false;   // The loss is unknown, as in text without PERF_RECORD_LOST lines.
+  bool hides_pids = false;   // The samples have thread ids but no process ids.
+  bool hides_times = false;  // Samples have no times, or ones that must not be used.
+  bool truncated = false;    // The file was cut short, or --record reached its cap or a full disk.
+  Names without_fields;      // The tracepoints for which a text names no fields.
   std::vector<std::int32_t> kernel_threads;  // Their pids, if the source lists them.
   MachineInfo machine;                       // Where a file was recorded, as far as it says.
   Diagnostics diagnostics;                   // Truncation and loss are warnings.

@@ -25,7 +25,10 @@ class Orderer {
   void add_other(const Record& record);
 
   void finish_round();  // See RecordStream::finish_round().
+  void deliver(std::uint64_t until_ns);
   void flush() { deliver(UINT64_MAX); }
+
+  [[nodiscard]] std::uint64_t last_time() const { return run_last_ns_; }  // Of the last one added.
 
   // How many records came after a later one had been delivered.
   [[nodiscard]] std::uint64_t late() const { return late_; }
@@ -83,7 +86,6 @@ class Orderer {
   void close_run();
   void release(Block* block);
   [[nodiscard]] std::size_t held_bytes() const;
-  void deliver(std::uint64_t until_ns);
   void deliver_first(Record& sample);
   void deliver_other(const Entry& entry, std::string_view tail);
   void sift_down_first_run();

@@ -11,6 +11,7 @@
 #include "result/codes.hpp"
 #include "trace/orderer.hpp"
 #include "trace/perf_format.hpp"
+#include "trace/sample_expander.hpp"
 #include "trace/sample_layout.hpp"
 
 namespace forge_stat::trace {
@@ -18,6 +19,11 @@ namespace {
 
 constexpr std::uint32_t kLastKernelRecord = 22;       // Deferred call chains.
 constexpr std::uint16_t kDroppedByFilter = 1U << 15;  // In LOST_SAMPLES: dropped on purpose.
+
+constexpr Code<Names> kMembersRead{
+    "members_read", Severity::note,
+    "{} had a sample wherever the count had grown since the last sample of the group's leader, so "
+    "one sample can stand for many events"};
 
 std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) {
   return a + std::min(b, UINT64_MAX - a);
@@ -32,10 +38,8 @@ void diagnose_if_any(std::uint64_t count, const Code<std::uint64_t>& code, Trace
 class RecordStream::Decoder {
  public:
   explicit Decoder(Sink& sink)
-      : wants_details_(sink.needs_details()),
-        details_(sink, *this),
-        sink_(wants_details_ ? details_ : sink) {
-    if (sink.needs_order()) orderer_.emplace(sink_);
+      : expander_(sink, [this](std::uint64_t id) { return type_of(id); }), sink_(&sink) {
+    choose_path(sink.needs_details(), sink.needs_order());
   }
 
  private:
@@ -47,29 +51,22 @@ class RecordStream::Decoder {
     std::uint64_t samples = 0;
     EventType type;
     bool precise = false;
+    bool overwritten = false;
     std::uint64_t lost_in_rings = 0;  // Its share of the losses in PERF_RECORD_LOST.
     std::uint64_t lost_in_hardware = 0;
   };
 
-  // For a sink that needs details, a sample carries its whole body as its payload until it gets
-  // here. So the orderer holds nothing more for other sinks, and need not know about details.
-  class DetailReader final : public ForwardingSink {
-   public:
-    DetailReader(Sink& sink, const Decoder& decoder) : ForwardingSink(sink), decoder_(decoder) {}
+  const EventType* type_of(std::uint64_t id) {
+    const StreamEvent* event = event_of(id);
+    return event != nullptr ? &event->type : nullptr;
+  }
 
-    void take(const Record& record) override {
-      if (record.kind != Record::Kind::sample) return ForwardingSink::take(record);
-      const SampleLayout& layout = decoder_.events_[record.event->index]->layout;
-      Record sample{.event = record.event};
-      layout.read_sample(record.payload, sample);
-      layout.read_details(record.payload, sample, call_chain_);
-      ForwardingSink::take(sample);
-    }
-
-   private:
-    const Decoder& decoder_;
-    std::vector<std::uint64_t> call_chain_;
-  };
+  void choose_path(bool expands, bool ordered) {
+    if (orderer_) orderer_->flush();
+    expands_ = expands;
+    if (expands) sink_ = &expander_;
+    if (ordered) orderer_.emplace(*sink_);
+  }
 
   struct CachedId {
     std::uint64_t id = 0;
@@ -110,9 +107,9 @@ class RecordStream::Decoder {
     } else {
       ++event->samples;
       record.event = &event->type;
-      if (wants_details_) record.payload = body;
-      if (!orderer_ || record.time_ns == 0) return sink_.take(record);
-      if (!event->payload_wanted) record.payload = {};
+      if (expands_) record.payload = body;
+      if (!orderer_ || record.time_ns == 0) return sink_->take(record);
+      if (!event->payload_wanted && !expands_) record.payload = {};
       orderer_->add_sample(record);
     }
   }
@@ -163,7 +160,7 @@ class RecordStream::Decoder {
     if (orderer_ && record.time_ns != 0) {
       orderer_->add_other(record);
     } else {
-      sink_.take(record);
+      sink_->take(record);
     }
     return true;
   }
@@ -213,9 +210,9 @@ class RecordStream::Decoder {
     return std::max(ring_loss_total_, event_loss_total_);
   }
 
-  bool wants_details_;
-  DetailReader details_;
-  Sink& sink_;
+  bool expands_ = false;
+  SampleExpander expander_;
+  Sink* sink_;
   std::optional<Orderer> orderer_;
   std::vector<std::unique_ptr<StreamEvent>> events_;
   StreamEvent* only_event_ = nullptr;
@@ -250,12 +247,20 @@ std::size_t RecordStream::add_event(const perf_event_attr& attr, std::span<const
   }
   type.index = index;
   using Event = Decoder::StreamEvent;
-  Event& event = *decoder.events_.emplace_back(std::make_unique<Event>(
-      Event{.layout = layout, .type = std::move(type), .precise = attr.precise_ip != 0}));
+  Event& event = *decoder.events_.emplace_back(
+      std::make_unique<Event>(Event{.layout = layout,
+                                    .type = std::move(type),
+                                    .precise = attr.precise_ip != 0,
+                                    .overwritten = attr.write_backward != 0}));
   decoder.sample_id_offset_ = layout.sample_id_offset();
   decoder.only_event_ = index == 0 ? &event : nullptr;
   add_ids(index, ids);
-  event.payload_wanted = decoder.sink_.declare(event.type) || decoder.wants_details_;
+  decoder.expander_.add_event(attr);
+  if (SampleExpander::is_needed_for(attr)) {
+    // The gain of a count is known only in order of time, and some rings are read newest first.
+    decoder.choose_path(true, decoder.orderer_ || (attr.sample_type & PERF_SAMPLE_READ) != 0);
+  }
+  event.payload_wanted = decoder.sink_->declare(event.type);
   return index;
 }
 
@@ -295,9 +300,19 @@ void RecordStream::finish_round() {
   if (decoder_->orderer_) decoder_->orderer_->finish_round();
 }
 
+void RecordStream::deliver_until(std::uint64_t time_ns) {
+  if (decoder_->orderer_) decoder_->orderer_->deliver(time_ns);
+}
+
+std::uint64_t RecordStream::last_time() const {
+  return decoder_->orderer_ ? decoder_->orderer_->last_time() : 0;
+}
+
 void RecordStream::flush() {
   if (decoder_->orderer_) decoder_->orderer_->flush();
 }
+
+std::size_t RecordStream::events() const { return decoder_->events_.size(); }
 
 std::uint64_t RecordStream::samples(std::size_t event) const {
   return decoder_->events_.at(event)->samples;
@@ -321,6 +336,10 @@ void RecordStream::report_loss(TraceFacts& facts) const {
     } else {
       own.reset();
     }
+    if (!event->overwritten) continue;
+    own.reset();
+    facts.hides_loss = true;
+    add_unique(facts.diagnostics, kRingsOverwritten());
   }
   diagnose_if_any(decoder.lost_in_rings(), kRecordedRingOverflow, facts);
   diagnose_if_any(decoder.lost_in_hardware_, kSamplesDropped, facts);
@@ -332,6 +351,12 @@ void RecordStream::report_flaws(TraceFacts& facts) const {
   diagnose_if_any(decoder.samples_without_event_, kStraySamples, facts);
   diagnose_if_any(decoder.damaged_, kDamagedRecords, facts);
   diagnose_if_any(decoder.throttles_, kThrottled, facts);
+  facts.hides_times = std::ranges::any_of(decoder.events_, [](const auto& event) {
+    return event->samples > 0 && !event->layout.has_time();
+  });
+  Names members;
+  for (const auto& [index, event] : decoder.expander_.members()) members.push_back(event->name);
+  if (!members.empty()) facts.diagnostics.push_back(kMembersRead(members));
   const std::uint64_t late = decoder.orderer_ ? decoder.orderer_->late() : 0;
   if (late == 0) return;
   facts.diagnostics.push_back(decoder.orderer_->overflowed()

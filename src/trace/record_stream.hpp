@@ -44,16 +44,23 @@ class RecordStream {
   // longer be overtaken by earlier ones, so they are delivered.
   void finish_round();
 
+  // For a reader that has no rounds, but knows that nothing earlier than `time_ns` is to come.
+  void deliver_until(std::uint64_t time_ns);
+  // The time of the last record that was held back, or 0.
+  [[nodiscard]] std::uint64_t last_time() const;
+
   // Delivers everything that is held back. More may be pushed afterwards.
   void flush();
 
+  [[nodiscard]] std::size_t events() const;
   [[nodiscard]] std::uint64_t samples(std::size_t event) const;  // Pushed so far.
   [[nodiscard]] std::uint64_t lost() const;  // According to the records, each counted once.
 
   // Sets the total and each event's `lost`, and adds a diagnostic if anything was lost.
   void report_loss(TraceFacts& facts) const;
 
-  // Adds diagnostics for skipped records, throttling, and records delivered out of order.
+  // Adds diagnostics for skipped records, throttling, records delivered out of order, and members
+  // of a group that were only read. Sets `hides_times`.
   void report_flaws(TraceFacts& facts) const;
 
  private:

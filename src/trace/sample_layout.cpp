@@ -5,6 +5,12 @@
 #include "base/perf_abi.hpp"
 
 namespace forge_stat::trace {
+namespace {
+
+constexpr std::uint64_t kWord = sizeof(std::uint64_t);
+constexpr std::uint64_t kTimes = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+}  // namespace
 
 SampleLayout::SampleLayout(const perf_event_attr& attr)
     : read_format_(attr.read_format),
@@ -59,9 +65,23 @@ void SampleLayout::read_details(std::string_view body, Record& record,
   if (cursor.ok()) record.call_chain = storage;
 }
 
+void SampleLayout::read_counts(std::string_view body, std::vector<Count>& counts) const {
+  counts.clear();
+  if (!has_counts_ || (read_format_ & PERF_FORMAT_ID) == 0) return;
+  ByteCursor cursor(body.substr(sample_.size));
+  // The times come before a group's values, but between a lone value and its id.
+  const bool group = (read_format_ & PERF_FORMAT_GROUP) != 0;
+  const std::uint64_t first = cursor.u64();
+  cursor.array(std::popcount(read_format_ & kTimes), kWord);
+  for (std::uint64_t left = group ? first : 1; left > 0 && cursor.ok(); --left) {
+    const std::uint64_t value = group ? cursor.u64() : first;
+    counts.push_back({cursor.u64(), value});
+    if ((read_format_ & kFormatLost) != 0) cursor.u64();
+  }
+  if (!cursor.ok()) counts.clear();
+}
+
 [[gnu::always_inline]] inline void SampleLayout::skip_counts(ByteCursor& cursor) const {
-  constexpr std::uint64_t kWord = sizeof(std::uint64_t);
-  constexpr std::uint64_t kTimes = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   if (!has_counts_) return;
   const std::uint64_t members = (read_format_ & PERF_FORMAT_GROUP) != 0 ? cursor.u64() : 1;
   cursor.array(std::popcount(read_format_ & kTimes), kWord);

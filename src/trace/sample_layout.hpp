@@ -19,7 +19,14 @@ class SampleLayout {
  public:
   static constexpr std::uint32_t kAbsent = UINT32_MAX;
 
+  struct Count {
+    std::uint64_t id;
+    std::uint64_t value;
+  };
+
   explicit SampleLayout(const perf_event_attr& attr);
+
+  [[nodiscard]] bool has_time() const { return sample_.time != kAbsent; }
 
   // Where the event's id is: from the start of a sample's body, or from the end of a trailer.
   [[nodiscard]] std::uint32_t sample_id_offset() const { return sample_.id; }
@@ -43,6 +50,9 @@ class SampleLayout {
   // For a body that read_sample() accepted. The call chain is copied to `storage`, to align it.
   void read_details(std::string_view body, Record& record,
                     std::vector<std::uint64_t>& storage) const;
+
+  // The same for PERF_SAMPLE_READ. There are none if they are damaged or have no ids.
+  void read_counts(std::string_view body, std::vector<Count>& counts) const;
 
   // Sets the task, time and CPU from the trailer, and removes the trailer from the body.
   bool read_trailer(std::string_view& body, Record& record) const;

@@ -25,6 +25,8 @@ struct FuzzSink final : trace::Sink {
   }
   void take(const trace::Record& record) override {
     if (record.cpu < -1 || record.cpu > CpuSet::kMaxCpu) std::abort();
+    // Only a sink that needs order is told where an overwritten ring starts.
+    if (record.kind == trace::Record::Kind::lost) return;
     if (record.kind == trace::Record::Kind::sample) read_every_field(record);
     digest += record.time_ns + record.tid + std::hash<std::string_view>()(record.comm) +
               std::hash<std::string_view>()(record.payload);

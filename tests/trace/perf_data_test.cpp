@@ -206,7 +206,7 @@ TEST(Format, ReadsEachKindOfFieldAndNothingPastThePayload) {
 TEST(PerfData, FindsThePayloadInEveryFormAndSizeOfAttr) {
   constexpr std::uint64_t kMore = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
   const std::string records =
-      sample(1, 7, longs({2, 50, 5, 1, 6, 2, 1, 0xffff}) + bytes(4) + "data");
+      sample(1, 7, longs({2, 50, 5, 1, 0, 2, 1, 0xffff}) + bytes(4) + "data");
   const std::string packed = zstd_stream(records);
   const std::string straddling =
       record(81, packed.substr(0, 30)) +

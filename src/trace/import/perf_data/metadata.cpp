@@ -62,7 +62,12 @@ std::string default_event_name(const perf_event_attr& attr) {
 bool PerfMetadata::uses_feature(std::uint64_t feature) {
   return feature == PerfFeature::tracing_data || feature == PerfFeature::os_release ||
          feature == PerfFeature::cpu_count || feature == PerfFeature::cpu_description ||
-         feature == PerfFeature::event_descriptions || feature == PerfFeature::folder_form;
+         feature == PerfFeature::event_descriptions;
+}
+
+void PerfMetadata::check_tracing_data_size(std::uint64_t size) {
+  if (size > kMaxBytes)
+    throw Error(fmt::format("the tracing data is over {} MiB", kMaxBytes >> 20));
 }
 
 void PerfMetadata::add_event(std::string_view attr, std::string_view ids) {
@@ -92,11 +97,6 @@ void PerfMetadata::add_feature(std::uint64_t feature, std::string_view bytes) {
   }
   if (feature == PerfFeature::tracing_data) read_tracing_data(bytes);
   if (feature == PerfFeature::event_descriptions) read_event_descriptions(bytes);
-  if (feature == PerfFeature::folder_form) {
-    throw Error(
-        "`perf record --threads` keeps the samples in other files: record without it, or "
-        "analyze what `perf script` prints");
-  }
 }
 
 void PerfMetadata::update_event(std::string_view body) {

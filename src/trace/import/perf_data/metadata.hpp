@@ -20,6 +20,7 @@ class PerfMetadata {
   static constexpr std::uint64_t kMaxBytes = std::uint64_t{64} << 20;
 
   static bool uses_feature(std::uint64_t feature);
+  static void check_tracing_data_size(std::uint64_t size);
 
   // The attr may be longer or shorter than ours.
   void add_event(std::string_view attr, std::string_view ids);
@@ -27,6 +28,7 @@ class PerfMetadata {
   void update_event(std::string_view body);
 
   [[nodiscard]] bool has_pending_events() const { return !pending_.empty(); }
+  [[nodiscard]] bool has_formats() const { return !formats_.empty(); }
   void declare_events(RecordStream& stream);
 
   void report(TraceFacts& facts) const;

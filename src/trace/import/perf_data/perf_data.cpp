@@ -1,5 +1,6 @@
-// Reads perf.data, in its file form or its pipe form.
+// Reads perf.data, in its file form, its pipe form or its folder form.
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 #include "trace/byte_cursor.hpp"
 #include "trace/import/importer.hpp"
 #include "trace/import/perf_data/record_reader.hpp"
+#include "trace/import/perf_data/ring_files.hpp"
+#include "trace/import/perf_data/section_source.hpp"
 #include "trace/perf_format.hpp"
 
 namespace forge_stat::trace {
@@ -63,42 +66,12 @@ bool is_perf_pipe_form(std::string_view start) {
   }
 }
 
-// This avoids mmap, which raises SIGBUS if the file shrinks, as when it is recorded again.
-class PerfSectionSource final : public ByteSource {
- public:
-  PerfSectionSource(int fd, PerfSection section, Progress progress = {})
-      : fd_(fd),
-        offset_(section.offset),
-        end_(offset_ + section.size),
-        progress_(std::move(progress)) {}
-
-  std::size_t read(std::span<char> buffer) override {
-    constexpr std::uint64_t kProgressStep = std::uint64_t{4} << 20;
-    const std::size_t wanted = std::min<std::uint64_t>(buffer.size(), end_ - offset_);
-    const ssize_t got =
-        TEMP_FAILURE_RETRY(::pread(fd_, buffer.data(), wanted, static_cast<off_t>(offset_)));
-    if (got < 0) throw system_error("cannot read", errno);
-    if (progress_ && (offset_ + got) / kProgressStep != offset_ / kProgressStep)
-      progress_(offset_ + got, end_);
-    offset_ += got;
-    return got;
-  }
-
-  [[nodiscard]] bool finished() const { return offset_ == end_; }
-
- private:
-  int fd_;
-  std::uint64_t offset_;
-  std::uint64_t end_;
-  Progress progress_;
-};
-
 TraceFacts read_perf_pipe_form(ByteSource& source, Sink& sink) {
-  PerfMetadata metadata;
-  PerfRecordReader records(metadata, sink);
+  PerfContent content(sink);
+  PerfRecordReader records(content, kPerfPipeHeaderBytes);
   try {
-    const bool whole = records.read(source, kPerfPipeHeaderBytes);
-    TraceFacts facts = records.finish();
+    const bool whole = records.read(source);
+    TraceFacts facts = content.finish();
     if (!whole) {
       mark_perf_cut_short(facts, fmt::format("it ends in a record at offset {}", records.offset()));
     } else if (facts.events.empty()) {
@@ -113,28 +86,49 @@ TraceFacts read_perf_pipe_form(ByteSource& source, Sink& sink) {
 // The file form: a header, the attrs, the records, and then a table of features and their sections.
 class PerfFileReader {
  public:
-  explicit PerfFileReader(int fd) : fd_(fd) {
+  // `folder` is the one that the file is in, if the user named that.
+  PerfFileReader(int fd, Sink& sink, std::string folder = {})
+      : fd_(fd), folder_(std::move(folder)), content_(sink) {
     struct stat status{};
     if (::fstat(fd, &status) != 0) throw system_error("cannot read", errno);
     size_ = status.st_size;
   }
 
-  TraceFacts read(Sink& sink, const Progress& progress) {
-    PerfRecordReader records(metadata_, sink);
-    try {
-      read_header();
-      read_attrs();
-      find_end_of_records();
-      if (!records_truncated_) read_features();
-      offset_ = formats_offset_;
-      records.declare_events();
-    } catch (const Error& error) {
-      throw perf_error_at(offset_, error);
+  TraceFacts read(const Progress& progress) {
+    read_description();
+    read_records(progress);
+    if (has_feature(PerfFeature::folder_form)) {
+      const std::string how = read_ring_files(folder_, content_, progress);
+      if (truncation_.empty()) truncation_ = how;
     }
-    return read_records(records, progress);
+    TraceFacts facts = content_.finish();
+    if (!truncation_.empty()) mark_perf_cut_short(facts, truncation_);
+    return facts;
   }
 
  private:
+  [[nodiscard]] bool has_feature(std::size_t feature) const {
+    return ((header_.features[feature / 64] >> (feature % 64)) & 1) != 0;
+  }
+
+  void read_description() {
+    try {
+      read_header();
+      if (has_feature(PerfFeature::counts_only)) throw Error(std::string(kHoldsOnlyCounts));
+      if (has_feature(PerfFeature::folder_form) && folder_.empty()) {
+        throw Error("`perf record --threads` keeps the samples in other files: name their folder");
+      }
+      read_attrs();
+      find_end_of_records();
+      records_truncated_ ? read_spare_features() : read_features();
+      offset_ = formats_offset_;
+      // simpleperf has its formats among the records.
+      if (content_.metadata.has_formats()) content_.declare_events();
+    } catch (const Error& error) {
+      throw perf_error_at(offset_, error);
+    }
+  }
+
   std::string section(PerfSection extent, std::string_view what) {
     offset_ = extent.offset;
     if (extent.size > PerfMetadata::kMaxBytes) {
@@ -169,7 +163,7 @@ class PerfFileReader {
     formats_offset_ = header_.attrs.offset;
     for (ByteCursor cursor(attrs); !cursor.rest().empty();) {
       const std::string_view attr = cursor.bytes(header_.attr_size - sizeof(PerfSection));
-      metadata_.add_event(attr, section(cursor.read<PerfSection>(), "list of event ids"));
+      content_.metadata.add_event(attr, section(cursor.read<PerfSection>(), "list of event ids"));
     }
   }
 
@@ -179,12 +173,27 @@ class PerfFileReader {
       truncation_ = fmt::format("it ends after {} bytes, among its records", size_);
     } else if (data.size == 0 && !has_features_at(data.offset)) {
       truncation_ = "its recorder did not finish it";
+      unfinished_ = true;
     } else {
       return;
     }
     data.offset = std::min(data.offset, size_);
-    data.size = size_ - data.offset;
+    data.size = (unfinished_ ? end_of_written_pages(data.offset) : size_) - data.offset;
     records_truncated_ = true;
+  }
+
+  // --record claims room ahead, which reads as zeros. A signal can stop a write at the end of any
+  // page, and a record that runs from there into the zeros would look whole.
+  std::uint64_t end_of_written_pages(std::uint64_t start) {
+    constexpr std::uint64_t kPage = 4096;
+    std::uint64_t end = size_;
+    while (end > start) {
+      const std::uint64_t page = std::max(start, (end - 1) / kPage * kPage);
+      if (section({page, end - page}, "records").find_first_not_of('\0') != std::string::npos)
+        break;
+      end = page;
+    }
+    return end;
   }
 
   // Tells a table of features from records: a record's header, read as an offset, is far past the
@@ -199,7 +208,7 @@ class PerfFileReader {
   void read_features() {
     PerfSection entry{header_.data.offset + header_.data.size, sizeof(PerfSection)};
     for (std::size_t feature = 0; feature < header_.features.size() * 64; ++feature) {
-      if (((header_.features[feature / 64] >> (feature % 64)) & 1) == 0) continue;
+      if (!has_feature(feature)) continue;
       const PerfSection extent =
           entry.within(size_) ? load_bytes<PerfSection>(section(entry, "list of features").data())
                               : entry;
@@ -211,37 +220,50 @@ class PerfFileReader {
         truncation_ =
             "--record reached --max-trace-size or a full disk, and kept the start of the run";
       } else if (PerfMetadata::uses_feature(feature)) {
-        metadata_.add_feature(feature, section(extent, "feature"));
+        content_.metadata.add_feature(feature, section(extent, "feature"));
         if (feature == PerfFeature::tracing_data) formats_offset_ = extent.offset;
       }
     }
   }
 
-  TraceFacts read_records(PerfRecordReader& records, const Progress& progress) {
+  void read_spare_features() {
+    if (!header_.spare.within(size_) || header_.spare.size > PerfMetadata::kMaxBytes) return;
+    const std::string spare = section(header_.spare, "copy of the features");
+    ByteCursor cursor(spare);
+    if (cursor.bytes(kSpareFeaturesMagic.size()) != kSpareFeaturesMagic) return;
+    while (!cursor.rest().empty()) {
+      const std::uint64_t feature = cursor.u64();
+      content_.metadata.add_feature(feature, cursor.bytes(cursor.u64()));
+    }
+  }
+
+  void read_records(const Progress& progress) {
     PerfSectionSource source(fd_, header_.data, progress);
+    PerfRecordReader records(content_, header_.data.offset);
+    if (unfinished_) records.expect_unfinished();
     try {
-      const bool whole = records.read(source, header_.data.offset);
-      if (!source.finished()) {
+      const bool whole = records.read(source);
+      if (!source.finished() && !unfinished_) {
         truncation_ = "it shrank while it was being read";
       } else if (!whole && !records_truncated_) {
         throw Error("a record runs past the end of the records");
       }
-      TraceFacts facts = records.finish();
-      if (!truncation_.empty()) mark_perf_cut_short(facts, truncation_);
-      return facts;
+      content_.declare_events();
     } catch (const Error& error) {
       throw perf_error_at(records.offset(), error);
     }
   }
 
   int fd_;
+  std::string folder_;
   std::uint64_t size_ = 0;
   std::uint64_t offset_ = 0;  // Of what is being read, for errors.
   std::uint64_t formats_offset_ = 0;
   PerfFileHeader header_{};
-  PerfMetadata metadata_;
+  PerfContent content_;
   std::string truncation_;  // How it was cut short, if it was.
   bool records_truncated_ = false;
+  bool unfinished_ = false;
 };
 
 Fd copy_to_temporary_file(std::string bytes, ByteSource& source) {
@@ -257,18 +279,34 @@ Fd copy_to_temporary_file(std::string bytes, ByteSource& source) {
   return file;
 }
 
+// Both --threads and --kcore make a folder, whose file `data` is in the file form.
+Fd open_in_perf_folder(const std::string& folder) {
+  Fd file(::open((folder + "/data").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (!file && errno != ENOENT) throw system_error("cannot open its file 'data'", errno);
+  return file;
+}
+
 bool is_perf_data(const ImportInput& input) {
+  if (!input.folder.empty()) {
+    const Fd file = open_in_perf_folder(input.folder);
+    std::string magic(kPerfMagic.size(), '\0');
+    return file && ::pread(file.get(), magic.data(), magic.size(), 0) > 0 && magic == kPerfMagic;
+  }
   const std::string_view magic = input.stream.start().substr(0, kPerfMagic.size());
   return magic == kPerfMagic || magic == "2ELIFREP" || magic == "PERFFILE" || magic == "ELIFFREP";
 }
 
 TraceFacts read_perf_data(const ImportInput& input, Sink& sink) {
+  if (!input.folder.empty()) {
+    return PerfFileReader(open_in_perf_folder(input.folder).get(), sink, input.folder)
+        .read(input.progress);
+  }
   std::string start = input.stream.read_up_to(kPerfPipeHeaderBytes);
   if (is_perf_pipe_form(start)) return read_perf_pipe_form(input.stream, sink);
-  if (input.file >= 0) return PerfFileReader(input.file).read(sink, input.progress);
+  if (input.file >= 0) return PerfFileReader(input.file, sink).read(input.progress);
   // The file form keeps its formats at the end, so it cannot be read as a stream.
-  return PerfFileReader(copy_to_temporary_file(std::move(start), input.stream).get())
-      .read(sink, {});
+  return PerfFileReader(copy_to_temporary_file(std::move(start), input.stream).get(), sink)
+      .read({});
 }
 
 }  // namespace

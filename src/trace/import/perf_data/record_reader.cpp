@@ -1,5 +1,6 @@
 #include "trace/import/perf_data/record_reader.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -11,8 +12,10 @@
 namespace forge_stat::trace {
 namespace {
 
-constexpr Code<std::uint64_t> kUnknownRecords{"unknown_records", Severity::note,
-                                              "records of an unknown type, skipped: {}"};
+bool starts_with_impossible_record(std::string_view bytes) {
+  return bytes.size() >= sizeof(perf_event_header) &&
+         load_bytes<perf_event_header>(bytes.data()).size < sizeof(perf_event_header);
+}
 
 // Empty if `bytes` does not hold the whole record.
 std::string_view first_perf_record(std::string_view bytes) {
@@ -24,12 +27,6 @@ std::string_view first_perf_record(std::string_view bytes) {
   return header.size <= bytes.size() ? bytes.substr(0, header.size) : std::string_view();
 }
 
-// In a pipe these can come before the events' names, so they must not get the events declared.
-bool is_code_mapping_record(std::uint32_t type) {
-  return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_KSYMBOL ||
-         type == PERF_RECORD_BPF_EVENT;
-}
-
 }  // namespace
 
 std::span<char> PerfRecordReader::Buffer::room() {
@@ -39,8 +36,9 @@ std::span<char> PerfRecordReader::Buffer::room() {
   return {data_.get() + end_, kBytes - end_};
 }
 
-bool PerfRecordReader::refill(ByteSource& source) {
-  const std::size_t size = source.read(input_.room());
+bool PerfRecordReader::refill(ByteSource& source, std::size_t most) {
+  const std::span<char> room = input_.room();
+  const std::size_t size = source.read(room.first(std::min(room.size(), most)));
   input_.grow(size);
   return size > 0;
 }
@@ -50,17 +48,21 @@ void PerfRecordReader::advance(std::size_t size) {
   offset_ += size;
 }
 
-bool PerfRecordReader::read(ByteSource& source, std::uint64_t offset) {
-  offset_ = offset;
+bool PerfRecordReader::step(ByteSource& source, std::size_t most) {
+  if (!refill(source, most)) return false;
   while (true) {
-    if (!metadata_.has_pending_events()) advance(stream_.push(input_.bytes()));
+    advance(content_.take_many(input_.bytes()));
+    if (unfinished_ && starts_with_impossible_record(input_.bytes())) return false;
     const std::string_view record = first_perf_record(input_.bytes());
-    if (!record.empty()) {
-      if (!take_record(record, source)) return false;
-    } else if (!refill(source)) {
-      return input_.bytes().empty() && decompressed_.bytes().empty();
-    }
+    if (record.empty()) return true;
+    lacks_trailing_data_ = !take_record(record, source);
+    if (lacks_trailing_data_) return false;
   }
+}
+
+bool PerfRecordReader::read(ByteSource& source) {
+  while (step(source)) continue;
+  return ended_between_records();
 }
 
 bool PerfRecordReader::take_record(std::string_view record, ByteSource& source) {
@@ -68,18 +70,18 @@ bool PerfRecordReader::take_record(std::string_view record, ByteSource& source) 
   ByteCursor body(record.substr(sizeof(perf_event_header)));
   if (type == ToolRecord::aux_trace) {
     const std::uint64_t size = body.u64();
+    content_.aux_bytes += size;
     advance(record.size());
     return read_trailing_data(size, source, nullptr);
   }
-  if (type == ToolRecord::tracing_data) {
+  // perf puts the tracing data after its record, and simpleperf inside it.
+  if (type == ToolRecord::tracing_data && body.rest().size() <= sizeof(std::uint64_t)) {
     const std::uint32_t size = body.u32();
-    if (size > PerfMetadata::kMaxBytes) {
-      throw Error(fmt::format("the tracing data is over {} MiB", PerfMetadata::kMaxBytes >> 20));
-    }
+    PerfMetadata::check_tracing_data_size(size);
     advance(record.size());
     std::string bytes;
     if (!read_trailing_data(size, source, &bytes)) return false;
-    metadata_.add_feature(PerfFeature::tracing_data, bytes);
+    content_.metadata.add_feature(PerfFeature::tracing_data, bytes);
     return true;
   }
   if (type == ToolRecord::compressed || type == ToolRecord::compressed2) {
@@ -88,7 +90,7 @@ bool PerfRecordReader::take_record(std::string_view record, ByteSource& source) 
     if (!body.ok()) throw Error("a compressed record is shorter than it says");
     decompress(chunk);
   } else {
-    take_simple_record(type, record);
+    content_.take(record);
   }
   advance(record.size());
   return true;
@@ -105,33 +107,6 @@ bool PerfRecordReader::read_trailing_data(std::uint64_t size, ByteSource& source
     size -= piece.size();
   }
   return true;
-}
-
-void PerfRecordReader::take_simple_record(std::uint32_t type, std::string_view record) {
-  ByteCursor body(record.substr(sizeof(perf_event_header)));
-  if (type < ToolRecord::first) {
-    if (is_code_mapping_record(type)) return;
-    declare_events();
-    stream_.push(record);
-  } else if (type == ToolRecord::finished_round) {
-    stream_.finish_round();
-  } else if (type == ToolRecord::attr) {
-    ByteCursor start = body;
-    start.u32();
-    const std::uint32_t size = start.u32();
-    const std::string_view attr = body.bytes(size != 0 ? size : PERF_ATTR_SIZE_VER0);
-    metadata_.add_event(attr, body.rest());
-  } else if (type == ToolRecord::event_update) {
-    metadata_.update_event(body.rest());
-  } else if (type == ToolRecord::feature) {
-    const std::uint64_t feature = body.u64();
-    // A pipe has no folder, and brings its tracing data in a record of its own.
-    if (feature != PerfFeature::folder_form && feature != PerfFeature::tracing_data) {
-      metadata_.add_feature(feature, body.rest());
-    }
-  } else if (type > ToolRecord::last_known) {
-    ++unknown_;
-  }
 }
 
 void PerfRecordReader::decompress(std::string_view compressed) {
@@ -154,7 +129,7 @@ void PerfRecordReader::decompress(std::string_view compressed) {
 
 void PerfRecordReader::take_decompressed() {
   while (true) {
-    if (!metadata_.has_pending_events()) decompressed_.drop(stream_.push(decompressed_.bytes()));
+    decompressed_.drop(content_.take_many(decompressed_.bytes()));
     const std::string_view record = first_perf_record(decompressed_.bytes());
     if (record.empty()) return;
     const auto type = load_bytes<std::uint32_t>(record.data());
@@ -162,20 +137,9 @@ void PerfRecordReader::take_decompressed() {
         type == ToolRecord::tracing_data || type == ToolRecord::aux_trace) {
       throw Error(fmt::format("a compressed record cannot hold one of type {}", type));
     }
-    take_simple_record(type, record);
+    content_.take(record);
     decompressed_.drop(record.size());
   }
-}
-
-TraceFacts PerfRecordReader::finish() {
-  declare_events();
-  stream_.flush();
-  TraceFacts facts;
-  stream_.report_loss(facts);
-  stream_.report_flaws(facts);
-  metadata_.report(facts);
-  if (unknown_ > 0) facts.diagnostics.push_back(kUnknownRecords(unknown_));
-  return facts;
 }
 
 }  // namespace forge_stat::trace

@@ -6,27 +6,32 @@
 #include <string_view>
 
 #include "trace/byte_source.hpp"
-#include "trace/import/perf_data/metadata.hpp"
+#include "trace/import/perf_data/content.hpp"
 #include "trace/import/perf_data/module/zstd.hpp"
-#include "trace/record_stream.hpp"
 
 namespace forge_stat::trace {
 
-// Reads the records of a perf.data in either form. It passes the kernel's records to a
-// RecordStream, and handles perf's own. After an Error, offset() tells where it happened.
+// Splits one file of a perf.data into records, and decompresses them. After an Error, offset()
+// tells where it happened.
 class PerfRecordReader {
  public:
-  PerfRecordReader(PerfMetadata& metadata, Sink& sink) : metadata_(metadata), stream_(sink) {}
+  // `offset` is where the records start in the file.
+  explicit PerfRecordReader(PerfContent& content, std::uint64_t offset = 0)
+      : content_(content), offset_(offset) {}
 
-  void declare_events() { metadata_.declare_events(stream_); }
+  // A recorder that is killed may leave zeros, or the start of its features, after its records.
+  void expect_unfinished() { unfinished_ = true; }
 
-  // Reads all of `source`, which starts at `offset` in the file. False if it ends inside a record.
-  bool read(ByteSource& source, std::uint64_t offset);
+  // Reads up to `most` bytes, and takes the records that are now whole. False at the end.
+  bool step(ByteSource& source, std::size_t most = SIZE_MAX);
 
+  // Reads all of `source`. False if it ends inside a record.
+  bool read(ByteSource& source);
+
+  [[nodiscard]] bool ended_between_records() const {
+    return !lacks_trailing_data_ && input_.bytes().empty() && decompressed_.bytes().empty();
+  }
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
-
-  // Delivers the records that were held back for ordering.
-  TraceFacts finish();
 
  private:
   // Has room for the longest record and more, yet stays in the processor's cache.
@@ -44,22 +49,21 @@ class PerfRecordReader {
     std::size_t end_ = 0;
   };
 
-  bool refill(ByteSource& source);
+  bool refill(ByteSource& source, std::size_t most = SIZE_MAX);
   void advance(std::size_t size);
   bool take_record(std::string_view record, ByteSource& source);
   bool read_trailing_data(std::uint64_t size, ByteSource& source, std::string* kept);
-  void take_simple_record(std::uint32_t type, std::string_view record);
   void decompress(std::string_view compressed);
   void take_decompressed();
 
-  PerfMetadata& metadata_;
-  RecordStream stream_;
+  PerfContent& content_;
   Buffer input_;
-  std::uint64_t offset_ = 0;
+  std::uint64_t offset_;
+  bool unfinished_ = false;
+  bool lacks_trailing_data_ = false;
   // `perf record -z` spreads one zstd stream over all its compressed records.
   std::unique_ptr<ZstdModule::Stream, decltype(ZstdModule::destroy)> zstd_{nullptr, nullptr};
   Buffer decompressed_;  // A record may straddle two compressed ones.
-  std::uint64_t unknown_ = 0;
 };
 
 }  // namespace forge_stat::trace
