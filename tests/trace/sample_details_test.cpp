@@ -41,13 +41,12 @@ void read_bytes(std::string_view bytes, Sink& sink) {
   read_trace(source, sink);
 }
 
-constexpr std::uint64_t kAllDetails = PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ |
-                                      PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
+constexpr std::uint64_t kAllDetails =
+    PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
 
 std::string full_sample(std::uint64_t time, std::uint64_t ip, std::uint64_t period,
                         const std::string& chain) {
-  const std::string counts = longs({1, 50, 5, 1});
-  return record(PERF_RECORD_SAMPLE, longs({1, ip, halves(10, 11), time, 1, period}) + counts +
+  return record(PERF_RECORD_SAMPLE, longs({1, ip, halves(10, 11), time, 1, period}) +
                                         longs({chain.size() / 8}) + chain + bytes(4) + "data");
 }
 
@@ -71,6 +70,14 @@ TEST(SampleDetails, ComeFromPerfDataInEitherOrderAndTellZeroFromAbsent) {
   uninterested.details = false;
   read_bytes(file, uninterested);
   EXPECT_THAT(uninterested.samples, ElementsAre("- - - ", "- - - data", "- - - data"));
+}
+
+TEST(SampleDetails, HaveTheCallChainThatFollowsTheCounts) {
+  DetailKeeper keeper;
+  read_bytes(pipe_form({attr(0, 128, PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)},
+                       sample(1, 1, longs({1, 50, 5, 1}) + longs({1, 0xabc}))),
+             keeper);
+  EXPECT_THAT(keeper.samples, ElementsAre("- 5 [abc;] "));
 }
 
 TEST(SampleDetails, LackACallChainThatRunsPastItsRecord) {
@@ -104,6 +111,11 @@ TEST(SampleDetails, HaveThePeriodThatTextPrints) {
   read_bytes("a 7 1.0: 2500 cycles: 4010 main (/a)\na 7 2.0: 0 cycles:\na 7 3.0: x:tick:\n",
              keeper);
   EXPECT_THAT(keeper.samples, ElementsAre("- 2500 - ", "- 0 - ", "- - - "));
+  DetailKeeper untimed;
+  read_bytes(
+      "a  7777       2500 cycles:\n        30 cycles:\na 777777 cycles:\n7 [001] 9 x:tick:\n",
+      untimed);
+  EXPECT_THAT(untimed.samples, ElementsAre("- 2500 - ", "- 30 - ", "- - - ", "- 9 - "));
 }
 
 }  // namespace

@@ -157,6 +157,23 @@ TEST(Text, ReadsEachFormOfLine) {
       {"a 7 2.000003: 2500 cycles:ppp: 4010 main (/a)", "a|-1/7|-1|2000003000|cycles:ppp (pmu)"},
       {"a 7 2.000003: 1 cpu/event=1/u: \n\t4010 f (/a)\nffffffff81000000 g\n",
        "a|-1/7|-1|2000003000|cpu/event=1/u (pmu)"},
+      {"a 7 [001] K     2.000003: x:tick:", "a|-1/7|1|2000003000|x:tick"},
+      {"a 7 U 2025-01-31 23:59:59.000001 2.000003: x:tick:", "a|-1/7|-1|2000003000|x:tick"},
+      {"a b 2.000003: x:tick:", "a b|-1/-1|-1|2000003000|x:tick"},
+      {"       a  7777   1 2.000003: x:tick:", "a|-1/7777|1|2000003000|x:tick"},
+      {"  a 12345     7 2.000003: x:tick:", "a 12345|-1/7|-1|2000003000|x:tick"},
+      {"VM:   12 VCPU:001 a 7 2.000003: x:tick:", "a|-1/7|-1|2000003000|x:tick"},
+      {"a 7 18446744069.414584: 5 offcpu-time:", "a|-1/7|-1|0|offcpu-time (pmu)"},
+      {"cycles:", "|-1/-1|-1|0|cycles (pmu)"},
+      {"dd     7     250000 mine:  1139 main (/a)", "dd|-1/7|-1|0|mine (pmu)"},
+      {"Worker 2  7777 x:tick: a=1 cache: 2", "Worker 2|-1/7777|-1|0|x:tick"},
+      {"a:b: 6/7 [001] K 2025-01-31 23:59:59.000001 x:tick:", "a:b:|6/7|1|0|x:tick"},
+      {"a 7 PERF_RECORD_COMM exec: a:6/7", "a|6/7|-1|0|comm exec"},
+      {"a 7 1.0: 9 cs: \n\t            1139 a:b: (/a)\n  my file.c:3\n  a.so[11f] (inlined)\n"
+       "|3      7 x:y: goto z;\n ABI:2    AX:0x1  ilen: 2 insn: 74 03\n               0 4K\n"
+       " 0x1/0x2/P/-/-/0\n\tmain+4:\n      BPF output: 0000: 00\n                  0008: 00\n"
+       "a 7 1.0: \tmetric:    0.5 insn per cycle",
+       "a|-1/7|-1|1000000000|cs (pmu)"},
       {"0/0 [000] 0.000000: PERF_RECORD_COMM: a:1/2:6/7", "a:1/2|6/7|0|0|comm"},
       {"a 7 1.000000: PERF_RECORD_COMM exec: a:6/7", "a|6/7|-1|1000000000|comm exec"},
       {"0/0 [000] 0.000000: PERF_RECORD_FORK(6:7):(4:5)", "|6/7|0|0|fork 4/5"},
@@ -192,6 +209,8 @@ TEST(Text, GivesFieldsTheNamesOfTheFormatFiles) {
        "comm='a' pid=2 prio=3 group_dead=1"},
       {"x:tick: comm=12 what=a b, cpu=010 t=5 [ns] at=0xff n=-2 [action=RCU]",
        "comm='12' what='a b' cpu=10 t=5 at=0xff n=-2 action='RCU'"},
+      {"x:tick: n=1 what=a b     7f5fa3a0f4f7 main (/a)", "n=1 what='a b'"},
+      {"x:tick: [action=RCU] ffffffff823e9b3e", "action='RCU'"},
       {"syscalls:sys_enter_read: fd: 0x00000003, buf: 0x7ffc00000010, count: 0x00000340",
        "fd=3 buf=0x7ffc00000010 count=832"},
       {"syscalls:sys_exit_read: 0xfffffffffffffffe", "ret=-2"},
@@ -246,9 +265,9 @@ TEST(Text, IsTheSameAfterWindowsAnEditorOrACompressor) {
 }
 
 TEST(Text, TurnsUtf16NamesIntoUtf8) {
-  const std::u16string text = u"\ufeff\u00e9\u20ac\U0001f600 7 0.0: x:tick:\n";
+  const std::u16string text = u"\ufeff\u00e9\u20ac\U0001f600 7 1.0: x:tick:\n";
   EXPECT_EQ(from_bytes({reinterpret_cast<const char*>(text.data()), text.size() * 2})->records,
-            Lines{"\u00e9\u20ac\U0001f600|-1/7|-1|0|x:tick"});
+            Lines{"\u00e9\u20ac\U0001f600|-1/7|-1|1000000000|x:tick"});
 }
 
 TEST(Text, ReportsTheMachineAndTheLoss) {
@@ -278,6 +297,25 @@ TEST(Text, SaysWhatItCannotShowAndWhenTimeGoesBack) {
       from_bytes(fmt::format("{0}{1}{0}{1}", kSwitch, kWaking))->facts.diagnostics.at(0);
   EXPECT_TRUE(joined.is_warning());
   EXPECT_TRUE(joined.message().starts_with("samples out of time order: 1, the first on line 3."));
+}
+
+TEST(Text, KeepsRelativeTimesAndDisownsGapsBetweenSamples) {
+  const auto with_times = [](const Lines& times) {
+    std::string text;
+    for (const std::string& time : times) text += "7 " + time + ": x:tick:\n";
+    return from_bytes(text);
+  };
+  const auto relative = with_times({"0.0", "0.5"});
+  EXPECT_EQ(relative->records, (Lines{"|-1/7|-1|1|x:tick", "|-1/7|-1|500000001|x:tick"}));
+  EXPECT_FALSE(relative->facts.hides_times);
+  for (const Lines& gaps :
+       {Lines{"0.0", "1.0", "1.0", "0.5"}, Lines{"0.3", "0.2", "0.4", "0.1", "0.3", "0.2"}}) {
+    const TraceFacts facts = with_times(gaps)->facts;
+    EXPECT_TRUE(facts.hides_times);
+    EXPECT_EQ(facts.diagnostics.at(0).code, "text_times_unusable");
+  }
+  EXPECT_FALSE(with_times({"3.0", "4.0", "1.0", "2.0"})->facts.hides_times);
+  EXPECT_TRUE(from_bytes("7 x:tick:\n")->facts.hides_times);
 }
 
 TEST(Text, LeavesOutALastLineThatWasCutAnywhere) {
@@ -341,11 +379,16 @@ TEST(Recordings, NameTheFileThePlaceAndTheCauseOfAnError) {
       {"", "it is empty"},
       {"\n# note\n", "it holds no records"},
       {"hello\n", "line 1: this is not perf.data"},
+      {"name: a\n", "line 1: this is not perf.data"},
+      {"12:30: see http://a/b: now\n", "line 1: this is not perf.data"},
+      {"a 7 [001] 1.0: fd: 0x3, buf: 0x0\n", "line 1: this is not perf.data"},
+      {"sh-1 [000] .... 1.0: sched_switch: a=1\n", "line 1: this is not perf.data"},
       {std::string(600, '\0'), "line 1: this is not perf.data"},
       {good + "\n142 [000] oops\n", "line 3: not a line of perf script text: '142 [000] oops'"},
-      {good + "a 7 [001] K 1.0: x:tick:\n", "line 2: not a line"},
+      {good + "a 7 [001] d..3 1.0: x:tick:\n", "line 2: not a line"},
       {good + "a 7 99999999999.0: x:tick:\n", "line 2: not a line"},
       {good + "a 7 1.0: sched:sched_waking: comm=a\n", "line 2: 'sched:sched_waking' lacks"},
+      {"7 1.0: x:tick:\nx:tick:\n", "line 2: 'x:tick' lacks the time"},
       {"a 7 [65536] 1.0: x:tick:\n", "line 1: CPU 65536"},
       {"a 7 1.0: PERF_RECORD_FORK(1:\n", "line 1: a malformed"},
       {good + std::string(LineReader::kMaxLineBytes + 1, 'x'), "line 2: longer than"},

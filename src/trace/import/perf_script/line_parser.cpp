@@ -9,6 +9,8 @@
 namespace forge_stat::trace {
 namespace {
 
+constexpr std::size_t kMaxColumnsBytes = 256;
+
 std::string_view take_last_digits(std::string_view& text) {
   std::size_t start = text.size();
   while (start > 0 && scan::is_digit(text[start - 1])) --start;
@@ -78,11 +80,85 @@ bool take_task_column(std::string_view& text, ScriptLine& line) {
   return true;
 }
 
+std::string_view last_word(std::string_view text) {
+  std::size_t start = text.size();
+  while (start > 0 && !scan::is_blank(text[start - 1])) --start;
+  return text.substr(start);
+}
+
+std::string_view without_last_word(std::string_view text) {
+  text.remove_suffix(last_word(text).size());
+  return scan::drop_last_blanks(text);
+}
+
+// perf pads each number to a width, which is all that tells some columns apart. This counts the
+// blanks before the last word too.
+std::size_t last_column_width(std::string_view text) {
+  return text.size() - without_last_word(text).size();
+}
+
+// "2025-01-31 23:59:59.000001". It is in local time, which can jump, so it is not used.
+bool take_time_of_day(std::string_view& text) {
+  const std::string_view time = last_word(text);
+  if (time.size() < 10 || time[2] != ':' || time[5] != ':' || time[8] != '.') return false;
+  const std::string_view rest = without_last_word(text);
+  const std::string_view date = last_word(rest);
+  if (date.size() != 10 || date[4] != '-' || date[7] != '-') return false;
+  text = without_last_word(rest);
+  return true;
+}
+
+// A few letters, such as K for kernel mode or Sp for a preemption.
+bool take_misc_column(std::string_view& text) {
+  const std::string_view word = last_word(text);
+  if (word.empty() || word.size() > 3 || word.front() == 'p' ||
+      word.find_first_not_of("KUHGgMESp") != std::string_view::npos) {
+    return false;
+  }
+  text = without_last_word(text);
+  return true;
+}
+
+// With -L the CPU has no brackets. It is narrower than a thread's id, which is before it.
+bool take_bare_cpu_column(std::string_view& text, ScriptLine& line) {
+  constexpr std::size_t kCpuWidth = 4;
+  constexpr std::size_t kLeastTaskWidth = 6;
+  std::string_view digits = last_word(text);
+  const std::string_view rest = without_last_word(text);
+  std::string_view before_task = rest;
+  ScriptLine task;
+  if (digits.size() >= kCpuWidth || !take_task_column(before_task, task)) return false;
+  const bool padded = last_column_width(text) == kCpuWidth &&
+                      (before_task.empty() || last_column_width(rest) >= kLeastTaskWidth);
+  std::uint16_t cpu = 0;
+  if (!(padded || task.pid >= 0) || !scan::take_number(digits, cpu) || !digits.empty())
+    return false;
+  line.cpu = cpu;
+  text = rest;
+  return true;
+}
+
+// -F +machine_pid,+vcpu puts these first, for the samples of a guest.
+void drop_guest_columns(std::string_view& comm) {
+  for (const std::string_view label : {"VM:", "VCPU:"}) {
+    std::string_view rest = comm;
+    std::int32_t number = 0;
+    if (!scan::take(rest, label)) continue;
+    rest = scan::skip_blanks(rest);
+    if (scan::take_number(rest, number)) comm = scan::skip_blanks(rest);
+  }
+}
+
 // Parses from right to left, because the task's name on the left can contain anything.
-bool parse_columns_to_time(std::string_view text, ScriptLine& line) {
-  if (!take_last_time(text, line.time_ns)) return false;
-  const bool has_cpu = take_cpu_column(text, line);
+bool parse_task_columns(std::string_view text, ScriptLine& line) {
+  bool has_cpu = take_cpu_column(text, line);
+  if (!has_cpu) {
+    take_time_of_day(text);
+    take_misc_column(text);
+    has_cpu = take_cpu_column(text, line) || take_bare_cpu_column(text, line);
+  }
   const bool has_task = take_task_column(text, line);
+  if (text.starts_with('V')) drop_guest_columns(text);
   line.comm = text;
   // For a task whose name it does not know, perf prints ":TID".
   std::int32_t tid = 0;
@@ -90,7 +166,48 @@ bool parse_columns_to_time(std::string_view text, ScriptLine& line) {
     line.comm = {};
   }
   // Without this check, an unknown column and all before it would be taken for the task's name.
-  return has_cpu || has_task || line.comm.empty();
+  return has_cpu || has_task ||
+         (line.comm.size() <= kMaxCommBytes && line.comm.find("] ") == std::string_view::npos &&
+          !line.comm.ends_with(']'));
+}
+
+bool parse_columns_to_time(std::string_view text, ScriptLine& line) {
+  return take_last_time(text, line.time_ns.emplace()) && parse_task_columns(text, line);
+}
+
+// With no time between them, a number before the event is a period or a thread's id. `text` starts
+// where the line does.
+void take_untimed_period(std::string_view& text, ScriptLine& line) {
+  constexpr std::size_t kPeriodWidth = 10;
+  std::string_view digits = last_word(text);
+  std::uint64_t period = 0;
+  if (!scan::take_number(digits, period) || !digits.empty()) return;
+  const std::string_view rest = without_last_word(text);
+  std::string_view scratch = scan::skip_blanks(text);
+  ScriptLine other;
+  const bool wide = last_column_width(text) >= kPeriodWidth;
+  if (!wide && take_bare_cpu_column(scratch, other)) return;
+  scratch = rest;
+  const bool follows_task = take_time_of_day(scratch) || take_cpu_column(scratch, other) ||
+                            (take_task_column(scratch, other) && other.pid >= 0);
+  if (!wide && !follows_task) return;
+  line.period = period;
+  text = rest;
+}
+
+bool looks_like_perf(const ScriptLine& line) {
+  static constexpr auto kCommonParts =
+      std::to_array<std::string_view>({"cycles", "clock", "faults", "instructions", "branch",
+                                       "cache", "switches", "migrations", "-load", "-store"});
+  const std::string_view name = line.event;
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (name.empty() || name == "IPC" || name == "ilen" || name == "insn") return false;
+  if (line.cpu >= 0 || line.pid >= 0 || line.period || name == "metric") return true;
+  if (is_tracepoint_name(name)) return !scan::is_digit(name[name.find(':') + 1]) && !has("/");
+  const std::string_view stem = name.substr(0, name.find(':'));
+  if (name.front() != '/' && !has("//") && std::ranges::count(name, '/') == 2) return true;
+  return stem == "cs" || stem == "mem" || std::ranges::any_of(kCommonParts, has) ||
+         (line.tid >= 0 && (has(".") || has("_")));
 }
 
 bool parse_columns_after_time(std::string_view text, ScriptLine& line) {
@@ -110,7 +227,10 @@ bool parse_columns_after_time(std::string_view text, ScriptLine& line) {
   line.payload = scan::skip_blanks(text.substr(name.size()));
   if (!take_last_char(name, ':')) return false;
   line.event = name;
-  return !name.empty();
+  // With -F -event, a system call's first argument stands here.
+  const bool argument = !line.period && line.payload.starts_with("0x") &&
+                        name.find_first_of(":/") == std::string_view::npos;
+  return !name.empty() && !argument;
 }
 
 // "(PID:TID):(PARENT_PID:PARENT_TID)"
@@ -150,7 +270,6 @@ bool parse_lost_line(std::string_view text, std::uint64_t& lost) {
 
 // Flattened so that its speed does not depend on which files it is compiled together with.
 [[gnu::flatten]] std::optional<ScriptLine> parse_script_line(std::string_view line) {
-  constexpr std::size_t kMaxColumnsBytes = 256;
   line = scan::skip_blanks(line);
   const std::string_view columns = line.substr(0, kMaxColumnsBytes);
   std::optional<ScriptLine> found;
@@ -164,6 +283,37 @@ bool parse_lost_line(std::string_view text, std::uint64_t& lost) {
     if (!found || candidate.comm.size() <= kMaxCommBytes) found = candidate;
     // What looks like a time this early in the line may be part of the task's name.
     if (colon >= kMaxCommBytes) break;
+  }
+  return found;
+}
+
+std::optional<ScriptLine> parse_untimed_line(std::string_view line) {
+  constexpr std::size_t kLongestName = 4 * kMaxCommBytes;  // Re-encoding can lengthen one.
+  std::optional<ScriptLine> found;
+  for (std::string_view rest = scan::skip_blanks(line);
+       !rest.empty() && line.size() - rest.size() < kMaxColumnsBytes;) {
+    std::string_view columns = scan::drop_last_blanks(line.substr(0, line.size() - rest.size()));
+    std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
+    ScriptLine candidate{.payload = rest};
+    const bool sideband = scan::take(candidate.payload, "PERF_RECORD_");
+    rest = scan::skip_blanks(rest.substr(word.size()));
+    if (!sideband) {
+      if (!take_last_char(word, ':')) continue;
+      // What follows a time is not for this function to rescue.
+      if (!word.empty() && word.find_first_not_of("0123456789.") == std::string_view::npos) break;
+      candidate.event = word;
+      candidate.payload = rest;
+      take_untimed_period(columns, candidate);
+    }
+    if (!parse_task_columns(scan::skip_blanks(columns), candidate) ||
+        candidate.comm.size() > kLongestName || !(sideband || looks_like_perf(candidate))) {
+      continue;
+    }
+    // What looked like an event earlier in the line may have been part of the task's name.
+    const bool has_ids = candidate.tid >= 0 || candidate.cpu >= 0;
+    if (!found || (has_ids && candidate.comm.size() <= kMaxCommBytes)) found = candidate;
+    if (has_ids || scan::skip_blanks(columns).size() >= kMaxCommBytes) break;
+    if (!rest.empty() && is_tracepoint_name(word) && !scan::is_digit(rest.front())) break;
   }
   return found;
 }
@@ -188,42 +338,6 @@ SidebandStatus parse_sideband_line(std::string_view text, Record& record, std::u
     return SidebandStatus::ignored;
   }
   return whole ? SidebandStatus::parsed : SidebandStatus::malformed;
-}
-
-bool is_call_chain_line(std::string_view line) {
-  constexpr std::size_t kLongerThanAnyPid = 8;
-  const std::string_view text = scan::skip_blanks(line);
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789abcdef"), text.size());
-  if (digits == 0 || (digits < text.size() && !scan::is_blank(text[digits]))) return false;
-  return line.starts_with('\t') || line.ends_with(')') || digits >= kLongerThanAnyPid;
-}
-
-bool is_perf_message(std::string_view line) {
-  static constexpr auto kPhrases = std::to_array<std::string_view>({
-      "Warning:",
-      "WARNING:",
-      "[ perf record:",
-      " events and lost ",
-      " samples and lost ",
-      "Check IO/CPU overload",
-      " out of order events",
-      "No kallsyms or vmlinux",
-      "Failed to open ",
-      "continuing without symbols",
-      "no symbols found in ",
-      "Kernel address maps",
-      "kptr_restrict",
-      "As no suitable kallsyms",
-      "can't be resolved",
-      " unknown events!",
-      "Is this an older tool",
-      "If that is not the case",
-      " samples with id not present",
-      " unprocessable samples",
-  });
-  return std::ranges::any_of(kPhrases, [&](std::string_view phrase) {
-    return line.find(phrase) != std::string_view::npos;
-  });
 }
 
 bool is_tracepoint_name(std::string_view name) {

@@ -36,10 +36,26 @@ KeyValuePosition find_pair(std::string_view text, std::size_t from, char sign) {
   return {{}, text.size(), text.size()};
 }
 
+// -F +ip, +addr and others print after the fields. Most start with a number in 16 columns.
+std::string_view before_sample_columns(std::string_view value) {
+  constexpr std::size_t kColumnWidth = 16;
+  if (value.size() <= kColumnWidth) return value;
+  value = value.substr(0, value.find(" ABI:"));
+  for (std::size_t gap = value.find(' '); gap != std::string_view::npos;) {
+    const std::size_t start = std::min(value.find_first_not_of(' ', gap), value.size());
+    const std::size_t end = std::min(value.find(' ', start), value.size());
+    const bool hexadecimal = value.find_first_not_of("0123456789abcdef", start) >= end;
+    if (hexadecimal && end - gap >= kColumnWidth) return value.substr(0, gap);
+    gap = value.find(' ', end);
+  }
+  return value;
+}
+
 // The text from one pair's = or : to the next pair, without commas and brackets around pairs.
 std::string_view value_between(std::string_view text, const KeyValuePosition& pair,
                                const KeyValuePosition& next) {
   std::string_view value = text.substr(pair.value, next.start - pair.value);
+  if (next.key.empty()) value = before_sample_columns(value);
   if (!next.key.empty() && (value.ends_with('[') || value.ends_with('('))) value.remove_suffix(1);
   value = scan::drop_last_blanks(value);
   if (value.ends_with(',')) value.remove_suffix(1);
@@ -99,6 +115,7 @@ PayloadParser::PayloadParser(const EventType& event, std::string_view first)
   }
   unexpected_form_ = !patterns.empty();
   learn_keys(first);
+  lacks_fields_ = keys_.empty() && !system_call_;  // A system call may have no arguments.
   values_.resize(keys_.size());
 }
 

@@ -22,6 +22,9 @@ class PayloadParser {
 
   [[nodiscard]] std::vector<Field> fields() const;
 
+  // Whether it is a tracepoint that has fields, and the text does not name them.
+  [[nodiscard]] bool lacks_fields() const { return lacks_fields_; }
+
   // False if the event has a pattern and the payload does not follow it.
   bool parse(std::string_view payload);
 
@@ -44,7 +47,8 @@ class PayloadParser {
 
   std::optional<PayloadPattern> pattern_;
   bool unexpected_form_ = false;  // The event has patterns, and none fitted.
-  bool system_call_;              // Its pairs are KEY: VALUE.
+  bool lacks_fields_ = false;
+  bool system_call_;  // Its pairs are KEY: VALUE.
   std::vector<Key> keys_;
   std::vector<FieldValue> values_;
   std::string without_tabs_;

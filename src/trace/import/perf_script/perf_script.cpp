@@ -8,11 +8,14 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "result/codes.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/import/importer.hpp"
 #include "trace/import/line_reader.hpp"
 #include "trace/import/perf_script/line_parser.hpp"
+#include "trace/import/perf_script/other_lines.hpp"
 #include "trace/import/perf_script/payload_parser.hpp"
+#include "trace/import/perf_script/script_clock.hpp"
 #include "trace/scan.hpp"
 
 namespace forge_stat::trace {
@@ -26,10 +29,9 @@ constexpr Code<std::uint64_t> kTextShowsLoss{"text_shows_loss", Severity::warnin
 constexpr Code<> kTextWarnsOfLoss{
     "text_warns_of_loss", Severity::warning,
     "perf warned of lost records: perf script --show-lost-events counts them"};
-constexpr Code<std::uint64_t, std::uint64_t> kTextOutOfOrder{
-    "text_out_of_order", Severity::warning,
-    "samples out of time order: {}, the first on line {}. Times that involve them are wrong: give "
-    "one recording, as perf script printed it"};
+constexpr Code<Names> kTextLacksFields{
+    "text_lacks_fields", Severity::note,
+    "the text names no fields of {}: perf.data has them, and perf script -F +trace prints most"};
 
 constexpr std::size_t kMaxScriptEvents = 8192;
 constexpr std::size_t kMaxScriptEventNameBytes = 512;
@@ -43,12 +45,14 @@ std::string script_excerpt(std::string_view text) {
 struct ScriptEvent {
   explicit ScriptEvent(const ScriptLine& first)
       : type{.name = std::string(first.event), .tracepoint = is_tracepoint_name(first.event)},
-        parser(type, first.payload) {
+        parser(type, first.payload),
+        timed(first.time_ns.has_value()) {
     type.fields = parser.fields();
   }
 
   EventType type;
   PayloadParser parser;
+  bool timed;
   bool fields_wanted = false;
 };
 
@@ -60,8 +64,8 @@ class ScriptReader {
   TraceFacts read() {
     while (const auto text = lines_.next()) {
       if (text->empty()) continue;
-      const std::optional<ScriptLine> line = parse_script_line(*text);
-      if (!line || is_comment(*text)) {
+      const std::optional<ScriptLine> line = parse(*text);
+      if (!line) {
         take_other_line(*text);
       } else if (lines_.unterminated() && !is_complete(*line)) {
         drop_last_line();
@@ -74,10 +78,11 @@ class ScriptReader {
                                        : "it holds no records");
     }
     report_loss();
-    if (late_ > 0 && sink_.needs_order()) {
-      facts_.diagnostics.push_back(kTextOutOfOrder(late_, first_late_line_));
+    clock_.report(facts_);
+    if (!wanted_without_fields_.empty()) {
+      facts_.diagnostics.push_back(kTextLacksFields(wanted_without_fields_));
     }
-    facts_.hides_pids = !has_pids_;
+    facts_.hides_pids = has_tids_ && !has_pids_;
     return std::move(facts_);
   }
 
@@ -90,15 +95,25 @@ class ScriptReader {
     return text.starts_with("# ") || text.starts_with("#\t");
   }
 
+  [[nodiscard]] std::optional<ScriptLine> parse(std::string_view text) const {
+    if (is_comment(text)) return std::nullopt;
+    if (context_ == Context::sample && is_frame_or_source_line(text)) return std::nullopt;
+    std::optional<ScriptLine> line = parse_script_line(text);
+    if (line || context_ == Context::command_line || scan::skip_blanks(text).starts_with("# ")) {
+      return line;
+    }
+    return parse_untimed_line(text);
+  }
+
   void take_record(const ScriptLine& line) {
     if (line.cpu > CpuSet::kMaxCpu) {
       throw lines_.error(fmt::format("CPU {} is past the limit, {}", line.cpu, CpuSet::kMaxCpu));
     }
     recognised_ = true;
-    Record record{.cpu = line.cpu, .pid = line.pid, .tid = line.tid, .time_ns = line.time_ns};
+    Record record{.cpu = line.cpu, .pid = line.pid, .tid = line.tid};
     if (line.event.empty()) {
       take_sideband(line, record);
-    } else {
+    } else if (line.event != "metric" || line.period) {  // -F +metric repeats a sample's columns.
       take_sample(line, record);
     }
   }
@@ -107,12 +122,15 @@ class ScriptReader {
     context_ = Context::sample;
     const auto known = events_.find(line.event);
     ScriptEvent& event = known != events_.end() ? *known->second : declare(line);
+    if (event.timed && !line.time_ns) {
+      throw lines_.error(quote(line.event) + " lacks the time that it had before");
+    }
     record.event = &event.type;
     record.comm = line.comm;
     record.period = line.period;
     has_pids_ = has_pids_ || line.pid >= 0;
-    if (line.time_ns < latest_ns_ && late_++ == 0) first_late_line_ = lines_.number();
-    latest_ns_ = std::max(latest_ns_, line.time_ns);
+    has_tids_ = has_tids_ || line.tid >= 0;
+    record.time_ns = clock_.time_of_sample(line.time_ns, lines_.number());
     if (event.fields_wanted) {
       if (!event.parser.parse(line.payload)) {
         throw lines_.error(fmt::format("{} lacks the fields that it had before: {}",
@@ -125,6 +143,7 @@ class ScriptReader {
 
   void take_sideband(const ScriptLine& line, Record& record) {
     context_ = Context::sideband;
+    record.time_ns = clock_.time_of_sideband(line.time_ns);
     std::uint64_t lost = 0;
     const SidebandStatus outcome = parse_sideband_line(line.payload, record, lost);
     if (outcome == SidebandStatus::malformed) {
@@ -156,6 +175,10 @@ class ScriptReader {
     events_.emplace(event.type.name, std::move(owned));
     has_payloads_ = has_payloads_ || !line.payload.empty();
     event.fields_wanted = sink_.declare(event.type);
+    if (event.parser.lacks_fields()) {
+      facts_.without_fields.push_back(event.type.name);
+      if (event.fields_wanted) wanted_without_fields_.push_back(event.type.name);
+    }
     return event;
   }
 
@@ -188,22 +211,22 @@ class ScriptReader {
     } else if (continues_last_line(line) || text.starts_with("PERF_RECORD_")) {
       return;
     } else if (is_perf_message(text)) {
-      perf_warned_of_loss_ =
-          perf_warned_of_loss_ || text.find(" and lost ") != std::string_view::npos;
+      perf_warned_of_loss_ = perf_warned_of_loss_ || warns_of_loss(text);
+    } else if (is_heading_of_counts(text)) {
+      throw lines_.error(kHoldsOnlyCounts);
     } else if (recognised_ && lines_.unterminated()) {
       drop_last_line();
     } else if (recognised_) {
       throw lines_.error("not a line of perf script text: " + script_excerpt(text));
     } else {
       throw lines_.error(fmt::format(
-          "this is not perf.data, a collect tarball, or perf script text with times and event "
-          "names: {}",
+          "this is not perf.data, a collect tarball, or perf script text with event names: {}",
           text.find('\0') == std::string_view::npos ? script_excerpt(text) : "it is binary"));
     }
   }
 
   [[nodiscard]] bool continues_last_line(std::string_view line) const {
-    if (context_ == Context::sample) return is_call_chain_line(line);
+    if (context_ == Context::sample) return continues_sample(line);
     // PERF_RECORD_NAMESPACES lists "N/NAME: DEVICE/INODE" on lines of their own.
     if (context_ == Context::sideband) return line.find("/0x") != std::string_view::npos;
     return context_ == Context::command_line;
@@ -218,6 +241,9 @@ class ScriptReader {
     const std::string_view value = trim(text.substr(colon + 1));
     if (key == "captured on") recognised_ = true;
     if (key == "cmdline" && events_.empty()) context_ = Context::command_line;
+    if (key == "event" && value.find("write_backward = 1") != std::string_view::npos) {
+      overwritten_ = true;
+    }
     if (key == "os release") facts_.machine.kernel = value;
     if (key == "cpudesc") facts_.machine.cpu = value;
     if (key == "nrcpus online") {
@@ -227,7 +253,8 @@ class ScriptReader {
   }
 
   void report_loss() {
-    facts_.hides_loss = facts_.lost == 0;
+    facts_.hides_loss = facts_.lost == 0 || overwritten_;
+    if (overwritten_) facts_.diagnostics.push_back(kRingsOverwritten());
     facts_.events.assign(events_.size(), {.lost = std::nullopt});
     if (facts_.lost == 0 && !perf_warned_of_loss_) return;
     facts_.diagnostics.push_back(facts_.lost > 0 ? kTextShowsLoss(facts_.lost)
@@ -243,10 +270,11 @@ class ScriptReader {
   bool recognised_ = false;  // Something has shown that perf wrote this.
   bool has_payloads_ = false;
   bool has_pids_ = false;
+  bool has_tids_ = false;
   bool perf_warned_of_loss_ = false;
-  std::uint64_t latest_ns_ = 0;
-  std::uint64_t late_ = 0;
-  std::uint64_t first_late_line_ = 0;
+  bool overwritten_ = false;
+  Names wanted_without_fields_;
+  ScriptClock clock_;
 };
 
 }  // namespace
