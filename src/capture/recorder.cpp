@@ -17,6 +17,7 @@ constexpr std::uint64_t kFileHeaderBytes = sizeof(trace::PerfFileHeader);
 constexpr std::uint64_t kAttrEntryBytes = kRecordedAttrBytes + sizeof(trace::PerfSection);
 constexpr perf_event_header kFinishedRound{trace::ToolRecord::finished_round, 0,
                                            sizeof(perf_event_header)};
+constexpr std::uint64_t kCapPerSpareByte = 16;
 constexpr std::size_t kWorthAWrite = std::size_t{64} << 10;
 
 std::size_t whole_records_within(std::string_view records, std::uint64_t room) {
@@ -49,7 +50,7 @@ void Recorder::add_run(std::span<const std::vector<std::uint64_t>> ids) {
     return;
   }
   write_pending();
-  std::uint64_t more = ids_moved_ ? 0 : data_offset_ - first_ids_offset_;
+  std::uint64_t more = ids_moved_ ? 0 : spare_offset_ - first_ids_offset_;
   for (const auto& own : ids) more += own.size() * sizeof(std::uint64_t);
   const std::uint64_t needed = end_ + trailer_bytes_ + more;
   truncated_ = truncated_ || file_.claim(needed) < needed;
@@ -65,7 +66,8 @@ void Recorder::add_run(std::span<const std::vector<std::uint64_t>> ids) {
 void Recorder::lay_out() {
   features_ = describe_recording(roots_, plan_, events_);
   first_ids_offset_ = kFileHeaderBytes + events_.size() * kAttrEntryBytes;
-  end_ = data_offset_ = first_ids_offset_ + all_ids().size();
+  spare_offset_ = first_ids_offset_ + all_ids().size();
+  end_ = data_offset_ = spare_offset_ + spare_features().size();
   trailer_bytes_ = feature_sections().size();
   // perf takes a file with no records for one whose recorder crashed.
   pending_ += bytes_of(kFinishedRound);
@@ -95,7 +97,7 @@ void Recorder::finish_round() {
 void Recorder::write_pending() {
   if (!file_.begun()) {
     file_.begin();
-    truncated_ = !file_.write(0, header(first_ids_offset_) + all_ids());
+    truncated_ = !file_.write(0, header(first_ids_offset_) + all_ids() + spare_features());
   }
   write_records(pending_);
   pending_.clear();
@@ -137,12 +139,14 @@ std::string Recorder::header(std::uint64_t ids_offset) const {
   const auto set = [&](unsigned bit) { bits[bit / 64] |= std::uint64_t{1} << bit % 64; };
   for (const auto& feature : features_) set(feature.first);
   if (truncated_) set(trace::PerfFeature::truncated);
+  const trace::PerfSection spare{spare_offset_, data_offset_ - spare_offset_};
   std::string bytes = bytes_of(
       trace::PerfFileHeader{.magic = trace::load_bytes<std::uint64_t>(trace::kPerfMagic.data()),
                             .size = kFileHeaderBytes,
                             .attr_size = kAttrEntryBytes,
                             .attrs = {kFileHeaderBytes, first_ids_offset_ - kFileHeaderBytes},
                             .data = {data_offset_, end_ - data_offset_},
+                            .spare = end_ == data_offset_ ? spare : trace::PerfSection{},
                             .features = bits});
   for (const RecordedEvent& event : events_) {
     const std::uint64_t size = event.ids.size() * sizeof(std::uint64_t);
@@ -158,6 +162,16 @@ std::string Recorder::all_ids() const {
     for (const std::uint64_t id : event.ids) bytes += bytes_of(id);
   }
   return bytes;
+}
+
+// Empty if it would take much of a small file's room from the records.
+std::string Recorder::spare_features() const {
+  std::string bytes(trace::kSpareFeaturesMagic);
+  for (const auto& [bit, content] : features_) {
+    bytes += bytes_of(std::uint64_t{bit}, std::uint64_t{content.size()}) + content;
+  }
+  bytes.resize((bytes.size() + 7) / 8 * 8);  // perf maps the records, so they must stay aligned.
+  return bytes.size() <= file_.cap() / kCapPerSpareByte ? bytes : "";
 }
 
 // perf counts the header's bits to size the table, so the one for truncation has an entry too.

@@ -13,7 +13,8 @@
 namespace forge_stat::capture {
 
 // Writes the file form of perf.data. It always keeps room for what must follow the records, so the
-// cap or a full disk leaves a valid file that has the start of the trace.
+// cap or a full disk leaves a valid file that has the start of the trace. If it is killed, a copy
+// of the features before the records lets `analyze` read what was written.
 class Recorder {
  public:
   // Throws Error if the file cannot be opened.
@@ -46,6 +47,7 @@ class Recorder {
   [[nodiscard]] std::string header(std::uint64_t ids_offset) const;
   [[nodiscard]] std::string all_ids() const;
   [[nodiscard]] std::string feature_sections() const;
+  [[nodiscard]] std::string spare_features() const;
   void lay_out();
   void end_file();
   void write_pending();
@@ -60,6 +62,7 @@ class Recorder {
   // The first run's ids stand before the records. If more follow, all go after the features.
   std::uint64_t first_ids_offset_ = 0;
   bool ids_moved_ = false;
+  std::uint64_t spare_offset_ = 0;  // Of the copy of the features, which follows those ids.
   std::uint64_t data_offset_ = 0;
   std::uint64_t end_ = 0;
   std::uint64_t trailer_bytes_ = 0;

@@ -328,6 +328,20 @@ TEST_F(Live, CtrlCLeavesAWholeFile) {
   EXPECT_EQ(recorded.at("truncated"), false);
 }
 
+TEST_F(Live, SigkillLeavesTheSamplesThatWereWrittenAndTheirNames) {
+  RunningProgram run(stat_program(recording, oracle.times(100000) + "say done await"));
+  run.read_line();
+  const auto written = [&] { return read_file(file).value().find_last_not_of('\0') + 1; };
+  for (int tries = 0; tries < 3000 && written() < 100'000; ++tries) usleep(10'000);
+  run.signal_group(SIGKILL);
+  EXPECT_EQ(run.wait().signal, SIGKILL);
+  const Document recorded = analyze(file);
+  EXPECT_EQ(recorded.at("truncated"), true);
+  EXPECT_GT(row_of(recorded, oracle.event).at("samples"), 100);
+  EXPECT_LE(row_of(recorded, oracle.event).at("samples"), 100000);
+  EXPECT_EQ(exported().at("diagnostics").at(0).at("code"), "perf_data_cut_short");
+}
+
 // Made in the guest with: forge-stat --trace syscalls:sys_enter_getppid --record FILE
 //   -- workload getppid 20 threads 1 [ name second getppid 5 ]
 TEST_F(Live, AnEarlierRecordingStillOpensWhole) {
