@@ -152,6 +152,7 @@ SampledEvents SummaryAnalyser::events_so_far(const trace::TraceFacts& facts) con
   const auto window =
       facts.window.value_or(trace::TraceFacts::Window{first_ns, last_ns_, last_ns_ - first_ns});
   SampledEvents all{window.start_ns, window.end_ns, window.enabled_ns};
+  if (facts.hides_times) all = {.timed = false};
   if (!facts.hides_loss) all.lost = facts.lost;
   for (std::size_t index = 0; index < seen_.size(); ++index) {
     const Seen& seen = seen_[index];
@@ -233,6 +234,9 @@ bool SummaryAnalyser::is_sampled(std::size_t span, const trace::TraceFacts& fact
 
 TraceSummary SummaryAnalyser::summary(const trace::TraceFacts& facts,
                                       Diagnostics& diagnostics) const {
+  if (facts.hides_times && !options_.spans.empty()) {
+    throw Error("--trace-span needs samples with times, and there are none");
+  }
   TraceSummary summary{.live = facts.window.has_value(),
                        .truncated = facts.truncated,
                        .total = events_so_far(facts),

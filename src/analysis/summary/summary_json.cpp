@@ -33,9 +33,10 @@ Json window_json(const SampledEvents& window, std::size_t most_events) {
     if (events.size() < most_events || event.troubled())
       events.push_back(sampled_event_json(event, window.window_ns));
   }
-  return {{"window", Json::object({{"start_ns", window.start_ns},
-                                   {"end_ns", window.end_ns},
-                                   {"duration_ns", window.window_ns}})},
+  const auto time = [&](std::uint64_t ns) { return window.timed ? Json(ns) : Json(); };
+  return {{"window", Json::object({{"start_ns", time(window.start_ns)},
+                                   {"end_ns", time(window.end_ns)},
+                                   {"duration_ns", time(window.window_ns)}})},
           {"samples", window.samples},
           {"lost", window.lost},
           {"per_sec", rate_of(window.samples, window.window_ns)},

@@ -121,11 +121,13 @@ std::string span_text(const SpanProfile& span) {
 
 std::string summary_text(const TraceSummary& summary) {
   const SampledEvents& total = summary.total;
+  const std::string window =
+      fmt::format("in {} s {}", report::seconds_cell(total.window_ns),
+                  summary.live ? "of sampling" : "from the first sample to the last");
   std::string text = fmt::format(
-      " Trace summary: {} samples{}, in {} s {}{}\n\n", total.samples,
+      " Trace summary: {} samples{}, {}{}\n\n", total.samples,
       total.lost ? fmt::format(" and {} lost", *total.lost) : "",
-      report::seconds_cell(total.window_ns),
-      summary.live ? "of sampling" : "from the first sample to the last",
+      total.timed ? window : "without times",
       summary.truncated ? (summary.live ? " (the recording is truncated)" : " (truncated)") : "");
   text += events_text(total, summary.live, "   ") + cpus_text(summary);
   for (const FieldProfile& profile : summary.fields) text += field_text(profile);

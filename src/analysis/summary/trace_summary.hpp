@@ -33,6 +33,7 @@ struct SampledEvents {
   std::uint64_t samples = 0;
   std::optional<std::uint64_t> lost;  // Nothing when the trace would not show a loss.
   std::vector<SampledEvent> events;
+  bool timed = true;  // Otherwise the window is unknown.
 };
 
 struct CpuActivity {
