@@ -6,6 +6,23 @@
 #include "trace/time_cut.hpp"
 
 namespace forge_stat::session {
+namespace {
+
+constexpr Code<> kTimesMissing{"times_missing", Severity::note,
+                               "the samples have no usable times, so there are no rates"};
+
+void require_named_fields(const analysis::Analyser& analyser, const trace::TraceFacts& facts) {
+  try {
+    analyser.require_all_found();
+  } catch (const Error& error) {
+    if (facts.without_fields.empty()) throw;
+    throw Error(fmt::format(
+        "{}\nThe text names no fields of {}: give perf.data, or the text of perf script -F +trace",
+        error.what(), name_list(facts.without_fields)));
+  }
+}
+
+}  // namespace
 
 trace::TraceFacts RecordingSession::read(RunObserver& observer) {
   const auto progress = [&](std::uint64_t done, std::uint64_t total) {
@@ -18,7 +35,8 @@ trace::TraceFacts RecordingSession::read(RunObserver& observer) {
   trace::TimeCut cut(analysers_.sink(), spec_.skip_ns.value_or(0), spec_.duration_ns);
   trace::TraceFacts facts = read_trace(spec_.path, cut, progress);
   const std::optional<std::uint64_t> length_ns = cut.length_ns();
-  if (!length_ns) throw Error("--skip and --duration need samples with times, and there are none");
+  if (!length_ns || facts.hides_times)
+    throw Error("--skip and --duration need samples with times, and there are none");
   if (spec_.skip_ns > length_ns) {
     throw Error(fmt::format("--skip leaves nothing: the recording lasts {} s",
                             report::seconds_cell(*length_ns)));
@@ -28,10 +46,11 @@ trace::TraceFacts RecordingSession::read(RunObserver& observer) {
 }
 
 Result RecordingSession::run(RunObserver& observer) {
-  const trace::TraceFacts facts = read(observer);
+  trace::TraceFacts facts = read(observer);
+  if (facts.hides_times) facts.diagnostics.push_back(kTimesMissing());
   for (const auto& analyser : analysers_) {
     // What a damaged file lacks is no mistake of the user's.
-    if (!facts.truncated) analyser->require_all_found();
+    if (!facts.truncated) require_named_fields(*analyser, facts);
   }
   Result result{.title = spec_.path == "-" ? "standard input" : spec_.path,
                 .machine = facts.machine};

@@ -63,7 +63,9 @@ bool GpuAnalyser::declare(const trace::EventType& event) {
                                                        Step::done,  Step::block, Step::depend};
   known_.resize(std::max(known_.size(), event.index + 1));
   for (std::size_t i = 0; i < kGpuEvents.size(); ++i) {
-    if (!event.is(kGpuEvents[i]) || event.fields.empty()) continue;
+    if (!event.is(kGpuEvents[i])) continue;
+    lacks_fields_ = lacks_fields_ || event.fields.empty();
+    if (event.fields.empty()) continue;
     forget_duplicates(known_, kGpuEvents[i]);
     known_[event.index] = {kSteps[i],
                            &event,
@@ -124,7 +126,7 @@ GpuClient& GpuAnalyser::client_of(const trace::Record& sample) {
 
 std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts,
                                              Diagnostics& diagnostics) {
-  if (!has_events_) return std::nullopt;
+  if (!has_events_ || facts.hides_times) return std::nullopt;
   model_.finish();
   const GpuModel::Totals& totals = model_.totals();
   GpuReport report{.start_ns = facts.window ? facts.window->start_ns : totals.start_ns.value_or(0),
@@ -154,8 +156,11 @@ SectionPtr GpuAnalyser::finish(const TraceEnd& end) {
   std::optional<GpuReport> found = report(end.facts, end.diagnostics);
   if (found) return gpu_section(std::move(*found));
   // A live run has been told why already.
-  if (asked_for_ && !end.facts.window)
-    end.diagnostics.push_back(kGpuNotSampled("the recording has no gpu_scheduler events"));
+  if (!asked_for_ || end.facts.window) return nullptr;
+  end.diagnostics.push_back(kGpuNotSampled(
+      has_events_ || lacks_fields_
+          ? "the samples lack their times or their fields. Text needs perf script -F +time,+trace"
+          : "the recording has no gpu_scheduler events"));
   return nullptr;
 }
 

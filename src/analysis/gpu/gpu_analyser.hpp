@@ -64,6 +64,7 @@ class GpuAnalyser final : public Analyser {
   TaskNames names_;
   std::vector<Known> known_;  // By EventType::index.
   bool has_events_ = false;
+  bool lacks_fields_ = false;
   std::uint64_t unusable_ = 0;
 };
 

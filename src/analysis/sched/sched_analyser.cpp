@@ -94,7 +94,11 @@ bool SchedAnalyser::declare(const trace::EventType& event) {
   }};
   known_.resize(std::max(known_.size(), event.index + 1));
   for (const EventFields& layout : kLayouts) {
-    if (!event.is(layout.event) || event.field(layout.fields[0]) == nullptr) continue;
+    if (!event.is(layout.event)) continue;
+    if (event.field(layout.fields[0]) == nullptr) {
+      known_[event.index] = {layout.meaning, &event};  // So that its samples count as unusable.
+      return false;
+    }
     forget_duplicates(known_, layout.event);
     Known& known = known_[event.index] = {layout.meaning, &event};
     for (std::size_t i = 0; i < known.fields.size(); ++i)

@@ -11,7 +11,8 @@ namespace {
 
 constexpr Code<> kSchedFieldsMissing{
     "sched_fields_missing", Severity::warning,
-    "--sched has no report: the samples lack their CPU or their fields"};
+    "--sched has no report: the samples lack their times, their CPU or their fields. Text needs "
+    "perf script -F +time,+cpu,+trace"};
 constexpr Code<> kSchedSwitchesMissing{
     "sched_switches_missing", Severity::warning,
     "--sched has no report: the trace has no sched:sched_switch samples"};
@@ -96,8 +97,9 @@ std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts,
                                                  Diagnostics& diagnostics) {
   if (!has_switch_event_) std::swap(model_, alone_);
   const bool saw_anything = has_switch_event_ ? model_.started() : !model_.tasks().empty();
-  if (!(has_switch_event_ ? saw_switch_ : saw_switch_record_) && !(facts.window && saw_anything)) {
-    const auto& missing = unusable_ > 0 ? kSchedFieldsMissing : kSchedSwitchesMissing;
+  const bool saw_switch = has_switch_event_ ? saw_switch_ : saw_switch_record_;
+  if (facts.hides_times || (!saw_switch && !(facts.window && saw_anything))) {
+    const auto& missing = saw_switch || unusable_ > 0 ? kSchedFieldsMissing : kSchedSwitchesMissing;
     diagnostics.push_back(used_by_.empty() ? missing() : kSchedNotDrawn(flag()));
     return std::nullopt;
   }

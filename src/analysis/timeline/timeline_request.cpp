@@ -37,6 +37,8 @@ class TimelineAnalyser final : public Analyser {
   }
 
   SectionPtr finish(const TraceEnd& end) override {
+    if (end.facts.hides_times)
+      throw Error("--timeline needs samples with times, and there are none");
     ending_ = feed_.ending(end.facts, end.focus);
     ending_.reports = text_of(end.earlier);
     return nullptr;
