@@ -102,21 +102,20 @@ int run_analysis(AnalyzeOptions& options) {
     return !printed && section->key() == analysis::kSummaryKey;
   });
   // One output that cannot be written must not cost the others.
-  bool written = !text || is_written([&] { text->write("\n" + text_of(shown)); });
+  const bool written = !text || is_written([&] { text->write("\n" + text_of(shown)); });
   for (const Diagnostic& each : result.diagnostics) {
     if (!(failure && each.is_warning()))
       tell_user((each.is_warning() ? "warning: " : "note: ") + each.message());
   }
-  written = is_written([&] {
-              for (const Diagnostic& each : session.write_files(result)) {
-                tell_user("note: " + each.message());
-                result.diagnostics.push_back(each);
-              }
-            }) &&
-            written;
-  if (!written) result.exit_status = kOwnFailure;
+const auto write_files = [&] {
+    for (const Diagnostic& each : session.write_files(result)) {
+      tell_user("note: " + each.message());
+      result.diagnostics.push_back(each);
+    }
+  };
+  if (!is_written(write_files) || !written) result.exit_status = kOwnFailure;
   if (exported) exported->write(report::export_json(result));
-  if (failure) throw Error(*failure);
+  if (failure) throw Error((spec.path == "-" ? result.title : quote(spec.path)) + ": " + *failure);
   return result.exit_status;
 }
 
