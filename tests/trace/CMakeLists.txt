@@ -1,9 +1,16 @@
 forge_stat_test(perf_data LABEL unit SOURCES perf_data_test.cpp USES trace)
-forge_stat_test(import LABEL unit SOURCES importer_test.cpp sample_details_test.cpp USES trace)
+forge_stat_test(import LABEL unit
+  SOURCES importer_test.cpp recorders_test.cpp sample_details_test.cpp USES trace)
 
 # A cross build may have no modules.
 if(NOT TARGET forge_stat_archive_module)
   return()
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME trace.real_perf
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/real_perf_test.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(trace.real_perf PROPERTIES LABELS kernel TIMEOUT 300 SKIP_RETURN_CODE 77)
 endif()
 
 forge_stat_test(text LABEL unit SOURCES text_test.cpp USES trace)
