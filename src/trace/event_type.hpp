@@ -26,6 +26,7 @@ struct Field {
   std::uint32_t size = 0;
   bool is_signed = false;
   bool binary = false;  // A located or relative array that is not of char: its value is bytes.
+  bool holds_address = false;  // A number that the kernel prints as an address.
 };
 
 // The names of prev_state's bits, from the capture's own `print fmt`.

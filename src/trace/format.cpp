@@ -8,6 +8,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "trace/address_fields.hpp"
 #include "trace/scan.hpp"
 
 namespace forge_stat::trace {
@@ -192,6 +193,7 @@ std::uint64_t parse_format(std::string_view text, EventType& event) {
     if (!field->name.starts_with("common_")) fields.push_back(std::move(*field));
   }
 
+  mark_address_fields(text, fields);
   TaskStateBits states;
   const auto state = std::ranges::find_if(fields, [](const Field& field) {
     return field.name == "prev_state" && field.kind == Field::Kind::number;
