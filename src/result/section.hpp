@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -10,6 +11,15 @@ namespace forge_stat::inline result {
 
 using Json = nlohmann::ordered_json;
 
+// An array that grows with the number of tasks. As Json, each would take kilobytes, so its items
+// are made and written one at a time.
+struct LongList {
+  std::string_view key;
+  std::size_t size = 0;
+  std::function<Json(std::size_t index)> item;
+};
+using LongLists = std::vector<LongList>;
+
 // A part of a result that brings its own output, such as the scheduler's report.
 class Section {
  public:
@@ -17,7 +27,9 @@ class Section {
 
   [[nodiscard]] virtual std::string_view key() const = 0;  // In --export-json.
   [[nodiscard]] virtual std::string text() const = 0;
+  // It has an empty array in the place of each long list. Those refer to the section.
   [[nodiscard]] virtual Json json() const = 0;
+  [[nodiscard]] virtual LongLists long_lists() const { return {}; }
 };
 
 using SectionPtr = std::shared_ptr<const Section>;

@@ -102,5 +102,30 @@ TEST(SavedResult, EscapesWhatATerminalWouldActOnAndNothingElse) {
   EXPECT_NE(text.find("\"é\\u007f\\u009b\xef\xbf\xbd\""), std::string::npos) << text;
 }
 
+TEST(JsonWriter, WritesInPiecesWhatWouldBeWrittenWhole) {
+  const auto item = [](std::size_t index) -> Json {
+    return {{"index", static_cast<double>(index)}, {"name", "a\n\x7f\xff"}, {"in", {1, 2}}};
+  };
+  Json whole{{"first", 1.5}, {"part", {{"long", Json::array()}, {"none", Json::array()}}}};
+  for (std::size_t index = 0; index < 2000; ++index) whole["part"]["long"].push_back(item(index));
+
+  std::string text;
+  std::size_t pieces = 0;
+  JsonWriter writer([&](std::string_view piece) {
+    text += piece;
+    ++pieces;
+  });
+  const LongLists lists{{"long", 2000, item}, {"none", 0, item}};
+  writer.open_object();
+  writer.add("first", 1.5, lists);
+  writer.open_object("part");
+  writer.add("long", {}, lists);
+  writer.add("none", {}, lists);
+  writer.close();
+  writer.close();
+  EXPECT_TRUE(text == json_text(whole) + '\n');
+  EXPECT_GT(pieces, 2U);
+}
+
 }  // namespace
 }  // namespace forge_stat::report

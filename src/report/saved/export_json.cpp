@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "report/compare/comparison_output.hpp"
 #include "report/json.hpp"
 #include "report/saved/saved_result.hpp"
@@ -47,8 +49,7 @@ Json count_json(const Json& command, const Row& row) {
   return count;
 }
 
-void add_table(Json& document, const Table& table, const Json& command) {
-  for (const Row& row : table.rows) document["counts"].push_back(count_json(command, row));
+void add_metrics(Json& document, const Table& table, const Json& command) {
   for (const Metric& metric : table.metrics) {
     if (metric.name.empty()) continue;
     Json object = identify(command, "name", metric.name, metric.id, metric.cgroup);
@@ -67,9 +68,26 @@ Json diagnostic_json(const Diagnostic& diagnostic) {
           {"message", diagnostic.message()}};
 }
 
-}  // namespace
+// The members that say which of the result's commands an object is about, if any.
+Json command_json(const Result& result, std::optional<std::size_t> index) {
+  if (!index) return Json::object();
+  return {{"command", result.commands[*index].title}, {"command_index", *index}};
+}
 
-std::string export_json(const Result& result) {
+LongList counts_list(const Result& result) {
+  std::vector<std::pair<const Row*, std::optional<std::size_t>>> rows;
+  for (const Row& row : result.table.rows) rows.emplace_back(&row, std::nullopt);
+  for (std::size_t index = 0; index < result.commands.size(); ++index) {
+    for (const Row& row : result.commands[index].table.rows) rows.emplace_back(&row, index);
+  }
+  const std::size_t size = rows.size();
+  return {"counts", size, [&result, rows = std::move(rows)](std::size_t index) {
+            return count_json(command_json(result, rows[index].second), *rows[index].first);
+          }};
+}
+
+// All but the items of the long lists.
+Json outline_of(const Result& result) {
   const MachineInfo& machine = result.machine;
   Json document{
       {"schema", kExportSchema},
@@ -86,11 +104,9 @@ std::string export_json(const Result& result) {
                                     {"run_elapsed_ns", each.run_elapsed_ns}});
   }
   document["counts"] = Json::array();
-  add_table(document, result.table, Json::object());
-  for (std::size_t index = 0; index < result.commands.size(); ++index) {
-    const Result& each = result.commands[index];
-    add_table(document, each.table, {{"command", each.title}, {"command_index", index}});
-  }
+  add_metrics(document, result.table, command_json(result, std::nullopt));
+  for (std::size_t index = 0; index < result.commands.size(); ++index)
+    add_metrics(document, result.commands[index].table, command_json(result, index));
   for (const SectionPtr& section : result.sections)
     document[std::string(section->key())] = section->json();
   if (const auto& comparison = result.comparison) {
@@ -98,7 +114,40 @@ std::string export_json(const Result& result) {
     document["comparison"] = comparison_json(*comparison);
     if (!comparison->gate_results.empty()) document["gates"] = gate_results_json(*comparison);
   }
-  return json_text(std::move(document)) + '\n';
+  return document;
+}
+
+void write_document(const Result& result, JsonWriter writer) {
+  const LongLists counts{counts_list(result)};
+  Json outline = outline_of(result);
+  writer.open_object();
+  for (const auto& member : outline.items()) {
+    const auto section = std::ranges::find(result.sections, member.key(), &Section::key);
+    const LongLists lists =
+        section != result.sections.end() ? (*section)->long_lists() : LongLists();
+    if (lists.empty()) {
+      writer.add(member.key(), std::move(member.value()), counts);
+      continue;
+    }
+    writer.open_object(member.key());
+    for (const auto& part : member.value().items())
+      writer.add(part.key(), std::move(part.value()), lists);
+    writer.close();
+  }
+  writer.close();
+}
+
+}  // namespace
+
+std::string export_json(const Result& result) {
+  std::string text;
+  write_document(result, JsonWriter([&](std::string_view piece) { text += piece; }));
+  return text;
+}
+
+void export_json(const Result& result, AtomicFile& file) {
+  write_document(result, JsonWriter([&](std::string_view piece) { file.append(piece); }));
+  file.commit();
 }
 
 }  // namespace forge_stat::report

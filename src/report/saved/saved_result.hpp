@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/atomic_file.hpp"
 #include "result/result.hpp"
 
 namespace forge_stat::report {
@@ -15,6 +16,8 @@ inline constexpr std::size_t kMaxSavedBytes = std::size_t{256} << 20;
 inline constexpr std::size_t kMaxSavedDepth = 32;
 
 std::string export_json(const Result& result);
+// The same without holding the document in memory. Throws Error.
+void export_json(const Result& result, AtomicFile& file);
 
 // Reads what any release has exported. Each further key, such as "sched" or "gates", becomes a
 // section that has its JSON and no text. Throws Error for anything but a whole document of a
