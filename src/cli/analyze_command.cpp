@@ -97,7 +97,7 @@ int run_analysis(AnalyzeOptions& options) {
 
   const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
   if (failure) result.exit_status = kOwnFailure;
-  Sections shown = result.sections;
+Sections shown = result.sections;
   std::erase_if(shown, [&](const SectionPtr& section) {
     return !printed && section->key() == analysis::kSummaryKey;
   });
@@ -114,7 +114,7 @@ const auto write_files = [&] {
     }
   };
   if (!is_written(write_files) || !written) result.exit_status = kOwnFailure;
-  if (exported) exported->write(report::export_json(result));
+  if (exported) report::export_json(result, *exported);
   if (failure) throw Error((spec.path == "-" ? result.title : quote(spec.path)) + ": " + *failure);
   return result.exit_status;
 }

@@ -15,17 +15,17 @@ Exports::Exports(const OutputOptions& options) {
   if (options.export_json) json_.emplace(*options.export_json);
 }
 
-std::string Exports::json_text(const Result& result) const {
-  if (!earlier_) return report::export_json(result);
+void Exports::write_json(const Result& result) {
+  if (!earlier_) return report::export_json(result, *json_);
   // Read again, since another run may have saved its own command in it meanwhile.
   const auto earlier = read_file(*earlier_, report::kMaxSavedBytes);
   if (!earlier) throw system_error("cannot update " + quote(*earlier_), errno);
-  report::parse_saved_result(*earlier);
-  return report::with_other_commands(result, *earlier);
+  if (report::parse_saved_result(*earlier).commands.empty()) return report::export_json(result, *json_);
+ json_->write(report::with_other_commands(result, *earlier));
 }
 
 bool Exports::write(const Result& result) {
-  const bool json = !json_ || is_written([&] { json_->write(json_text(result)); });
+const bool json = !json_ || is_written([&] { write_json(result); });
   const bool markdown = !markdown_ || is_written([&] {
     markdown_->write(report::comparison_markdown(*result.comparison, result.diagnostics));
   });

@@ -20,7 +20,7 @@ class Exports {
   bool write(const Result& result);
 
  private:
-  [[nodiscard]] std::string json_text(const Result& result) const;
+  void write_json(const Result& result);
 
   std::optional<std::string> earlier_;
   std::optional<AtomicFile> json_;

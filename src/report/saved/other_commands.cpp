@@ -21,8 +21,7 @@ void merge_rows(Json& document, const nlohmann::json& earlier, const char* key, 
 
 std::string with_other_commands(const Result& result, std::string_view earlier_text) {
   const auto earlier = nlohmann::json::parse(earlier_text.begin(), earlier_text.end());
-  Json commands(earlier.value("commands", nlohmann::json::array()));
-  if (commands.empty()) return export_json(result);
+  Json commands(earlier.at("commands"));
 
   Json document = Json::parse(export_json(result));
   // The document's own machine and scope are now those of this run.

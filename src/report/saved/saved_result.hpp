@@ -25,7 +25,7 @@ void export_json(const Result& result, AtomicFile& file);
 Result parse_saved_result(std::string_view text);
 
 // The export of one command, with the other commands of the document that it is about to replace.
-// `earlier` must have passed parse_saved_result().
+// `earlier` must have passed parse_saved_result(), and have commands.
 std::string with_other_commands(const Result& result, std::string_view earlier);
 
 constexpr const char* status_name(Status status) {
