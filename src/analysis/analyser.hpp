@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/focus.hpp"
 #include "base/cpu_set.hpp"
 #include "base/flag.hpp"
 #include "result/section.hpp"
@@ -16,15 +17,14 @@
 
 namespace forge_stat::analysis {
 
-// Whom a report is about, with the descendants that they start. Nobody means everybody.
-struct Focus {
-  std::vector<std::int32_t> pids;
-  std::vector<std::int32_t> tids;
-};
+// Ends the name of an event's second copy, which is sampled on every CPU. Recordings keep it.
+inline constexpr std::string_view kEverywhere = ":everywhere";
 
 // What analysers need a live run to sample.
 struct NeededEvents {
   std::vector<std::string> on_target;  // Sampled as if --trace had named them.
+  // Those of them that also get a copy, if the target is less than the whole machine.
+  std::vector<std::string> also_everywhere;
   // Tracepoints to sample on every CPU. Those that the kernel lacks are left out.
   std::vector<std::string> on_every_cpu;
   // One of those. If it does not open, the run takes PERF_RECORD_SWITCH on the target instead.

@@ -9,13 +9,27 @@ std::uint64_t Distribution::middle_of(std::size_t bucket) {
   return ((bucket - (shift << kBits)) << shift) + ((std::uint64_t{1} << shift) >> 1);
 }
 
-void Distribution::add_elsewhere(std::uint64_t value) {
-  if (count_ <= kExactLimit) return values_.push_back(value);
-  for (const std::uint64_t kept : std::exchange(values_, {})) count_in_bucket(kept);
-  count_in_bucket(value);
+void Distribution::add(std::uint64_t value, std::uint64_t times) {
+  if (times == 1) return add(value);
+  if (times == 0) return;
+  count_ += times;
+  const __uint128_t total = total_ + static_cast<__uint128_t>(value) * times;
+  total_ = total > UINT64_MAX ? UINT64_MAX : static_cast<std::uint64_t>(total);
+  min_ = std::min(min_, value);
+  max_ = std::max(max_, value);
+  add_elsewhere(value, times);
 }
 
-void Distribution::count_in_bucket(std::uint64_t value) {
+void Distribution::add_elsewhere(std::uint64_t value, std::uint64_t times) {
+  if (count_ <= kExactLimit) {
+    values_.insert(values_.end(), times, value);
+    return;
+  }
+  for (const std::uint64_t kept : std::exchange(values_, {})) count_in_bucket(kept, 1);
+  count_in_bucket(value, times);
+}
+
+void Distribution::count_in_bucket(std::uint64_t value, std::uint64_t times) {
   const std::size_t bucket = bucket_of(value);
   if (buckets_.empty()) first_bucket_ = bucket;
   if (bucket < first_bucket_) {
@@ -23,7 +37,7 @@ void Distribution::count_in_bucket(std::uint64_t value) {
     first_bucket_ = bucket;
   }
   buckets_.resize(std::max(buckets_.size(), bucket - first_bucket_ + 1));
-  ++buckets_[bucket - first_bucket_];
+  buckets_[bucket - first_bucket_] += times;
 }
 
 std::uint64_t Distribution::at_rank(std::uint64_t rank) const {

@@ -40,9 +40,12 @@ class Distribution {
     if (slot < buckets_.size()) [[likely]] {
       ++buckets_[slot];
     } else {
-      add_elsewhere(value);
+      add_elsewhere(value, 1);
     }
   }
+
+  // The same value many times. The count must stay below 2^64.
+  void add(std::uint64_t value, std::uint64_t times);
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
@@ -61,8 +64,8 @@ class Distribution {
     return (std::size_t{shift_of(value)} << kBits) + (value >> shift_of(value));
   }
   static std::uint64_t middle_of(std::size_t bucket);
-  void add_elsewhere(std::uint64_t value);
-  void count_in_bucket(std::uint64_t value);
+  void add_elsewhere(std::uint64_t value, std::uint64_t times);
+  void count_in_bucket(std::uint64_t value, std::uint64_t times);
 
   std::uint64_t count_ = 0;
   std::uint64_t total_ = 0;
@@ -75,7 +78,7 @@ class Distribution {
 
 // The rank, from 1, of the least value that `percent` of `count` values do not exceed.
 inline std::uint64_t rank_of(unsigned percent, std::uint64_t count) {
-  return std::max<std::uint64_t>(1, (count * percent + 99) / 100);
+  return std::max<std::uint64_t>(1, count / 100 * percent + (count % 100 * percent + 99) / 100);
 }
 
 }  // namespace forge_stat::analysis

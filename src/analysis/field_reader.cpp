@@ -18,10 +18,15 @@ void TaskNames::take(const trace::Record& record) {
   }
 }
 
+std::optional<std::string_view> TaskNames::of_thread(std::int32_t tid) const {
+  const auto known = names_.find(tid);
+  return known != names_.end() ? std::optional<std::string_view>(known->second) : std::nullopt;
+}
+
 std::string_view TaskNames::of(const trace::Record& sample) {
   if (!sample.comm.empty()) return sample.comm;
   if (sample.tid == 0) return "swapper";
-  if (const auto known = names_.find(sample.tid); known != names_.end()) return known->second;
+  if (const auto known = of_thread(sample.tid)) return *known;
   unnamed_ = fmt::format(":{}", sample.tid);
   return unnamed_;
 }

@@ -27,6 +27,9 @@ class TaskNames {
  public:
   void take(const trace::Record& record);
 
+  // Nothing if the trace never gave it.
+  [[nodiscard]] std::optional<std::string_view> of_thread(std::int32_t tid) const;
+
   // The name of a sample's task. As in perf, ":TID" if the trace never gave it.
   std::string_view of(const trace::Record& sample);
 
@@ -47,6 +50,7 @@ class FieldReader {
   }
 
   [[nodiscard]] bool reads_payload() const { return field_ != nullptr; }
+  [[nodiscard]] bool reads_address() const { return field_ != nullptr && field_->holds_address; }
   [[nodiscard]] trace::FieldValue read(const trace::Record& sample, TaskNames& names) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -48,7 +49,8 @@ void Capture::open(const attach::Target& target, const CaptureOptions& options) 
   if (any) rings_ = map_rings(machine_.kernel, plan_, target, options.ring_pages, diagnostics_);
 }
 
-void Capture::attach(const attach::Target& target, const kernel::Workload* command, bool on_exec) {
+AttachedTasks Capture::attach(const attach::Target& target, const kernel::Workload* command,
+                              bool on_exec) {
   samplers_.emplace(machine_, plan_, target, rings_, on_exec);
   add_unique(diagnostics_, samplers_->diagnostics());
   opens_at_exec_of_ = on_exec && !plan_.has(Sampler::Purpose::auxiliary) ? command : nullptr;
@@ -60,23 +62,43 @@ void Capture::attach(const attach::Target& target, const kernel::Workload* comma
   }
   if (recorder_) recorder_->add_run(ids);
   sideband_id_ = ids.back().empty() ? std::nullopt : std::optional(ids.back().front());
-  if ((needs_names_ || recorder_) && sideband_id_) name_existing_tasks(target, *sideband_id_);
-  if (runs_ == 0) mark(trace::kPausedMark, monotonic_ns());
-  ++runs_;
-}
-
-// The sideband is already on, so a task that starts after this listing is named by the kernel.
-void Capture::name_existing_tasks(const attach::Target& target, std::uint64_t id) {
-  const kernel::Procfs procfs(machine_.roots.procfs);
-  std::vector<pid_t> processes;
-  if (runs_ == 0 && plan_.samplers.back().every_cpu) {
-    static_cast<void>(procfs.list_processes(processes));  // They would only lack their names.
-  } else if (runs_ == 0 || target.kind == attach::Target::Kind::command) {
-    for (const pid_t task : target.ids) {
-      const auto process = procfs.status(task, "Tgid");
-      processes.push_back(process && *process ? static_cast<pid_t>(**process) : task);
+  AttachedTasks attached = attached_tasks(target);
+  // The sideband is already on, so a task that starts after this listing is named by the kernel.
+  if ((needs_names_ || recorder_) && sideband_id_) {
+    if (runs_ == 0 && plan_.samplers.back().every_cpu) {
+      std::vector<pid_t> all;
+      // If this fails, tasks only lack their names.
+ static_cast<void>(kernel::Procfs(machine_.roots.procfs).list_processes(all));
+      name_tasks(all, *sideband_id_);
+    } else if (runs_ == 0 || target.kind == attach::Target::Kind::command) {
+      name_tasks(attached.processes, *sideband_id_);
     }
   }
+  if (runs_ == 0) mark(trace::kPausedMark, monotonic_ns());
+  ++runs_;
+  return attached;
+}
+
+AttachedTasks Capture::attached_tasks(const attach::Target& target) const {
+  AttachedTasks attached{.threads = samplers_->threads(),
+                         .on_all_cpus = !target.counts_cpus() || target.cpus == plan_.online};
+  if (!target.has_running_tasks()) {
+    attached.processes = attached.threads;
+    return attached;
+  }
+  const kernel::Procfs procfs(machine_.roots.procfs);
+  std::set<pid_t> processes;
+  for (const pid_t tid : attached.threads) {
+    const auto pid = procfs.status(tid, "Tgid");
+ if (!target.skip_inaccessible) pid.throw_if_failed("cannot find the process of a thread");
+ if (pid && *pid) processes.insert(static_cast<pid_t>(**pid));
+  }
+  attached.processes.assign(processes.begin(), processes.end());
+  return attached;
+}
+
+void Capture::name_tasks(std::span<const pid_t> processes, std::uint64_t id) {
+  const kernel::Procfs procfs(machine_.roots.procfs);
   std::string records;
   for (const pid_t pid : processes) {
     if (const auto stat = procfs.thread(pid); stat && stat->kernel_thread)
@@ -125,14 +147,20 @@ trace::TraceFacts::Window Capture::window() const {
   return {closed_.end_ns == 0 ? opened : closed_.start_ns, now, closed_.enabled_ns + now - opened};
 }
 
-void Capture::detach(bool cut_short) {
+std::vector<SamplerTotals> Capture::detach(bool cut_short) {
   stop();
-  ended_runs_ = totals();
+  std::vector<SamplerTotals> run(ended_runs_.size());
+  for (std::size_t index = 0; index < run.size(); ++index) {
+    if (samplers_) run[index] = samplers_->totals(index);
+    run[index].cut_short = cut_short;
+    ended_runs_[index] += run[index];
+    // It has no total, but has a diagnostic of its own already.
+    if (!unsupported_[index].empty()) run[index].uncounted = true;
+  }
   samplers_.reset();
   drain();
-  if (!cut_short) return;
-  for (SamplerTotals& totals : ended_runs_) totals.cut_short = true;
-  add_unique(diagnostics_, kSamplingCutShort(kernel::kCutShort));
+  if (cut_short) add_unique(diagnostics_, kSamplingCutShort(kernel::kCutShort));
+  return run;
 }
 
 void Capture::add_descriptors(std::vector<pollfd>& fds) const {

@@ -20,6 +20,13 @@ struct CaptureOptions {
   std::uint64_t record_cap = std::uint64_t{256} << 20;
 };
 
+// What a run's samplers were opened on.
+struct AttachedTasks {
+  std::vector<pid_t> threads;
+  std::vector<pid_t> processes;  // Those that the threads belong to.
+  bool on_all_cpus = true;
+};
+
 // The live source of records: it feeds a sink, and perhaps a file, over one run or several. It has
 // no thread of its own, so the caller polls its descriptors and calls drain().
 class Capture {
@@ -32,12 +39,13 @@ class Capture {
 
   // Opens the samplers for one run. `command` is the workload, if that is the target, and with
   // `on_exec` sampling begins at its exec. Throws Error.
-  void attach(const attach::Target& target, const kernel::Workload* command, bool on_exec);
+  AttachedTasks attach(const attach::Target& target, const kernel::Workload* command, bool on_exec);
   void start() noexcept;
   void stop() noexcept;
 
   // Ends the run. If `cut_short`, the kernel stopped following the target before its end.
-  void detach(bool cut_short);
+  // Returns what each sampler counted in this run.
+  std::vector<SamplerTotals> detach(bool cut_short);
 
   void add_descriptors(std::vector<pollfd>& fds) const;
   // Moves the rings' records to the sink and the file.
@@ -55,8 +63,9 @@ class Capture {
 
  private:
   void declare(const Sampler& sampler);
+  [[nodiscard]] AttachedTasks attached_tasks(const attach::Target& target) const;
   void deliver(std::string_view records);
-  void name_existing_tasks(const attach::Target& target, std::uint64_t id);
+  void name_tasks(std::span<const pid_t> processes, std::uint64_t id);
   void mark(std::uint16_t which, std::uint64_t time_ns);
 
   [[nodiscard]] trace::TraceFacts::Window window() const;

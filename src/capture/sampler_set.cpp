@@ -69,6 +69,10 @@ SamplerSet::SamplerSet(const kernel::Machine& machine, const SamplingPlan& plan,
 }
 
 void SamplerSet::open_all(std::span<const kernel::Location> tasks) {
+  threads_.clear();
+  for (const kernel::Location& task : tasks) {
+    if (task.pid > 0) threads_.push_back(task.pid);
+  }
   open_.clear();
   open_.resize(plan_.samplers.size());
   tasks_ = target_.counts_cpus() ? std::max<std::size_t>(1, cgroups_.size()) : tasks.size();

@@ -47,6 +47,8 @@ class SamplerSet {
   void enable() noexcept { toggle(kernel::Control::enable, false); }
   void disable() noexcept { toggle(kernel::Control::disable, false); }
 
+  // The target's own listing, at the time that the samplers were opened. Empty for CPUs.
+  [[nodiscard]] const std::vector<pid_t>& threads() const { return threads_; }
   [[nodiscard]] std::vector<std::uint64_t> ids(std::size_t sampler) const;
   [[nodiscard]] SamplerTotals totals(std::size_t sampler) const;
 
@@ -80,6 +82,7 @@ class SamplerSet {
   std::span<const Ring> rings_;
   bool on_exec_;
   std::size_t tasks_ = 1;
+  std::vector<pid_t> threads_;
   std::vector<Fd> cgroups_;
   std::vector<OpenSampler> open_;
   Diagnostics diagnostics_;

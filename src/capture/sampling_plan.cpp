@@ -44,6 +44,7 @@ class SamplingPlanner {
     plan_.online = kernel::online_cpus(machine_.roots);
     plan_.core_types = request.core_types;
     plan_.cgroup_folders = outermost_folders(machine_.roots, request.cgroups);
+    plan_.cgroups = std::move(request.cgroups);
     plan_.counts_losses =
         kernel::EventFd(machine_.kernel, with_record_layout(kernel::dummy_attr(), true), {})
             .error() != EINVAL;

@@ -38,8 +38,9 @@ struct Sampler {
 
 struct SamplingPlan {
   std::vector<attach::WarmEvents> warm;
-  std::vector<Sampler> samplers;  // In the order of Purpose, and then as typed.
-  std::vector<Sampler> absent;    // The auxiliary events that did not open.
+  std::vector<Sampler> samplers;     // In the order of Purpose, and then as typed.
+  std::vector<Sampler> absent;       // The auxiliary events that did not open.
+  std::vector<std::string> cgroups;  // As requested.
   std::vector<std::string> cgroup_folders;
   CpuSet online;
   std::size_t core_types = 1;

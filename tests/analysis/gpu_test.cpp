@@ -7,6 +7,7 @@
 #include "analysis/script.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "support/mentions.hpp"
 #include "trace/read_trace.hpp"
 
 namespace forge_stat::analysis {
@@ -16,8 +17,8 @@ struct Followed {
   Followed() {
     analyser.model().on_job = [this](const GpuJob& job) { jobs.push_back(job); };
   }
-  GpuReport finish(const trace::TraceFacts& facts = {}) {
-    return analyser.report(facts, diagnostics).value();
+  GpuReport finish(const trace::TraceFacts& facts = {}, const Focus& focus = {}) {
+    return analyser.report(facts, focus, diagnostics).value();
   }
 
   GpuAnalyser analyser;
@@ -199,6 +200,37 @@ TEST(Gpu, MatchesPerfettosFiveJobs) {
   const GpuReport::Load load = new_names.finish().rings.at(0).load;
   EXPECT_EQ(load.queued.total_ns, 7915U);
   EXPECT_EQ(load.execution.total_ns, 209'686U);
+}
+
+TEST(Gpu, AProcessKeepsANameThatStartsWithAColon) {
+  NewNames gpu;
+  gpu.analyser.take({.kind = trace::Record::Kind::comm, .pid = 7, .tid = 7, .comm = ":game"});
+  gpu.analyser.take({.kind = trace::Record::Kind::comm, .pid = 7, .tid = 8, .comm = "submit"});
+  const std::vector values{text("gfx"), text("gpu0"), number(11), number(1)};
+  gpu.analyser.take(
+      {.cpu = 0, .pid = 7, .tid = 8, .time_ns = 5, .event = &gpu.queued, .parsed = values});
+  EXPECT_EQ(gpu.finish().clients.at(0).name.comm, ":game");
+}
+
+TEST(Gpu, TellsTheTargetsClientsFromTheOthers) {
+  NewNames gpu;
+  gpu.analyser.take({.kind = trace::Record::Kind::fork,
+                     .pid = 8,
+                     .tid = 8,
+                     .parent_pid = 7,
+                     .parent_tid = 7,
+                     .time_ns = 1});
+  for (const int pid : {7, 8, 9}) gpu.queue(100, pid, "gfx", 10 * pid);
+  const GpuReport report =
+      gpu.finish({}, {.pids = {7}, .target = {Coverage::Kind::processes, true, "process 7"}});
+  ASSERT_EQ(report.clients.size(), 3U);
+  for (const GpuReport::Client& client : report.clients)
+    EXPECT_EQ(client.covered, client.name.pid != 9);
+  const std::string printed = gpu_section(report)->text();
+  EXPECT_TRUE(mentions(printed, "Covers process 7 as clients"));
+  const std::size_t others = printed.find("   other client");
+  EXPECT_LT(printed.find(":8:8"), others);
+  EXPECT_TRUE(mentions(printed.substr(others), ":9:9"));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "base/clock.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "report/json.hpp"
+#include "report/saved/saved_result.hpp"
 #include "trace/read_trace.hpp"
 
 namespace forge_stat::analysis {
@@ -137,7 +137,7 @@ TEST(Sched, PlacingAWakingTaskMovesItsWaitToTheNewQueue) {
   s.finish();
   EXPECT_EQ(s.task(1).waits.total_ns, 100U);
   EXPECT_EQ(s.task(1).migrations, 1U);
-  EXPECT_EQ(s.task(1).holders.at(0).task.tid, 2);
+  EXPECT_EQ(s.report.holder_names[s.task(1).holders.at(0).name].tid, 2);
   EXPECT_EQ(s.task(1).holders.at(0).ns, 100U);
   EXPECT_EQ(s.report.cpus[1].queue_mean, 1.5);
   EXPECT_EQ(s.report.cpus[1].queue_max, 2U);
@@ -157,8 +157,8 @@ TEST(Sched, IdsAreThoseOfTheRecordersPidNamespace) {
   s.finish({.pids = {2}});
   ASSERT_EQ(s.report.tasks.size(), 2U);
   EXPECT_EQ(s.task(3).name.comm, "t7002");
-  EXPECT_EQ(s.task(3).holders.at(0).task.comm, "t9000");
-  EXPECT_EQ(s.task(3).holders.at(0).task.tid, std::nullopt);
+  EXPECT_EQ(s.report.holder_names[s.task(3).holders.at(0).name].comm, "t9000");
+  EXPECT_EQ(s.report.holder_names[s.task(3).holders.at(0).name].tid, std::nullopt);
 }
 
 TEST(Sched, ASampleWrittenTwiceIsNoGap) {
@@ -259,8 +259,9 @@ TEST(Sched, ATaskWhoseTimeIsUnknownDoesNotJustShowZeros) {
   s.switches(877, 0, 2, "S", 0);
   s.finish();
   EXPECT_NE(sched_section(s.report)->text().find("777 ns"), std::string::npos);
-  EXPECT_EQ(report::json_text(sched_section(s.report)->json()).find("\"wait_max_ns\": 0"),
-            std::string::npos);
+  EXPECT_NE(
+      report::export_json({.sections = {sched_section(s.report)}}).find("\"wait_max_ns\": null"),
+      std::string::npos);
 }
 
 TEST(Sched, ProcessesThatStartWhileSamplingIsOffAreStillDescendants) {
@@ -318,6 +319,22 @@ TEST(Sched, ASwitchRecordAfterAnExitMakesNoSecondTaskButAForkDoes) {
   const SchedReport report = analyser.report({}, {}, diagnostics).value();
   ASSERT_EQ(report.tasks.size(), 2U);
   for (const SchedReport::Task& task : report.tasks) EXPECT_EQ(task.run_ns, 10U);
+}
+
+TEST(Sched, CoversTheTargetsThreadsAndOnlyWhatTheyStartDuringTheTrace) {
+  for (const bool inherit : {true, false}) {
+    Schedule s;
+    s.switches(100, 0, 0, "R", 1);
+    s.forks(110, 1, 3);
+    s.switches(200, 0, 1, "S", 2);  // A child from before the trace.
+    s.forks(210, 2, 4);
+    s.switches(300, 0, 2, "S", 3);
+    s.forks(310, 3, 5);
+    s.finish({.tids = {1}, .target = {.new_tasks = inherit}});
+    std::set<int> tids;
+    for (const SchedReport::Task& task : s.report.tasks) tids.insert(task.name.tid.value());
+    EXPECT_EQ(tids, inherit ? (std::set{1, 3, 5}) : std::set{1});
+  }
 }
 
 }  // namespace

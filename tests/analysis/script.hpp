@@ -32,9 +32,15 @@ class Script {
   }
 
   void sample(const trace::EventType& event, std::uint64_t ns, int cpu, int tid,
-              const std::vector<trace::FieldValue>& values = {}) {
-    sink_.take(
-        {.cpu = cpu, .pid = tid, .tid = tid, .time_ns = ns, .event = &event, .parsed = values});
+              const std::vector<trace::FieldValue>& values = {},
+              std::optional<std::uint64_t> period = {}) {
+    sink_.take({.cpu = cpu,
+                .pid = tid,
+                .tid = tid,
+                .time_ns = ns,
+                .event = &event,
+                .parsed = values,
+                .period = period});
   }
 
  private:

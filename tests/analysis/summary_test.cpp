@@ -9,6 +9,8 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "report/json.hpp"
+#include "support/mentions.hpp"
+#include "trace/format.hpp"
 #include "trace/time_cut.hpp"
 
 namespace forge_stat::analysis {
@@ -24,6 +26,13 @@ struct Trace {
         report::json_text(summary_section(analyser.summary(facts, diagnostics))->json()));
   }
   std::string printed() { return summary_text(analyser.summary(facts, diagnostics)); }
+  Names codes() {
+    diagnostics.clear();
+    printed();
+    Names all;
+    for (const Diagnostic& each : diagnostics) all.push_back(each.code);
+    return all;
+  }
 
   SummaryAnalyser analyser;
   Script script{analyser};
@@ -102,12 +111,14 @@ TEST(Fields, GiveTopValuesQuantilesAndAHistogram) {
   for (int value = -4; value <= 93; ++value) trace.script.sample(event, 1, 0, 1, {number(value)});
   for (int i = 0; i < 2; ++i) trace.script.sample(event, 1, 0, 1, {number(-2)});
   const json field = trace.exported()["fields"][0];
-  EXPECT_EQ(field["top"][0], json::parse(R"({"value": -2, "samples": 3})"));
+  EXPECT_EQ(field["top"][0], json::parse(R"({"value": -2, "samples": 3, "weight": 3})"));
   EXPECT_EQ(field["other_samples"], 88);
   EXPECT_EQ(field["quantiles"], json::parse(R"({"min": -4, "p50": 43, "p90": 83, "p99": 92,
             "max": 93, "exact": true})"));
-  EXPECT_EQ(field["histogram"][1], json::parse(R"({"from": -3, "to": -2, "samples": 4})"));
-  EXPECT_EQ(field["histogram"].back(), json::parse(R"({"from": 64, "to": 127, "samples": 30})"));
+  EXPECT_EQ(field["histogram"][1],
+            json::parse(R"({"from": -3, "to": -2, "samples": 4, "weight": 4})"));
+  EXPECT_EQ(field["histogram"].back(),
+            json::parse(R"({"from": 64, "to": 127, "samples": 30, "weight": 30})"));
 }
 
 TEST(Fields, AFrequentValueSurvivesAFloodOfOthersWithinTheStatedError) {
@@ -119,7 +130,8 @@ TEST(Fields, AFrequentValueSurvivesAFloodOfOthersWithinTheStatedError) {
   const json field = trace.exported()["fields"][0];
   const auto seen = field["top"][0]["samples"].get<int>();
   EXPECT_EQ(field["top"][0]["value"], -1);
-  EXPECT_LT(seen, 1000);
+  EXPECT_LE(seen, 1000);
+  EXPECT_GT(field["max_undercount"], 0);
   EXPECT_GE(seen + field["max_undercount"].get<int>(), 1000);
   EXPECT_EQ(field["quantiles"]["exact"], false);
   EXPECT_NEAR(field["quantiles"]["p50"].get<double>(), 19'487, 195);
@@ -135,7 +147,8 @@ TEST(Fields, CommFollowsForkAndExecAndStaysText) {
       {.kind = trace::Record::Kind::comm, .tid = 2, .time_ns = 3, .comm = "\"\033[2J\xff"});
   for (const std::uint64_t ns : {4, 5}) trace.script.sample(event, ns, 0, 2);
   EXPECT_EQ(trace.exported()["fields"][0]["top"], json::parse(R"([
-            {"value": "\"\u001b[2J\ufffd", "samples": 2}, {"value": "sh", "samples": 1}])"));
+            {"value": "\"\u001b[2J\ufffd", "samples": 2, "weight": 2},
+            {"value": "sh", "samples": 1, "weight": 1}])"));
   EXPECT_EQ(trace.printed().find('\033'), std::string::npos);
 }
 
@@ -181,7 +194,8 @@ TEST(Spans, PairByThreadOrByKey) {
   trace.script.sample(start, 2000, 1, 2, {number(6)});
   const json spans = trace.exported()["spans"];
   EXPECT_EQ(spans[0], json::parse(R"({"start": "io:start", "end": "io:end", "key": null, "pairs": 2,
-            "unpaired": 2, "total_ns": 1070, "p50_ns": 90, "p99_ns": 980, "max_ns": 980})"));
+            "unpaired": 2, "unpaired_starts": 1, "unpaired_ends": 1, "ends_from_all_tasks": false,
+            "total_ns": 1070, "p50_ns": 90, "p99_ns": 980, "max_ns": 980})"));
   EXPECT_EQ(spans[1]["p50_ns"], 80);
   EXPECT_EQ(spans[1]["max_ns"], 990);
 }
@@ -204,7 +218,7 @@ TEST(Spans, TooManyOpenOnesAreGivenUpWithANote) {
   const trace::EventType& start = trace.script.declare("a:start");
   for (int tid = 1; tid <= 70'000; ++tid) trace.script.sample(start, tid, 0, tid);
   EXPECT_EQ(trace.exported()["spans"][0]["unpaired"], 70'000);
-  EXPECT_EQ(trace.diagnostics.size(), 1U);
+  EXPECT_EQ(trace.codes(), (Names{"spans_overflow", "spans_unpaired"}));
 }
 
 TEST(TimeCut, KeepsAStretchMeasuredFromTheFirstSample) {
@@ -285,6 +299,153 @@ TEST(TimeCut, MeasuresATraceOfSwitchRecordsAndKnowsOneWithoutTimes) {
   Script script(timeless);
   script.sample(script.declare("a:b"), 0, 0, 1);
   EXPECT_FALSE(timeless.length_ns());
+}
+
+TEST(Fields, RankShareAndTakeQuantilesByThePeriods) {
+  Trace trace({.fields = {"size"}});
+  const trace::EventType& event = trace.script.declare("a:b", {"size"});
+  for (int i = 0; i < 36; ++i) trace.script.sample(event, 1, 0, 1, {number(1)}, 10);
+  trace.script.sample(event, 1, 0, 1, {number(4096)}, 640);
+  const json field = trace.exported()["fields"][0];
+  EXPECT_EQ(field["top"], json::parse(R"([{"value": 4096, "samples": 1, "weight": 640},
+            {"value": 1, "samples": 36, "weight": 360}])"));
+  EXPECT_EQ(field["weight"], 1000);
+  EXPECT_EQ(field["quantiles"]["p50"], 4096);
+  EXPECT_EQ(field["quantiles"]["exact"], false);
+  EXPECT_EQ(field["histogram"][1]["weight"], 640);
+  EXPECT_TRUE(mentions(trace.printed(), "estimated from 37 samples"));
+  EXPECT_TRUE(mentions(trace.printed(), "64.0%  4096"));
+}
+
+TEST(Fields, AHeavyValueThatComesLateSurvivesAFloodWithinTheStatedError) {
+  Trace trace({.fields = {"n"}});
+  const trace::EventType& event = trace.script.declare("a:b", {"n"});
+  trace.script.sample(event, 1, 0, 1, {number(0)}, 1);
+  for (int i = 1; i <= 20'000; ++i) {
+    trace.script.sample(event, 1, 0, 1, {number(i)}, 3);
+    if (i == 10'000) trace.script.sample(event, 1, 0, 1, {number(0)}, 19'999);
+  }
+  const json field = trace.exported()["fields"][0];
+  EXPECT_EQ(field["top"][0], json::parse(R"({"value": 0, "samples": 1, "weight": 19999})"));
+  EXPECT_GE(field["max_weight_undercount"], 1);
+  EXPECT_LE(field["max_weight_undercount"], 80'000 / 2048);
+  // Half of 80,000 is the 20,000 zeros and a third of the rest.
+  EXPECT_NEAR(field["quantiles"]["p50"].get<double>(), 6667, 67);
+}
+
+TEST(Fields, APeriodThatIsATimeWeighsSharesButNotQuantiles) {
+  Trace trace({.fields = {"runtime"}});
+  const trace::EventType& event = trace.script.declare("sched:sched_stat_runtime", {"runtime"});
+  for (const int ns : {5, 5, 900}) trace.script.sample(event, 1, 0, 1, {number(ns)}, ns);
+  const json field = trace.exported()["fields"][0];
+  EXPECT_EQ(field["top"][0]["weight"], 900);
+  EXPECT_EQ(field["quantiles"]["p50"], 5);
+  EXPECT_EQ(field["quantiles"]["exact"], true);
+}
+
+TEST(Fields, WithoutPeriodsThereIsNoWeightAndAWarning) {
+  Trace trace({.fields = {"tid"}});
+  const trace::EventType cycles{.name = "cycles"};
+  trace.analyser.declare(cycles);
+  trace.script.sample(cycles, 1, 0, 7);
+  EXPECT_EQ(trace.exported()["fields"][0]["top"][0]["weight"], nullptr);
+  EXPECT_EQ(trace.codes(), Names{"periods_unknown"});
+}
+
+TEST(Fields, AbsurdPeriodsOverflowNothing) {
+  Trace trace({.fields = {"n"}});
+  const trace::EventType& event = trace.script.declare("a:b", {"n"});
+  for (const int n : {1, 2, 3}) trace.script.sample(event, 1, 0, 1, {number(n)}, UINT64_MAX - 1);
+  EXPECT_EQ(trace.exported()["fields"][0]["weight"], UINT64_MAX);
+  EXPECT_TRUE(mentions(trace.printed(), "p99 1,"));
+}
+
+TEST(Fields, TheFormatTellsWhichNumbersAreAddresses) {
+  const Names names{"at", "addr", "len", "width", "shifted", "end"};
+  std::string format = "name: x\nID: 9\n";
+  for (const std::string& name : names)
+    format += "field:unsigned long " + name + "; offset:0; size:8; signed:0;\n";
+  format += R"F(print fmt: "100%% \"a,b\" %*s %ps addr: 0x%08lx, %lx %p %lu", REC->width, )F"
+            R"F(f(1, ","), (void *)REC->at, ((unsigned long)(REC->addr)), REC->len, )F"
+            "(void *)(REC->shifted << 12), REC->end\n";
+  trace::EventType event{.name = "a:x"};
+  trace::parse_format(format, event);
+  Trace trace({.fields = names});
+  trace.analyser.declare(event);
+  const std::uint64_t value = 0x7f0012ab;
+  trace.analyser.take({.event = &event, .payload = {reinterpret_cast<const char*>(&value), 8}});
+
+  const json fields = trace.exported()["fields"];
+  ASSERT_EQ(fields.size(), names.size());
+  for (const json& field : fields) {
+    const bool address = field["field"] == "at" || field["field"] == "addr";
+    EXPECT_EQ(field["top"][0]["value"], value) << "it was released as a number";
+    EXPECT_EQ(field["top"][0].value("hex", ""), address ? "0x7f0012ab" : "") << field;
+    EXPECT_EQ(field["quantiles"].is_null(), address) << field;
+  }
+  EXPECT_TRUE(mentions(trace.printed(), "100.0%  0x7f0012ab"));
+}
+
+TEST(Spans, ManyWithoutAPartnerAreAWarningAndAFewAreNot) {
+  for (const auto& [pairs, lone, warns] :
+       {std::tuple(26, 717, true), {0, 5, true}, {2, 4, false}, {1000, 20, false}}) {
+    for (const bool lone_starts : {true, false}) {
+      Trace trace({.spans = {{"a:start", "a:end"}}});
+      const trace::EventType& start = trace.script.declare("a:start");
+      const trace::EventType& end = trace.script.declare("a:end");
+      for (int tid = 1; tid <= pairs + lone; ++tid) {
+        if (tid <= pairs || lone_starts) trace.script.sample(start, 1, 0, tid);
+        if (tid <= pairs || !lone_starts) trace.script.sample(end, 2, 0, tid);
+      }
+      EXPECT_EQ(trace.codes(), warns ? Names{"spans_unpaired"} : Names()) << pairs;
+    }
+  }
+  Trace gaps({.spans = {{"a:b", "a:b"}}});
+  const trace::EventType& event = gaps.script.declare("a:b");
+  for (int i = 0; i < 100; ++i) gaps.script.sample(event, 1 + i, 0, 1 + i % 50);
+  EXPECT_EQ(gaps.codes(), Names());
+}
+
+TEST(Spans, TakeEachEndOnceFromTheCopyThatCoversEveryCpu) {
+  Trace trace({.spans = {{"io:start", "io:end", "id"}, {"io:start", "io:end"}}});
+  const trace::EventType& start = trace.script.declare("io:start", {"id"});
+  const trace::EventType& end = trace.script.declare("io:end", {"id"});
+  const trace::EventType& copy = trace.script.declare("io:end:everywhere", {"id"});
+  trace.script.sample(start, 10, 0, 1, {number(7)});
+  trace.script.sample(copy, 20, 1, 0, {number(99)});
+  trace.script.sample(copy, 30, 1, 0, {number(7)});
+  trace.script.sample(start, 40, 0, 1, {number(8)});
+  trace.script.sample(end, 45, 0, 1, {number(8)});
+  trace.script.sample(copy, 45, 0, 1, {number(8)});
+  const json spans = trace.exported()["spans"];
+  EXPECT_EQ(spans[0]["total_ns"], 25);
+  EXPECT_EQ(spans[0]["unpaired"], 0);
+  EXPECT_EQ(spans[0]["ends_from_all_tasks"], true);
+  EXPECT_EQ(spans[1]["total_ns"], 5);
+  EXPECT_EQ(spans[1]["unpaired"], 1);
+}
+
+TEST(Spans, AskForEndsEverywhereOnlyIfTheKeyCanBeSharedAndSayWhenRefused) {
+  Trace trace({.spans = {{"io:start", "io:end", "id"},
+                         {"a:start", "a:end"},
+                         {"b:start", "b:end", "common_tid"},
+                         {"syscalls:sys_enter_read", "syscalls:sys_enter_close", "fd"}}});
+  NeededEvents needed;
+  trace.analyser.add_needed_events(needed);
+  EXPECT_EQ(needed.also_everywhere, Names{"io:end"});
+  const auto why = [](std::string_view name) {
+    return name == "io:end:everywhere" ? std::optional<std::string>("no permission") : std::nullopt;
+  };
+  trace.analyser.diagnose_absent(why, trace.diagnostics);
+  ASSERT_EQ(trace.diagnostics.size(), 1U);
+  EXPECT_TRUE(mentions(trace.diagnostics[0].message(), "stay unpaired: no permission"));
+}
+
+TEST(Spans, OfAnEventThatSkipsHitsAreAWarning) {
+  Trace trace({.spans = {{"a:start", "a:end"}}});
+  trace.script.sample(trace.script.declare("a:start"), 1, 0, 1, {}, 10);
+  trace.script.sample(trace.script.declare("a:end"), 2, 0, 1, {}, 1);
+  EXPECT_EQ(trace.codes(), Names{"span_hits_skipped"});
 }
 
 }  // namespace

@@ -6,3 +6,7 @@ find_package(nlohmann_json REQUIRED)
 forge_stat_test(capture LABEL kernel SOURCES capture_test.cpp waiting_test.cpp)
 target_link_libraries(capture_test PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(capture_test forge-stat forge_stat_workload)
+# A sanitizer multiplies the memory.
+if(NOT FORGE_STAT_SANITIZE)
+  target_sources(capture_test PRIVATE memory_test.cpp)
+endif()

@@ -73,11 +73,14 @@ class Live : public CommandTest {
 };
 
 TEST_F(Live, SamplesEveryHitAndLeavesTheCountsExact) {
+  // In a group that a clock leads, the kernel can skip or repeat a hit when another test switches a
+  // tracepoint on the same CPU. docs/tracing.md has the details.
   const Finished finished =
-      run_stat(exporting(sampling + fmt::format("-x, -e {{task-clock,{}}}", oracle.event)),
+      run_stat(exporting(sampling + fmt::format("-x, -e {{{},task-clock}}", oracle.event)),
                oracle.times(1000));
   expect_exactly(trace_of(finished), oracle.event, 1000);
-  EXPECT_EQ(rows_of(finished).at(1).value, "1000");
+  EXPECT_EQ(rows_of(finished).at(0).value, "1000");
+  EXPECT_FALSE(mentions(exported().at("diagnostics").dump(), "totals_differ"));
 
   const std::string text = run_stat(sampling, oracle.times(1000)).err;
   EXPECT_LT(text.find("task-clock"), text.find("seconds time elapsed"));
@@ -128,6 +131,7 @@ TEST_F(Live, AttachesToProcessesAndThreads) {
     target.close_input();
     const Document live = trace_of(run.wait());
     expect_exactly(live, oracle.event, hits);
+    EXPECT_EQ(live.at("covers").at("tasks"), hits == 30 ? "processes" : "threads");
     EXPECT_EQ(live.at("fields").at(0).at("top").at(0).at("value"), "workload");
   }
 }
@@ -213,7 +217,8 @@ TEST_F(Live, PairsSpansAndProfilesFields) {
   EXPECT_EQ(live.at("spans").at(0).at("pairs"), 100);
   EXPECT_EQ(live.at("spans").at(0).at("unpaired"), 0);
   EXPECT_EQ(live.at("fields").at(0).at("top"), Document::parse(R"([
-      {"value": "other", "samples": 70}, {"value": "workload", "samples": 30}])"));
+      {"value": "other", "samples": 70, "weight": 70},
+      {"value": "workload", "samples": 30, "weight": 30}])"));
 }
 
 TEST_F(Live, AnUnsupportedEventCostsOnlyItsRow) {
@@ -349,7 +354,59 @@ TEST_F(Live, AnEarlierRecordingStillOpensWhole) {
       analyze(FORGE_STAT_SOURCE_DIR "/tests/fixtures/recorded.data", "--strict --trace-by comm");
   EXPECT_EQ(samples_by_event(recorded), (std::map<std::string, int>{{kGetppid, 25}}));
   EXPECT_EQ(recorded.at("fields").at(0).at("top"), Document::parse(R"([
-      {"value": "workload", "samples": 20}, {"value": "second", "samples": 5}])"));
+      {"value": "workload", "samples": 20, "weight": 20},
+      {"value": "second", "samples": 5, "weight": 5}])"));
+}
+
+TEST_F(Live, SaysWhenTheCountAndTheSamplersTotalDiffer) {
+  const Document total =
+      row_of(trace("-e cpu-clock:u --trace cpu-clock:u", "user 20"), "cpu-clock:u").at("count");
+  const Document counted = exported().at("counts").at(0).at("value");
+  const std::string both = fmt::format("{} in the counts, but of {}", counted.dump(), total.dump());
+  EXPECT_EQ(static_cast<bool>(mentions(exported().at("notes").dump(), both)), total != counted);
+}
+
+// At a frequency, a burst gets few samples with long periods, and each slow fault gets its own.
+TEST_F(Live, SharesGoByPeriodsLiveAndInTheRecording) {
+  const Document live = trace("--trace faults:u --trace-by comm --record " + file,
+                              "children 1 [ name burst faults 20000 ] join "
+                              "repeat 300 [ children 1 [ name trickle faults 5 sleep 1 ] join ]");
+  const Document top = live.at("fields").at(0).at("top");
+  EXPECT_EQ(top.at(0).at("value"), "burst");
+  EXPECT_NEAR(top[0].at("weight").get<double>(), 20'000, 8000);
+  EXPECT_EQ(analyze(file, "--trace-by comm").at("fields").at(0).at("top"), top);
+
+  const Document fixed =
+      trace("--trace faults/period=100/u --trace-by comm", "pin 0 name fixed faults 5000");
+  EXPECT_NEAR(fixed.at("fields").at(0).at("top").at(0).at("weight").get<double>(), 5000, 100);
+}
+
+TEST_F(Live, ShowsTheAddressOfAFaultInHexadecimal) {
+  REQUIRE_ROOT("use tracepoints");
+  if (!file_exists("/sys/kernel/tracing/events/exceptions")) GTEST_SKIP() << "Only x86 has it.";
+  const Finished finished = run_stat(
+      exporting(
+          "--trace exceptions:page_fault_user --filter address==0x10000000 --trace-by address"),
+      "store 1");
+  const Document field = trace_of(finished).at("fields").at(0);
+  EXPECT_EQ(field.at("top").at(0).at("value"), 0x10000000);
+  EXPECT_EQ(field.at("quantiles"), nullptr);
+  EXPECT_TRUE(mentions(finished.err, "100.0%  0x10000000"));
+}
+
+// A timer starts in the task that sleeps, and expires in whichever task runs then.
+TEST_F(Live, FindsTheEndsOfSpansOutsideTheTarget) {
+  REQUIRE_ROOT("sample every CPU");
+  const std::string span = "--trace-span timer:hrtimer_start,timer:hrtimer_expire_entry";
+  const Document keyed =
+      trace(span + ",hrtimer --record " + file, "repeat 40 [ sleep 2 ]").at("spans").at(0);
+  EXPECT_GE(keyed.at("pairs"), 40);
+  EXPECT_EQ(keyed.at("ends_from_all_tasks"), true);
+  EXPECT_EQ(analyze(file, span + ",hrtimer").at("spans").at(0), keyed);
+
+  EXPECT_EQ(trace("-a " + span + ",hrtimer", "sleep 1").at("spans").at(0).at("ends_from_all_tasks"),
+            false);
+  EXPECT_TRUE(mentions(run_stat(span, "repeat 40 [ sleep 2 ]").err, "without a partner"));
 }
 
 }  // namespace

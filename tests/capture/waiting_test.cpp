@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "command/driver.hpp"
 
@@ -110,18 +111,48 @@ TEST_F(Waiting, NamesAndIdsAreRightInsideAPidNamespace) {
   EXPECT_EQ(named(report, "workload").at(0).at("pid"), 2);
 }
 
-TEST_F(Waiting, AnAttachedProcessComesWithItsDescendantsAndAllCpusWithEverything) {
-  RunningProgram target(
-      {.argv = workload("children 1 [ name child say ready repeat 5000 [ sleep 2 ] ] join")});
-  target.read_line();
-  const Document attached =
-      exported(run_program(program(fmt::format("--sched -p {}", target.pid()), "sleep 100")))
-          .at("sched");
-  EXPECT_EQ(attached.at("tasks").size(), 1U);
-  EXPECT_EQ(named(attached, "child").size(), 1U);
+TEST_F(Waiting, AnAttachedProcessComesWithTheTasksThatAreCounted) {
+  for (const bool inherit : {true, false}) {
+    RunningProgram target(
+        {.argv = workload("children 1 [ name old say ready repeat 5000 [ sleep 2 ] ] await "
+                          "children 1 [ name young naps 3 ] threads 1 [ name thread naps 3 ] sleep "
+                          "200 exit 0")});
+    target.read_line();
+    RunningProgram run(stat_program(
+        words_of(fmt::format("-e task-clock --sched --control fd:0,1 --export-json {} {} -p {}",
+                             folder / "out.json", inherit ? "" : "-i", target.pid()))));
+    run.write_input("ping\n");
+    run.read_line();
+    target.write_input("\n");
+    const Finished finished = run.wait();
+    const Document report = exported(finished).at("sched");
+    std::set<std::string> names;
+    for (const Document& task : report.at("tasks"))
+      names.insert(task.at("comm").get<std::string>());
+    EXPECT_EQ(names, inherit ? (std::set<std::string>{"workload", "young", "thread"})
+                             : std::set<std::string>{"workload"});
+    EXPECT_EQ(report.at("covers").at("tasks"), "processes");
+    EXPECT_EQ(report["covers"].at("new_tasks"), inherit);
+    EXPECT_EQ(report["covers"].at("all_tasks_in").at(0), "waited_behind");
+    EXPECT_TRUE(mentions(
+        finished.err,
+        fmt::format("Covers {}process {}", inherit ? "" : "the threads of ", target.pid())));
+  }
+}
+
+TEST_F(Waiting, ACommandWithoutInheritanceIsOneThread) {
+  const Document report =
+      exported(run_program(program("--sched -i", "threads 1 [ naps 3 ] children 1 [ naps 3 ]")));
+  EXPECT_EQ(report.at("sched").at("tasks").size(), 1U);
+}
+
+TEST_F(Waiting, CpusComeWithEverything) {
+  RunningProgram other({.argv = workload("name other say ready repeat 5000 [ sleep 2 ]")});
+  other.read_line();
   const Document everything =
       exported(run_program(program("--sched -a", "name own sleep 100"))).at("sched");
-  EXPECT_GE(named(everything, "child").size() * named(everything, "own").size(), 1U);
+  EXPECT_GE(named(everything, "other").size() * named(everything, "own").size(), 1U);
+  EXPECT_EQ(everything.at("covers").at("tasks"), "machine");
 }
 
 TEST_F(Waiting, TheTimeBetweenRunsIsUnknownInTheRecordingToo) {

@@ -86,7 +86,10 @@ bool GpuAnalyser::declare(const trace::EventType& event) {
 void GpuAnalyser::take(const trace::Record& record) {
   const bool missed_some = record.kind == trace::Record::Kind::resumed && model_.totals().start_ns;
   if (record.kind == trace::Record::Kind::lost || missed_some) model_.lose_records();
-  if (record.kind != trace::Record::Kind::sample) return names_.take(record);
+  if (record.kind != trace::Record::Kind::sample) {
+    if (has_events_) lineage_.take(record);
+    return names_.take(record);
+  }
   if (record.time_ns != 0) model_.advance(record.time_ns);
   const Known& known = known_[record.event->index];
   if (known.step != Step::none) take_job_event(known, record);
@@ -120,11 +123,12 @@ void GpuAnalyser::take_job_event(const Known& known, const trace::Record& sample
 // A process goes by the name of its main thread, not that of the driver's thread which submits.
 GpuClient& GpuAnalyser::client_of(const trace::Record& sample) {
   const std::int32_t pid = sample.pid >= 0 ? sample.pid : sample.tid;
-  const std::string_view of_process = pid != sample.tid ? names_.of({.tid = pid}) : ":";
-  return model_.client(pid, of_process.starts_with(':') ? names_.of(sample) : of_process);
+  submitters_.emplace(pid, sample.tid);
+  const auto of_process = pid != sample.tid ? names_.of_thread(pid) : std::nullopt;
+  return model_.client(pid, of_process ? *of_process : names_.of(sample));
 }
 
-std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts,
+std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts, const Focus& focus,
                                              Diagnostics& diagnostics) {
   if (!has_events_ || facts.hides_times) return std::nullopt;
   model_.finish();
@@ -139,8 +143,15 @@ std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts,
   for (const auto& [key, ring] : totals.rings) {
     report.rings.push_back({ring.device, ring.name, load_row(ring.load, report.window_ns)});
   }
-  for (const auto& [pid, client] : totals.clients)
+  report.coverage = focus.on_every_cpu();
+  std::set<std::int32_t> covered;
+  for (const auto& [pid, tid] : submitters_) {
+    if (lineage_.is_in(focus, pid, tid)) covered.insert(pid);
+  }
+  for (const auto& [pid, client] : totals.clients) {
     report.clients.push_back(client_row(client, report.window_ns));
+    report.clients.back().covered = covered.contains(pid);
+  }
   const auto busier = [](const auto& a, const auto& b) {
     return a.load.execution.total_ns > b.load.execution.total_ns;
   };
@@ -153,7 +164,7 @@ std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts,
 }
 
 SectionPtr GpuAnalyser::finish(const TraceEnd& end) {
-  std::optional<GpuReport> found = report(end.facts, end.diagnostics);
+  std::optional<GpuReport> found = report(end.facts, end.focus, end.diagnostics);
   if (found) return gpu_section(std::move(*found));
   // A live run has been told why already.
   if (!asked_for_ || end.facts.window) return nullptr;

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "analysis/analyser.hpp"
@@ -37,7 +39,8 @@ class GpuAnalyser final : public Analyser {
   [[nodiscard]] GpuModel& model() { return model_; }
 
   // Call it once, at the end. Nothing if the trace does not have the GPU scheduler's events.
-  std::optional<GpuReport> report(const trace::TraceFacts& facts, Diagnostics& diagnostics);
+  std::optional<GpuReport> report(const trace::TraceFacts& facts, const Focus& focus,
+                                  Diagnostics& diagnostics);
 
  private:
   enum class Step : std::uint8_t { queue, run, done, block, depend, none };
@@ -62,7 +65,9 @@ class GpuAnalyser final : public Analyser {
   bool asked_for_;  // Otherwise a trace without GPU events is no cause for a diagnostic.
   GpuModel model_;
   TaskNames names_;
-  std::vector<Known> known_;  // By EventType::index.
+  Lineage lineage_;
+  std::set<std::pair<std::int32_t, std::int32_t>> submitters_;  // Their pids and tids.
+  std::vector<Known> known_;                                    // By EventType::index.
   bool has_events_ = false;
   bool lacks_fields_ = false;
   std::uint64_t unusable_ = 0;

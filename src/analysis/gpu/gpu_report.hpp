@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/distribution.hpp"
+#include "analysis/focus.hpp"
 #include "result/section.hpp"
 
 namespace forge_stat::analysis {
@@ -43,12 +44,14 @@ struct GpuReport {
     GpuClientName name;
     Load load;
     std::vector<Blocker> blockers;  // The longest first.
+    bool covered = true;            // A task that the report covers queued one of its jobs.
   };
 
   std::uint64_t start_ns = 0;
   std::uint64_t end_ns = 0;
   std::uint64_t window_ns = 0;  // Less than end - start if sampling was off for some of that.
-  std::vector<Ring> rings;      // These two the busiest first.
+  Coverage coverage;
+  std::vector<Ring> rings;  // These two the busiest first.
   std::vector<Client> clients;
   std::uint64_t dependencies = 0;
   std::uint64_t cut_at_start = 0;

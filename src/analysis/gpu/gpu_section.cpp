@@ -1,5 +1,8 @@
 #include "analysis/gpu/gpu_report.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/escape.hpp"
 #include "report/counts/cells.hpp"
 #include "report/json.hpp"
@@ -36,9 +39,9 @@ std::string loads_text(const std::vector<Item>& items, const std::string& noun,
   return table.text() + report::more_line(items.size(), kGpuLines, noun + "s") + '\n';
 }
 
-std::string blockers_text(const GpuReport& report) {
+std::string blockers_text(const std::vector<GpuReport::Client>& clients) {
   std::string text;
-  for (const GpuReport::Client& client : report::first_of(report.clients, kGpuLines)) {
+  for (const GpuReport::Client& client : report::first_of(clients, kGpuLines)) {
     for (const GpuReport::Blocker& blocker : report::first_of(client.blockers, 2)) {
       const std::string whose =
           blocker.client
@@ -51,6 +54,15 @@ std::string blockers_text(const GpuReport& report) {
     }
   }
   return text.empty() ? "" : text + '\n';
+}
+
+std::string clients_text(const GpuReport& report, bool covered) {
+  std::vector<GpuReport::Client> clients;
+  std::ranges::copy_if(report.clients, std::back_inserter(clients),
+                       [&](const auto& client) { return client.covered == covered; });
+  return loads_text(clients, covered ? "client" : "other client", report.window_ns,
+                    [](const auto& client) { return client_label(client.name); }) +
+         blockers_text(clients);
 }
 
 // `owner` has the members that say whose load it is.
@@ -86,14 +98,16 @@ std::string gpu_text(const GpuReport& report) {
   std::uint64_t jobs = 0;
   for (const GpuReport::Ring& ring : report.rings) jobs += ring.load.execution.count;
   const auto label = [](const auto& ring) { return report::ring_label(ring.device, ring.name); };
+  Coverage coverage = report.coverage;
+  if (!coverage.is_everything())
+    coverage.description += " as clients, and all tasks in the totals, rings and other clients";
   return fmt::format(
       " GPU: {} jobs and {} dependencies in {} s; {} more cut off by the start and {} by the "
-      "end\n\n{}{}{}",
+      "end\n{}\n{}{}{}",
       jobs, report.dependencies, report::seconds_cell(report.window_ns), report.cut_at_start,
-      report.cut_at_end, loads_text(report.rings, "ring", report.window_ns, label),
-      loads_text(report.clients, "client", report.window_ns,
-                 [](const auto& client) { return client_label(client.name); }),
-      blockers_text(report));
+      report.cut_at_end, coverage_line(coverage),
+      loads_text(report.rings, "ring", report.window_ns, label), clients_text(report, true),
+      clients_text(report, false));
 }
 
 Json gpu_json(const GpuReport& report) {
@@ -101,27 +115,36 @@ Json gpu_json(const GpuReport& report) {
     return load_json({{"device", report::text_or_null(ring.device)}, {"ring", ring.name}},
                      ring.load, report.window_ns);
   };
-  const auto client_json = [&](const GpuReport::Client& client) {
+  const Json window{
+      {"start_ns", report.start_ns}, {"end_ns", report.end_ns}, {"duration_ns", report.window_ns}};
+  return Json::object(
+      {{"window", window},
+       {"covers", coverage_json(report.coverage, {"rings", "clients", "dependencies",
+                                                  "cut_at_start", "cut_at_end", "in_doubt"})},
+       {"rings", report::json_array(report.rings, ring_json)},
+       {"clients", Json::array()},
+       {"dependencies", report.dependencies},
+       {"cut_at_start", report.cut_at_start},
+       {"cut_at_end", report.cut_at_end},
+       {"in_doubt", report.incomplete}});
+}
+
+LongLists gpu_lists(const GpuReport& report) {
+  const auto client_json = [&](std::size_t index) {
+    const GpuReport::Client& client = report.clients[index];
     return load_json({{"pid", client.name.pid},
                       {"comm", client.name.comm},
+                      {"covered", client.covered},
                       {"blocked_by", report::json_array(client.blockers, blocker_json)}},
                      client.load, report.window_ns);
   };
-  const Json window{
-      {"start_ns", report.start_ns}, {"end_ns", report.end_ns}, {"duration_ns", report.window_ns}};
-  return Json::object({{"window", window},
-                       {"rings", report::json_array(report.rings, ring_json)},
-                       {"clients", report::json_array(report.clients, client_json)},
-                       {"dependencies", report.dependencies},
-                       {"cut_at_start", report.cut_at_start},
-                       {"cut_at_end", report.cut_at_end},
-                       {"in_doubt", report.incomplete}});
+  return {{"clients", report.clients.size(), client_json}};
 }
 
 }  // namespace
 
 SectionPtr gpu_section(GpuReport report) {
-  return report::make_section<gpu_text, gpu_json>("gpu", std::move(report));
+  return report::make_section<gpu_text, gpu_json, gpu_lists>("gpu", std::move(report));
 }
 
 }  // namespace forge_stat::analysis

@@ -191,11 +191,7 @@ void SchedAnalyser::identify(SchedTask& task, const trace::Record& sample) {
 }
 
 void SchedAnalyser::take_other(const trace::Record& record) {
-  const bool names_task = record.kind == RecordKind::comm || record.kind == RecordKind::fork;
-  if (names_task && record.pid > 0) pid_of_tid_[record.tid] = record.pid;
-  if (record.kind == RecordKind::fork && record.pid != record.parent_pid) {
-    parent_of_pid_[record.pid] = record.parent_pid;
-  }
+  lineage_.take(record);
   if (record.kind == RecordKind::paused) {
     paused_ = true;
   } else if (record.kind == RecordKind::lost || record.kind == RecordKind::resumed) {

@@ -42,6 +42,7 @@ class SchedAnalyser final : public Analyser {
 
   [[nodiscard]] report::TaskName name_of(const SchedTask* task) const;
   [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;  // By SchedTask::index.
+  [[nodiscard]] const Lineage& lineage() const { return lineage_; }
   [[nodiscard]] const SchedModel& model() const { return model_; }
 
   // For a timeline, before any record.
@@ -80,8 +81,7 @@ class SchedAnalyser final : public Analyser {
   [[gnu::noinline]] void draw_wakeup(const trace::Record& sample, SchedTask& task, Wake kind,
                                      int target_cpu);
   [[gnu::noinline]] void draw_migration(SchedTask& task, int from, int to);
-  [[nodiscard]] SchedReport::Task task_row(const SchedTask& task) const;
-  [[nodiscard]] bool descends_from(std::optional<std::int32_t> pid, const Focus& focus) const;
+  void add_tasks(SchedReport& report, const Focus& focus);
   [[nodiscard]] std::string flag() const {
     return used_by_.empty() ? "--sched" : "--" + std::string(used_by_);
   }
@@ -95,9 +95,8 @@ class SchedAnalyser final : public Analyser {
   SchedModel alone_;
   std::vector<Known> known_;  // By EventType::index.
   std::vector<Fingerprint> last_sample_;
-  std::unordered_map<std::int32_t, std::int32_t> pid_of_tid_;
+  Lineage lineage_;
   std::unordered_map<std::int32_t, std::string> comm_of_tid_;
-  std::unordered_map<std::int32_t, std::int32_t> parent_of_pid_;
   std::optional<std::uint64_t> resumed_ns_;
   std::unordered_set<std::int32_t> cpus_since_resumed_;  // Those with a switch record or an exit.
   std::unordered_set<std::int32_t> exited_;

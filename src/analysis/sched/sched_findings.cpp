@@ -34,17 +34,11 @@ constexpr Code<> kSchedWakeupsMissing{
     "sched_wakeups_missing", Severity::note,
     "the trace has no wakeups, so sleeps and the waits after them are unknown"};
 
-constexpr std::size_t kHoldersShown = 8;
-
 SchedReport::Cpu cpu_row(const SchedCpu& cpu) {
   const std::uint64_t known_ns = cpu.busy_ns + cpu.idle_ns;
   std::optional<double> mean_load;
   if (known_ns > 0) mean_load = cpu.load_area / static_cast<double>(known_ns);
   return {cpu.number, cpu.busy_ns, cpu.idle_ns, cpu.unknown_ns, mean_load, cpu.load_max};
-}
-
-bool is_among(std::optional<std::int32_t> id, const std::vector<std::int32_t>& ids) {
-  return id && std::ranges::find(ids, *id) != ids.end();
 }
 
 }  // namespace
@@ -53,44 +47,54 @@ report::TaskName SchedAnalyser::name_of(const SchedTask* task) const {
   if (task == nullptr) return {0, 0, "idle"};
   if (in_namespace_ && task->tid <= 0) return {.comm = task->comm};
   const std::int32_t tid = in_namespace_ ? task->tid : task->kernel_tid;
-  const auto recorded = pid_of_tid_.find(tid);
-  const std::int32_t pid = recorded != pid_of_tid_.end() ? recorded->second : tid;
-  return {task->pid > 0 ? task->pid : pid, tid, task->comm};
+  return {task->pid > 0 ? task->pid : lineage_.pid_of(tid), tid, task->comm};
 }
 
-// The model misses the forks that happen while sampling is off. Reused pids can make a circle.
-bool SchedAnalyser::descends_from(std::optional<std::int32_t> pid, const Focus& focus) const {
-  constexpr int kMostGenerations = 256;
-  for (int generation = 0; pid && generation < kMostGenerations; ++generation) {
-    const auto parent = parent_of_pid_.find(*pid);
-    pid = parent != parent_of_pid_.end() ? std::optional(parent->second) : std::nullopt;
-    if (is_among(pid, focus.pids)) return true;
-  }
-  return false;
-}
-
-// Parents come before their children.
+// Parents come before their children. The model misses the forks that happen while sampling is off.
 std::vector<bool> SchedAnalyser::in_focus(const Focus& focus) const {
   std::vector<bool> chosen;
   for (const SchedTask& task : model_.tasks()) {
     const report::TaskName name = name_of(&task);
-    const bool descends =
-        task.parent != nullptr ? chosen[task.parent->index] : descends_from(name.pid, focus);
-    chosen.push_back((focus.pids.empty() && focus.tids.empty()) || is_among(name.pid, focus.pids) ||
-                     is_among(name.tid, focus.tids) || (focus.tids.empty() && descends));
+    const std::int32_t tid = name.tid.value_or(-1);
+    chosen.push_back(focus.names(name.pid.value_or(-1), tid) ||
+                     (task.parent != nullptr ? focus.target.new_tasks && chosen[task.parent->index]
+                                             : lineage_.descends_from(focus, tid)));
   }
   return chosen;
 }
 
-SchedReport::Task SchedAnalyser::task_row(const SchedTask& task) const {
-  SchedReport::Task row{name_of(&task),     task.run_ns,   task.switches_in, task.waits.latencies(),
-                        task.worst_wait_at, task.sleep_ns, task.blocked_ns,  task.unknown_ns};
-  std::vector<Holders::Entry> holders = task.holders.entries();
-  std::ranges::sort(holders, std::greater(), &Holders::Entry::ns);
-  holders.resize(std::min(holders.size(), kHoldersShown));
-  for (const Holders::Entry& holder : holders)
-    row.holders.push_back({name_of(holder.task), holder.ns});
-  return row;
+void SchedAnalyser::add_tasks(SchedReport& report, const Focus& focus) {
+  const std::vector<bool> chosen = in_focus(focus);
+  report.tasks.reserve(std::ranges::count(chosen, true));
+  report.holder_names.push_back(name_of(nullptr));
+  std::vector<std::uint32_t> named_at(chosen.size());  // By SchedTask::index.
+  const auto name_index = [&](const SchedTask* holder) -> std::size_t {
+    if (holder == nullptr) return 0;
+    if (named_at[holder->index] == 0) {
+      named_at[holder->index] = static_cast<std::uint32_t>(report.holder_names.size());
+      report.holder_names.push_back(name_of(holder));
+    }
+    return named_at[holder->index];
+  };
+
+  std::map<std::pair<int, int>, std::uint64_t> moves;
+  for (const SchedTask& task : model_.tasks()) {
+    if (!chosen[task.index]) continue;
+    SchedReport::Task& row = report.tasks.emplace_back(
+        SchedReport::Task{name_of(&task), task.run_ns, task.switches_in, task.waits.latencies(),
+                          task.worst_wait_at, task.sleep_ns, task.blocked_ns, task.unknown_ns});
+    const Holders holders = model_.take_holders(task);
+    row.holders.reserve(holders.entries().size());
+    for (const Holders::Entry& holder : holders.entries())
+      row.holders.push_back({name_index(holder.task), holder.ns});
+    for (const SchedTask::Move& move : task.moves) {
+      if (move.announced != model_.has_migration_events()) continue;
+      row.migrations += move.count;
+      moves[{move.from, move.to}] += move.count;
+    }
+  }
+  for (const auto& [route, count] : moves)
+    report.migrations.push_back({route.first, route.second, count});
 }
 
 std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts, const Focus& focus,
@@ -107,24 +111,12 @@ std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts,
   // The kernel writes no record for a loss at the very end.
   model_.finish(facts.lost > 0 || (facts.truncated && !facts.window));
 
-  SchedReport report{model_.start_ns(), model_.now(), !has_switch_event_};
-  std::map<std::pair<int, int>, std::uint64_t> moves;
-  const std::vector<bool> chosen = in_focus(focus);
-  for (const SchedTask& task : model_.tasks()) {
-    if (!chosen[task.index]) continue;
-    SchedReport::Task& row = report.tasks.emplace_back(task_row(task));
-    for (const SchedTask::Move& move : task.moves) {
-      if (move.announced != model_.has_migration_events()) continue;
-      row.migrations += move.count;
-      moves[{move.from, move.to}] += move.count;
-    }
-  }
+  SchedReport report{model_.start_ns(), model_.now(), !has_switch_event_, focus.on_every_cpu()};
+  add_tasks(report, focus);
   std::ranges::sort(report.tasks, [](const auto& a, const auto& b) {
     return std::tie(b.waits.total_ns, b.run_ns, a.name.tid) <
            std::tie(a.waits.total_ns, a.run_ns, b.name.tid);
   });
-  for (const auto& [route, count] : moves)
-    report.migrations.push_back({route.first, route.second, count});
   std::ranges::sort(report.migrations, [](const auto& a, const auto& b) {
     return std::tie(b.count, a.from, a.to) < std::tie(a.count, b.from, b.to);
   });

@@ -49,7 +49,7 @@ SchedTask& SchedModel::find_task(std::int32_t kernel_tid) {
 
 void SchedModel::retire(SchedTask& task) {
   task.state = TaskState::dead;
-  task.holders_now = {};
+  task.close();
   live_.erase(task.kernel_tid);
   recent_[task.kernel_tid % recent_.size()] = nullptr;
 }
@@ -86,7 +86,7 @@ void SchedModel::change(SchedTask& task, TaskState was, TaskState next) {
 }
 
 inline void SchedModel::book_wait(SchedTask& task, std::uint64_t ns) {
-  if (ns > task.worst_wait_ns || task.waits.count() == 0) {
+  if (ns > task.worst_wait_ns) {
     task.worst_wait_ns = ns;
     task.worst_wait_at = task.since;
   }
@@ -321,6 +321,7 @@ void SchedModel::finish(bool tail_in_doubt) {
     const bool may_have_left = any.cpu < 0 && any.since < last_loss_;
     const bool open_ended = any.state == TaskState::waiting || tail_in_doubt || may_have_left;
     change(any, open_ended ? TaskState::unknown : any.state, TaskState::unknown);
+    any.close();
   }
 }
 

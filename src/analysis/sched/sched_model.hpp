@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "analysis/sched/sched_state.hpp"
@@ -57,6 +58,11 @@ class SchedModel {
 
   // Closes whatever is open. With `tail_in_doubt`, the last stretch of each CPU is unknown.
   void finish(bool tail_in_doubt);
+
+  // After finish(), so that a report can take the memory over.
+  Holders take_holders(const SchedTask& task) {
+    return std::exchange(tasks_[task.index].holders, {});
+  }
 
   [[nodiscard]] bool started() const { return started_; }
   [[nodiscard]] std::uint64_t start_ns() const { return start_; }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <vector>
 
 #include "analysis/distribution.hpp"
+#include "analysis/focus.hpp"
 #include "report/timeline/timeline_writer.hpp"
 #include "result/section.hpp"
 
@@ -12,7 +14,7 @@ namespace forge_stat::analysis {
 
 struct SchedReport {
   struct Holder {
-    report::TaskName task;
+    std::size_t name = 0;  // In holder_names.
     std::uint64_t ns = 0;
   };
 
@@ -50,7 +52,9 @@ struct SchedReport {
   // From PERF_RECORD_SWITCH alone: there are no CPUs or holders, and waits are those after
   // preemption. The rest of a task's time off the CPU is all in sleep_ns.
   bool switches_only = false;
+  Coverage coverage;        // Of the tasks and migrations. Holders and CPUs take in every task.
   std::vector<Task> tasks;  // The longest total wait first.
+  std::deque<report::TaskName> holder_names;
   std::vector<Cpu> cpus;
   std::vector<Migrations> migrations;  // The most first.
   std::uint64_t idle_while_queued_ns = 0;

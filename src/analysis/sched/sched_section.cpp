@@ -46,7 +46,7 @@ std::string holders_text(const SchedReport& report) {
   for (const SchedReport::Task& task : report::first_of(report.tasks, kHolderLines)) {
     std::vector<std::string> holders;
     for (const SchedReport::Holder& holder : report::first_of(task.holders, 3)) {
-      holders.push_back(task_label(holder.task) + " " +
+      holders.push_back(task_label(report.holder_names[holder.name]) + " " +
                         percent_text(holder.ns, task.waits.total_ns));
     }
     if (holders.empty()) continue;
@@ -54,7 +54,7 @@ std::string holders_text(const SchedReport& report) {
         "   " + task_label(task.name) + " waited behind " + join(holders, ", ");
     text += printable(line) + '\n';
   }
-  return text.empty() ? "" : '\n' + text;
+  return text.empty() ? "" : "\n Who held the CPU, among all tasks\n\n" + text;
 }
 
 std::string sched_cpus_text(const SchedReport& report) {
@@ -70,11 +70,12 @@ std::string sched_cpus_text(const SchedReport& report) {
                cpu.queue_mean ? fmt::format("{:.2f}", *cpu.queue_mean) : "-",
                cpu.queue_mean ? std::to_string(cpu.queue_max) : "-"});
   }
-  return fmt::format("\n{}{}\n   A CPU idled while another had tasks queued for {} ({})\n",
-                     table.text(),
-                     report::more_line(cpus.size(), kCpuLines, "CPUs with shorter queues"),
-                     duration_text(report.idle_while_queued_ns),
-                     percent_text(report.idle_while_queued_ns, window_ns));
+  return fmt::format(
+      "\n CPUs, with all tasks\n\n{}{}\n   A CPU idled while another had tasks queued for {} "
+      "({})\n",
+      table.text(), report::more_line(cpus.size(), kCpuLines, "CPUs with shorter queues"),
+      duration_text(report.idle_while_queued_ns),
+      percent_text(report.idle_while_queued_ns, window_ns));
 }
 
 std::string migrations_text(const SchedReport& report) {
@@ -83,7 +84,8 @@ std::string migrations_text(const SchedReport& report) {
   for (const auto& [from, to, count] : report::first_of(report.migrations, kRoutesShown)) {
     table.add({std::to_string(from), std::to_string(to), std::to_string(count)});
   }
-  return '\n' + table.text() + report::more_line(report.migrations.size(), kRoutesShown, "routes");
+  return "\n Migrations of the tasks covered\n\n" + table.text() +
+         report::more_line(report.migrations.size(), kRoutesShown, "routes");
 }
 
 // An object about a task, which goes on with `rest`.
@@ -93,23 +95,24 @@ Json task_object(const report::TaskName& name, const Json& rest) {
   return object;
 }
 
-Json sched_task_json(const SchedReport::Task& task, bool switches_only) {
-  const auto holder_json = [](const SchedReport::Holder& holder) {
-    return task_object(holder.task, {{"ns", holder.ns}});
+Json sched_task_json(const SchedReport& report, const SchedReport::Task& task) {
+  const auto holder_json = [&](const SchedReport::Holder& holder) {
+    return task_object(report.holder_names[holder.name], {{"ns", holder.ns}});
   };
-  return task_object(task.name, {{"run_ns", task.run_ns},
-                                 {"switches_in", task.switches_in},
-                                 {"waits", task.waits.count},
-                                 {"wait_ns", task.waits.total_ns},
-                                 {"wait_p50_ns", task.waits.p50_ns},
-                                 {"wait_p99_ns", task.waits.p99_ns},
-                                 {"wait_max_ns", task.waits.max_ns},
-                                 {"wait_max_at_ns", task.waits.if_any(task.worst_wait_at_ns)},
-                                 {"sleep_ns", task.sleep_ns},
-                                 {"blocked_ns", switches_only ? Json() : Json(task.blocked_ns)},
-                                 {"unknown_ns", task.unknown_ns},
-                                 {"migrations", task.migrations},
-                                 {"waited_behind", report::json_array(task.holders, holder_json)}});
+  return task_object(task.name,
+                     {{"run_ns", task.run_ns},
+                      {"switches_in", task.switches_in},
+                      {"waits", task.waits.count},
+                      {"wait_ns", task.waits.total_ns},
+                      {"wait_p50_ns", task.waits.p50_ns},
+                      {"wait_p99_ns", task.waits.p99_ns},
+                      {"wait_max_ns", task.waits.max_ns},
+                      {"wait_max_at_ns", task.waits.if_any(task.worst_wait_at_ns)},
+                      {"sleep_ns", task.sleep_ns},
+                      {"blocked_ns", report.switches_only ? Json() : Json(task.blocked_ns)},
+                      {"unknown_ns", task.unknown_ns},
+                      {"migrations", task.migrations},
+                      {"waited_behind", report::json_array(task.holders, holder_json)}});
 }
 
 Json sched_cpu_json(const SchedReport::Cpu& cpu) {
@@ -123,10 +126,11 @@ Json sched_cpu_json(const SchedReport::Cpu& cpu) {
 
 std::string sched_text(const SchedReport& report) {
   return fmt::format(
-      " Scheduler: {} tasks in {} s, by their time spent waiting for a CPU{}\n\n{}{}{}{}\n",
+      " Scheduler: {} tasks in {} s, by their time spent waiting for a CPU{}\n{}\n{}{}{}{}\n",
       report.tasks.size(), report::seconds_cell(report.end_ns - report.start_ns),
-      report.switches_only ? " after preemption" : "", sched_tasks_text(report),
-      holders_text(report), sched_cpus_text(report), migrations_text(report));
+      report.switches_only ? " after preemption" : "", coverage_line(report.coverage),
+      sched_tasks_text(report), holders_text(report), sched_cpus_text(report),
+      migrations_text(report));
 }
 
 Json route_json(const SchedReport::Migrations& route) {
@@ -134,23 +138,30 @@ Json route_json(const SchedReport::Migrations& route) {
 }
 
 Json sched_json(const SchedReport& report) {
-  const auto task_json = [&](const auto& task) {
-    return sched_task_json(task, report.switches_only);
-  };
   return {
       {"window", {{"start_ns", report.start_ns}, {"end_ns", report.end_ns}}},
       {"source", report.switches_only ? "switch_records" : "tracepoints"},
+      {"covers", report.switches_only ? coverage_json(report.coverage)
+                                      : coverage_json(report.coverage, {"waited_behind", "cpus",
+                                                                        "idle_while_queued_ns"})},
       {"gaps", report.gaps},
       {"idle_while_queued_ns", report.switches_only ? Json() : Json(report.idle_while_queued_ns)},
-      {"tasks", report::json_array(report.tasks, task_json)},
+      {"tasks", Json::array()},
       {"cpus", report::json_array(report.cpus, sched_cpu_json)},
-      {"migrations", report::json_array(report.migrations, route_json)}};
+      {"migrations", Json::array()}};
+}
+
+LongLists sched_lists(const SchedReport& report) {
+  return {{"tasks", report.tasks.size(),
+           [&](std::size_t i) { return sched_task_json(report, report.tasks[i]); }},
+          {"migrations", report.migrations.size(),
+           [&](std::size_t i) { return route_json(report.migrations[i]); }}};
 }
 
 }  // namespace
 
 SectionPtr sched_section(SchedReport report) {
-  return report::make_section<sched_text, sched_json>("sched", std::move(report));
+  return report::make_section<sched_text, sched_json, sched_lists>("sched", std::move(report));
 }
 
 }  // namespace forge_stat::analysis

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "analysis/distribution.hpp"
@@ -31,12 +32,37 @@ class Holders {
     if (least.ns < ns) least = {task, ns};
   }
 
+  // Keeps those that a report shows, the longest first, and frees the rest.
+  void close() {
+    std::ranges::sort(entries_, std::greater(), &Entry::ns);
+    entries_.resize(std::min(entries_.size(), kShown));
+    entries_.shrink_to_fit();
+  }
+
   void clear() { entries_.clear(); }
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
  private:
   static constexpr std::size_t kMost = 48;
+  static constexpr std::size_t kShown = 8;
   std::vector<Entry> entries_;
+};
+
+// A task's waits. Once it is closed, only their summary takes memory.
+class Waits {
+ public:
+  void add(std::uint64_t ns) {
+    if (auto* open = std::get_if<Distribution>(&waits_)) open->add(ns);
+  }
+  void close() { waits_ = latencies(); }
+
+  [[nodiscard]] Latencies latencies() const {
+    const auto* open = std::get_if<Distribution>(&waits_);
+    return open != nullptr ? open->latencies() : std::get<Latencies>(waits_);
+  }
+
+ private:
+  std::variant<Distribution, Latencies> waits_;
 };
 
 enum class TaskState : std::uint8_t { unknown, running, waiting, asleep, blocked, dead };
@@ -68,8 +94,8 @@ struct SchedTask {
   std::uint64_t blocked_ns = 0;
   std::uint64_t unknown_ns = 0;
   std::uint64_t switches_in = 0;
-  Distribution waits;
-  std::uint64_t worst_wait_ns = 0;
+  Waits waits;
+  std::optional<std::uint64_t> worst_wait_ns;
   std::uint64_t worst_wait_at = 0;
   Holders holders;
 
@@ -82,6 +108,13 @@ struct SchedTask {
   std::vector<Move> moves;
 
   std::optional<std::uint32_t> drawn_as;  // Its number in a timeline.
+
+  // When nothing more can happen to it. A trace may have very many tasks that have ended.
+  void close() {
+    holders_now = {};
+    holders.close();
+    waits.close();
+  }
 };
 
 // A stretch is the time between two switches. It counts only when the switch that ends it agrees

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -18,34 +19,54 @@ class FieldCounter {
   static constexpr std::size_t kLongestText = 128;
   static constexpr std::size_t kTop = 10;
 
-  // The size of an id, such as a pid, means nothing, so it gets no quantiles.
-  explicit FieldCounter(bool is_id) : is_id_(is_id) {}
+  // What the field's numbers are. The size of an id or an address means nothing, so only a
+  // quantity gets quantiles.
+  enum class Numbers : std::uint8_t { quantities, ids, addresses };
 
-  void add(const trace::FieldValue& value);
+  // With `period_is_time`, each sample is one hit, and counts once in the quantiles.
+  FieldCounter(Numbers numbers, bool period_is_time)
+      : numbers_(numbers), period_is_time_(period_is_time) {}
+
+  // `period` is nothing if the trace does not say what the sample stands for.
+  void add(const trace::FieldValue& value, std::optional<std::uint64_t> period);
 
   // Without the names of the event and the field.
   [[nodiscard]] FieldProfile profile() const;
 
  private:
-  void add_number(const trace::FieldValue& value);
+  struct Entry {
+    Share seen;    // Since it entered the table.
+    Share missed;  // The most that it can have had before.
+  };
+
+  void add_number(const trace::FieldValue& value, const Share& share);
+  void drop_lighter_half();
+  [[nodiscard]] std::uint64_t hits(const Share& share) const {
+    return period_is_time_ ? share.samples : share.weight;
+  }
   [[nodiscard]] FieldProfile::Quantiles quantiles() const;
   [[nodiscard]] std::vector<FieldProfile::Bar> histogram() const;
 
-  bool is_id_;
-  std::uint64_t samples_ = 0;
-  // A key is the value's kind, then its bytes. When the table is full every count drops by one, so
-  // only frequent values last (the method of Misra and Gries).
-  std::unordered_map<std::string, std::uint64_t> counts_;
+  Numbers numbers_;
+  bool period_is_time_;
+  bool has_periods_ = true;
+  bool one_event_each_ = true;
+  Share total_;
+  // A key is the value's kind, then its bytes. When the table is full its lighter half goes, so
+  // only heavy values last (lossy counting).
+  std::unordered_map<std::string, Entry> entries_;
   std::string key_;
-  std::uint64_t drops_ = 0;
+  Share most_dropped_;  // No value outside the table has had more.
 
+  std::uint64_t numeric_samples_ = 0;
   Distribution negative_;  // Their magnitudes.
   Distribution non_negative_;
-  std::array<std::uint64_t, 129> by_width_{};  // By the sign and bit width: 64 is zero.
+  std::array<Share, 129> by_width_{};  // By the sign and bit width: 64 is zero.
 };
 
 // Decimal for numbers, and hexadecimal for addresses and bytes.
 std::string to_text(const trace::FieldValue& value);
+std::string to_text(trace::FieldValue value, const trace::Field& field);
 
 // Appends bytes that are equal only for equal values, or for long ones that start alike.
 void append_key(const trace::FieldValue& value, std::string& key);

@@ -32,18 +32,26 @@ SpanRequest SpanRequest::parse(std::string_view text) {
           std::string(parts.size() == 3 ? trim(parts[2]) : "")};
 }
 
+// The arguments of a system call, such as a descriptor, mean something else in another process.
+bool SpanRequest::may_end_elsewhere() const {
+  const bool by_task =
+      key.empty() || key == "comm" || (key.starts_with("common_") && key != "common_cpu");
+  return !by_task && start != end && !end.starts_with("syscalls:") &&
+         !end.starts_with("raw_syscalls:");
+}
+
 void SpanPairer::start(const trace::FieldValue& key, const trace::Record& sample) {
-  if (key.kind == trace::FieldValue::Kind::missing) return static_cast<void>(++unpaired_);
+  if (key.kind == trace::FieldValue::Kind::missing) return static_cast<void>(++given_up_);
   if (open_.size() == kMostOpen) forget_older_half();
   make_span_key(key, key_);
-  if (!open_.insert_or_assign(key_, sample.time_ns).second) ++unpaired_;
+  if (!open_.insert_or_assign(key_, sample.time_ns).second) ++given_up_;
 }
 
 void SpanPairer::end(const trace::FieldValue& key, const trace::Record& sample) {
   make_span_key(key, key_);
   const auto started = open_.find(key_);
   if (started == open_.end() || started->second > sample.time_ns) {
-    ++unpaired_;
+    ++unpaired_ends_;
     return;
   }
   durations_.add(sample.time_ns - started->second);
@@ -51,7 +59,7 @@ void SpanPairer::end(const trace::FieldValue& key, const trace::Record& sample) 
 }
 
 void SpanPairer::forget_open() {
-  unpaired_ += open_.size();
+  given_up_ += open_.size();
   open_.erase(open_.begin(), open_.end());  // Unlike clear(), this costs nothing when it is empty.
 }
 
@@ -61,7 +69,7 @@ void SpanPairer::forget_older_half() {
   for (const auto& entry : open_) times.push_back(entry.second);
   const auto middle = times.begin() + static_cast<std::ptrdiff_t>(times.size() / 2);
   std::nth_element(times.begin(), middle, times.end());
-  unpaired_ += std::erase_if(open_, [&](const auto& entry) { return entry.second <= *middle; });
+  given_up_ += std::erase_if(open_, [&](const auto& entry) { return entry.second <= *middle; });
   overflowed_ = true;
 }
 

@@ -14,6 +14,9 @@ struct SpanRequest {
   std::string end;
   std::string key;  // Empty: the thread.
 
+  // Whether a task other than the one that starts it may end it, as an interrupt ends disk I/O.
+  [[nodiscard]] bool may_end_elsewhere() const;
+
   // Reads START,END[,KEY]. Throws Error.
   static SpanRequest parse(std::string_view text);
 };
@@ -30,7 +33,9 @@ class SpanPairer {
   void forget_open();
 
   [[nodiscard]] Latencies pairs() const { return durations_.latencies(); }
-  [[nodiscard]] std::uint64_t unpaired() const { return unpaired_ + open_.size(); }
+  [[nodiscard]] std::uint64_t still_open() const { return open_.size(); }
+  [[nodiscard]] std::uint64_t unpaired_starts() const { return given_up_ + still_open(); }
+  [[nodiscard]] std::uint64_t unpaired_ends() const { return unpaired_ends_; }
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
  private:
@@ -39,7 +44,8 @@ class SpanPairer {
   std::unordered_map<std::string, std::uint64_t> open_;
   std::string key_;
   Distribution durations_;
-  std::uint64_t unpaired_ = 0;
+  std::uint64_t given_up_ = 0;
+  std::uint64_t unpaired_ends_ = 0;
   bool overflowed_ = false;
 };
 

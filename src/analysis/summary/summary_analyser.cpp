@@ -13,17 +13,19 @@
 namespace forge_stat::analysis {
 namespace {
 
-constexpr Code<std::uint64_t, Names> kSpansOverflow{
-    "spans_overflow", Severity::warning,
-    "more than {} spans from {} were open at once, so the oldest were given up as unpaired: the "
-    "longest spans may be missing"};
+constexpr Code<Names> kPeriodsUnknown{
+    "periods_unknown", Severity::warning,
+    "the trace does not say how much each sample of {} stands for, so --trace-by gives shares of "
+    "the samples, which may be far from those of the events"};
 
 constexpr std::size_t kTopCpus = 8;
 constexpr std::size_t kMostFieldProfiles = 32;
 constexpr std::size_t kMostIntervals = 100;
 
-bool names_an_id(std::string_view field) {
-  return field.ends_with("pid") || field.ends_with("tid") || field.ends_with("cpu");
+FieldCounter::Numbers numbers_of(std::string_view field, const FieldReader& reader) {
+  if (reader.reads_address()) return FieldCounter::Numbers::addresses;
+  const bool id = field.ends_with("pid") || field.ends_with("tid") || field.ends_with("cpu");
+  return id ? FieldCounter::Numbers::ids : FieldCounter::Numbers::quantities;
 }
 
 void sort_by_samples(std::vector<SampledEvent>& events) {
@@ -47,7 +49,8 @@ void subtract(std::optional<std::uint64_t>& later, const std::optional<std::uint
 SummaryAnalyser::SummaryAnalyser(SummaryOptions options)
     : options_(std::move(options)),
       field_names_{"comm", "pid", "tid", "cpu"},
-      pairers_(options_.spans.size()) {
+      pairers_(options_.spans.size()),
+      ends_everywhere_(options_.spans.size()) {
   for (const std::string& field : options_.fields)
     tracks_names_ |= FieldReader::may_need_names(field);
   for (const SpanRequest& span : options_.spans)
@@ -56,27 +59,24 @@ SummaryAnalyser::SummaryAnalyser(SummaryOptions options)
 
 bool SummaryAnalyser::declare(const trace::EventType& event) {
   seen_.resize(std::max(seen_.size(), event.index + 1));
-  if (event.auxiliary) return false;
-  // An event that is sampled twice would give each span two starts.
-  const bool repeated = std::ranges::any_of(
-      seen_, [&](const Seen& other) { return !other.spans.empty() && other.name == event.name; });
-  Seen& seen = seen_[event.index] = {.name = event.name, .shown = true};
+  Seen& seen = seen_[event.index] = {.name = event.name, .shown = !event.auxiliary};
+  seen.period_is_time = event.name.starts_with("sched:sched_stat_");
+  // perf samples every hit of a tracepoint unless told otherwise, and its text leaves the period
+  // out.
+  if (event.tracepoint && !seen.period_is_time) seen.usual_period = 1;
+  add_span_uses(event, seen);
+  seen.has_uses = !seen.spans.empty();
+  if (!seen.shown) return seen.has_uses;
   for (const trace::Field& field : event.fields) {
     if (!field.name.starts_with("common_")) field_names_.insert(field.name);
   }
   for (std::size_t i = 0; i < options_.fields.size(); ++i) {
     if (const auto reader = FieldReader::find(event, options_.fields[i])) {
-      seen.fields.push_back({i, *reader, FieldCounter(names_an_id(options_.fields[i]))});
+      seen.fields.push_back(
+          {i, *reader, FieldCounter(numbers_of(options_.fields[i], *reader), seen.period_is_time)});
+      seen.has_uses = true;
     }
   }
-  // Ends come first, so that a span from an event to itself is the time between two of them.
-  for (std::size_t i = 0; i < options_.spans.size() && !repeated; ++i) {
-    const SpanRequest& span = options_.spans[i];
-    const auto key = FieldReader::find(event, span.key.empty() ? "common_tid" : span.key);
-    if (event.is(span.end)) seen.spans.push_back({i, false, key});
-    if (event.is(span.start)) seen.spans.push_back({i, true, key});
-  }
-  seen.has_uses = !seen.fields.empty() || !seen.spans.empty();
   return seen.has_uses;
 }
 
@@ -89,6 +89,7 @@ void SummaryAnalyser::take(const trace::Record& record) {
     return;
   }
   Seen& seen = seen_[record.event->index];
+  if (seen.has_uses) use_sample(seen, record);
   if (!seen.shown) return;
   ++seen.samples;
   if (record.time_ns != 0) {
@@ -99,11 +100,12 @@ void SummaryAnalyser::take(const trace::Record& record) {
     if (static_cast<std::size_t>(record.cpu) >= by_cpu_.size()) by_cpu_.resize(record.cpu + 1);
     ++by_cpu_[record.cpu];
   }
-  if (seen.has_uses) use_sample(seen, record);
 }
 
 void SummaryAnalyser::use_sample(Seen& seen, const trace::Record& sample) {
-  for (FieldUse& use : seen.fields) use.counter.add(use.reader.read(sample, names_));
+  const std::optional<std::uint64_t> period = sample.period ? sample.period : seen.usual_period;
+  seen.skips_hits = seen.skips_hits || (period > 1U && !seen.period_is_time);
+  for (FieldUse& use : seen.fields) use.counter.add(use.reader.read(sample, names_), period);
   for (const SpanUse& use : seen.spans) {
     trace::FieldValue key = use.key ? use.key->read(sample, names_) : trace::FieldValue();
     // Each CPU's idle task is a thread of its own, though all have the id 0.
@@ -203,7 +205,8 @@ CpuActivity SummaryAnalyser::cpu_activity() const {
   return {observed, static_cast<double>(middle_two) / 2, std::move(cpus)};
 }
 
-void SummaryAnalyser::add_fields(TraceSummary& summary) const {
+void SummaryAnalyser::add_fields(TraceSummary& summary, Diagnostics& diagnostics) const {
+  Names without_periods;
   for (std::size_t request = 0; request < options_.fields.size(); ++request) {
     std::vector<FieldProfile> profiles;
     for (const Seen& seen : seen_) {
@@ -212,24 +215,18 @@ void SummaryAnalyser::add_fields(TraceSummary& summary) const {
         profiles.push_back(use.counter.profile());
         profiles.back().event = seen.name;
         profiles.back().field = options_.fields[request];
+        if (profiles.back().weights == FieldProfile::Weights::unknown)
+          without_periods.push_back(seen.name);
       }
     }
     std::ranges::sort(profiles, [](const auto& a, const auto& b) {
-      return std::tie(b.samples, a.event) < std::tie(a.samples, b.event);
+      return std::tie(b.total.samples, a.event) < std::tie(a.total.samples, b.event);
     });
     const auto kept = report::first_of(profiles, kMostFieldProfiles);
     summary.fields_omitted += profiles.size() - kept.size();
     summary.fields.insert(summary.fields.end(), kept.begin(), kept.end());
   }
-}
-
-bool SummaryAnalyser::is_sampled(std::size_t span, const trace::TraceFacts& facts) const {
-  for (std::size_t index = 0; index < std::min(seen_.size(), facts.events.size()); ++index) {
-    for (const SpanUse& use : seen_[index].spans) {
-      if (use.request == span && !facts.events[index].unsupported.empty()) return false;
-    }
-  }
-  return true;
+  if (!without_periods.empty()) diagnostics.push_back(kPeriodsUnknown(without_periods));
 }
 
 TraceSummary SummaryAnalyser::summary(const trace::TraceFacts& facts,
@@ -244,14 +241,9 @@ TraceSummary SummaryAnalyser::summary(const trace::TraceFacts& facts,
                        .intervals = intervals_,
                        .intervals_omitted = intervals_omitted_};
   sort_by_samples(summary.total.events);
-  add_fields(summary);
-  for (std::size_t i = 0; i < pairers_.size(); ++i) {
-    const SpanRequest& span = options_.spans[i];
-    summary.spans.push_back({span.start, span.end, span.key, pairers_[i].pairs(),
-                             pairers_[i].unpaired(), is_sampled(i, facts)});
-    if (!pairers_[i].overflowed()) continue;
-    diagnostics.push_back(kSpansOverflow(SpanPairer::kMostOpen, {span.start}));
-  }
+  add_fields(summary, diagnostics);
+  for (std::size_t i = 0; i < pairers_.size(); ++i)
+    summary.spans.push_back(span_profile(i, facts, diagnostics));
   return summary;
 }
 

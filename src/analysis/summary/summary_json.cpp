@@ -73,44 +73,58 @@ Json quantiles_json(const FieldProfile::Quantiles& quantiles) {
                        {"exact", quantiles.exact}});
 }
 
-Json bar_json(const FieldProfile::Bar& bar) {
-  return {{"from", wide_json(bar.from)}, {"to", wide_json(bar.to)}, {"samples", bar.samples}};
-}
-
 Json field_json(const FieldProfile& profile) {
-  std::uint64_t rest = profile.samples;
-  const Json top = report::json_array(profile.top, [&](const FieldProfile::Value& value) {
-    rest -= value.samples;
-    return Json::object({{"value", value.is_number ? Json::parse(value.text) : Json(value.text)},
-                         {"samples", value.samples}});
-  });
+  const auto weight = [&](const Share& share) {
+    return profile.weights == FieldProfile::Weights::unknown ? Json() : Json(share.weight);
+  };
+  const auto value_json = [&](const FieldProfile::Value& value) {
+    Json object{{"value", value.number ? wide_json(*value.number) : Json(value.text)},
+                {"samples", value.samples},
+                {"weight", weight(value)}};
+    if (profile.addresses) object["hex"] = value.text;
+    return object;
+  };
+  const auto bar_json = [&](const FieldProfile::Bar& bar) -> Json {
+    return {{"from", wide_json(bar.from)},
+            {"to", wide_json(bar.to)},
+            {"samples", bar.samples},
+            {"weight", weight(bar)}};
+  };
   return {{"event", profile.event},
           {"field", profile.field},
-          {"samples", profile.samples},
-          {"top", top},
-          {"other_samples", rest},
-          {"max_undercount", profile.undercount},
+          {"samples", profile.total.samples},
+          {"weight", weight(profile.total)},
+          {"top", report::json_array(profile.top, value_json)},
+          {"other_samples", profile.rest().samples},
+          {"other_weight", weight(profile.rest())},
+          {"max_undercount", profile.undercount.samples},
+          {"max_weight_undercount", weight(profile.undercount)},
           {"quantiles", profile.quantiles ? quantiles_json(*profile.quantiles) : Json()},
           {"histogram", report::json_array(profile.histogram, bar_json)}};
 }
 
 Json span_json(const SpanProfile& span) {
   const auto sampled = [&](std::uint64_t number) { return span.sampled ? Json(number) : Json(); };
-  return Json::object({{"start", span.start},
-                       {"end", span.end},
-                       {"key", report::text_or_null(span.key)},
-                       {"pairs", sampled(span.pairs.count)},
-                       {"unpaired", sampled(span.unpaired)},
-                       {"total_ns", sampled(span.pairs.total_ns)},
-                       {"p50_ns", span.pairs.p50_ns},
-                       {"p99_ns", span.pairs.p99_ns},
-                       {"max_ns", span.pairs.max_ns}});
+  return Json::object(
+      {{"start", span.start},
+       {"end", span.end},
+       {"key", report::text_or_null(span.key)},
+       {"pairs", sampled(span.pairs.count)},
+       {"unpaired", sampled(span.unpaired_starts + span.unpaired_ends)},
+       {"unpaired_starts", sampled(span.unpaired_starts)},
+       {"unpaired_ends", span.ends_everywhere ? Json() : sampled(span.unpaired_ends)},
+       {"ends_from_all_tasks", span.ends_everywhere},
+       {"total_ns", sampled(span.pairs.total_ns)},
+       {"p50_ns", span.pairs.p50_ns},
+       {"p99_ns", span.pairs.p99_ns},
+       {"max_ns", span.pairs.max_ns}});
 }
 
 Json summary_json(const TraceSummary& summary) {
   Json object{{"window", nullptr},
               {"window_kind", summary.live ? "enabled" : "first_to_last_sample"},
-              {"truncated", summary.truncated}};
+              {"truncated", summary.truncated},
+              {"covers", coverage_json(summary.coverage)}};
   object.update(window_json(summary.total, kEventsInTotal));
   object["cpus"] = cpu_activity_json(summary.cpus, summary.total.window_ns);
   object["fields"] = report::json_array(summary.fields, field_json);

@@ -56,17 +56,13 @@ class SummaryRequest final : public AnalyserRequest {
 
 std::unique_ptr<AnalyserRequest> summary_request() { return std::make_unique<SummaryRequest>(); }
 
-void SummaryAnalyser::add_needed_events(NeededEvents& events) const {
-  for (const SpanRequest& span : options_.spans)
-    events.on_target.insert(events.on_target.end(), {span.start, span.end});
-}
-
 std::string SummaryAnalyser::interval(const TraceInterval& interval) {
   return interval_summary_text(next_interval(interval.facts), interval.time_ns);
 }
 
 SectionPtr SummaryAnalyser::finish(const TraceEnd& end) {
   TraceSummary report = summary(end.facts, end.diagnostics);
+  report.coverage = end.focus.target;
   end.window_ns = report.total.window_ns;
   return summary_section(std::move(report));
 }

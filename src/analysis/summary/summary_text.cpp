@@ -61,47 +61,74 @@ std::string events_text(const SampledEvents& window, bool live, std::string_view
 std::string cpus_text(const TraceSummary& summary) {
   const CpuActivity& cpus = summary.cpus;
   const std::uint64_t window_ns = summary.total.window_ns;
-  if (cpus.observed == 0) return "";
+  if (cpus.observed < 2) return "";
   report::TextTable table({"samples", "samples/sec", "<cpu"});
   for (const auto& [cpu, samples] : cpus.top) {
     table.add({std::to_string(samples), rate_text(samples, window_ns), std::to_string(cpu)});
   }
   return fmt::format(
-      "\n Samples by CPU, which is not utilisation: {} had any, and the busiest {:.2f} times the "
+      "\n Samples by CPU, not weighted by their periods: the busiest of {} CPUs has {:.2f} times "
+      "the "
       "median\n\n{}{}",
       cpus.observed, static_cast<double>(cpus.top.front().samples) / cpus.median_samples,
       table.text(), report::more_line(cpus.observed, cpus.top.size(), "CPUs"));
 }
 
+using Weights = FieldProfile::Weights;
+
+// Empty if a column of weights would say nothing.
+std::string weight_heading(const FieldProfile& profile) {
+  if (profile.weights == Weights::periods) return "events";
+  return profile.weights == Weights::time ? "ns" : "";
+}
+
 std::string histogram_text(const FieldProfile& profile) {
   if (!profile.quantiles) return "";
   const auto& [min, p50, p90, p99, max, exact] = *profile.quantiles;
-  std::uint64_t tallest = 0;
-  for (const FieldProfile::Bar& bar : profile.histogram) tallest = std::max(tallest, bar.samples);
-  report::TextTable table({"from", "to", "samples", "<"});
-  for (const auto& [from, to, samples] : profile.histogram) {
-    table.add({fmt::format("{}", from), fmt::format("{}", to), std::to_string(samples),
-               std::string((samples * kBarWidth + tallest - 1) / tallest, '#')});
+  const bool weighted = profile.weights == Weights::periods;
+  const auto height = weighted ? &Share::weight : &Share::samples;
+  WideNumber tallest = 1;
+  for (const Share& bar : profile.histogram) tallest = std::max<WideNumber>(tallest, bar.*height);
+  report::TextTable table({"from", "to", weighted ? "events" : "samples", "<"});
+  for (const FieldProfile::Bar& bar : profile.histogram) {
+    const WideNumber width = (WideNumber{bar.*height} * kBarWidth + tallest - 1) / tallest;
+    table.add({fmt::format("{}", bar.from), fmt::format("{}", bar.to), std::to_string(bar.*height),
+               std::string(static_cast<std::size_t>(width), '#')});
   }
+  const char* caveat = exact ? "" : " (quantiles within 1%)";
+  if (weighted) caveat = " (estimated from the samples)";
+  if (profile.weights == Weights::unknown && !exact) caveat = " (of the samples only)";
   return fmt::format("\n   min {}, p50 {}, p90 {}, p99 {}, max {}{}\n{}", min, p50, p90, p99, max,
-                     exact ? "" : " (quantiles within 1%)", min == max ? "" : "\n" + table.text());
+                     caveat, min == max ? "" : "\n" + table.text());
 }
 
 std::string field_text(const FieldProfile& profile) {
-  report::TextTable table({"samples", "share", "<" + profile.field});
-  std::uint64_t rest = profile.samples;
+  const std::string unit = weight_heading(profile);
+  const auto size = unit.empty() ? &Share::samples : &Share::weight;
+  const auto amount = [&](const Share& share) {
+    return fmt::format(
+        "{} samples{}", share.samples,
+        unit.empty() ? "" : fmt::format(" that stand for {} {}", share.weight, unit));
+  };
+  const auto cells = [&](std::vector<std::string> all) {
+    if (unit.empty()) all.erase(all.begin() + 1);
+    return all;
+  };
+  const bool estimated = profile.weights == Weights::periods;
+  report::TextTable table(cells({"samples", unit, "share", "<" + profile.field}));
   for (const FieldProfile::Value& value : profile.top) {
-    table.add({std::to_string(value.samples), report::percent_text(value.samples, profile.samples),
-               value.text});
-    rest -= value.samples;
+    table.add(cells({std::to_string(value.samples), std::to_string(value.weight),
+                     report::percent_text(value.*size, profile.total.*size), value.text}));
   }
-  std::string text =
-      fmt::format("\n {} of {}, in {} samples\n\n{}", quote(profile.field), quote(profile.event),
-                  profile.samples, profile.top.empty() ? "" : table.text());
-  if (rest > 0) text += fmt::format("   ... and {} samples with other values\n", rest);
-  if (profile.undercount > 0) {
-    text += fmt::format("   There were too many values to keep: each may have had up to {} more\n",
-                        profile.undercount);
+  std::string text = fmt::format("\n {} of {}, {} {}\n\n{}", quote(profile.field),
+                                 quote(profile.event), estimated ? "estimated from" : "in",
+                                 amount(profile.total), profile.top.empty() ? "" : table.text());
+  if (profile.rest().samples > 0)
+    text += fmt::format("   ... and other values, in {}\n", amount(profile.rest()));
+  if (profile.undercount.samples > 0) {
+    text +=
+        fmt::format("   There were too many values to keep: each may have had up to {} more {}\n",
+                    profile.undercount.*size, unit.empty() ? "samples" : unit);
   }
   return text + histogram_text(profile);
 }
@@ -109,11 +136,12 @@ std::string field_text(const FieldProfile& profile) {
 std::string span_text(const SpanProfile& span) {
   const Latencies& pairs = span.pairs;
   report::TextTable table({"pairs", "unpaired", "total", "p50", "p99", "max"});
-  table.add({std::to_string(pairs.count), std::to_string(span.unpaired),
+  table.add({std::to_string(pairs.count), std::to_string(span.unpaired_starts + span.unpaired_ends),
              duration_text(pairs.if_any(pairs.total_ns)), duration_text(pairs.p50_ns),
              duration_text(pairs.p99_ns), duration_text(pairs.max_ns)});
-  return fmt::format("\n From {} to {}, paired by {}\n\n{}", quote(span.start), quote(span.end),
+  return fmt::format("\n From {} to {}, paired by {}{}\n\n{}", quote(span.start), quote(span.end),
                      span.key.empty() ? "thread" : quote(span.key),
+                     span.ends_everywhere ? ", with the ends from every task on the machine" : "",
                      span.sampled ? table.text() : "   <not supported>\n");
 }
 
@@ -125,10 +153,11 @@ std::string summary_text(const TraceSummary& summary) {
       fmt::format("in {} s {}", report::seconds_cell(total.window_ns),
                   summary.live ? "of sampling" : "from the first sample to the last");
   std::string text = fmt::format(
-      " Trace summary: {} samples{}, {}{}\n\n", total.samples,
+      " Trace summary: {} samples{}, {}{}\n", total.samples,
       total.lost ? fmt::format(" and {} lost", *total.lost) : "",
       total.timed ? window : "without times",
       summary.truncated ? (summary.live ? " (the recording is truncated)" : " (truncated)") : "");
+  text += coverage_line(summary.coverage) + '\n';
   text += events_text(total, summary.live, "   ") + cpus_text(summary);
   for (const FieldProfile& profile : summary.fields) text += field_text(profile);
   if (summary.fields_omitted > 0) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/distribution.hpp"
+#include "analysis/focus.hpp"
 #include "result/section.hpp"
 #include "trace/facts.hpp"
 
@@ -46,11 +47,29 @@ struct CpuActivity {
   std::vector<Cpu> top;  // Busiest first.
 };
 
+// Some of an event's samples, and the sum of their periods.
+struct Share {
+  std::uint64_t samples = 0;
+  std::uint64_t weight = 0;
+
+  Share& operator+=(const Share& other) {
+    samples += other.samples;
+    weight += other.weight;
+    return *this;
+  }
+};
+
 struct FieldProfile {
-  struct Value {
+  // What a sample's weight is.
+  enum class Weights : std::uint8_t {
+    one,      // Every event was sampled.
+    periods,  // The events since the sample before, so shares and quantiles are estimates.
+    time,     // Nanoseconds. Every hit was sampled.
+    unknown,  // The trace lacks the periods, so everything goes by the samples.
+  };
+  struct Value : Share {
     std::string text;
-    bool is_number = false;
-    std::uint64_t samples = 0;
+    std::optional<WideNumber> number;  // Of an integer field, even if `text` is hexadecimal.
   };
   struct Quantiles {
     WideNumber min = 0;
@@ -60,20 +79,28 @@ struct FieldProfile {
     WideNumber max = 0;
     bool exact = true;  // Otherwise those between the ends are within 1%.
   };
-  struct Bar {
+  struct Bar : Share {
     WideNumber from = 0;
     WideNumber to = 0;  // Inclusive.
-    std::uint64_t samples = 0;
   };
 
   std::string event;
   std::string field;
-  std::uint64_t samples = 0;
-  std::vector<Value> top;
-  // If the values were too many to keep, how far each count in `top` may lie below the truth.
-  std::uint64_t undercount = 0;
+  Weights weights = Weights::one;
+  bool addresses = false;
+  Share total;
+  std::vector<Value> top;  // The heaviest first.
+  // If the values were too many to keep, how far each of `top` may lie below the truth.
+  Share undercount;
   std::optional<Quantiles> quantiles;
   std::vector<Bar> histogram;
+
+  // What `top` leaves out.
+  [[nodiscard]] Share rest() const {
+    Share shown;
+    for (const Value& value : top) shown += value;
+    return {total.samples - shown.samples, total.weight - shown.weight};
+  }
 };
 
 struct SpanProfile {
@@ -81,13 +108,16 @@ struct SpanProfile {
   std::string end;
   std::string key;  // Empty when they are paired by thread.
   Latencies pairs;
-  std::uint64_t unpaired = 0;
+  std::uint64_t unpaired_starts = 0;
+  std::uint64_t unpaired_ends = 0;
+  bool ends_everywhere = false;  // They come from any task, so those without a start are ignored.
   bool sampled = true;  // Otherwise one of its events could not be, and the numbers mean nothing.
 };
 
 struct TraceSummary {
   bool live = false;  // The window is then the time enabled, not from the first sample to the last.
   bool truncated = false;
+  Coverage coverage;
   SampledEvents total;
   CpuActivity cpus;
   std::vector<FieldProfile> fields;

@@ -21,7 +21,8 @@ bool TimelineFeed::declare(const trace::EventType& event) {
                         std::ranges::any_of(kGpuEvents, is) || is("sched:sched_wakeup") ||
                         event.name.starts_with("sched:sched_stat_");
   uses_.resize(std::max(uses_.size(), event.index + 1));
-  Use& use = uses_[event.index] = modelled || event.auxiliary ? Use::none : Use::mark;
+  Use& use = uses_[event.index] =
+      modelled || event.auxiliary || event.name.ends_with(kEverywhere) ? Use::none : Use::mark;
   if (is("gpu_scheduler:drm_sched_job") || is("gpu_scheduler:drm_sched_job_queue"))
     use = Use::submission;
   return use == Use::mark;
@@ -59,7 +60,7 @@ void TimelineFeed::mark(const trace::Record& sample) {
     if (field.name.starts_with("common_")) continue;
     const trace::FieldValue value = sample.value(field);
     if (value.kind != trace::FieldValue::Kind::missing)
-      fields_.emplace_back(field.name, to_text(value));
+      fields_.emplace_back(field.name, to_text(value, field));
   }
   writer_.sample({sample.event->name, sample.time_ns, sample.cpu, task_of(sample), fields_});
 }
@@ -111,6 +112,9 @@ report::TimelineWriter::Ending TimelineFeed::ending(const trace::TraceFacts& fac
       if (entry.task->tid > 0 || !task.name.tid) task.name = name;
       task.in_focus = entry.task->index < chosen.size() && chosen[entry.task->index];
       task.run_ns = entry.task->run_ns;
+    } else {
+      task.in_focus =
+          sched_.lineage().is_in(focus, task.name.pid.value_or(-1), task.name.tid.value_or(-1));
     }
     task.kernel =
         kernel.contains(task.name.pid.value_or(0)) || descends_from_kthreadd(entry.task, task.name);

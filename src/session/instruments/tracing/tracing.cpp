@@ -1,11 +1,14 @@
 #include "session/instruments/tracing/tracing.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/analyser_set.hpp"
 #include "base/text.hpp"
 #include "events/tracefs.hpp"
-#include "kernel/procfs.hpp"
+#include "kernel/topology.hpp"
+#include "session/instruments/tracing/coverage.hpp"
+#include "session/instruments/tracing/total_check.hpp"
 
 namespace forge_stat::session {
 namespace {
@@ -31,9 +34,24 @@ void add_tracepoints(std::span<const std::string> names, const Roots& roots,
   }
 }
 
+// A copy keeps the filter of the event that it is made from.
+void add_copies(std::span<const std::string> names, capture::SamplingRequest& request) {
+  for (const std::string& name : std::set(names.begin(), names.end())) {
+    const auto original = std::ranges::find_if(request.events, [&](const events::Event& event) {
+      return trace::EventType{.name = event.name}.is(name);
+    });
+    if (original == request.events.end() || original->tracepoint.empty() ||
+        original->encodings.empty())
+      continue;
+    request.auxiliary.push_back(*original);
+    request.auxiliary.back().name = name + std::string(analysis::kEverywhere);
+  }
+}
+
 capture::SamplingRequest sampling_request(const EventOptions& options,
                                           const analysis::AnalyserSet& analysers,
-                                          const count::Plan& counted, const Roots& roots) {
+                                          const attach::Target& target, const count::Plan& counted,
+                                          const Roots& roots) {
   analysis::NeededEvents needed;
   for (const auto& analyser : analysers) analyser->add_needed_events(needed);
 
@@ -60,18 +78,11 @@ capture::SamplingRequest sampling_request(const EventOptions& options,
     if (cgroup.empty() || (!request.cgroups.empty() && request.cgroups.back() == cgroup)) continue;
     request.cgroups.push_back(cgroup);
   }
+  if (!target.counts_cpus() || !request.cgroups.empty() ||
+      target.cpus != kernel::online_cpus(roots))
+    add_copies(needed.also_everywhere, request);
   add_tracepoints(needed.on_every_cpu, roots, request.auxiliary);
   return request;
-}
-
-analysis::Focus focus_of(const attach::Target& target, const Roots& roots) {
-  if (target.kind == attach::Target::Kind::threads) return {.tids = target.ids};
-  if (target.kind != attach::Target::Kind::processes || target.skip_inaccessible) return {};
-  analysis::Focus focus{.pids = target.ids};
-  const kernel::Procfs procfs(roots.procfs);
-  for (std::size_t i = 0; i < focus.pids.size(); ++i)
-    static_cast<void>(procfs.list_children(focus.pids[i], focus.pids));
-  return focus;
 }
 
 class Tracing final : public Instrument {
@@ -83,9 +94,10 @@ class Tracing final : public Instrument {
         options_(std::move(capture)),
         analysers_(analysers, spec.events.has(EventArgument::Kind::sampled)),
         plan_(capture::plan_sampling(
-            machine, sampling_request(spec.events, analysers_, counted, machine.roots), target)),
+            machine, sampling_request(spec.events, analysers_, target, counted, machine.roots),
+            target)),
         capture_(machine, plan_, analysers_.sink()),
-        focus_(focus_of(target, machine.roots)) {
+        totals_(counted.events, plan_) {
     // Nobody can tell which fields a tracepoint has if tracefs cannot be read.
     const bool fields_known =
         std::ranges::none_of(plan_.samplers, [](const capture::Sampler& sampler) {
@@ -109,9 +121,9 @@ class Tracing final : public Instrument {
   void open(const attach::Target& target) override { capture_.open(target, options_); }
 
   void attach(const RunStart& run) override {
-    capture_.attach(run.target, run.command, run.on_exec);
-    if (run.target.kind == attach::Target::Kind::command)
-      focus_.pids.push_back(run.target.ids.front());
+    add_to_focus(focus_, run.target, capture_.attach(run.target, run.command, run.on_exec),
+                 plan_.cgroups);
+    lasts_from_exec_to_exit_ = run.on_exec && run.target.whole_run;
     if (spec_.strict) spec_.enforce_strict(capture_.diagnostics_so_far());
   }
 
@@ -119,7 +131,10 @@ class Tracing final : public Instrument {
   void stop() override { capture_.stop(); }
   void add_descriptors(std::vector<pollfd>& fds) const override { capture_.add_descriptors(fds); }
   void on_ready() override { capture_.drain(); }
-  void detach(RunOutcome& outcome) override { capture_.detach(!outcome.cut_short.empty()); }
+  void detach(RunOutcome& outcome) override {
+    totals_.add_run(outcome.table, capture_.detach(!outcome.cut_short.empty()),
+                    lasts_from_exec_to_exit_ && !outcome.timed_out);
+  }
 
   void add_to(Interval& interval) override {
     const trace::TraceFacts facts = capture_.catch_up();
@@ -132,6 +147,7 @@ class Tracing final : public Instrument {
   void finish(Result& result) override {
     add_unique(result.diagnostics, diagnose_absent());
     analysers_.finish(capture_.finish(), focus_, result);
+    add_unique(result.diagnostics, totals_.diagnostics());
   }
 
   [[nodiscard]] std::optional<std::string> failure() const override { return capture_.failure(); }
@@ -143,6 +159,7 @@ class Tracing final : public Instrument {
   [[nodiscard]] Diagnostics diagnose_absent() const {
     const analysis::WhyAbsent why = [&](std::string_view prefix) {
       std::optional<std::string> reason = plan_.why_absent(prefix);
+      if (reason == "" && prefix.ends_with(analysis::kEverywhere)) reason.reset();  // Not needed.
       if (reason == "")
         reason = fmt::format("this kernel has no {} tracepoints", split(prefix, ':')[0]);
       return reason;
@@ -157,7 +174,9 @@ class Tracing final : public Instrument {
   analysis::AnalyserSet analysers_;
   const capture::SamplingPlan plan_;
   capture::Capture capture_;
+  TotalCheck totals_;
   analysis::Focus focus_;
+  bool lasts_from_exec_to_exit_ = false;
 };
 
 }  // namespace
