@@ -48,7 +48,7 @@ struct TraceEnd {
   const Focus& focus;
   const Sections& earlier;  // Those of the analysers that have finished already.
   Diagnostics& diagnostics;
-  std::uint64_t& window_ns;  // How long the trace is. The summary sets it.
+  std::optional<std::uint64_t>& window_ns;  // How long the trace is, if known. The summary sets it.
 };
 
 // What a file that an analyser writes may show beside its own data.

@@ -56,7 +56,7 @@ void AnalyserSet::finish(const trace::TraceFacts& facts, const Focus& focus, Res
   add_unique(result.diagnostics, facts.diagnostics);
   Sections all;
   bool shows_pids = false;
-  std::uint64_t window_ns = 0;
+  std::optional<std::uint64_t> window_ns;
   for (std::size_t index = 0; index < analysers_.size(); ++index) {
     const SectionPtr section =
         analysers_[index]->finish({facts, focus, all, result.diagnostics, window_ns});
@@ -67,7 +67,8 @@ void AnalyserSet::finish(const trace::TraceFacts& facts, const Focus& focus, Res
   }
   if (facts.hides_pids && shows_pids) result.diagnostics.push_back(kPidsHidden());
   // A recording has no counts to give the elapsed time.
-  if (!facts.window) result.table.elapsed_ns = window_ns;
+  if (!facts.window && window_ns) result.table.elapsed_ns = *window_ns;
+  result.timed = facts.window || window_ns;
 }
 
 Diagnostics AnalyserSet::write_files(const FileContext& context) {

@@ -1,5 +1,7 @@
 #include "capture/capture.hpp"
 
+#include <sys/timerfd.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -41,7 +43,12 @@ void Capture::declare(const Sampler& sampler) {
 }
 
 void Capture::open(const attach::Target& target, const CaptureOptions& options) {
-  if (options.record) recorder_.emplace(machine_.roots, plan_, *options.record, options.record_cap);
+  if (options.record) {
+    recorder_.emplace(machine_.roots, plan_, *options.record, options.record_cap);
+    save_timer_.reset(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
+    const itimerspec each_second{to_timespec(kSecond), to_timespec(kSecond)};
+    timerfd_settime(save_timer_.get(), 0, &each_second, nullptr);
+  }
   // Where nothing opened, as for lack of permission, the rings might not either.
   const bool any = std::ranges::any_of(plan_.samplers, [](const auto& one) {
     return one.purpose != Sampler::Purpose::sideband && one.unsupported.empty();
@@ -68,7 +75,7 @@ AttachedTasks Capture::attach(const attach::Target& target, const kernel::Worklo
     if (runs_ == 0 && plan_.samplers.back().every_cpu) {
       std::vector<pid_t> all;
       // If this fails, tasks only lack their names.
- static_cast<void>(kernel::Procfs(machine_.roots.procfs).list_processes(all));
+      static_cast<void>(kernel::Procfs(machine_.roots.procfs).list_processes(all));
       name_tasks(all, *sideband_id_);
     } else if (runs_ == 0 || target.kind == attach::Target::Kind::command) {
       name_tasks(attached.processes, *sideband_id_);
@@ -90,8 +97,8 @@ AttachedTasks Capture::attached_tasks(const attach::Target& target) const {
   std::set<pid_t> processes;
   for (const pid_t tid : attached.threads) {
     const auto pid = procfs.status(tid, "Tgid");
- if (!target.skip_inaccessible) pid.throw_if_failed("cannot find the process of a thread");
- if (pid && *pid) processes.insert(static_cast<pid_t>(**pid));
+    if (!target.skip_inaccessible) pid.throw_if_failed("cannot find the process of a thread");
+    if (pid && *pid) processes.insert(static_cast<pid_t>(**pid));
   }
   attached.processes.assign(processes.begin(), processes.end());
   return attached;
@@ -165,6 +172,7 @@ std::vector<SamplerTotals> Capture::detach(bool cut_short) {
 
 void Capture::add_descriptors(std::vector<pollfd>& fds) const {
   for (const Ring& ring : rings_) fds.push_back({ring.fd(), POLLIN, 0});
+  if (save_timer_) fds.push_back({save_timer_.get(), POLLIN, 0});
 }
 
 void Capture::deliver(std::string_view records) {
@@ -176,7 +184,9 @@ void Capture::drain() {
   deliver(std::exchange(marks_, {}));
   for (Ring& ring : rings_) deliver(ring.take(buffer_));
   stream_.finish_round();
-  if (recorder_) recorder_->finish_round();
+  std::uint64_t expirations = 0;
+  if (recorder_)
+    recorder_->finish_round(::read(save_timer_.get(), &expirations, sizeof(expirations)) > 0);
 }
 
 std::vector<SamplerTotals> Capture::totals() const {

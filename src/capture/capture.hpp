@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fd.hpp"
 #include "capture/recorder.hpp"
 #include "capture/sampler_set.hpp"
 #include "kernel/workload.hpp"
@@ -82,6 +83,7 @@ class Capture {
   std::vector<Ring> rings_;
   std::string buffer_;
   std::optional<Recorder> recorder_;
+  Fd save_timer_;  // So that a quiet run that is killed has not kept all its samples in the rings.
   Diagnostics diagnostics_;
   std::vector<std::int32_t> kernel_threads_;
 

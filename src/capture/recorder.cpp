@@ -89,9 +89,9 @@ void Recorder::add(std::string_view records) {
   }
 }
 
-void Recorder::finish_round() {
+void Recorder::finish_round(bool write_now) {
   if (std::exchange(round_has_records_, false)) pending_ += bytes_of(kFinishedRound);
-  if (!file_.begun() || pending_.size() >= kWorthAWrite) write_pending();
+  if (write_now || !file_.begun() || pending_.size() >= kWorthAWrite) write_pending();
 }
 
 void Recorder::write_pending() {

@@ -29,7 +29,7 @@ class Recorder {
 
   // Whole records. The file is not touched before the first round ends.
   void add(std::string_view records);
-  void finish_round();
+  void finish_round(bool write_now = false);
 
   // `lost` is for each of the plan's samplers.
   void finish(std::span<const std::uint64_t> lost);

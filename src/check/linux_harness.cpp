@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <linux/io_uring.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -68,6 +69,7 @@ class LinuxHarness final : public Harness {
   }
 
   int background_release_error() override {
+    if (prctl(PR_GET_SECCOMP) != 0) return ECANCELED;  // As in close_in_background().
     io_uring_params params{};
     const Fd ring(static_cast<int>(syscall(SYS_io_uring_setup, 1, &params)));
     if (!ring) return errno;

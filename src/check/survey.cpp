@@ -179,11 +179,17 @@ class FactFinder {
     const std::string id = "background-release";
     const int error = harness_.background_release_error();
     if (error == 0) return have(id, "io_uring releases tracepoints after a run has ended");
-    std::string_view remedy = "allow io_uring_setup and io_uring_register in the seccomp filter";
+    if (error == ECANCELED) {
+      return lack(id,
+                  "a seccomp filter could kill us for trying io_uring, so a run waits for each "
+                  "tracepoint's release",
+                  "run without the filter");
+    }
+    std::string_view remedy = "allow io_uring in the security module's policy";
     if (read_integer(sysctl("io_uring_disabled")).value_or(0) != 0) {
       remedy = "run `sudo sysctl kernel.io_uring_disabled=0`";
     } else if (error == ENOSYS) {
-      remedy = "boot a kernel with CONFIG_IO_URING, or allow io_uring in the seccomp filter";
+      remedy = "boot a kernel with CONFIG_IO_URING";
     } else if (error == ENOMEM) {
       remedy = "raise `ulimit -l`";
     }

@@ -21,6 +21,7 @@ struct Result {
   Scope scope;
   MachineInfo machine;
   Table table;
+  bool timed = true;  // False for a recording without times, which has no elapsed time.
   std::vector<std::uint64_t> run_elapsed_ns;
   std::optional<CpuTimes> command_times;
   Sections sections;

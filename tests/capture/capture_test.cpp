@@ -347,6 +347,14 @@ TEST_F(Live, SigkillLeavesTheSamplesThatWereWrittenAndTheirNames) {
   EXPECT_EQ(exported().at("diagnostics").at(0).at("code"), "perf_data_cut_short");
 }
 
+TEST_F(Live, SigkillOfAQuietRunLosesOnlyTheLastSecond) {
+  RunningProgram run(stat_program(recording, oracle.times(100) + "sleep 2500 say done await"));
+  run.read_line();
+  run.signal_group(SIGKILL);
+  EXPECT_EQ(run.wait().signal, SIGKILL);
+  EXPECT_EQ(row_of(analyze(file), oracle.event).at("samples"), 100);
+}
+
 // Made in the guest with: forge-stat --trace syscalls:sys_enter_getppid --record FILE
 //   -- workload getppid 20 threads 1 [ name second getppid 5 ]
 TEST_F(Live, AnEarlierRecordingStillOpensWhole) {

@@ -142,8 +142,9 @@ TEST(Check, GivesARemedyForWhatIsMissing) {
   check.expect_lack("tracefs", "mount");
   check.folder.write("proc/sys/kernel/perf_user_access", "0\n");
   check.expect_lack("user-space-reads", "perf_user_access=1");
-  check.harness.io_uring_errno = EPERM;
+  check.harness.io_uring_errno = ECANCELED;
   check.expect_lack("background-release", "seccomp");
+  check.harness.io_uring_errno = EPERM;
   check.folder.write("proc/sys/kernel/io_uring_disabled", "2\n");
   check.expect_lack("background-release", "io_uring_disabled=0");
 }

@@ -63,7 +63,7 @@ std::string SummaryAnalyser::interval(const TraceInterval& interval) {
 SectionPtr SummaryAnalyser::finish(const TraceEnd& end) {
   TraceSummary report = summary(end.facts, end.diagnostics);
   report.coverage = end.focus.target;
-  end.window_ns = report.total.window_ns;
+  if (report.total.timed) end.window_ns = report.total.window_ns;
   return summary_section(std::move(report));
 }
 

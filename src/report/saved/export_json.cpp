@@ -93,7 +93,7 @@ Json outline_of(const Result& result) {
       {"schema", kExportSchema},
       {"command", result.command},
       {"exit_status", result.exit_status},
-      {"elapsed_ns", result.table.elapsed_ns},
+      {"elapsed_ns", result.timed ? Json(result.table.elapsed_ns) : Json()},
       {"machine", {{"kernel", machine.kernel}, {"cpu", machine.cpu}, {"cpus", machine.cpus}}},
       {"notes", json_array(result.diagnostics, [](const auto& each) { return each.message(); })},
       {"diagnostics", json_array(result.diagnostics, diagnostic_json)}};
