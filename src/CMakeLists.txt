@@ -1,7 +1,7 @@
 # Users get one archive, made of the objects that these layers have compiled anyway.
 add_library(forge_stat STATIC)
 add_library(forge_stat::forge_stat ALIAS forge_stat)
-foreach(layer base kernel events result attach count api)
+foreach(layer base kernel tables events result attach count api)
   add_subdirectory(${layer})
   target_sources(forge_stat PRIVATE $<TARGET_OBJECTS:forge_stat_${layer}>)
 endforeach()
