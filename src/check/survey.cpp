@@ -1,10 +1,12 @@
 #include "check/survey.hpp"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "api/factory.hpp"
 #include "attach/failure_explainer.hpp"
 #include "base/error.hpp"
+#include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -13,6 +15,7 @@
 #include "events/tracefs.hpp"
 #include "kernel/topology.hpp"
 #include "kernel/user_read.hpp"
+#include "tables/tables.hpp"
 
 namespace forge_stat::check {
 namespace {
@@ -61,6 +64,7 @@ class FactFinder {
       all.push_back(counters(nullptr));
     }
     all.push_back(user_space_reads(all.back().available == true || pmus_.is_hybrid()));
+    all.push_back(vendor_tables());
     all.push_back(tracefs());
     all.push_back(background_release());
     return all;
@@ -167,6 +171,32 @@ class FactFinder {
     }
     return lack(id, "the kernel offers user space no counter, or no clock to go with it",
                 "see the rule user-reads; on x86-64 the kernel's clock must be a stable TSC");
+  }
+
+  // Each table is read in full, so that damage shows here and not in the middle of some work.
+  MachineFact vendor_tables() {
+    constexpr std::string_view kRepair = "import the tables again";
+    tables::Tables installed(machine_.roots);
+    std::vector<CpuSet> types;
+    for (const events::Pmu* core : pmus_.cores()) {
+      if (!core->is_offline()) types.push_back(core->cpus);
+    }
+    if (types.empty()) types.emplace_back();
+    std::vector<std::string> found;
+    try {
+      for (const CpuSet& cpus : types) {
+        const tables::ModelTable* model = installed.model(cpus);
+        if (model == nullptr) return lack_because("tables", installed.why_no_model(cpus), kRepair);
+        const std::string detail = printable(
+            fmt::format("{} {} in {} matches {}, with {} events and {} metrics", model->row.folder,
+                        model->row.version, model->root, installed.cpu(cpus).text,
+                        model->table.events().size(), model->table.metrics().size()));
+        if (std::ranges::count(found, detail) == 0) found.push_back(detail);
+      }
+    } catch (const Error& error) {
+      return lack("tables", error.what(), kRepair);
+    }
+    return have("tables", join(found, "; "));
   }
 
   [[nodiscard]] MachineFact tracefs() const {

@@ -19,9 +19,9 @@ namespace {
 
 constexpr std::string_view kUsage = R"(Usage: forge-stat list [options] [pattern...]
 
-Lists the events that this machine can count, and the built-in metrics. A pattern is part of a name
-or a glob, in any case, or a kind: tool, sw, hw, cache, pmu, tracepoint, pfm, raw, event (all of
-those) or metric.
+Lists the events that this machine can count, and the metrics. A pattern is part of a name or of a
+vendor's description, or a glob, in any case, or a kind: tool, sw, hw, cache, pmu, vendor,
+tracepoint, pfm, raw, event (all of those), metric or metricgroup.
 )";
 
 // Keeps the events that a run would count, by trying them as a run does.
@@ -75,9 +75,14 @@ events::Catalog tracepoints(const kernel::Machine& machine) {
   return events::tracepoint_catalog(machine.roots);
 }
 
-events::Catalog vendors(const kernel::Machine& machine) {
+template <events::TableKind kind>
+events::Catalog from_tables(const kernel::Machine& machine) {
+  return events::table_catalog(machine.roots, kind);
+}
+
+events::Catalog pfm_names(const kernel::Machine& machine) {
   events::Catalog generic = hardware(machine);
-  return generic.entries.empty() ? std::move(generic) : events::vendor_catalog();
+  return generic.entries.empty() ? std::move(generic) : events::pfm_catalog();
 }
 
 events::Catalog forms(const kernel::Machine& /*machine*/) {
@@ -102,16 +107,20 @@ struct Section {
   bool has_names = true;
 };
 
-constexpr std::array<Section, 9> kSections{{
+constexpr std::array<Section, 12> kSections{{
     {"Tool events", "event events tool", tools},
     {"Software events", "event events sw software", software},
     {"Hardware events", "event events hw hardware", hardware},
     {"Cache events", "event events cache hwcache", caches},
     {"PMU events", "event events pmu", aliases},
+    {"Vendor events", "event events pmu vendor", from_tables<events::TableKind::events>},
     {"Tracepoints", "event events tracepoint tracepoints", tracepoints},
-    {"libpfm4 events", "event events pfm", vendors},
+    {"libpfm4 events", "event events pfm", pfm_names},
     {"Events by number", "event events raw", forms, false},
     {"Metrics, for -M", "metric metrics metricgroup metricgroups", metrics},
+    {"Vendor metrics, for -M", "metric metrics", from_tables<events::TableKind::metrics>},
+    {"Metric groups, for -M", "metric metrics metricgroup metricgroups",
+     from_tables<events::TableKind::metric_groups>},
 }};
 
 bool is_called(const Section& section, std::string_view word) {
@@ -139,6 +148,19 @@ class Selection {
 
   [[nodiscard]] bool searches() const { return !names_.empty(); }
 
+  // Only the tables' entries have details, and descriptions that are worth a search.
+  [[nodiscard]] bool takes(const events::CatalogEntry& entry) const {
+    return matches(entry.name) || matches(entry.alias) ||
+           (!entry.details.empty() && (mentions(entry.about) || mentions(entry.details)));
+  }
+
+ private:
+  [[nodiscard]] bool mentions(std::string_view text) const {
+    const std::string folded = lower(text);
+    return std::ranges::any_of(
+        names_, [&](const auto& pattern) { return folded.find(pattern) != folded.npos; });
+  }
+
   [[nodiscard]] bool matches(std::string_view name) const {
     const std::string folded = lower(name);
     return !name.empty() && std::ranges::any_of(names_, [&](const auto& pattern) {
@@ -147,7 +169,6 @@ class Selection {
     });
   }
 
- private:
   std::vector<std::string> kinds_;
   std::vector<std::string> names_;
 };
@@ -161,13 +182,16 @@ std::string bare_names(const events::Catalog& catalog) {
   return text;
 }
 
-std::string described(const Section& section, const events::Catalog& catalog) {
+std::string described(const Section& section, const events::Catalog& catalog, bool verbose) {
   std::string text = fmt::format("{}:\n", section.title);
   for (const events::CatalogEntry& entry : catalog.entries) {
     const std::string names =
         printable(entry.alias.empty() ? entry.name : entry.name + " OR " + entry.alias);
     text += entry.about.empty() ? fmt::format("  {}\n", names)
                                 : fmt::format("  {:<34} {}\n", names, printable(entry.about));
+    if (!verbose || entry.details.empty()) continue;
+    for (const std::string_view line : split(entry.details, '\n'))
+      text += fmt::format("      {}\n", printable(line));
   }
   if (!catalog.problem.empty()) {
     text +=
@@ -178,7 +202,8 @@ std::string described(const Section& section, const events::Catalog& catalog) {
   return text;
 }
 
-void list(std::span<const std::string> patterns, bool names_only, const kernel::Machine& machine) {
+void list(std::span<const std::string> patterns, bool names_only, bool verbose,
+          const kernel::Machine& machine) {
   const Selection selection(patterns);
   std::vector<std::string> blocks;
   std::string unsearched;
@@ -190,10 +215,10 @@ void list(std::span<const std::string> patterns, bool names_only, const kernel::
       unsearched += fmt::format("\n  {}: {}", section.title, catalog.problem);
     }
     std::erase_if(catalog.entries, [&](const events::CatalogEntry& entry) {
-      return !whole && !selection.matches(entry.name) && !selection.matches(entry.alias);
+      return !whole && !selection.takes(entry);
     });
     if (catalog.entries.empty() && (names_only || !whole)) continue;
-    blocks.push_back(names_only ? bare_names(catalog) : described(section, catalog));
+    blocks.push_back(names_only ? bare_names(catalog) : described(section, catalog, verbose));
   }
   if (blocks.empty()) {
     tell_user(fmt::format("nothing that this machine can count matches {}{}",
@@ -206,17 +231,20 @@ void list(std::span<const std::string> patterns, bool names_only, const kernel::
 
 int list_command(std::span<const std::string> words, const kernel::Machine& machine) {
   bool names_only = false;
+  bool verbose = false;
   bool help = false;
   const CommandLine line{
       std::string(kUsage),
       {{"Options",
         {{"names", 0, "", "print only the names and aliases, one a line", set(names_only), kOurs},
+         {"verbose", 'v', "", "also print the vendors' long descriptions and definitions",
+          set(verbose), kOurs},
          {"help", 'h', "", "print this", set(help), kOurs}}}}};
   const std::vector<std::string> patterns = line.parse(words);
   if (help) {
     print_to_stdout(line.help());
   } else {
-    list(patterns, names_only, machine);
+    list(patterns, names_only, verbose, machine);
   }
   return 0;
 }

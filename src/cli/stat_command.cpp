@@ -2,6 +2,7 @@
 #include "base/file.hpp"
 #include "base/format.hpp"
 #include "cli/exports.hpp"
+#include "cli/import_tables.hpp"
 #include "cli/stat_output.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
@@ -53,6 +54,10 @@ int stat_command(std::span<const std::string> words, const kernel::Machine& mach
   const StatOptions options = parse_stat_options(words);
   if (options.help || options.version) {
     print_to_stdout(options.help ? stat_help() : "forge-stat " FORGE_STAT_VERSION "\n");
+    return 0;
+  }
+  if (options.import_tables) {
+    import_tables(*options.import_tables, machine.roots);
     return 0;
   }
   session::Session session(options.spec, machine);

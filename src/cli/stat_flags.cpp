@@ -198,6 +198,8 @@ FlagSection general_flags(StatOptions& options) {
             set(options.spec.explain), kOurs},
            {"strict", 0, "", "fail on any unsupported, uncounted, split or multiplexed event",
             set(options.spec.strict), kOurs},
+           {"import-tables", 0, "PATH", "install the vendors' tables from a kernel's source",
+            set(options.import_tables), kOurs},
            {"help", 'h', "", "print this", set(options.help), kOurs},
            {"version", 0, "", "print the version", set(options.version), kOurs}}};
 }

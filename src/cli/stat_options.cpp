@@ -71,6 +71,11 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   session::Spec& spec = options.spec;
   spec.command = stat_command_line(options).parse(words);
   if (options.help || options.version) return options;
+  if (options.import_tables) {
+    session::forbid(!spec.command.empty() || words.size() > 2,
+                    "--import-tables stands alone: count in another run");
+    return options;
+  }
 
   refuse_perf_subcommands(words, spec.command);
   // A plan is asked for with the command left out more often than for all CPUs.

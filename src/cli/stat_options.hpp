@@ -30,6 +30,7 @@ struct OutputOptions {
 struct StatOptions {
   session::Spec spec;
   OutputOptions output;
+  std::optional<std::string> import_tables;
   bool help = false;
   bool version = false;
 };

@@ -72,7 +72,7 @@ Catalog tracepoint_catalog(const Roots& roots) {
   return catalog;
 }
 
-Catalog vendor_catalog() {
+Catalog pfm_catalog() {
   Catalog catalog{.problem = pfm_load_problem()};
   for (std::string& name : pfm_present_names()) catalog.entries.push_back({std::move(name)});
   return catalog;

@@ -13,6 +13,7 @@ struct CatalogEntry {
   std::string name;  // As -e takes it.
   std::string alias;
   std::string about;
+  std::string details;  // Further lines: a longer description, and the definition.
 };
 
 struct Catalog {
@@ -29,7 +30,12 @@ Catalog pmu_catalog(const Roots& roots);
 
 Catalog tracepoint_catalog(const Roots& roots);
 
+enum class TableKind : std::uint8_t { events, metrics, metric_groups };
+
+// What the vendors' tables have for the PMUs of this machine, sorted by name.
+Catalog table_catalog(const Roots& roots, TableKind kind);
+
 // libpfm4 goes by the CPU's model, so it also names events that a virtual machine hides.
-Catalog vendor_catalog();
+Catalog pfm_catalog();
 
 }  // namespace forge_stat::events

@@ -8,6 +8,7 @@
 #include "base/cpu_set.hpp"
 #include "kernel/perf_event.hpp"
 #include "result/event_key.hpp"
+#include "tables/entries.hpp"
 
 namespace forge_stat::events {
 
@@ -31,8 +32,9 @@ struct Encoding {
   // and read_format, and moves pinned and exclusive to the group's leader.
   perf_event_attr attr{};
   PmuKind kind = PmuKind::software;
-  std::string pmu;  // The sysfs name. Always set for hybrid_core and uncore.
-  CpuSet cpus;      // Set for hybrid_core and uncore only.
+  std::string pmu;                   // The sysfs name. Always set for hybrid_core and uncore.
+  CpuSet cpus;                       // Set for hybrid_core and uncore only.
+  tables::AllowedCounters counters;  // Known only for an event from a vendor's table.
 };
 
 // One row of the result. Exactly one of `tool`, `encodings` and `unavailable` is set.
@@ -46,7 +48,7 @@ struct Event {
 
   Role role = Role::other;
   std::string unit;       // Of count × scale: "ns" for clocks and times, "bytes", "Joules".
-  double scale = 1.0;     // From sysfs.
+  double scale = 1.0;     // From sysfs or a vendor's table.
   bool snapshot = false;  // It gives a current value, not a running total.
 
   std::string filter;  // For tracepoints.

@@ -51,6 +51,7 @@ NameMatch EventFinder::find(const EventSpec& spec) {
     auto event = spec.has_terms ? pmu_.from_pmu(spec.name, spec.terms) : std::nullopt;
     if (!event) event = pmu_.from_alias(spec.name, spec.terms);
     if (event) return single_match(spec, std::move(*event), spec.modifiers);
+    if (auto match = in_tables(spec)) return std::move(*match);
   }
   TracepointMatches matches;
   if (has_tracepoint_form(spec.name)) {
@@ -112,28 +113,60 @@ std::optional<NameMatch> EventFinder::tracepoints(const EventSpec& spec, std::st
   return match;
 }
 
+// Many names are libpfm4's too. It keeps those that only it can encode, or that use its syntax.
+std::optional<NameMatch> EventFinder::in_tables(const EventSpec& spec) {
+  if (pmu_.tables().named(spec.name).empty()) return std::nullopt;
+  if (!spec.has_terms && spec.modifiers.find_first_not_of("ukhp") != std::string_view::npos) {
+    const auto whole = pfm_encode(spec.text).event;
+    if (whole && suffix_belongs_to_pfm(*whole, spec.modifiers)) return std::nullopt;
+  }
+  const auto pfm_takes_it = [&] {
+    return has_only_plain_terms(spec.terms) && pfm_encode(spec.name).event;
+  };
+  std::optional<Event> event;
+  try {
+    event = pmu_.from_table(spec.name, spec.terms);
+  } catch (const EventTextError&) {
+    if (!pfm_takes_it()) throw;
+  }
+  const bool lacks_pmu = event && event->encodings.empty() && !pmu_.pmus().cores().empty() &&
+                         pmu_.tables().named(spec.name).front().pmus.empty();
+  if (!event || (lacks_pmu && pfm_takes_it())) return std::nullopt;
+  return single_match(spec, std::move(*event), spec.modifiers);
+}
+
 std::optional<NameMatch> EventFinder::vendor(const EventSpec& spec, bool prefer_pfm_syntax) {
+  const bool names_pmu = spec.name.find("::") != std::string_view::npos;
   if (!spec.has_terms && !spec.modifiers.empty()) {
     const auto whole = pfm_encode(spec.text).event;
     if (whole && (prefer_pfm_syntax || suffix_belongs_to_pfm(*whole, spec.modifiers))) {
-      return single_match(spec, pmu_.from_vendor_attr(whole->attr), {}, whole->modifiers);
+      return single_match(spec, pmu_.from_vendor_attr(whole->attr, names_pmu), {},
+                          whole->modifiers);
     }
   }
   const auto event = pfm_encode(spec.name).event;
   if (!event) return std::nullopt;
   check_plain_terms(spec.terms);
-  return single_match(spec, pmu_.from_vendor_attr(event->attr), spec.modifiers, event->modifiers);
+  return single_match(spec, pmu_.from_vendor_attr(event->attr, names_pmu), spec.modifiers,
+                      event->modifiers);
 }
 
 // In cycles:x and sched:sched_switch:x the name is right, and the fault is in what follows it.
 void EventFinder::reject_bad_modifiers(const EventSpec& spec) {
   const auto parts = split(spec.name, ':');
   if (parts.size() < 2 || parts[1].empty()) return;
+  // A tracepoint's system has no dot, and a run that names one must not open the tables.
+  const auto is_table_name = [&](std::string_view name) {
+    return name.find('.') != name.npos && !pmu_.tables().named(name).empty();
+  };
   std::size_t name_size = 0;
   if (find_tool(parts[0]) || find_generic(parts[0])) {
     name_size = parts[0].size();
   } else if (pmu_.from_alias(parts[0], {})) {
     if (pfm_encode(spec.name).event) return;  // An alias and a vendor's event may share a name.
+    name_size = parts[0].size();
+  } else if (is_table_name(parts[0]) && !pfm_encode(spec.name).event &&
+             pfm_encode(spec.name).problem.empty()) {
     name_size = parts[0].size();
   } else if (parts.size() > 2 && !pfm_encode(spec.name).event &&
              !tracefs_.match(parts[0], parts[1]).found.empty()) {
@@ -143,7 +176,7 @@ void EventFinder::reject_bad_modifiers(const EventSpec& spec) {
 }
 
 void EventFinder::reject_unknown(const EventSpec& spec) {
-  if (!suggests_) throw EventTextError(spec.name, "unknown event");
+  if (!hints_) throw EventTextError(spec.name, "unknown event " + brief(spec.name));
   if (spec.has_terms && spec.name.find(':') == std::string_view::npos) {
     throw EventTextError(spec.name, "unknown PMU " + brief(spec.name), pmu_hint(spec.name));
   }

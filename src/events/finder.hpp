@@ -19,8 +19,8 @@ struct NameMatch {
   bool is_tracepoint = false;
 };
 
-// Looks a name up among the generic events, in sysfs, in tracefs and in libpfm4, in that order,
-// which is the cheapest first. Throws EventTextError.
+// Looks a name up among the generic events, in sysfs, in the vendors' tables, in tracefs and in
+// libpfm4, in that order. Throws EventTextError.
 class EventFinder {
  public:
   EventFinder(const Roots& roots, std::string_view cpu_type)
@@ -28,15 +28,17 @@ class EventFinder {
 
   NameMatch find(const EventSpec& spec);
   NameMatch find_in_pfm(const EventSpec& spec);
-  // Looking for a name to suggest takes far longer than finding a known one.
-  void suggest_names(bool wanted) { suggests_ = wanted; }
 
   PmuEvents& pmu_events() { return pmu_; }
+
+  // Finding a hint for an unknown name reads everything that has names.
+  void give_hints(bool wanted) { hints_ = pmu_.tables().gives_hints = wanted; }
 
  private:
   std::optional<Event> built_in(std::string_view name);
   std::optional<NameMatch> tracepoints(const EventSpec& spec, std::string_view name,
                                        TracepointMatches& matches);
+  std::optional<NameMatch> in_tables(const EventSpec& spec);
   std::optional<NameMatch> vendor(const EventSpec& spec, bool prefer_pfm_syntax);
   void reject_bad_modifiers(const EventSpec& spec);
   [[noreturn]] void reject_unknown(const EventSpec& spec);
@@ -47,7 +49,7 @@ class EventFinder {
 
   PmuEvents pmu_;
   Tracefs tracefs_;
-  bool suggests_ = true;
+  bool hints_ = true;
 };
 
 }  // namespace forge_stat::events

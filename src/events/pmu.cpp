@@ -103,10 +103,17 @@ const std::vector<std::string>& Pmu::format_names() const {
   return *format_names_;
 }
 
+const std::string& Pmu::identifier() const {
+  if (!identifier_) identifier_ = read_trimmed(path + "/identifier").value_or("");
+  return *identifier_;
+}
+
 std::optional<PmuAlias> Pmu::alias(std::string_view wanted) const {
   const std::string lowered = lower(wanted);
   for (const std::string& listed : alias_names()) {
     if (listed.size() != lowered.size() || lower(listed) != lowered) continue;
+    const auto known = std::ranges::find(aliases_read_, listed, &PmuAlias::name);
+    if (known != aliases_read_.end()) return *known;
     const std::string file = path + "/events/" + listed;
     PmuAlias found{listed, must_read(file), read_if_present(file + ".unit").value_or("")};
     found.snapshot = read_integer_if_present(file + ".snapshot").value_or(0) != 0;
@@ -115,18 +122,22 @@ std::optional<PmuAlias> Pmu::alias(std::string_view wanted) const {
       if (!scale || *scale <= 0) throw malformed(file + ".scale", *text);
       found.scale = *scale;
     }
-    return found;
+    return aliases_read_.emplace_back(std::move(found));
   }
   return std::nullopt;
 }
 
 std::optional<PmuFormat> Pmu::format(std::string_view wanted) const {
+  for (const auto& [term, known] : formats_read_) {
+    if (term == wanted) return known;
+  }
   const auto listed = std::ranges::find(format_names(), wanted);
   if (listed == format_names().end()) return std::nullopt;
   const std::string file = path + "/format/" + *listed;
   const std::string text = must_read(file);
   const auto found = PmuFormat::parse(text);
   if (!found) throw malformed(file, text);
+  formats_read_.emplace_back(wanted, *found);
   return found;
 }
 

@@ -12,13 +12,18 @@
 
 namespace forge_stat::events {
 
-// A file in a PMU's events folder, with the .unit, .scale and .snapshot files beside it.
+inline constexpr std::string_view kNoCorePmu = "this machine exposes no PMU for its CPU cores";
+
+// A file in a PMU's events folder, with the .unit, .scale and .snapshot files beside it, or else an
+// event of a vendor's table.
 struct PmuAlias {
   std::string name;
   std::string terms;  // "event=0x3c,umask=0x01"
   std::string unit;
   double scale = 1.0;
   bool snapshot = false;
+  tables::AllowedCounters counters;
+  std::optional<tables::Place> place;  // In the table.
 };
 
 // A file in a PMU's format folder: where a term's value goes.
@@ -49,6 +54,9 @@ class Pmu {
   [[nodiscard]] const std::vector<std::string>& alias_names() const;
   [[nodiscard]] const std::vector<std::string>& format_names() const;
 
+  // Which model of a device it is. Most PMUs do not say.
+  [[nodiscard]] const std::string& identifier() const;
+
   // These throw Error for a file that is there but makes no sense. Aliases ignore case.
   [[nodiscard]] std::optional<PmuAlias> alias(std::string_view wanted) const;
   [[nodiscard]] std::optional<PmuFormat> format(std::string_view wanted) const;
@@ -56,6 +64,10 @@ class Pmu {
  private:
   mutable std::optional<std::vector<std::string>> alias_names_;
   mutable std::optional<std::vector<std::string>> format_names_;
+  mutable std::optional<std::string> identifier_;
+  // A metric group asks for the same few files once for each of its many events.
+  mutable std::vector<PmuAlias> aliases_read_;
+  mutable std::vector<std::pair<std::string, PmuFormat>> formats_read_;
 };
 
 // The machine's PMUs, scanned on first need. Pointers stay valid for as long as this does.

@@ -24,9 +24,26 @@ bool same_quantity(const Event& event, const PmuEvent& other) {
          event.scale == other.alias.scale && event.snapshot == other.alias.snapshot;
 }
 
+// On Intel's client CPUs, only the first cache box has the counter of uncore clock ticks.
+bool is_on_first_unit_only(const Pmu& pmu, const perf_event_attr& attr) {
+  return pmu.family() == "cbox" && attr.config == 0xff;
+}
+
+std::vector<TermSpec> after_name(std::string_view name, std::span<const TermSpec> terms) {
+  std::vector<TermSpec> all{{name}};
+  all.insert(all.end(), terms.begin(), terms.end());
+  return all;
+}
+
+EventTextError ambiguous(std::string_view name, std::span<const std::string> spellings) {
+  return {name, fmt::format("unrelated PMUs have an event {}", brief(name)),
+          "write " + join(spellings, " or ")};
+}
+
 }  // namespace
 
-PmuEvents::PmuEvents(const Roots& roots, std::string_view cpu_type) : pmus_(roots) {
+PmuEvents::PmuEvents(const Roots& roots, std::string_view cpu_type)
+    : pmus_(roots), tables_(roots, pmus_) {
   if (cpu_type.empty()) return;
   std::vector<std::string> types;
   for (const Pmu* core : pmus_.cores()) {
@@ -54,9 +71,17 @@ Event PmuEvents::from_attr(const perf_event_attr& attr) {
 
 // On Intel's hybrid CPUs the raw type is cpu_core's own, and its codes mean something else on
 // cpu_atom.
-Event PmuEvents::from_vendor_attr(const perf_event_attr& attr) {
+Event PmuEvents::from_vendor_attr(const perf_event_attr& attr, bool names_its_pmu) {
   if (attr.type < PERF_TYPE_RAW) return from_attr(attr);
   const Pmu* pmu = pmus_.with_type(attr.type);
+  if (pmu != nullptr && pmu->kind == PmuKind::uncore && !names_its_pmu &&
+      !is_on_first_unit_only(*pmu, attr)) {
+    std::vector<const Pmu*> units;
+    for (const Pmu& unit : pmus_.all()) {
+      if (unit.kind == PmuKind::uncore && unit.family() == pmu->family()) units.push_back(&unit);
+    }
+    return attr_on_each(attr, units);
+  }
   if (pmu != nullptr) return attr_on_each(attr, {&pmu, 1});
   if (attr.type == PERF_TYPE_RAW) return from_attr(attr);
   return unavailable(fmt::format("this machine has no PMU of type {}", attr.type));
@@ -67,17 +92,20 @@ std::optional<Event> PmuEvents::from_pmu(std::string_view pmu, std::span<const T
   if (targets.empty()) {
     const bool names_a_core = pmu == "cpu" || pmu == "cpu_core" || pmu == "cpu_atom";
     if (!names_a_core || !pmus_.cores().empty()) return std::nullopt;
-    return unavailable("this machine exposes no PMU for its CPU cores");
+    return unavailable(std::string(kNoCorePmu));
   }
   if (is_glob(pmu) && only_core_ != nullptr) {
     std::erase_if(targets, [&](const Pmu* one) { return one->is_core() && one != only_core_; });
     if (targets.empty()) return std::nullopt;
   }
+  // The tables are opened only for a name that sysfs does not have.
+  const auto in_sysfs = [&](const Pmu* one) { return knows_terms(*one, terms, nullptr); };
+  TableEvents* const tables = std::ranges::any_of(targets, in_sysfs) ? nullptr : &tables_;
   // Those that lack the event are left out. If all do, the first explains why.
   const Pmu* first = targets.front();
-  std::erase_if(targets, [&](const Pmu* one) { return !knows_terms(*one, terms); });
+  std::erase_if(targets, [&](const Pmu* one) { return !knows_terms(*one, terms, tables); });
   if (targets.empty()) targets.push_back(first);
-  return terms_on_each(pmu, targets, terms);
+  return terms_on_each(pmu, targets, terms, tables);
 }
 
 std::optional<Event> PmuEvents::from_alias(std::string_view alias,
@@ -93,14 +121,36 @@ std::optional<Event> PmuEvents::from_alias(std::string_view alias,
       if (std::ranges::count(spellings, spelling) == 0) spellings.push_back(spelling);
     }
     if (targets.empty()) return std::nullopt;
-    if (spellings.size() > 1) {
-      throw EventTextError(alias, fmt::format("unrelated PMUs have an event {}", brief(alias)),
-                           "write " + join(spellings, " or "));
-    }
+    if (spellings.size() > 1) throw ambiguous(alias, spellings);
   }
-  std::vector<TermSpec> all{{alias}};
-  all.insert(all.end(), terms.begin(), terms.end());
-  return terms_on_each(alias, targets, all);
+  return terms_on_each(alias, targets, after_name(alias, terms), nullptr);
+}
+
+std::optional<Event> PmuEvents::from_table(std::string_view name, std::span<const TermSpec> terms) {
+  const std::vector<TableEvents::Placed>& placed = tables_.named(name);
+  if (placed.empty()) return std::nullopt;
+  std::vector<const Pmu*> targets = chosen_cores();
+  std::erase_if(targets, [&](const Pmu* core) { return !tables_.alias(*core, name); });
+  if (targets.empty()) {
+    std::vector<std::string> spellings;
+    for (const auto& [event, pmus] : placed) {
+      if (pmus.empty() || pmus.front()->is_core() || pmus == targets) continue;
+      targets = pmus;
+      spellings.push_back(printable(fmt::format("{}/{}/", pmus.front()->family(), name)));
+    }
+    if (spellings.size() > 1) throw ambiguous(name, spellings);
+  }
+  if (!targets.empty()) return terms_on_each(name, targets, after_name(name, terms), &tables_);
+
+  const auto& [event, pmus] = placed.front();
+  if (!pmus.empty()) {
+    return unavailable(
+        fmt::format("only {} has it, which --cputype leaves out", quote(pmus.front()->name)));
+  }
+  const bool on_core = event.pmu.empty() || event.pmu.starts_with("cpu_");
+  if (on_core && pmus_.cores().empty()) return unavailable(std::string(kNoCorePmu));
+  return unavailable(
+      fmt::format("it needs the PMU {}, which this machine does not expose", brief(event.pmu)));
 }
 
 Event PmuEvents::attr_on_each(const perf_event_attr& attr, std::span<const Pmu* const> targets) {
@@ -112,10 +162,10 @@ Event PmuEvents::attr_on_each(const perf_event_attr& attr, std::span<const Pmu* 
 }
 
 Event PmuEvents::terms_on_each(std::string_view place, std::span<const Pmu* const> targets,
-                               std::span<const TermSpec> terms) {
+                               std::span<const TermSpec> terms, TableEvents* tables) {
   Event event;
   for (const Pmu* pmu : targets) {
-    PmuEvent one = encode_terms(*pmu, terms);
+    PmuEvent one = encode_terms(*pmu, terms, tables);
     if (pmu->is_offline()) continue;
     if (!event.encodings.empty() && !same_quantity(event, one)) {
       throw EventTextError(place,

@@ -10,35 +10,46 @@ namespace forge_stat::events {
 
 std::vector<EventGroup> Resolver::resolve_text(std::string_view text, std::string_view filter,
                                                bool pfm_only) {
+  finder_.give_hints(true);
   try {
-    const std::vector<GroupSpec> specs = parse_events(text);
-    std::vector<EventGroup> groups;
-    std::size_t room = kMaxEvents;
-    for (const GroupSpec& spec : specs) {
-      std::vector<Event> events =
-          resolve_group(spec, &spec == &specs.back() ? filter : "", pfm_only, room);
-      if (spec.bracketed) {
-        groups.push_back({std::move(events)});
-        continue;
-      }
-      for (Event& event : events) groups.emplace_back().members.push_back(std::move(event));
-    }
-    return groups;
+    return resolve_groups(text, filter, pfm_only);
   } catch (const EventTextError& bad) {
     throw point_at_error(text, bad);
   }
 }
 
-bool Resolver::knows(std::string_view text) {
-  bool known = true;
-  finder_.suggest_names(false);
+std::optional<std::vector<EventGroup>> Resolver::try_resolve(std::string_view text) {
+  finder_.give_hints(false);
   try {
-    resolve(text);
-  } catch (const Error&) {
-    known = false;
+    return resolve_groups(text, {}, false);
+  } catch (const EventTextError&) {
+    return std::nullopt;
   }
-  finder_.suggest_names(true);
-  return known;
+}
+
+bool Resolver::knows(std::string_view text) {
+  const auto groups = try_resolve(text);
+  return groups && std::ranges::all_of(*groups, [](const EventGroup& group) {
+           return std::ranges::all_of(group.members,
+                                      [](const Event& one) { return one.unavailable.empty(); });
+         });
+}
+
+std::vector<EventGroup> Resolver::resolve_groups(std::string_view text, std::string_view filter,
+                                                 bool pfm_only) {
+  const std::vector<GroupSpec> specs = parse_events(text);
+  std::vector<EventGroup> groups;
+  std::size_t room = kMaxEvents;
+  for (const GroupSpec& spec : specs) {
+    std::vector<Event> events =
+        resolve_group(spec, &spec == &specs.back() ? filter : "", pfm_only, room);
+    if (spec.bracketed) {
+      groups.push_back({std::move(events)});
+      continue;
+    }
+    for (Event& event : events) groups.emplace_back().members.push_back(std::move(event));
+  }
+  return groups;
 }
 
 std::vector<Event> Resolver::resolve_group(const GroupSpec& group, std::string_view filter,
@@ -83,10 +94,9 @@ std::size_t Resolver::core_types_among(const std::vector<EventGroup>& groups) {
 }
 
 std::size_t Resolver::core_types() {
-  Pmus& pmus = finder_.pmu_events().pmus();
-  if (!pmus.is_hybrid()) return 1;
+  if (!pmus().is_hybrid()) return 1;
   const auto is_online = [](const Pmu* core) { return !core->is_offline(); };
-  return std::max<std::size_t>(1, std::ranges::count_if(pmus.cores(), is_online));
+  return std::max<std::size_t>(1, std::ranges::count_if(pmus().cores(), is_online));
 }
 
 }  // namespace forge_stat::events

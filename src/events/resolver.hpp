@@ -19,8 +19,8 @@ struct ResolveOptions {
   bool all_kernel = false;  // Likewise.
 };
 
-// Turns event text into events. It reads sysfs, tracefs and libpfm4 only when a name needs them.
-// Every method throws Error for bad text, pointing at the place.
+// Turns event text into events. It reads sysfs, the vendors' tables, tracefs and libpfm4 only when
+// a name needs them. Every method throws Error for bad text, pointing at the place.
 class Resolver {
  public:
   explicit Resolver(const Roots& roots, ResolveOptions options = {})
@@ -33,13 +33,17 @@ class Resolver {
     return resolve_text(text, filter, false);
   }
 
+  // Like resolve(), but bad text gives nothing, and costs no search for a hint. A damaged table
+  // still throws.
+  std::optional<std::vector<EventGroup>> try_resolve(std::string_view text);
+
+  // Whether `text` resolves, and this machine has a PMU for all of it.
+  bool knows(std::string_view text);
+
   // The argument of --pfm-events: every name goes to libpfm4.
   std::vector<EventGroup> resolve_pfm(std::string_view text) {
     return resolve_text(text, {}, true);
   }
-
-  // Whether resolve() would succeed. It does not throw, and a miss is cheap.
-  bool knows(std::string_view text);
 
   // perf's events when there is no -e, and those that -d, -dd and -ddd (level 1 to 3) add.
   std::vector<EventGroup> defaults(bool counts_cpus);
@@ -51,7 +55,14 @@ class Resolver {
   // The same, but 1 without looking if none of the events depends on the type of core.
   std::size_t core_types_among(const std::vector<EventGroup>& groups);
 
+  // Shared with the metrics, so that nothing is read twice.
+  Pmus& pmus() { return finder_.pmu_events().pmus(); }
+  TableEvents& table_events() { return finder_.pmu_events().tables(); }
+  tables::Tables& tables() { return table_events().tables(); }
+
  private:
+  std::vector<EventGroup> resolve_groups(std::string_view text, std::string_view filter,
+                                         bool pfm_only);
   std::vector<EventGroup> resolve_text(std::string_view text, std::string_view filter,
                                        bool pfm_only);
   std::vector<Event> resolve_group(const GroupSpec& group, std::string_view filter, bool pfm_only,

@@ -65,7 +65,7 @@ void check_plain(const TermSpec& term) {
   if (term.key == "period" || term.key == "freq") numeric_value(term);
 }
 
-EventTextError unknown_term(const TermSpec& term, const Pmu* pmu) {
+EventTextError unknown_term(const TermSpec& term, const Pmu* pmu, TableEvents* tables = nullptr) {
   if (among(kRefusedTerms, term.key)) {
     return {term.key, fmt::format("term {} is not supported", brief(term.key))};
   }
@@ -76,9 +76,15 @@ EventTextError unknown_term(const TermSpec& term, const Pmu* pmu) {
   }
   names.insert(names.end(), kWholeWords.begin(), kWholeWords.end());
   names.insert(names.end(), pmu->format_names().begin(), pmu->format_names().end());
-  const std::string all = "its terms are " + printable(join(names, ", "));
+  std::string all = "its terms are " + printable(join(names, ", "));
   names.insert(names.end(), pmu->alias_names().begin(), pmu->alias_names().end());
   if (pmu->is_core()) names.emplace_back("cycles");
+  if (tables != nullptr && tables->gives_hints && !term.value) {
+    for (const auto& [event, pmus] : tables->all()) {
+      if (std::ranges::count(pmus, pmu) > 0) names.push_back(event.name);
+    }
+    if (const std::string why = tables->why_missing(); !why.empty()) all += ". Also, " + why;
+  }
   return {term.key,
           fmt::format("PMU {} has no term or event {}", quote(pmu->name), brief(term.key)),
           suggest(term.key, names, all)};
@@ -126,13 +132,18 @@ struct Base {
   PmuAlias alias;
 };
 
-std::optional<Base> base_of(const Pmu& pmu, const TermSpec& term) {
+std::optional<Base> base_of(const Pmu& pmu, const TermSpec& term, TableEvents* tables) {
   const auto name = event_name(term);
   if (!name || among(kPlainTerms, *name) || field_of(pmu, *name)) return std::nullopt;
   if (auto alias = pmu.alias(*name)) return Base{kernel::make_attr(pmu.type, 0), std::move(*alias)};
   if (const auto code = raw_code(*name)) return Base{kernel::make_attr(pmu.type, *code)};
   const auto generic = find_generic(*name);
-  if (!generic) return std::nullopt;
+  if (!generic) {
+    auto alias =
+        tables != nullptr && !parse_unsigned(*name, 0) ? tables->alias(pmu, *name) : std::nullopt;
+    if (!alias) return std::nullopt;
+    return Base{kernel::make_attr(pmu.type, 0), std::move(*alias)};
+  }
   const bool fits = is_generic_hardware(*generic) ? pmu.is_core() : generic->type == pmu.type;
   return fits ? std::optional(Base{*generic}) : std::nullopt;
 }
@@ -157,16 +168,20 @@ void store_alias(const Pmu& pmu, std::string_view place, std::span<const TermSpe
       if (!field) throw unknown_term(term, &pmu);
       store(term, *field, base.attr);
     } catch (const EventTextError& bad) {
-      throw EventTextError(place, fmt::format("sysfs defines {} as {}, but {}", brief(place),
-                                              brief(base.alias.terms), bad.what()));
+      const std::string source = base.alias.place ? base.alias.place->to_string() : "sysfs";
+      throw EventTextError(place,
+                           fmt::format("{} defines {} as {}, but {}", source, brief(place),
+                                       brief(base.alias.terms), bad.what()),
+                           base.alias.place ? "a newer kernel or table may agree on it" : "");
     }
   }
 }
 
-void store_fields(const Pmu& pmu, std::span<const TermSpec> terms, perf_event_attr& attr) {
+void store_fields(const Pmu& pmu, std::span<const TermSpec> terms, TableEvents* tables,
+                  perf_event_attr& attr) {
   for (const TermSpec& term : terms) {
     const auto field = field_of(pmu, term.key);
-    if (!field) throw unknown_term(term, &pmu);
+    if (!field) throw unknown_term(term, &pmu, tables);
     if (is_generic_hardware(attr) && field->word == 0) {
       throw EventTextError(term.key,
                            fmt::format("term {} cannot change a generic event", brief(term.key)),
@@ -194,20 +209,20 @@ void apply_rate(std::span<const TermSpec> terms, Event& event) {
   }
 }
 
-bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
+bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms, TableEvents* tables) {
   return std::ranges::all_of(terms, [&](const TermSpec& term) {
-    return among(kPlainTerms, term.key) || field_of(pmu, term.key) || base_of(pmu, term);
+    return among(kPlainTerms, term.key) || field_of(pmu, term.key) || base_of(pmu, term, tables);
   });
 }
 
-PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
+PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms, TableEvents* tables) {
   std::optional<Base> base;
   std::vector<TermSpec> whole_words;
   std::vector<TermSpec> fields;
   for (const TermSpec& term : terms) {
     if (among(kPlainTerms, term.key) && !pmu.format(term.key)) {
       check_plain(term);
-    } else if (auto named = base_of(pmu, term)) {
+    } else if (auto named = base_of(pmu, term, tables)) {
       if (base) {
         throw EventTextError(term.key, "these terms name two events",
                              "give each its own pmu/event/");
@@ -220,9 +235,16 @@ PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms) {
   }
   if (!base) base = Base{kernel::make_attr(pmu.type, 0)};
   // Whole words go first, so that config= does not wipe a field typed before it.
-  store_fields(pmu, whole_words, base->attr);
-  store_fields(pmu, fields, base->attr);
-  return {encoding_on(pmu, base->attr), std::move(base->alias)};
+  const std::uint64_t named_config = base->attr.config;
+  store_fields(pmu, whole_words, tables, base->attr);
+  store_fields(pmu, fields, tables, base->attr);
+  Encoding encoding = encoding_on(pmu, base->attr);
+  // A fixed counter takes no filter, and a new code is another event.
+  const std::uint64_t changed = named_config ^ base->attr.config;
+  if (changed == 0 || ((changed & 0xffff) == 0 && !base->alias.counters.fixed)) {
+    encoding.counters = base->alias.counters;
+  }
+  return {std::move(encoding), std::move(base->alias)};
 }
 
 void check_plain_terms(std::span<const TermSpec> terms) {
@@ -230,6 +252,11 @@ void check_plain_terms(std::span<const TermSpec> terms) {
     if (!among(kPlainTerms, term.key)) throw unknown_term(term, nullptr);
     check_plain(term);
   }
+}
+
+bool has_only_plain_terms(std::span<const TermSpec> terms) {
+  return std::ranges::all_of(terms,
+                             [](const TermSpec& term) { return among(kPlainTerms, term.key); });
 }
 
 Encoding encoding_on(const Pmu& pmu, perf_event_attr attr) {

@@ -6,6 +6,7 @@
 
 #include "events/pmu.hpp"
 #include "events/syntax.hpp"
+#include "events/table_events.hpp"
 
 // Interprets the terms in pmu/term=value,.../. Everything here throws EventTextError.
 namespace forge_stat::events {
@@ -21,14 +22,16 @@ std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms);
 // Sets the event's period or frequency from the last of those terms.
 void apply_rate(std::span<const TermSpec> terms, Event& event);
 
-// Whether the PMU has heard of every term, whatever their values.
-bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms);
+// Whether the PMU has heard of every term, whatever their values. With `tables`, which may be null,
+// a term may also name one of their events.
+bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms, TableEvents* tables);
 
-PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms);
+PmuEvent encode_terms(const Pmu& pmu, std::span<const TermSpec> terms, TableEvents* tables);
 
 // For an event that is named before the slashes, as in cycles/name=x/: only the terms that leave
 // its encoding alone are allowed.
 void check_plain_terms(std::span<const TermSpec> terms);
+bool has_only_plain_terms(std::span<const TermSpec> terms);
 
 // How the PMU is asked for `attr`, which may be a generic hardware, cache or raw event.
 Encoding encoding_on(const Pmu& pmu, perf_event_attr attr);

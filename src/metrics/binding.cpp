@@ -73,7 +73,7 @@ std::vector<events::Event*> events_in(Groups& groups) {
 
 void bind_metrics(std::string_view text, events::Resolver& resolver, Groups& groups,
                   std::vector<BoundMetric>& metrics) {
-  const auto is_event = [&](std::string_view name) { return resolver.knows(name); };
+  const auto is_event = [&](std::string_view name) { return resolver.try_resolve(name).has_value(); };
   for (MetricDefinition& definition : parse_metrics(text, is_event)) {
     metrics.push_back(bind_metric(std::move(definition), resolver, groups));
   }

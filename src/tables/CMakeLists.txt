@@ -1,6 +1,6 @@
 forge_stat_layer(tables
-  SOURCES cpu_id.cpp entries.cpp json_objects.cpp mapfile.cpp pattern.cpp place.cpp table.cpp
-          table_file.cpp tables.cpp
+  SOURCES cpu_id.cpp entries.cpp installer.cpp json_objects.cpp mapfile.cpp pattern.cpp place.cpp
+          staged_folder.cpp table.cpp table_file.cpp tables.cpp
   USES base)
 target_include_directories(forge_stat_tables SYSTEM PRIVATE ${FORGE_STAT_JSON_INCLUDE})
 set_source_files_properties(json_objects.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

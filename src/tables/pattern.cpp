@@ -76,6 +76,8 @@ bool matches_wholly(std::string_view pattern, std::string_view text) {
   return matched;
 }
 
+void check_pattern(std::string_view pattern) { matches_wholly(pattern, literal_start(pattern)); }
+
 bool pmu_matches(std::string_view table_pmu, std::string_view name) {
   table_pmu = without_prefix(table_pmu, "uncore_");
   name = without_prefix(name, "uncore_");

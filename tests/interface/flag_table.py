@@ -118,6 +118,7 @@ OURS = [
     EXPORT_JSON,
     Flag("explain"),
     Flag("strict"),
+    Flag("import-tables", "", "PATH"),
     HELP,
     Flag("version"),
 ]
@@ -147,6 +148,6 @@ SUBCOMMANDS = {
         Flag("strict"),
         HELP,
     ],
-    "list": [Flag("names"), HELP],
+    "list": [Flag("names"), Flag("verbose", "v"), HELP],
     "check": [Flag("tap"), Flag("json", "j"), EXPORT_JSON, Flag("names"), HELP],
 }

@@ -76,7 +76,7 @@ _forge_stat_value() {
     *:PIDS) _forge_stat_offer "$item" < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
     *:TIDS) _forge_stat_offer "$item" < <(compgen -G '/proc/[0-9]*/task/*' | cut -d/ -f5) ;;
     *:COMMAND) _forge_stat_command_line "$2" ;;
-    *:FILE) cur=$2 && _filedir ;;
+    *:FILE | *:PATH) cur=$2 && _filedir ;;
   esac
 }
 
@@ -125,7 +125,7 @@ _forge_stat() {
     fi
   elif [[ $subcommand == list ]]; then
     _forge_stat_offer "$cur" < <(
-      printf '%s\n' tool sw hw cache pmu tracepoint pfm raw event metric
+      printf '%s\n' tool sw hw cache pmu vendor tracepoint pfm raw event metric metricgroup
       [[ ! $cur ]] || "$program" list --names 2>/dev/null
     )
   elif [[ $subcommand == check ]]; then
