@@ -1,6 +1,6 @@
 # libperf is the tests' oracle and the benchmarks' peer. It is GPL-2.0, so nothing that is installed
 # may link it. The target forge_stat_libperf exists only if its source was given.
-set(FORGE_STAT_LIBPERF "" CACHE PATH "The tools folder of Linux 6.12, as scripts/lib/libperf prints")
+set(FORGE_STAT_LIBPERF "" CACHE PATH "The tools folder of Linux 6.12, as scripts/lib/kernel-source prints")
 if(NOT FORGE_STAT_LIBPERF OR TARGET forge_stat_libperf)
   return()
 endif()

@@ -31,7 +31,7 @@ function(forge_stat_test name)
 endfunction()
 include(GoogleTest)
 
-foreach(folder support fake workload base events contract attach count metrics analysis compare
+foreach(folder support fake workload base tables events contract attach count metrics analysis compare
                trace
                report session library command capture oracle compat interface package guest fuzz)
   add_subdirectory(${folder})

@@ -35,8 +35,19 @@ without() {
   note "$1 could not be fetched, so what needs it is skipped"
 }
 
-# Prints the folder of libperf's source, or nothing if it cannot be had.
-libperf_source() { "$root/scripts/lib/libperf" || without libperf; }
+# Prints the folder of libperf's source, or nothing if it cannot be had. Only tests and benchmarks
+# link it: see cmake/libperf.cmake.
+libperf_source() {
+  "$root/scripts/lib/kernel-source" libperf lib/perf lib/api lib/zalloc.c include 'arch/*/include' ||
+    without libperf
+}
+
+# Prints a folder that holds the vendors' tables of Linux 6.12, as FORGE_STAT_TABLES takes it.
+kernel_tables() {
+  local folder
+  folder=$("$root/scripts/lib/kernel-source" tables perf/pmu-events/arch/{x86,arm64}) &&
+    echo "$folder/perf/pmu-events/arch"
+}
 
 fetch_perf_6_12() { "$root/scripts/lib/perf-6.12" >/dev/null || without "perf 6.12"; }
 

@@ -29,6 +29,21 @@ bool is_on_first_unit_only(const Pmu& pmu, const perf_event_attr& attr) {
   return pmu.family() == "cbox" && attr.config == 0xff;
 }
 
+// An Arm core says which of the first 64 common events it implements, and a hypervisor may hide
+// more. sysfs lists those that are left, apart from two that count no hardware activity. The others
+// open all the same, and count 0.
+bool arm_core_lacks(const Pmu& pmu, std::uint64_t code) {
+  constexpr std::uint64_t kChain = 0x1e;
+  if (!pmu.is_core() || !pmu.name.starts_with("armv") || code == 0 || code == kChain ||
+      code >= 64 || !pmu.alias("cpu_cycles")) {
+    return false;
+  }
+  return std::ranges::none_of(pmu.alias_names(), [&](const std::string& name) {
+    const std::string terms = pmu.alias(name).value_or(PmuAlias()).terms;
+    return parse_unsigned(terms.substr(terms.find('=') + 1), 0) == code;
+  });
+}
+
 std::vector<TermSpec> after_name(std::string_view name, std::span<const TermSpec> terms) {
   std::vector<TermSpec> all{{name}};
   all.insert(all.end(), terms.begin(), terms.end());
@@ -164,9 +179,15 @@ Event PmuEvents::attr_on_each(const perf_event_attr& attr, std::span<const Pmu* 
 Event PmuEvents::terms_on_each(std::string_view place, std::span<const Pmu* const> targets,
                                std::span<const TermSpec> terms, TableEvents* tables) {
   Event event;
+  Event otherwise = offline(*targets.front());
   for (const Pmu* pmu : targets) {
     PmuEvent one = encode_terms(*pmu, terms, tables);
     if (pmu->is_offline()) continue;
+    if (one.alias.place && arm_core_lacks(*pmu, one.encoding.attr.config)) {
+      otherwise = unavailable(
+          fmt::format("{} says that it does not implement this event", quote(pmu->name)));
+      continue;
+    }
     if (!event.encodings.empty() && !same_quantity(event, one)) {
       throw EventTextError(place,
                            fmt::format("the counts of {} and {} cannot be added up",
@@ -178,7 +199,7 @@ Event PmuEvents::terms_on_each(std::string_view place, std::span<const Pmu* cons
     event.scale = one.alias.scale;
     event.snapshot = one.alias.snapshot;
   }
-  return event.encodings.empty() ? offline(*targets.front()) : completed(std::move(event));
+  return event.encodings.empty() ? std::move(otherwise) : completed(std::move(event));
 }
 
 // Fills in what follows from the encodings, so that it does not depend on the spelling.

@@ -211,7 +211,9 @@ void apply_rate(std::span<const TermSpec> terms, Event& event) {
 
 bool knows_terms(const Pmu& pmu, std::span<const TermSpec> terms, TableEvents* tables) {
   return std::ranges::all_of(terms, [&](const TermSpec& term) {
-    return among(kPlainTerms, term.key) || field_of(pmu, term.key) || base_of(pmu, term, tables);
+    const bool names_event = term.key == "event" && !parse_unsigned(term.value.value_or("1"), 0);
+    return among(kPlainTerms, term.key) || (!names_event && field_of(pmu, term.key)) ||
+           base_of(pmu, term, tables);
   });
 }
 

@@ -185,6 +185,29 @@ TEST_F(Pmu, CountsTheSameUnderLibpfmSysfsAndRawNames) {
   for (const CsvRow& row : rows) EXPECT_EQ(row.value, rows[0].value) << row.event;
 }
 
+// QEMU counts only events that sysfs and libpfm4 name too, so both are hidden. scripts/guest puts
+// the tables under the program's prefix.
+TEST_F(Pmu, CountsANameFromTheCortexA57Table) {
+  const auto without_aliases = [](const char* tables) {
+    Program program =
+        in_shell(R"(mount -t tmpfs none /sys/bus/event_source/devices/armv8*/events && exec "$@")",
+                 stat_program(Words{"-x,", "-e", "{instructions:u,INST_RETIRED:u}", "--"} +
+                              loop(kLongLoop)));
+    program.argv = Words{"unshare", "-m"} + program.argv;
+    program.environment = {"LIBPFM_FORCE_PMU=perf", tables};
+    return run_program(program);
+  };
+  const CsvRows rows = rows_of(without_aliases("FORGE_STAT_TABLES"));
+  ASSERT_EQ(rows.size(), 2U);
+  expect_long_loop(rows[1]);
+  EXPECT_EQ(rows[1].value, rows[0].value);
+  EXPECT_TRUE(mentions(without_aliases("FORGE_STAT_TABLES=/none").err, "unknown event"));
+}
+
+TEST_F(Pmu, ATablesEventThatTheCpuLacksIsNotZero) {
+  EXPECT_EQ(count_of("l1d_cache_refill,instructions", loop(1000)).at(0).value, kNotSupported);
+}
+
 TEST_F(Privilege, CountsUserModeOnlyAndSaysSoAtParanoidLevel2) {
   set_sysctl("perf_event_paranoid", 2);
   const auto rows = count_of("{cycles,instructions}", loop(kLongLoop), kNobody);

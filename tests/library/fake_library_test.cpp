@@ -6,6 +6,7 @@
 #include "count/rig.hpp"
 #include "forge_stat/forge_stat.hpp"
 #include "kernel/user_read.hpp"
+#include "tables/writing.hpp"
 
 namespace forge_stat {
 namespace {
@@ -28,6 +29,17 @@ TEST(Library, CountsOnlyInsideItsRegions) {
   EXPECT_EQ(counters.measure([&] { work(rig, 50); })["cycles:u"].value, 100U);
   EXPECT_EQ(counters.read()["instructions:u"].value, 1050U);
   EXPECT_EQ(rig.kernel.leaders().size(), 1U);
+}
+
+TEST(Library, TakesTheNamesOfAVendorsTable) {
+  Rig rig;
+  rig.machine.roots = with_x86_table(rig.folder, rig.machine.roots,
+                                     R"([{"EventName": "MADE_UP.ANY", "EventCode": "0xd1"}])");
+  Counters counters = open(rig, "<user_time,made_up.any:u>");
+  const auto loads = [&] {
+    rig.kernel.run(FakeKernel::kSelf, 0, kMs, {{PERF_TYPE_RAW, 0xd1, 1000, 7}});
+  };
+  EXPECT_EQ(counters.measure(loads)["made_up.any:u"].value, 1000U);
 }
 
 TEST(Library, GivesAScaledValueWithItsShare) {

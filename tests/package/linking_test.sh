@@ -22,7 +22,7 @@ expect 1 '' '' grep -P 'NEEDED.*\[(?!libc\.so|ld-linux)' log
 
 must nm -C "$archive"
 grep -q ' fmt::forge_stat_copy::' log || fail "the archive has no copy of fmt"
-expect 1 '' '' grep -P '\bfmt::(?!forge_stat_copy::)| U pfm_' log
+expect 1 '' '' grep -P '\bfmt::(?!forge_stat_copy::)|\bnlohmann::| U pfm_' log
 
 export PKG_CONFIG_PATH=${archive%/*}/pkgconfig
 expect 0 "forge-stat $(pkg-config --modversion forge_stat)" '' "$forge_stat" --version
