@@ -213,7 +213,7 @@ class FactFinder {
       return lack(id,
                   "a seccomp filter could kill us for trying io_uring, so a run waits for each "
                   "tracepoint's release",
-                  "run without the filter");
+                  "run without the seccomp filter");
     }
     std::string_view remedy = "allow io_uring in the security module's policy";
     if (read_integer(sysctl("io_uring_disabled")).value_or(0) != 0) {

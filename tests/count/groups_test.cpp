@@ -384,7 +384,7 @@ TEST(Filters, ReachEveryTracepointOrEndTheRun) {
   for (const fake::Event* event : rig.kernel.events()) {
     if (event->task == kTask) filters.push_back(event->filter);
   }
-  EXPECT_EQ(filters, (std::vector<std::string>{"", "prev_pid == 1"}));
+  EXPECT_EQ(filters, (std::vector<std::string>{"prev_pid == 1", ""}));
 
   rig.kernel.on_filter = [](const fake::Event&, const std::string&) { return EINVAL; };
   EXPECT_TRUE(mentions(rig.refusal("sched:sched_switch"),

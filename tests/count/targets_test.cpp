@@ -27,7 +27,7 @@ TEST(Hybrid, CoreTypesAddUpToOneRowWithoutScaling) {
   Rig rig(fake::hybrid_machine(), hybrid_machine);
   EXPECT_EQ(shown(count_on_both(rig, "{task-clock,cycles,faults},instructions")),
             "32000000 6400 32 3200");
-  EXPECT_EQ(rig.groups(), "0 1 2 | 0 1 2 | 3 | 3");
+  EXPECT_EQ(rig.groups(), "1 0 2 | 1 0 2 | 3 | 3");
   EXPECT_EQ(rig.diagnostics(), "");
 }
 
@@ -113,7 +113,7 @@ TEST(Hybrid, CpusOfOneTypeAreLikeAnOrdinaryMachine) {
   rig.count_cpus({0, 1});
   const Table table = count_on_both(rig, "{cpu-clock,cycles},cpu_atom/cycles/");
   EXPECT_EQ(shown(table), "64000000 6000 unsupported");
-  EXPECT_EQ(rig.groups(), "0 1");
+  EXPECT_EQ(rig.groups(), "1 0");
   EXPECT_EQ(rig.diagnostics(), "");
   EXPECT_EQ(table.rows[1].core_type, "");
 }
