@@ -12,6 +12,7 @@
 #include "api/factory.hpp"
 #include "api/texts.hpp"
 #include "base/escape.hpp"
+#include "base/format.hpp"
 #include "count/row_sum.hpp"
 #include "events/resolver.hpp"
 #include "kernel/raw_syscall.hpp"
@@ -25,8 +26,16 @@ count::Plan plan_for(const kernel::Machine& machine, std::string_view events,
                      const attach::Target& target, std::vector<std::string>& typed_names) {
   events::Resolver resolver(machine.roots);
   std::vector<events::EventGroup> groups = resolver.resolve(events);
-  for (const events::EventGroup& group : groups) {
-    for (const events::Event& event : group.members) typed_names.push_back(event.name);
+  for (events::EventGroup& group : groups) {
+    for (events::Event& event : group.members) {
+      typed_names.push_back(event.name);
+      // A typed event has one Count, so there is no room for a row for each PMU.
+      if (!event.differs_by_pmu) continue;
+      event.unavailable = fmt::format(
+          "its code means something else on each type of core: name the PMU, as in {}/.../",
+          event.encodings.front().pmu);
+      event.encodings.clear();
+    }
   }
   const std::size_t core_types = resolver.core_types_among(groups);
   return count::make_plan(machine, std::move(groups), target, core_types);
@@ -117,9 +126,13 @@ struct Counters::State {
       return row_sum.source == attach::Source::kernel && !row_sum.is_snapshot &&
              !row_sum.some_cores_only;
     });
-    if (!plain || groups.size() != 1) return;
-    shortcut = {groups[0].leader(), groups[0].words * sizeof(std::uint64_t),
-                row_sums[0].instances[0].value, meter.reads_in_user_space()};
+    // The shortcut cannot tell that a CPU went offline.
+    if (!plain || groups.size() != 1 || target.counts_cpus()) return;
+    for (const count::RowSum& row_sum : row_sums)
+      shortcut.values.push_back(row_sum.instances[0].value);
+    shortcut.fd = groups[0].leader();
+    shortcut.bytes = groups[0].words * sizeof(std::uint64_t);
+    shortcut.in_user_space = meter.reads_in_user_space();
   }
 
   void refresh() noexcept {
@@ -176,7 +189,12 @@ struct Counters::State {
 
   const Results& read_in_full() noexcept {
     fill(totals, start);
-    shortcut_ready = shortcut.fd >= 0 && !calibrated && totals.counts_[0].value.has_value();
+    shortcut_ready = shortcut.fd >= 0 && !calibrated;
+    for (std::size_t event = 0; event < row_sums.size(); ++event) {
+      const Count& count = totals.counts_[event];
+      if (!count.value || (row_sums[event].cannot_be_zero && count.raw == 0))
+        shortcut_ready = false;
+    }
     return totals;
   }
 
@@ -203,7 +221,8 @@ struct Counters::State {
   struct {
     int fd = -1;
     std::size_t bytes = 0;
-    std::size_t first_value = 0;
+    std::vector<std::size_t>
+        values;  // Where each event's is. The leader need not be the first typed.
     bool in_user_space = false;
   } shortcut;
   bool shortcut_ready = false;  // `totals` are all counted, so that only their numbers can change.
@@ -287,9 +306,9 @@ const Results& Counters::read() noexcept {
   const std::uint64_t enabled = now[kEnabled] - start[kEnabled];
   const std::uint64_t running = now[kRunning] - start[kRunning];
   if (got <= 0 || enabled != running) return state.read_in_full();
-  std::size_t at = state.shortcut.first_value;
+  const std::size_t* at = state.shortcut.values.data();
   for (Count& count : state.totals.counts_) {
-    count.raw = now[at] - start[at];
+    count.raw = now[*at] - start[*at];
     *count.value = count.raw;
     count.enabled_ns = enabled;
     count.running_ns = running;

@@ -20,10 +20,15 @@ std::string FailureExplainer::explain(int error, const events::Encoding& encodin
   if (breakpoint && error == ENOSPC) return "all the CPU's breakpoint registers are in use";
   if (breakpoint) return "the CPU cannot watch this address, length and kind of access";
   if (error == EBUSY) return "another program has the PMU to itself";
+  if (encoding.attr.precise_ip > 0) return "the PMU refuses the modifier p on this event";
   if (error == ENOENT || error == ENODEV || error == ENXIO) {
     return on_cores ? "this CPU has no such event" : "this kernel has no such event";
   }
-  if (encoding.attr.precise_ip > 0) return "the PMU refuses the modifier p on this event";
+
+  if (encoding.attr.exclude_idle != 0)
+    return "the PMU refuses the modifier I, which has no effect on a count anyway";
+  if (encoding.topdown == events::TopdownPart::fraction)
+    return "the kernel allows no sampling, cmask, edge or inv on a topdown event";
   if (!on_cores && (encoding.attr.exclude_kernel != 0 || encoding.attr.exclude_user != 0)) {
     return "its PMU cannot tell user mode from kernel mode: drop the modifier";
   }
@@ -63,8 +68,10 @@ std::string FailureExplainer::explain_refusal(int error, Access needed) {
                                             "all counting"};  // Indexed by Access.
     return fmt::format(
         "perf_event_paranoid is {}, which forbids {} without privilege; to allow it, run "
-        "`sudo sysctl kernel.perf_event_paranoid={}` or grant CAP_PERFMON",
-        *paranoid, kAccessNames[allowing], allowing);
+        "`sudo sysctl kernel.perf_event_paranoid={}` or {}",
+        *paranoid, kAccessNames[allowing], allowing,
+        // Debian's levels above 2 give way only to CAP_SYS_ADMIN.
+        *paranoid > 2 ? "become root" : "grant CAP_PERFMON");
   }
   if (error == ENOSYS) return "this kernel was built without CONFIG_PERF_EVENTS";
   return fmt::format(

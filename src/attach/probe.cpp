@@ -9,6 +9,7 @@
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "events/core_quirks.hpp"
 #include "kernel/cgroup.hpp"
 #include "kernel/topology.hpp"
 #include "result/codes.hpp"
@@ -76,6 +77,10 @@ class Prober {
       } else if (!target_.counts_cpus() && encoding.kind == events::PmuKind::uncore &&
                  target_.per_location) {
         planned.reason = "its PMU counts a whole package, never a thread";
+      } else if (event.snapshot && !target_.counts_cpus() && target_.inherit &&
+                 encoding.kind != events::PmuKind::uncore) {
+        planned.reason =
+            "it is a level, and the kernel would add up those of all the tasks: use -a, -C or -i";
       } else if (!event.cgroup.empty() && encoding.kind == events::PmuKind::uncore) {
         planned.reason = "its PMU counts a whole package, never a cgroup";
       } else if (const Outcome outcome = probe_encoding(index, encoding); outcome.error != 0) {
@@ -103,11 +108,7 @@ class Prober {
       diagnose(event, kAlwaysZero({}));
     }
     if (planned.source != Source::kernel) return;
-    if (event.role == Role::clock &&
-        (first.attr.exclude_kernel != 0 || first.attr.exclude_user != 0))
-      diagnose(event, kClockIgnoresLevels({}));
-    if (first.attr.type == PERF_TYPE_BREAKPOINT && is_never_mapped(first.attr.bp_addr))
-      diagnose(event, kAddressNeverMapped({}));
+    diagnose_misleading_name(event);
     if (target_.counts_cpus()) return;
     if (first.kind == events::PmuKind::uncore) {
       diagnose(event, kWholeMachine({}));
@@ -123,13 +124,27 @@ class Prober {
     bool user_only = false;  // The fallback to user mode was taken.
   };
 
+  // For events that open and count, but not what their name or a modifier promises.
+  void diagnose_misleading_name(const events::Event& event) {
+    const perf_event_attr& attr = event.encodings.front().attr;
+    const bool only_counts = attr.sample_period == 0;
+    if (event.role == Role::clock && (attr.exclude_kernel != 0 || attr.exclude_user != 0))
+      diagnose(event, kClockIgnoresLevels({}));
+    if (attr.type == PERF_TYPE_BREAKPOINT && is_never_mapped(attr.bp_addr))
+      diagnose(event, kAddressNeverMapped({}));
+    if (only_counts && attr.exclude_idle != 0) diagnose(event, kIdleNotExcluded({}));
+    if (only_counts && event.needs_sampling) diagnose(event, kNeedsSampling({}));
+    if (events::counts_second_level_tlb(event.role, machine_.roots))
+      diagnose(event, kSecondLevelTlb({}));
+  }
+
   Outcome probe_encoding(std::size_t index, events::Encoding& encoding) {
     const PlannedEvent& planned = probed_.events[index];
     const perf_event_attr as_typed = encoding.attr;
     const Outcome alone = open_with_fallbacks(planned.event, encoding, -1);
-    if (alone.error != EINVAL) return alone;
+    if (alone.error != EINVAL || encoding.topdown != events::TopdownPart::none) return alone;
 
-    // Some events, such as Intel's topdown-*, exist only under a particular leader.
+    // Some events, such as Intel's mem-loads, exist only under a particular leader.
     for (std::size_t earlier = 0; earlier < index; ++earlier) {
       if (probed_.events[earlier].typed_group != planned.typed_group) continue;
       for (const events::Encoding& other : probed_.events[earlier].event.encodings) {
@@ -142,6 +157,17 @@ class Prober {
     return alone;
   }
 
+  kernel::EventFd open_once(const events::Encoding& encoding, int group_fd) {
+    const perf_event_attr attr = probe_attr(encoding.attr);
+    if (encoding.topdown != events::TopdownPart::fraction)
+      return {machine_.kernel, attr, location_for(encoding), group_fd};
+    kernel::EventFd slots(machine_.kernel, events::slots_for(attr), location_for(encoding));
+    if (!slots) return slots;
+    kernel::EventFd fraction(machine_.kernel, attr, location_for(encoding), slots.get());
+    // The leader has to outlive its member, so it is the one to keep.
+    return fraction ? std::move(slots) : std::move(fraction);
+  }
+
   // A fallback never overrides a modifier that the user chose.
   Outcome open_with_fallbacks(const events::Event& event, events::Encoding& encoding,
                               int group_fd) {
@@ -149,16 +175,20 @@ class Prober {
     bool with_guests = false;
     perf_event_attr& attr = encoding.attr;
     kernel::EventFd fd;
-    while (!(fd = kernel::EventFd(machine_.kernel, probe_attr(attr), location_for(encoding),
-                                  group_fd))) {
+    bool own_code = false;
+    while (!(fd = open_once(encoding, group_fd))) {
       const int error = fd.error();
       const bool rejected = error == EINVAL || error == EOPNOTSUPP;
       require_descriptor(error, probed_, target_, probed_.locations);
       if (kernel::is_permission_error(error) && !event.levels_chosen && attr.exclude_kernel == 0) {
         attr.exclude_kernel = attr.exclude_hv = 1;
         outcome.user_only = true;
-      } else if (rejected && event.most_precise && attr.precise_ip > 0) {
-        --attr.precise_ip;
+      } else if (event.most_precise && attr.precise_ip > 0) {
+        --attr.precise_ip;  // On any error: AMD's is ENOENT.
+      } else if (const auto own = error == ENOENT ? events::in_own_code(encoding, machine_.roots)
+                                                  : std::nullopt) {
+        attr = *own;
+        own_code = true;
       } else if (rejected && !event.guest_chosen && attr.exclude_guest != 0) {
         attr.exclude_guest = 0;
         with_guests = true;
@@ -166,6 +196,7 @@ class Prober {
         return {error, outcome.user_only};
       }
     }
+    if (own_code) diagnose(event, kInOwnCode({}));
     if (with_guests) diagnose(event, kIncludesGuests({}));
     if (!event.filter.empty()) {
       if (const int failed = machine_.kernel.set_filter(fd.get(), event.filter.c_str())) {

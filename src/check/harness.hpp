@@ -7,6 +7,9 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
+
+#include "base/cpu_set.hpp"
 
 namespace forge_stat::check {
 
@@ -35,6 +38,13 @@ class Child {
   virtual void exit() = 0;
 };
 
+// The PMU of one type of core.
+struct CorePmu {
+  std::uint32_t type = 0;
+  CpuSet cpus;  // Empty if all cores are alike.
+  bool has_slots = false;
+};
+
 // What rules need besides perf_event itself: work to count, children and facts about the machine.
 // Tests have a fake one. A method that cannot do its job throws Error.
 class Harness {
@@ -53,6 +63,7 @@ class Harness {
   // Tries to make room for that many more descriptors, for as long as the harness lives.
   virtual void allow_descriptors(std::size_t count) = 0;
 
+  virtual std::vector<CorePmu> core_pmus() = 0;
   virtual std::optional<std::uint32_t> pmu_type(std::string_view name) = 0;
   // `name` is "system/event".
   virtual std::optional<std::uint64_t> tracepoint_id(std::string_view name) = 0;

@@ -14,6 +14,7 @@
 #include "base/format.hpp"
 #include "check/harness.hpp"
 #include "check/linux_child.hpp"
+#include "events/pmu.hpp"
 
 namespace forge_stat::check {
 namespace {
@@ -47,6 +48,16 @@ class LinuxHarness final : public Harness {
     if (!old_limit_) old_limit_ = limit;
     limit.rlim_cur += std::min<rlim_t>(count, limit.rlim_max - limit.rlim_cur);
     setrlimit(RLIMIT_NOFILE, &limit);
+  }
+
+  std::vector<CorePmu> core_pmus() override {
+    events::Pmus pmus{Roots()};
+    std::vector<CorePmu> cores;
+    for (const events::Pmu* core : pmus.cores()) {
+      if (!core->is_offline())
+        cores.push_back({core->type, core->cpus, core->alias("slots").has_value()});
+    }
+    return cores;
   }
 
   std::optional<std::uint32_t> pmu_type(std::string_view name) override {

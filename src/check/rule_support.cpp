@@ -21,7 +21,8 @@ constexpr std::size_t kHeaderWords = 3;
 
 std::vector<Rule> all_rules() {
   std::vector<Rule> rules;
-  for (const auto part : {opening_rules(), counting_rules(), child_rules(), hardware_rules()}) {
+  for (const auto part :
+       {opening_rules(), counting_rules(), child_rules(), hardware_rules(), vendor_rules()}) {
     rules.insert(rules.end(), part.begin(), part.end());
   }
   return rules;
@@ -71,7 +72,13 @@ RuleContext::~RuleContext() {
 }
 
 int RuleContext::try_open(const perf_event_attr& attr, int group_fd, kernel::Location location) {
-  const int fd = kernel.open(attr, location, group_fd);
+  int fd = kernel.open(attr, location, group_fd);
+  if (fd == -EOPNOTSUPP && attr.exclude_guest == 0) {
+    // Apple's PMUs cannot count a virtual machine, and insist on being told not to.
+    perf_event_attr host_only = attr;
+    host_only.exclude_guest = 1;
+    fd = kernel.open(host_only, location, group_fd);
+  }
   if (fd >= 0) fds_.push_back(fd);
   if (kernel::is_permission_error(-fd) || fd == -ENOSYS || fd == -EMFILE) {
     skip(fmt::format("may not open {}: {}",

@@ -14,6 +14,7 @@ std::span<const Rule> opening_rules();
 std::span<const Rule> counting_rules();
 std::span<const Rule> child_rules();
 std::span<const Rule> hardware_rules();
+std::span<const Rule> vendor_rules();
 
 // Thrown to end a rule early, when a step of its set-up fails.
 struct RuleAborted {

@@ -5,6 +5,7 @@
 
 #include "api/factory.hpp"
 #include "attach/failure_explainer.hpp"
+#include "attach/probe.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/file.hpp"
@@ -12,6 +13,7 @@
 #include "base/text.hpp"
 #include "check/rule_support.hpp"
 #include "events/pmu.hpp"
+#include "events/resolver.hpp"
 #include "events/tracefs.hpp"
 #include "kernel/topology.hpp"
 #include "kernel/user_read.hpp"
@@ -101,14 +103,24 @@ class FactFinder {
   // `type` is one type of core on a hybrid machine, and otherwise null.
   MachineFact counters(const events::Pmu* type) {
     std::string id = type != nullptr ? "counters/" + type->name : "counters";
-    const std::uint64_t on_type = type != nullptr ? std::uint64_t{type->type} << kPmuTypeShift : 0;
-    const auto attr = [&](std::uint64_t config) {
-      return kernel::user_mode_attr(PERF_TYPE_HARDWARE, on_type | config);
+    // With the fallbacks of a run, or we might find no counters where a run finds some.
+    std::vector<events::EventGroup> wanted =
+        events::Resolver(machine_.roots, {.cpu_type = type != nullptr ? type->name : ""})
+            .resolve("instructions:u,cycles:u");
+    const attach::ProbedEvents probed =
+        attach::probe(machine_, std::move(wanted), attach::Target());
+    const auto attr = [&](std::size_t index) -> std::optional<perf_event_attr> {
+      if (probed.events[index].source != attach::Source::kernel) return std::nullopt;
+      perf_event_attr opened = probed.events[index].event.encodings.front().attr;
+      opened.read_format = kernel::kFormatTimes;
+      return opened;
     };
-    const events::Encoding encoding{attr(PERF_COUNT_HW_INSTRUCTIONS), events::PmuKind::core};
-    if (const int error = kernel::EventFd(machine_.kernel, disabled(encoding.attr), {}).error()) {
-      return lack_because(std::move(id), explainer_.explain(error, encoding, Access::user_mode),
-                          error == ENOENT ? kGetAPmu : "see user-mode, or stop other profilers");
+    const auto instructions = attr(0);
+    if (!instructions) {
+      const attach::PlannedEvent& failed = probed.events[0];
+      const bool no_pmu = !failed.refused && pmus_.cores().empty();
+      return lack_because(std::move(id), failed.reason,
+                          no_pmu ? kGetAPmu : "see user-mode, or stop other profilers");
     }
 
     const CpuSet home = machine_.kernel.affinity();
@@ -116,15 +128,14 @@ class FactFinder {
       return lack(std::move(id), "not measured: none of its CPUs is online and open to us",
                   "run this where it may use one of them");
     }
-    MachineFact fact =
-        measure_counters(std::move(id), encoding.attr, attr(PERF_COUNT_HW_CPU_CYCLES));
+    MachineFact fact = measure_counters(std::move(id), *instructions, attr(1));
     machine_.kernel.set_affinity(home);
     if (type != nullptr) fact.detail += fmt::format(" (CPUs {})", type->cpus.to_string());
     return fact;
   }
 
   MachineFact measure_counters(std::string id, const perf_event_attr& instructions,
-                               const perf_event_attr& cycles) {
+                               const std::optional<perf_event_attr>& cycles) {
     const RuleContext context(machine_.kernel, harness_);
     try {
       const std::size_t plain = largest_group(context, instructions, instructions);
@@ -133,8 +144,7 @@ class FactFinder {
                     "stop other profilers, and run `sudo sysctl kernel.nmi_watchdog=0`");
       }
       std::string detail = fmt::format("{} hardware events fit in a group", plain);
-      if (kernel::EventFd(machine_.kernel, disabled(cycles), {}).error() == 0 &&
-          largest_group(context, cycles, instructions) > plain) {
+      if (cycles && largest_group(context, *cycles, instructions) > plain) {
         detail += ", and cycles besides";
       }
       return {std::move(id), true, std::move(detail), "", static_cast<std::int64_t>(plain)};

@@ -134,6 +134,9 @@ FlagSection row_flags(count::RowOptions& rows) {
            {"per-die", 0, "", "one for each die", aggregate(rows, Aggregation::die)},
            {"per-socket", 0, "", "one for each socket", aggregate(rows, Aggregation::socket)},
            {"per-node", 0, "", "one for each NUMA node", aggregate(rows, Aggregation::node)},
+           {"percore-show-thread", 0, "",
+            "under -A, show a percore event's sum on each thread of the core",
+            set(rows.percore_show_thread)},
            {"scale", 0, "", "scale multiplexed counts (the default); --no-scale does not",
             set(rows.scale)}}};
 }
@@ -224,7 +227,7 @@ FlagSection refused_flags() {
            refused("metric-no-merge", 0, kOwnGroups),
            refused("metric-no-threshold", 0, "metrics have no thresholds"),
            refused("hybrid-merge", 0, "the types of core are merged unless --no-merge is given"),
-           refused("percore-show-thread", 0, "use --per-core or -A"),
+
            refused("group", 'g', "put the events in braces: -e '{a,b}'")}};
 }
 

@@ -76,8 +76,10 @@ struct CounterSet {
     const auto words = reading.subspan(group.record + 1, group.words);
     const ssize_t got =
         group.control_error != 0 ? group.control_error : kernel->read(group.leader(), words);
-    reading[group.record + record_layout::kReadResult] =
-        got == -ECHILD ? retry_read(*kernel, group, words) : got;
+    const ssize_t result = got == -ECHILD ? retry_read(*kernel, group, words) : got;
+    // A CPU that goes offline dissolves its groups, and the leader then reads only itself.
+    const bool dissolved = result > 0 && group.fds.size() > 1 && words[0] != group.fds.size();
+    reading[group.record + record_layout::kReadResult] = dissolved ? -ENODEV : result;
   }
 
   // A group read fails while a child that inherited the group is half-way through fork or exit.

@@ -40,6 +40,10 @@ std::string describe(const Plan& plan, std::size_t index) {
       fmt::format("{}{}\n", group.pinned ? ", pinned" : "", group.exclusive ? ", exclusive" : "");
   for (const KernelGroup::Member& member : group.members) {
     const events::Event& event = plan.events[member.event].event;
+    if (member.hidden_slots) {
+      text += line("leader", {.name = "(slots)"}, describe(plan.attr(group, member, true)));
+      continue;
+    }
     text += line(&member == group.members.data() ? "leader" : "member", event,
                  describe(plan.encoding(member).attr) +
                      (event.filter.empty() ? "" : " filter=" + quote(event.filter)));

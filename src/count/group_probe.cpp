@@ -23,6 +23,10 @@ GroupProbe::GroupProbe(kernel::Kernel& kernel, const Plan& plan, const KernelGro
                                         : kernel::Location{};
   if (group.kind == events::PmuKind::hybrid_core) cores_ = group.cpus;
   for (const KernelGroup::Member& member : group.members) {
+    if (member.repeats) {
+      ++accepted_;
+      continue;
+    }
     perf_event_attr attr = plan.attr(group, member, fds_.empty());
     attr.pinned = fds_.empty();
     attr.exclusive = 0;
@@ -30,6 +34,7 @@ GroupProbe::GroupProbe(kernel::Kernel& kernel, const Plan& plan, const KernelGro
     error_ = fd.error();
     if (!fd) break;
     fds_.push_back(std::move(fd));
+    ++accepted_;
   }
 }
 

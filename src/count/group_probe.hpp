@@ -16,7 +16,7 @@ class GroupProbe {
   // Opens members until one is refused.
   GroupProbe(kernel::Kernel& kernel, const Plan& plan, const KernelGroup& group);
 
-  [[nodiscard]] std::size_t accepted() const { return fds_.size(); }
+  [[nodiscard]] std::size_t accepted() const { return accepted_; }
   [[nodiscard]] int error() const { return error_; }
 
   // Whether it gets counters. Empty if we cannot tell, as when we may not run on its type of core.
@@ -26,6 +26,7 @@ class GroupProbe {
   kernel::Kernel* kernel_;
   CpuSet cores_;
   std::vector<kernel::EventFd> fds_;
+  std::size_t accepted_ = 0;
   int error_ = 0;
 };
 

@@ -56,10 +56,19 @@ void Meter::start() noexcept {
   for (ToolClock& clock : clocks_) clock.start();
   opened_at_ = monotonic_ns();
   user_space_reader_ ? user_space_reader_->start() : counters_.enable();
+  if (target_.counts_cpus()) all_on_since_ = counters_.kernel->now_ns();
+}
+
+std::uint64_t Meter::all_on_ns() const noexcept {
+  return all_on_earlier_ns_ + (all_on_since_ ? counters_.kernel->now_ns() - *all_on_since_ : 0);
 }
 
 void Meter::stop() noexcept {
   if (!std::exchange(running_, false)) return;
+  if (all_on_since_) {
+    all_on_earlier_ns_ = all_on_ns();
+    all_on_since_.reset();
+  }
   user_space_reader_ ? user_space_reader_->stop() : counters_.disable();
   const std::uint64_t opened = opened_at();
   accumulated_ns_ += monotonic_ns() - opened;
@@ -77,8 +86,10 @@ Snapshot Meter::blank_snapshot() const {
 }
 
 void Meter::read(Snapshot& into) noexcept {
+  into.all_on_before_ns = all_on_ns();
   user_space_reader_ ? user_space_reader_->read(into.reading, running_)
                      : counters_.read(into.reading);
+  into.all_on_after_ns = all_on_ns();
   into.window_ns = accumulated_ns_;
   if (running_) {
     const std::uint64_t opened = opened_at();

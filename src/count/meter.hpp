@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "count/counter_set.hpp"
@@ -15,6 +16,9 @@ struct Snapshot {
   std::vector<std::uint64_t> reading;         // Of the kernel's counters: see counter_set.hpp.
   std::vector<Reading<kernel::Usage>> usage;  // For each tool clock, one for each thread or CPU.
   std::uint64_t window_ns = 0;                // The total time between start() and stop().
+  // For CPUs, how long every counter has surely been on: before they were read, and after.
+  std::uint64_t all_on_before_ns = 0;
+  std::uint64_t all_on_after_ns = 0;
 };
 
 // Whether it needs context switches or memory from its tool clock.
@@ -54,6 +58,7 @@ class Meter {
  private:
   void add_clocks(const kernel::Machine& machine);
   std::uint64_t opened_at() noexcept;
+  [[nodiscard]] std::uint64_t all_on_ns() const noexcept;
 
   const Plan& plan_;
   const attach::Target& target_;
@@ -67,6 +72,8 @@ class Meter {
   bool awaits_exec_;
   std::uint64_t opened_at_ = 0;
   std::uint64_t accumulated_ns_ = 0;
+  std::optional<std::uint64_t> all_on_since_;
+  std::uint64_t all_on_earlier_ns_ = 0;
 };
 
 }  // namespace forge_stat::count

@@ -126,6 +126,10 @@ class CounterOpener {
     OpenGroup group;
     instance.record = set_.reading_size();
     for (const KernelGroup::Member& member : planned.members) {
+      if (member.repeats) {
+        count_for_both(planned, member, instance.record);
+        continue;
+      }
       const bool leads = group.fds.empty();
       kernel::EventFd fd =
           open_event(plan_.attr(planned, member, leads), location, leads ? -1 : group.leader());
@@ -148,7 +152,7 @@ class CounterOpener {
       instance.encoding = member.encoding;
       instance.value = instance.record + (as_group ? record_layout::kGroupValues + group.fds.size()
                                                    : record_layout::kLoneValue);
-      set_.instances[member.event].push_back(instance);
+      if (!member.hidden_slots) set_.instances[member.event].push_back(instance);
       group.fds.push_back(std::move(fd));
     }
     if (planned.kind == events::PmuKind::hybrid_core && location.cpu < 0)
@@ -156,6 +160,21 @@ class CounterOpener {
     if (group.fds.empty()) return 0;
     keep(std::move(group), as_group, location);
     return as_group && attaches_ && target_.inherit ? check_readable(set_.groups.back()) : 0;
+  }
+
+  // The kernel takes each top-down event only once in a group, so a repeat reads the first's value.
+  void count_for_both(const KernelGroup& group, const KernelGroup::Member& repeat,
+                      std::size_t record) {
+    const auto first = std::ranges::find_if(group.members, [&](const KernelGroup::Member& member) {
+      return !member.hidden_slots &&
+             plan_.encoding(member).attr.config == plan_.encoding(repeat).attr.config;
+    });
+    const std::vector<EventInstance>& opened = set_.instances[first->event];
+    if (opened.empty() || opened.back().record != record) {
+      set_.failures[repeat.event] = set_.failures[first->event];
+      return;
+    }
+    set_.instances[repeat.event].emplace_back(opened.back()).encoding = repeat.encoding;
   }
 
   // Only a hardware member keeps a group to its type of core. Without one, the others would count

@@ -8,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "count/group_probe.hpp"
+#include "count/leaders.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::count {
@@ -96,6 +97,7 @@ class PassPacker {
     for (const KernelGroup& group : whole_.groups) {
       if (std::ranges::all_of(group.members, left_out)) continue;
       std::erase_if(groups.emplace_back(group).members, left_out);
+      choose_leader(whole_, groups.back());
     }
     return run_together(kernel_, whole_, groups);
   }

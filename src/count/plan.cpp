@@ -9,6 +9,7 @@ perf_event_attr Plan::attr(const KernelGroup& group, const KernelGroup::Member& 
   // Members open enabled, and follow their leader. One that is enabled on its own later reads 0 if
   // it belongs to another PMU.
   perf_event_attr result = encoding(member).attr;
+  if (member.hidden_slots) result = events::slots_for(result);
   result.disabled = leads;
   result.pinned = leads && group.pinned;
   result.exclusive = leads && group.exclusive;

@@ -14,6 +14,9 @@ struct KernelGroup {
   struct Member {
     std::size_t event = 0;     // Index into Plan::events.
     std::size_t encoding = 0;  // Index into that event's encodings.
+    bool hidden_slots =
+        false;             // Not the event itself, but the leader that it needs. It has no row.
+    bool repeats = false;  // An earlier member is the same top-down event, and counts for both.
   };
   std::vector<Member> members;
 

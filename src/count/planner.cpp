@@ -8,6 +8,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "count/group_probe.hpp"
+#include "count/leaders.hpp"
 #include "count/plan.hpp"
 #include "count/user_space_reader.hpp"
 #include "result/codes.hpp"
@@ -101,6 +102,9 @@ class GroupFormer {
       candidates.insert(candidates.end(), own.begin(), own.end());
     }
 
+    split_off_unlike_topdown(candidates);
+    share_slots(plan_, candidates);
+
     // The other groups have to fit beside the pinned ones, so those hold their counters meanwhile.
     for (const KernelGroup& candidate : candidates) {
       if (candidate.pinned) fit(candidate);
@@ -179,22 +183,24 @@ class GroupFormer {
                kGroupSplit(position, {plan_.events[member.event].event.name}, std::string(why)));
   }
 
-  // The kernel schedules a group by its leader's PMU. Led by a software event, a child's copy can
-  // run on the wrong type of core and count double, and a tracepoint can count hits twice while
-  // another program starts or stops one.
-  void put_leader_first(KernelGroup& group) const {
-    const auto leader = std::ranges::max_element(group.members, {}, [&](const Member& member) {
-      const Encoding& encoding = plan_.encoding(member);
-      return std::pair(encoding.kind > PmuKind::other, encoding.attr.type == PERF_TYPE_TRACEPOINT);
-    });
-    std::rotate(group.members.begin(), leader, leader + 1);
+  void split_off_unlike_topdown(std::vector<KernelGroup>& candidates) {
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      std::vector<Member> unlike = take_unlike_topdown(plan_, candidates[i]);
+      if (unlike.empty()) continue;
+      report_split(unlike.front(),
+                   "the top-down events of a group all take the modifiers of its slots");
+      candidates.push_back(KernelGroup(candidates[i]));
+      candidates.back().members = std::move(unlike);
+    }
   }
 
   // Cuts a candidate into as few kernel groups as will open and run.
   void fit(KernelGroup candidate) {
     for (;;) {
-      put_leader_first(candidate);
-      const Cut cut = first_cut(candidate);
+      choose_leader(plan_, candidate);
+      Cut cut = first_cut(candidate);
+      // Alone, a hidden leader would count nothing, and its event would ask for another.
+      if (candidate.members.front().hidden_slots) cut.size = std::max<std::size_t>(cut.size, 2);
       plan_.groups.push_back(candidate);
       if (cut.size == candidate.members.size()) return;
       plan_.groups.back().members.resize(cut.size);

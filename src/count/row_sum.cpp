@@ -1,6 +1,7 @@
 #include "count/row_sum.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "attach/attach.hpp"
 #include "kernel/procfs.hpp"
@@ -13,6 +14,11 @@ constexpr const char* kNeverScheduled = "it never got a counter: the PMU was bus
 constexpr const char* kNeverOnItsCores = "it never got a counter on its type of core";
 constexpr const char* kDidNotFit = "its pinned or exclusive group did not fit on the PMU";
 constexpr const char* kUnreadable = "the kernel would not let it be started, stopped or read";
+
+constexpr const char* kWentOffline =
+    "one of its CPUs went offline, which stops counting there for good";
+constexpr const char* kRanTwice =
+    "the kernel ran it on several types of core at once, so it counted some work twice";
 
 // What one counter did between two readings.
 struct Delta {
@@ -29,6 +35,7 @@ Delta delta_of(const EventInstance& instance, bool is_snapshot, const Snapshot& 
     return static_cast<std::int64_t>(
         snapshot.reading[instance.record + record_layout::kReadResult]);
   };
+  if (outcome(after) == -ENODEV) return {.fault = kWentOffline};
   if (outcome(after) < 0 || outcome(before) < 0) return {.fault = kUnreadable};
   Delta result{is_snapshot ? after.reading[instance.value] : delta(instance.value),
                delta(instance.record + record_layout::kEnabled),
@@ -61,6 +68,13 @@ Delta take_counter(std::span<const EventInstance>& instances, const RowSum& row_
   } while (row_sum.one_per_core_type && !instances.empty() &&
            instances.front().location == location);
 
+  const std::uint64_t due =
+      after.all_on_before_ns - std::min(after.all_on_before_ns, before.all_on_after_ns);
+  if (sum.fault == nullptr && row_sum.on_whole_cpus &&
+      sum.enabled + attach::tolerated_skew(due) < due)
+    sum.fault = kWentOffline;
+  if (row_sum.one_per_core_type && sum.running > sum.enabled + sum.enabled / 2 + kMillisecond)
+    sum.fault = kRanTwice;
   // For a cgroup, some kernels give times that are far off. Scaling by them would spoil the count.
   if (row_sum.always_runs) sum.running = sum.enabled;
   // Stricter than tolerated_skew(), whose millisecond would leave a short multiplexed count
@@ -69,6 +83,27 @@ Delta take_counter(std::span<const EventInstance>& instances, const RowSum& row_
     sum.running = sum.enabled;
   }
   return sum;
+}
+
+// From the start, since one interval may well be spent in a mode that is not counted.
+bool never_counted_anything(const RowSum& row_sum, const Snapshot& now) {
+  std::uint64_t running_ns = 0;
+  for (const EventInstance& instance : row_sum.instances) {
+    if (now.reading[instance.value] != 0) return false;
+    running_ns += now.reading[instance.record + record_layout::kRunning];
+  }
+  return running_ns >= 100 * kMicrosecond;
+}
+
+bool must_count_something(const attach::PlannedEvent& planned, const attach::Target& target) {
+  if (target.counts_cpus() ||
+      (planned.event.role != Role::instructions && planned.event.role != Role::cycles))
+    return false;
+  const perf_event_attr& attr = planned.event.encodings.front().attr;
+  if (attr.exclude_user != 0 || attr.exclude_host != 0) return false;
+  // Other tasks, and other windows, may have been in the kernel throughout.
+  return attr.exclude_kernel == 0 || target.kind == attach::Target::Kind::calling_thread ||
+         (target.kind == attach::Target::Kind::command && target.whole_run);
 }
 
 EventCount count_instances(const RowSum& row_sum, const Snapshot& before, const Snapshot& after) {
@@ -88,11 +123,18 @@ EventCount count_instances(const RowSum& row_sum, const Snapshot& before, const 
   if (count.enabled_ns > 0 && count.running_ns == 0 && fault == nullptr) {
     fault = row_sum.some_cores_only ? kNeverOnItsCores : kNeverScheduled;
   }
+  if (fault == nullptr && row_sum.cannot_be_zero && !row_sum.some_cores_only &&
+      never_counted_anything(row_sum, after))
+    fault = kPmuCountsNothing;
   if (fault != nullptr) {
     count.status = Status::not_counted;
     count.reason = fault;
     count.value = 0;
-  } else if (row_sum.some_cores_only || row_sum.is_snapshot || observed_ns == 0) {
+  } else if (row_sum.is_snapshot) {
+    // Levels, such as temperatures, do not add up.
+    count.value = count.raw =
+        scale_count(count.raw, 1, std::max<std::size_t>(row_sum.instances.size(), 1));
+  } else if (row_sum.some_cores_only || observed_ns == 0) {
     count.value = count.raw;
   } else {
     // A thread that never got a counter is taken to have worked like those that did.
@@ -155,6 +197,8 @@ RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::si
   if (row_sum.instances.empty()) return row_sum;
   const KernelGroup& group = plan.groups[row_sum.instances.front().group];
   row_sum.always_runs = !group.cgroup.empty() && group.kind == events::PmuKind::software;
+  row_sum.on_whole_cpus = meter.target().counts_cpus() && group.cgroup.empty();
+  row_sum.cannot_be_zero = must_count_something(planned, meter.target());
   if (meter.target().counts_cpus()) return row_sum;
   row_sum.one_per_core_type = group.kind == events::PmuKind::hybrid_core;
   row_sum.some_cores_only =

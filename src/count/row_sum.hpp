@@ -8,6 +8,10 @@
 
 namespace forge_stat::count {
 
+inline constexpr const char* kPmuCountsNothing =
+    "the PMU counted no cycles or instructions for a task that ran, as when a hypervisor offers a "
+    "PMU without backing it";
+
 // Which values of a Snapshot add up to one row's count. It is worked out once, so that count()
 // allocates nothing.
 struct RowSum {
@@ -15,6 +19,9 @@ struct RowSum {
   Tool tool = Tool::duration_time;
   bool is_snapshot = false;  // The counter holds a current value, not a running total.
 
+  bool on_whole_cpus = false;  // Each instance is enabled for the whole window.
+  bool cannot_be_zero =
+      false;                 // It counts cycles or instructions of a task that must have had some.
   bool always_runs = false;  // It needs no counter, whatever its times say.
   std::vector<EventInstance> instances;
   // On a hybrid CPU a thread has an instance for each type of core. Only one runs at a time, so

@@ -1,6 +1,9 @@
 #include "count/table_builder.hpp"
 
 #include "base/format.hpp"
+#include "result/codes.hpp"
+
+#include <algorithm>
 
 namespace forge_stat::count {
 namespace {
@@ -12,6 +15,19 @@ std::string levels_of(std::span<const events::Encoding> encodings) {
   const perf_event_attr& attr = encodings.front().attr;
   return fmt::format("{}{}{}{}", attr.exclude_user ? "" : "u", attr.exclude_kernel ? "" : "k",
                      attr.exclude_idle ? "I" : "", attr.exclude_host ? "G" : "");
+}
+
+// A PMU that misses every instruction has not counted its other events either.
+void distrust_zeros_of_a_dead_pmu(Table& table, const Plan& plan) {
+  if (std::ranges::count(table.rows, kPmuCountsNothing, &Row::reason) == 0) return;
+  for (Row& row : table.rows) {
+    const std::vector<events::Encoding>& encodings = plan.events[row.event].event.encodings;
+    if (!row.count.counted() || row.count.raw != 0 || row.count.running_ns == 0 ||
+        encodings.empty() || !events::is_core_pmu(encodings.front().kind))
+      continue;
+    row.count.status = Status::not_counted;
+    row.reason = kPmuCountsNothing;
+  }
 }
 
 std::size_t locations_among(std::span<const EventInstance> instances) {
@@ -32,8 +48,14 @@ TableBuilder::TableBuilder(const Meter& meter, const RowOptions& options, const 
   // As in perf: CPUs and threads are listed under each event, but events under each larger
   // aggregate.
   if (options.aggregation == Aggregation::cpu || options.aggregation == Aggregation::thread) {
+    std::vector<AggregateMembers> cores;
     for (std::size_t event = 0; event < events; ++event) {
-      for (const AggregateMembers& aggregate : aggregates) add_rows(event, aggregate, options);
+      const bool per_core =
+          options.aggregation == Aggregation::cpu && meter.plan().events[event].event.per_core;
+      if (per_core && cores.empty())
+        cores = cores_among_cpus(meter.counters().locations, options.percore_show_thread, roots);
+      for (const AggregateMembers& aggregate : per_core ? cores : aggregates)
+        add_rows(event, aggregate, options);
     }
     return;
   }
@@ -48,7 +70,7 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
   const attach::PlannedEvent& planned = plan.events[event];
   const std::string& failure = meter_.counters().failures[event];
   const std::span<const events::Encoding> encodings = planned.event.encodings;
-  const bool by_pmu = !options.merge_pmus && encodings.size() > 1;
+  const bool by_pmu = (!options.merge_pmus || planned.event.differs_by_pmu) && encodings.size() > 1;
 
   for (std::size_t i = 0; i < (by_pmu ? encodings.size() : 1); ++i) {
     RowSum row_sum =
@@ -71,7 +93,7 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
             .aggregate = {aggregate.id,
                           row_sum.instances.empty() ? aggregate.locations.size()
                                                     : locations_among(row_sum.instances),
-                          aggregate.thread},
+                          aggregate.thread, aggregate.whole_core},
             .levels = levels_of(shown),
             .core_type = some_cores ? shown.front().pmu : "",
             .some_cores_only = row_sum.some_cores_only,
@@ -98,7 +120,17 @@ Table TableBuilder::fill(const Snapshot& before, const Snapshot& after) const {
     if (row.count.status == Status::not_counted) row.reason = row.count.reason;
     if (!scale_ && row.count.counted()) row.count.value = row.count.raw;
   }
+  distrust_zeros_of_a_dead_pmu(table, meter_.plan());
   return table;
+}
+
+Diagnostics TableBuilder::diagnostics() const {
+  Diagnostics found;
+  for (const PendingRow& pending : rows_) {
+    if (pending.row_sum.is_snapshot && pending.row_sum.instances.size() > 1)
+      add_for_name(found, kLevelAveraged({}), pending.row.key.label());
+  }
+  return found;
 }
 
 Table TableBuilder::total(const Snapshot& end) const { return fill(meter_.blank_snapshot(), end); }

@@ -14,6 +14,7 @@ struct RowOptions {
   int cache_level = 0;
   bool merge_pmus = true;
   bool scale = true;
+  bool percore_show_thread = false;
 };
 
 // Lays out the rows for a meter once, and then makes a Table of them from any snapshots.
@@ -21,6 +22,8 @@ class TableBuilder {
  public:
   TableBuilder(const Meter& meter, const RowOptions& options, const Roots& roots);
 
+  // What the layout alone tells about the rows.
+  [[nodiscard]] Diagnostics diagnostics() const;
   [[nodiscard]] Table total(const Snapshot& end) const;
   [[nodiscard]] Table interval(const Snapshot& before, const Snapshot& after) const;
 

@@ -15,7 +15,10 @@ bool suits_user_reads(const Plan& plan) {
   for (const KernelGroup& group : plan.groups) {
     if (group.pinned || group.exclusive) return false;
     for (const KernelGroup::Member& member : group.members) {
-      if (!events::is_core_pmu(plan.encoding(member).kind)) return false;
+      const events::Encoding& encoding = plan.encoding(member);
+      // For a top-down event, rdpmc gives packed fractions rather than a count.
+      if (!events::is_core_pmu(encoding.kind) || encoding.topdown != events::TopdownPart::none)
+        return false;
     }
   }
   return kernel::ThisCpu::kHasUserReads && !plan.groups.empty();

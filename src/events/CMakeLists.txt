@@ -1,5 +1,5 @@
 forge_stat_layer(events
-  SOURCES breakpoint.cpp catalog.cpp defaults.cpp finder.cpp generic.cpp modifiers.cpp pfm.cpp
+  SOURCES breakpoint.cpp catalog.cpp core_quirks.cpp defaults.cpp finder.cpp generic.cpp modifiers.cpp pfm.cpp
           pmu.cpp pmu_events.cpp resolver.cpp suggestions.cpp syntax.cpp table_catalog.cpp
           table_events.cpp terms.cpp text_error.cpp tracefs.cpp
   USES kernel result tables)

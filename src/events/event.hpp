@@ -26,6 +26,10 @@ inline bool is_core_pmu(PmuKind kind) {
 }
 inline bool is_bound_to_cpus(PmuKind kind) { return kind >= PmuKind::hybrid_core; }
 
+// From Ice Lake on, Intel's topdown-* events are fractions of the counter `slots`. They need no
+// counter of their own, and exist only in a group that it leads.
+enum class TopdownPart : std::uint8_t { none, fraction, slots };
+
 // How one PMU is asked for an event.
 struct Encoding {
   // Holds what the name and its modifiers say. Opening it adds disabled, inherit, enable_on_exec
@@ -35,6 +39,7 @@ struct Encoding {
   std::string pmu;                   // The sysfs name. Always set for hybrid_core and uncore.
   CpuSet cpus;                       // Set for hybrid_core and uncore only.
   tables::AllowedCounters counters;  // Known only for an event from a vendor's table.
+  TopdownPart topdown = TopdownPart::none;
 };
 
 // One row of the result. Exactly one of `tool`, `encodings` and `unavailable` is set.
@@ -50,6 +55,10 @@ struct Event {
   std::string unit;       // Of count × scale: "ns" for clocks and times, "bytes", "Joules".
   double scale = 1.0;     // From sysfs or a vendor's table.
   bool snapshot = false;  // It gives a current value, not a running total.
+
+  bool per_core = false;        // The term percore: under -A, the threads of a core are added up.
+  bool differs_by_pmu = false;  // A raw code, which means something else on each type of core.
+  bool needs_sampling = false;  // The PMU counts it only while it takes precise samples.
 
   std::string filter;  // For tracepoints.
   std::string cgroup;  // Count only this cgroup's tasks.
@@ -69,6 +78,16 @@ struct Event {
 struct EventGroup {
   std::vector<Event> members;
 };
+
+inline constexpr std::uint64_t kSlotsCode = 0x400;
+
+// The `slots` that a top-down fraction needs as its leader. Its modifiers decide for both.
+inline perf_event_attr slots_for(perf_event_attr fraction) {
+  fraction.config = kSlotsCode;
+  fraction.config1 = 0;
+  fraction.sample_period = 0;
+  return fraction;
+}
 
 // The name with the modifier u added, as the syntax wants it: cycles:u, cycles:pu, msr/tsc/u.
 std::string user_only_name(const std::string& name);

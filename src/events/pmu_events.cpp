@@ -5,6 +5,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "events/core_quirks.hpp"
 #include "events/generic.hpp"
 #include "events/glob.hpp"
 #include "events/terms.hpp"
@@ -42,6 +43,11 @@ bool arm_core_lacks(const Pmu& pmu, std::uint64_t code) {
     const std::string terms = pmu.alias(name).value_or(PmuAlias()).terms;
     return parse_unsigned(terms.substr(terms.find('=') + 1), 0) == code;
   });
+}
+
+bool is_raw_on_one_type(const Pmu& pmu, const perf_event_attr& attr) {
+  return pmu.kind == PmuKind::hybrid_core && !is_generic_hardware(attr) &&
+         !is_architectural(pmu, attr.config);
 }
 
 std::vector<TermSpec> after_name(std::string_view name, std::span<const TermSpec> terms) {
@@ -171,7 +177,9 @@ std::optional<Event> PmuEvents::from_table(std::string_view name, std::span<cons
 Event PmuEvents::attr_on_each(const perf_event_attr& attr, std::span<const Pmu* const> targets) {
   Event event;
   for (const Pmu* pmu : targets) {
-    if (!pmu->is_offline()) event.encodings.push_back(encoding_on(*pmu, attr));
+    if (pmu->is_offline()) continue;
+    event.encodings.push_back(encoding_on(*pmu, attr));
+    event.differs_by_pmu = event.differs_by_pmu || is_raw_on_one_type(*pmu, attr);
   }
   return event.encodings.empty() ? offline(*targets.front()) : completed(std::move(event));
 }
@@ -194,6 +202,8 @@ Event PmuEvents::terms_on_each(std::string_view place, std::span<const Pmu* cons
                                        quote(event.encodings.front().pmu), quote(pmu->name)),
                            "name each PMU in an event of its own");
     }
+    event.differs_by_pmu = event.differs_by_pmu ||
+                           (one.alias.name.empty() && is_raw_on_one_type(*pmu, one.encoding.attr));
     event.encodings.push_back(std::move(one.encoding));
     event.unit = one.alias.unit;
     event.scale = one.alias.scale;
@@ -209,18 +219,31 @@ Event PmuEvents::completed(Event event) {
     if (role_of(encoding) != event.role) event.role = Role::other;
   }
   if (event.role == Role::clock) event.unit = "ns";
+  // Cycles, for example, have one code on all of Intel's cores.
+  if (event.role != Role::other || event.encodings.size() == 1) event.differs_by_pmu = false;
+  for (Encoding& encoding : event.encodings) {
+    const Pmu* core = core_of(encoding);
+    if (core == nullptr) continue;
+    encoding.topdown = topdown_part_of(*core, encoding.attr);
+    event.needs_sampling = event.needs_sampling || counts_only_samples(*core, encoding.attr);
+  }
   const perf_event_attr& attr = event.encodings.front().attr;
   event.kernel_only = is_kernel_only_software(attr) || attr.type == PERF_TYPE_TRACEPOINT;
   return event;
 }
 
-Role PmuEvents::role_of(const Encoding& encoding) {
-  const perf_event_attr& attr = encoding.attr;
-  if (!is_core_pmu(encoding.kind) || is_generic_hardware(attr)) return generic_role(attr);
+// Null unless the event is in a core PMU's own code. A generic event then needs no look at sysfs.
+const Pmu* PmuEvents::core_of(const Encoding& encoding) {
+  if (!is_core_pmu(encoding.kind) || is_generic_hardware(encoding.attr)) return nullptr;
   for (const Pmu* core : pmus_.cores()) {
-    if (encoding.pmu.empty() || encoding.pmu == core->name) return role_on(*core, attr);
+    if (encoding.pmu.empty() || encoding.pmu == core->name) return core;
   }
-  return Role::other;
+  return nullptr;
+}
+
+Role PmuEvents::role_of(const Encoding& encoding) {
+  const Pmu* core = core_of(encoding);
+  return core != nullptr ? role_on(*core, encoding.attr) : generic_role(encoding.attr);
 }
 
 }  // namespace forge_stat::events

@@ -43,6 +43,7 @@ class PmuEvents {
   Event terms_on_each(std::string_view place, std::span<const Pmu* const> targets,
                       std::span<const TermSpec> terms, TableEvents* tables);
   Event completed(Event event);
+  const Pmu* core_of(const Encoding& encoding);
   Role role_of(const Encoding& encoding);
 
   Pmus pmus_;

@@ -71,7 +71,7 @@ std::vector<Event> Resolver::resolve_group(const GroupSpec& group, std::string_v
     }
     for (Event& event : match.events) {
       modifiers.apply_to(event);
-      apply_rate(spec.terms, event);
+      apply_plain_terms(spec.terms, event);
       if (match.is_tracepoint) event.filter = filter;
       events.push_back(std::move(event));
     }

@@ -14,14 +14,14 @@
 namespace forge_stat::events {
 namespace {
 
-// Accepted from any event, and without effect on a count.
-constexpr std::array<std::string_view, 4> kPlainTerms{"name", "period", "freq", "metric-id"};
+// Accepted from any event, and without effect on its encoding.
+constexpr std::array<std::string_view, 5> kPlainTerms{"name", "period", "freq", "metric-id",
+                                                      "percore"};
 
 // perf has these; ignoring them would count something other than what was asked for.
-constexpr std::array<std::string_view, 13> kRefusedTerms{
-    "percore",        "inherit", "no-inherit",  "time",      "call-graph",   "stack-size",
-    "max-stack",      "nr",      "branch_type", "overwrite", "no-overwrite", "aux-output",
-    "aux-sample-size"};
+constexpr std::array<std::string_view, 12> kRefusedTerms{
+    "inherit", "no-inherit",  "time",      "call-graph",   "stack-size", "max-stack",
+    "nr",      "branch_type", "overwrite", "no-overwrite", "aux-output", "aux-sample-size"};
 
 constexpr std::array<std::string_view, 4> kWholeWords{"config", "config1", "config2", "config3"};
 
@@ -59,6 +59,10 @@ std::uint64_t numeric_value(const TermSpec& term) {
 }
 
 void check_plain(const TermSpec& term) {
+  if (term.key == "percore") {
+    if (numeric_value(term) > 1) throw EventTextError(term.key, "term 'percore' takes 0 or 1");
+    return;
+  }
   if (term.value.value_or("").empty()) {
     throw EventTextError(term.key, fmt::format("term {} needs a value", brief(term.key)));
   }
@@ -72,7 +76,7 @@ EventTextError unknown_term(const TermSpec& term, const Pmu* pmu, TableEvents* t
   std::vector<std::string> names(kPlainTerms.begin(), kPlainTerms.end());
   if (pmu == nullptr) {
     return {term.key, fmt::format("term {} does not apply to this event", brief(term.key)),
-            suggest(term.key, names, "it takes name, period, freq and metric-id")};
+            suggest(term.key, names, "it takes name, period, freq, percore and metric-id")};
   }
   names.insert(names.end(), kWholeWords.begin(), kWholeWords.end());
   names.insert(names.end(), pmu->format_names().begin(), pmu->format_names().end());
@@ -201,8 +205,9 @@ std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms) {
   return name;
 }
 
-void apply_rate(std::span<const TermSpec> terms, Event& event) {
+void apply_plain_terms(std::span<const TermSpec> terms, Event& event) {
   for (const TermSpec& term : terms) {
+    if (term.key == "percore") event.per_core = numeric_value(term) != 0;
     if (term.key != "period" && term.key != "freq") continue;
     event.period = term.key == "period" ? numeric_value(term) : 0;
     event.frequency = term.key == "freq" ? numeric_value(term) : 0;

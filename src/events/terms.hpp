@@ -19,8 +19,8 @@ struct PmuEvent {
 // The value of the name= term.
 std::optional<std::string_view> chosen_name(std::span<const TermSpec> terms);
 
-// Sets the event's period or frequency from the last of those terms.
-void apply_rate(std::span<const TermSpec> terms, Event& event);
+// Sets what the terms period, freq and percore say. The last of each wins.
+void apply_plain_terms(std::span<const TermSpec> terms, Event& event);
 
 // Whether the PMU has heard of every term, whatever their values. With `tables`, which may be null,
 // a term may also name one of their events.

@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "base/cpu_set.hpp"
 #include "kernel/perf_event.hpp"
 
@@ -62,6 +63,9 @@ class Kernel {
   virtual void close_in_background(std::span<const int> fds) noexcept {
     for (const int fd : fds) close(fd);
   }
+
+  // A clock that keeps pace with the enabled time of an event on a CPU.
+  virtual std::uint64_t now_ns() noexcept { return monotonic_ns(); }
 
   // The CPUs that the calling thread may run on.
   virtual CpuSet affinity() = 0;

@@ -65,6 +65,25 @@ inline constexpr Code<Names> kFromRusage{
 inline constexpr Code<Names> kIncludesGuests{
     "includes_guests", Severity::note,
     "{} counted with virtual machines' work: the PMU cannot exclude it"};
+inline constexpr Code<Names> kInOwnCode{
+    "in_own_code", Severity::note,
+    "{} counted as each PMU's own event of that kind, because this kernel cannot send a generic "
+    "event to one type of core"};
+inline constexpr Code<Names> kIdleNotExcluded{
+    "idle_not_excluded", Severity::note,
+    "{} counted with idle time: the modifier I affects only samples"};
+inline constexpr Code<Names> kNeedsSampling{
+    "needs_sampling", Severity::note,
+    "{} counts only the loads that the PMU samples, so without sampling it is about 0 whatever the "
+    "program does"};
+inline constexpr Code<Names> kSecondLevelTlb{
+    "second_level_tlb", Severity::note,
+    "{} counts only accesses to the second-level TLB on this CPU, so a miss rate from it is too "
+    "high, and may exceed 100%"};
+inline constexpr Code<Names> kLevelAveraged{
+    "level_averaged", Severity::note,
+    "{} is a level rather than a count, so a row that covers several CPUs shows their mean: use -A "
+    "to see each"};
 inline constexpr Code<Names> kWholeMachine{
     "whole_machine", Severity::note,
     "{} counted for the whole machine: its PMU cannot follow a task"};

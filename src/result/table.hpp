@@ -19,7 +19,8 @@ enum class Aggregation : std::uint8_t { all, cpu, thread, core, cache, cluster, 
 struct Aggregate {
   std::string id;  // "S0-D0-C1", "CPU3", "comm-tid".
   std::size_t cpus = 0;
-  int thread = 0;  // Its id, if the aggregate is one.
+  int thread = 0;           // Its id, if the aggregate is one.
+  bool whole_core = false;  // A core among the CPUs of -A, for an event with the term percore.
 };
 
 struct Row {

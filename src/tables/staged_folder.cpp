@@ -11,6 +11,7 @@
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/write.hpp"
 #include "tables/mapfile.hpp"
 
 namespace forge_stat::tables {

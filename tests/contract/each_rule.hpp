@@ -17,8 +17,12 @@ inline std::string test_name(const testing::TestParamInfo<Rule>& info) {
   return name;
 }
 
+inline bool is_vendor_rule(const Rule& rule) {
+  return std::ranges::count(vendor_rules(), rule.id, &Rule::id) > 0;
+}
+
 inline bool needs_pmu(const Rule& rule) {
-  return std::ranges::count(hardware_rules(), rule.id, &Rule::id) > 0;
+  return is_vendor_rule(rule) || std::ranges::count(hardware_rules(), rule.id, &Rule::id) > 0;
 }
 
 inline std::string describe(const RuleVerdict& verdict) {

@@ -85,6 +85,14 @@ class FakeHarness final : public check::Harness {
   int foreign_descriptor() override { return 0; }
   void allow_descriptors(std::size_t /*count*/) override {}
 
+  std::vector<check::CorePmu> core_pmus() override {
+    std::vector<check::CorePmu> cores;
+    for (const Pmu& pmu : kernel_.machine().pmus) {
+      if (pmu.kind == Pmu::Kind::core) cores.push_back({pmu.type, pmu.cpus, pmu.has_slots});
+    }
+    return cores;
+  }
+
   std::optional<std::uint32_t> pmu_type(std::string_view name) override {
     for (const Pmu& pmu : kernel_.machine().pmus) {
       if (name == "msr" && pmu.kind == Pmu::Kind::msr) return pmu.type;

@@ -28,10 +28,18 @@ void expect_outcome(const char* name, const Machine& machine, const Rule& rule,
   EXPECT_NE(verdict.seen, "") << name;
 }
 
+// It has what every vendor's rule needs.
+Machine intel_hybrid() {
+  Machine machine = fake::hybrid_machine();
+  machine.pmus[0].has_slots = machine.pmus[0].user_reads = true;
+  return machine;
+}
+
 using Fake = testing::TestWithParam<Rule>;
 
 TEST_P(Fake, Keeps) {
   const Rule& rule = GetParam();
+  if (is_vendor_rule(rule)) return expect_outcome("Intel", intel_hybrid(), rule, RuleOutcome::pass);
   expect_outcome("x86", fake::x86_machine(), rule, RuleOutcome::pass);
 
   Machine hybrid = fake::hybrid_machine();
@@ -53,12 +61,28 @@ TEST_P(Fake, SkipsOnlyWhatCannotBeTried) {
   expect_outcome("no PMU", fake::machine_without_pmu(), rule,
                  needs_pmu(rule) ? RuleOutcome::skip : RuleOutcome::pass);
 
-  Machine user = fake::x86_machine();
+  Machine user = is_vendor_rule(rule) ? intel_hybrid() : fake::x86_machine();
   user.privileged = false;
   const bool counts_kernel = rule.id == "msr-excludes" || rule.id == "throttled-member";
   expect_outcome("paranoid 2", user, rule, counts_kernel ? RuleOutcome::skip : RuleOutcome::pass);
   user.paranoid = 3;
   expect_outcome("paranoid 3", user, rule, RuleOutcome::skip);
+}
+
+TEST(Contract, SoundKernelsDifferOnTheVendorsRules) {
+  const auto differs = [](std::string_view id, const Machine& machine) {
+    expect_outcome(id.data(), machine, *std::ranges::find(vendor_rules(), id, &Rule::id),
+                   RuleOutcome::differs);
+  };
+  Machine machine = fake::hybrid_machine();
+  machine.software_led_copies_run_anywhere = true;
+  differs("core-type-filter", machine);
+  machine.pmus[0].too_precise_error = ENOENT;
+  differs("highest-precision", machine);
+  machine.pmus[0].exclude_idle_error = EOPNOTSUPP;
+  differs("exclude-idle", machine);
+  machine.pmus[0].takes_extended_type = false;
+  differs("generic-by-core-type", machine);
 }
 
 INSTANTIATE_TEST_SUITE_P(Contract, Fake, testing::ValuesIn(all_rules()), test_name);
@@ -104,6 +128,13 @@ TEST(Contract, EachDefectFailsItsRule) {
       {Defect::late_member_stops_group, "late-enable"},
       {Defect::refuses_sampling_member, "throttled-member"},
       {Defect::failed_group_shows_time, "pinned-after-exit"},
+      {Defect::counts_nothing, "counts-instructions"},
+      {Defect::odd_errors, "highest-precision"},
+      {Defect::odd_errors, "exclude-idle"},
+      {Defect::odd_errors, "generic-by-core-type"},
+      {Defect::ignores_core_type, "core-type-filter"},
+      {Defect::topdown_needs_no_leader, "topdown-leader"},
+      {Defect::topdown_has_plain_index, "topdown-packed"},
   };
   const std::vector<Rule> rules = all_rules();
   for (const Rule& rule : rules) {
@@ -115,7 +146,7 @@ TEST(Contract, EachDefectFailsItsRule) {
     const auto rule = std::find_if(rules.begin(), rules.end(),
                                    [&](const Rule& each) { return each.id == broken.second; });
     ASSERT_TRUE(rule != rules.end()) << broken.second;
-    Machine machine = fake::arm_machine();
+    Machine machine = is_vendor_rule(*rule) ? intel_hybrid() : fake::arm_machine();
     machine.pmus.push_back(fake::msr_pmu());
     machine.defect = broken.first;
     expect_outcome(broken.second.data(), machine, *rule, RuleOutcome::fail);

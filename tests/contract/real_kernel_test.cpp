@@ -29,7 +29,9 @@ TEST_P(RealKernel, Keeps) {
   EXPECT_TRUE(kernel::linux_kernel().affinity() == affinity);
 
   if (verdict.outcome == RuleOutcome::skip) {
-    ASSERT_FALSE(needs_pmu(rule) && pmu_expected()) << verdict.seen;
+    // The emulated machine has one type of core, and no top-down events.
+ const bool needs_more = rule.id.starts_with("topdown") || rule.id.find("core-type") != rule.id.npos;
+ ASSERT_FALSE(needs_pmu(rule) && !needs_more && pmu_expected()) << verdict.seen;
     GTEST_SKIP() << verdict.seen;
   }
   std::puts(describe(verdict).c_str());

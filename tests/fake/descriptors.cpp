@@ -172,11 +172,14 @@ int FakeKernel::map(int fd, std::size_t bytes, void** address) noexcept {
   page.cap_user_rdpmc = core ? 1 : 0;
   page.pmc_width = core ? 48 : 0;
   page.index = offered && event->enabled && event->leader->enabled ? 1 : 0;
+  if (page.index != 0 && event->is_fraction() && !has(Defect::topdown_has_plain_index))
+    page.index += 1U << 29;
   page.offset = static_cast<std::int64_t>(event->own.count);
   page.time_enabled = event->own.enabled_ns;
   page.time_running = event->own.running_ns;
   page.data_offset = page_bytes;
   page.data_size = bytes - page_bytes;
+  ++mappings_made_;
   mappings_[*address] = std::move(memory);
   return 0;
 }

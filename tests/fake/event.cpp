@@ -35,7 +35,8 @@ std::size_t Event::read_size(std::size_t group_size) const {
 }
 
 bool Counters::take(const Event& event) {
-  if (!event.needs_counter()) return true;
+  if (!event.needs_counter() || event.is_fraction()) return true;
+  if (event.is_slots()) return std::exchange(slots, false);
   const bool is_cycles =
       event.attr.type == PERF_TYPE_HARDWARE && event.plain_config() == PERF_COUNT_HW_CPU_CYCLES;
   if (is_cycles && std::exchange(cycle, false)) return true;

@@ -61,6 +61,13 @@ struct Event {
   [[nodiscard]] bool is_software(std::uint64_t config) const {
     return attr.type == PERF_TYPE_SOFTWARE && attr.config == config;
   }
+  [[nodiscard]] bool is_slots() const { return has_topdown_code() && attr.config == kSlots; }
+  [[nodiscard]] bool is_fraction() const {
+    return has_topdown_code() && (attr.config & 0xf8ff) == kRetiring;
+  }
+  [[nodiscard]] bool has_topdown_code() const {
+    return pmu != nullptr && pmu->has_slots && attr.type == pmu->type;
+  }
   [[nodiscard]] bool needs_counter() const { return pmu != nullptr && pmu->kind != Pmu::Kind::msr; }
 
   // The config without the PMU type that generic events may carry in their upper half.
@@ -77,6 +84,7 @@ struct Event {
 struct Counters {
   int general = 0;
   bool cycle = false;
+  bool slots = true;
 
   // Takes a counter for the event if it needs one. False if there is none left.
   bool take(const Event& event);

@@ -41,6 +41,7 @@ class FakeKernel final : public kernel::Kernel {
   void unmap(void* address, std::size_t bytes) noexcept override;
   void close(int fd) noexcept override;
   void close_in_background(std::span<const int> fds) noexcept override;
+  std::uint64_t now_ns() noexcept override { return now_; }
   CpuSet affinity() override { return affinity_; }
   int set_affinity(const CpuSet& cpus) override;
 
@@ -56,6 +57,8 @@ class FakeKernel final : public kernel::Kernel {
   // task-clock and cpu-clock follow from the time and need no Amount.
   void run(pid_t pid, int cpu, std::uint64_t ns, const Work& work = {});
   void idle(std::uint64_t ns);
+  // Its groups fall apart, and its events stop for good, even if it comes back.
+  void take_offline_briefly(int cpu);
 
   // Hooks run before the call. They return an errno to fail it with, or 0 to let it go on, and
   // may start and end tasks.
@@ -75,6 +78,7 @@ class FakeKernel final : public kernel::Kernel {
   // What has been asked so far, failures included.
   [[nodiscard]] const std::vector<OpenCall>& opens() const { return opens_; }
   [[nodiscard]] std::size_t reads() const { return reads_; }
+  [[nodiscard]] std::size_t mappings_made() const { return mappings_made_; }
   [[nodiscard]] std::size_t controls() const { return controls_; }
   [[nodiscard]] std::size_t background_closes() const { return background_closes_; }
 
@@ -149,6 +153,7 @@ class FakeKernel final : public kernel::Kernel {
 
   std::vector<OpenCall> opens_;
   std::size_t reads_ = 0;
+  std::size_t mappings_made_ = 0;
   std::size_t controls_ = 0;
   std::size_t background_closes_ = 0;
 };

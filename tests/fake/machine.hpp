@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <vector>
 
@@ -32,8 +33,13 @@ struct Pmu {
   // that a group fits.
   bool validates_disabled = true;
   unsigned max_precise_ip = 0;
+  int too_precise_error = EOPNOTSUPP;  // AMD's is ENOENT.
   bool refuses_exclude_guest = false;
-  bool user_reads = false;  // Whether the mapped page offers a counter index.
+  bool needs_exclude_guest = false;  // Apple's does.
+  int exclude_idle_error = 0;        // Arm's is EOPNOTSUPP. Others accept the bit, and ignore it.
+  bool takes_extended_type = true;   // Arm's do not before Linux 6.6.
+  bool has_slots = false;            // Then it has the top-down events of Ice Lake and later.
+  bool user_reads = false;           // Whether the mapped page offers a counter index.
   bool cache_events = true;
   std::vector<std::uint64_t> missing;  // The PERF_COUNT_HW_* events that give ENOENT.
 };
@@ -75,12 +81,19 @@ enum class Defect : std::uint8_t {
   late_member_stops_group,
   refuses_sampling_member,
   failed_group_shows_time,
+  counts_nothing,
+  ignores_core_type,
+  topdown_needs_no_leader,
+  topdown_has_plain_index,
+  odd_errors,
 };
 
 struct Machine {
   CpuSet cpus = CpuSet({0, 1, 2, 3});  // Every CPU that exists, offline or not.
   CpuSet offline;
   std::vector<Pmu> pmus;  // Software events, tracepoints and breakpoints are always there.
+  // From Linux 6.2 on, for a time: a child's copy of a software-led group runs on any type of core.
+  bool software_led_copies_run_anywhere = false;
   int breakpoint_slots = 4;
 
   int paranoid = 2;
@@ -114,6 +127,9 @@ Machine hybrid_machine();               // 8 counters on CPUs 0-1 and 6 on CPUs 
 Machine two_socket_machine();           // x86, and four uncore PMUs on CPUs 0 and 2.
 
 Machine large_machine();  // x86 with CPUs 0-31, of which 5 is offline.
+
+inline constexpr std::uint64_t kSlots = 0x400;
+inline constexpr std::uint64_t kRetiring = 0x8000;  // The other fractions follow in steps of 0x100.
 
 Pmu msr_pmu(std::uint32_t type = kMsrType);
 Pmu uncore_pmu(std::uint32_t type, CpuSet cpumask, int counters = 4);

@@ -25,6 +25,15 @@ bool excludes_anything(const perf_event_attr& attr) {
          attr.exclude_host || attr.exclude_guest;
 }
 
+// A fraction comes once in a group that slots leads, and takes no filter.
+int check_fraction(const Event& event, const Event* leader) {
+  const bool plain =
+      event.attr.config <= 0xffff && event.attr.config1 == 0 && event.attr.sample_period == 0;
+  if (!plain || leader == nullptr || !leader->is_slots()) return EINVAL;
+  const auto same = [&](const Event* other) { return other->attr.config == event.attr.config; };
+  return std::any_of(leader->group.begin(), leader->group.end(), same) ? EINVAL : 0;
+}
+
 int check_core_event(const Event& event) {
   const perf_event_attr& attr = event.attr;
   const Pmu& pmu = *event.pmu;
@@ -34,7 +43,12 @@ int check_core_event(const Event& event) {
     if (event.plain_config() >= PERF_COUNT_HW_MAX) return EINVAL;
     if (std::count(pmu.missing.begin(), pmu.missing.end(), event.plain_config()) > 0) return ENOENT;
   }
-  if (attr.precise_ip > pmu.max_precise_ip) return EOPNOTSUPP;
+  if (attr.precise_ip > pmu.max_precise_ip) return pmu.too_precise_error;
+  if (!attr.exclude_guest && pmu.needs_exclude_guest) return EOPNOTSUPP;
+  if (attr.exclude_idle && pmu.exclude_idle_error != 0) return pmu.exclude_idle_error;
+  if (attr.type == PERF_TYPE_HARDWARE && attr.config != event.plain_config() &&
+      !pmu.takes_extended_type)
+    return ENOENT;
   return attr.exclude_guest && pmu.refuses_exclude_guest ? EINVAL : 0;
 }
 
@@ -79,7 +93,13 @@ int FakeKernel::try_open(const OpenCall& call) {
   event.awaits_exec = call.attr.enable_on_exec;
   if (const int error = place(event)) return -error;
   if (const int error = choose_pmu(event)) return -error;
+  if (has(Defect::odd_errors) && (call.attr.precise_ip > 0 || call.attr.exclude_idle ||
+                                  call.attr.config != event.plain_config()))
+    return -EIO;
   if (const int error = check_pmu(event)) return -error;
+  if (event.is_fraction() && !has(Defect::topdown_needs_no_leader)) {
+    if (const int error = check_fraction(event, leader)) return -error;
+  }
   if (event.task == -1) {
     if (!machine_.privileged && machine_.paranoid > 0) return -EACCES;
     if (!online_.contains(event.cpu)) return -ENODEV;

@@ -143,6 +143,10 @@ std::vector<Event*> FakeKernel::contenders(const Slice& slice) {
 
 bool FakeKernel::can_run_on(const Event& leader, int cpu) const {
   if (leader.cpu != -1 && leader.cpu != cpu && !has(Defect::ignores_bound_cpu)) return false;
+  if (has(Defect::ignores_core_type)) return true;
+  if (machine_.software_led_copies_run_anywhere && leader.original != nullptr &&
+      !leader.needs_counter())
+    return true;
   const Pmu* pmu = leader.group_pmu();
   return pmu == nullptr || pmu->cpus.empty() || pmu->cpus.contains(cpu);
 }
@@ -172,13 +176,16 @@ std::uint64_t FakeKernel::happened(const Event& event, const Slice& slice) const
   if (event.is_software(PERF_COUNT_SW_TASK_CLOCK) || event.is_software(PERF_COUNT_SW_CPU_CLOCK)) {
     return slice.to - slice.from;
   }
+  if (event.needs_counter() && has(Defect::counts_nothing)) return 0;
   const bool uncore = event.pmu != nullptr && event.pmu->kind == Pmu::Kind::uncore;
   if (uncore ? uncore_reader(*event.pmu, slice.busy_cpu) != event.cpu : slice.task == -1) return 0;
   std::uint64_t total = 0;
   for (const Amount& amount : *slice.work) {
     if (amount.type != event.attr.type || amount.config != event.plain_config()) continue;
-    if (!event.attr.exclude_user) total += amount.user;
-    if (!event.attr.exclude_kernel || has(Defect::ignores_exclude_kernel)) total += amount.kernel;
+    // A fraction is counted in the modes of its slots.
+    const perf_event_attr& modes = event.is_fraction() ? event.leader->attr : event.attr;
+    if (!modes.exclude_user) total += amount.user;
+    if (!modes.exclude_kernel || has(Defect::ignores_exclude_kernel)) total += amount.kernel;
   }
   if (total == 0) return 0;
   return share(total, slice.to, slice.length) - share(total, slice.from, slice.length);

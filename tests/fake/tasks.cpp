@@ -113,6 +113,15 @@ void FakeKernel::detach(pid_t pid) {
   }
 }
 
+void FakeKernel::take_offline_briefly(int cpu) {
+  for (Event& event : events_) {
+    if (event.task != -1 || event.cpu != cpu) continue;
+    event.detached = true;
+    event.leader = &event;
+    event.group = {&event};
+  }
+}
+
 void FakeKernel::move_to_cgroup(pid_t pid, const std::string& folder) {
   tasks_[living(pid)].cgroup = folder;
 }

@@ -42,6 +42,7 @@ class JsonReport final : public Report {
  private:
   [[nodiscard]] std::string aggregate_members(const Aggregate& aggregate) const {
     if (layout_.aggregation == Aggregation::all) return "";
+    if (aggregate.whole_core) return fmt::format(R"("core" : {}, )", json_string(aggregate.id));
     const std::size_t prefix = layout_.aggregation == Aggregation::cpu ? sizeof("CPU") - 1 : 0;
     std::string text = fmt::format(R"("{}" : {}, )", aggregate_noun(layout_.aggregation),
                                    json_string(aggregate.id.substr(prefix)));

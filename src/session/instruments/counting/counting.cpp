@@ -44,6 +44,7 @@ class Counting final : public Instrument {
     if (outcome.timed_out) add_what_ended_earlier();
     outcome.diagnostics.insert(outcome.diagnostics.begin(), meter_->counters().diagnostics.begin(),
                                meter_->counters().diagnostics.end());
+    add_unique(outcome.diagnostics, tables_->diagnostics());
     outcome.table = tables_->total(latest_);
     if (!outcome.cut_short.empty()) count::mark_cut_short(outcome.table, outcome.cut_short);
     look_for_blind_spots(outcome);
