@@ -34,8 +34,8 @@ struct Count {
   std::uint64_t running_ns = 0;
   /// What was taken off the value as the cost of measuring: see Counters::calibrate().
   std::uint64_t overhead = 0;
-  /// How far off a user or system time can be. It is 0 unless the value is only a few times as
-  /// large.
+  /// About how far off a user or system time can be. It is 0 unless the value is only a few times
+  /// as large.
   std::uint64_t resolution = 0;
 
   /// Below 1, the event did not have a counter all the time. It says nothing unless counted.

@@ -8,14 +8,12 @@
 
 namespace forge_stat::inline base {
 
-// A POSIX extended regular expression. The C library copies a subexpression for each repetition,
-// so a short pattern can take it minutes. Such patterns are refused.
+// A POSIX extended regular expression. A short pattern can take the C library minutes and gigabytes
+// to compile, in more ways than can be listed, so each is tried in a child process first.
 class Regex {
  public:
   static constexpr const char* kLimits =
-      "at most 4096 bytes, 8 levels of brackets and repetitions, 256 bytes added by repeating, and "
-      "no "
-      "back-references";
+      "it may have no back-reference, and must compile within 0.1 s";
 
   // Nothing if it is invalid, or past the limits.
   static std::optional<Regex> compile(const std::string& pattern);

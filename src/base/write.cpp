@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +19,7 @@ constexpr std::uint64_t kForever = UINT64_MAX;
 
 // How long a reader may stall. Like the signal mask, it belongs to the whole process.
 std::uint64_t patience_ns = kForever;
+std::uint64_t hurry_from_ns = kForever;
 
 bool stop_is_pending() {
   sigset_t pending;
@@ -36,6 +38,24 @@ bool becomes_writable(int fd, int timeout_ms) {
   return ::poll(&writable, 1, timeout_ms) > 0;
 }
 
+// A writable terminal promises no room at all, and O_NONBLOCK would be shared with the command. So
+// a timer cuts the write short.
+ssize_t write_to_terminal(int fd, std::string_view bytes) {
+  struct sigaction wake{};
+  struct sigaction usual{};
+  wake.sa_handler = [](int) {};
+  sigaction(SIGALRM, &wake, &usual);
+  const itimerval soon{{0, 20'000}, {0, 20'000}};
+  itimerval inherited{};
+  setitimer(ITIMER_REAL, &soon, &inherited);
+  const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+  const int error = errno;
+  setitimer(ITIMER_REAL, &inherited, nullptr);
+  sigaction(SIGALRM, &usual, nullptr);
+  errno = error;
+  return written;
+}
+
 // A writable pipe has room for PIPE_BUF bytes. Whole lines keep others' output from splitting one.
 std::size_t safe_size(int fd, std::string_view bytes) {
   struct stat about{};
@@ -50,7 +70,8 @@ std::size_t safe_size(int fd, std::string_view bytes) {
 int write_what_fits(int fd, std::string_view& bytes) {
   if (fd < 0) return EBADF;
   while (!bytes.empty() && becomes_writable(fd, 0)) {
-    const ssize_t written = ::write(fd, bytes.data(), safe_size(fd, bytes));
+    const ssize_t written = isatty(fd) != 0 ? write_to_terminal(fd, bytes)
+                                            : ::write(fd, bytes.data(), safe_size(fd, bytes));
     // EAGAIN: the command may have made a shared stderr non-blocking.
     if (written < 0) return errno == EINTR || errno == EAGAIN ? 0 : errno;
     bytes.remove_prefix(written);
@@ -64,7 +85,8 @@ int write_all(int fd, std::string_view bytes) {
     const std::size_t before = bytes.size();
     if (const int error = write_what_fits(fd, bytes); error != 0 || bytes.empty()) return error;
     if (progress_at == 0 || bytes.size() < before) progress_at = monotonic_ns();
-    if (stop_is_pending()) hurry_writes();
+    if (stop_is_pending() || monotonic_ns() >= hurry_from_ns)
+      patience_ns = std::min(patience_ns, kSecond);
     if (monotonic_ns() - progress_at >= patience_ns) {
       patience_ns = 0;  // The message about this may go to the same reader.
       return ETIMEDOUT;
@@ -72,6 +94,6 @@ int write_all(int fd, std::string_view bytes) {
   }
 }
 
-void hurry_writes() { patience_ns = std::min(patience_ns, kSecond); }
+void hurry_writes(std::uint64_t from_ns) { hurry_from_ns = from_ns; }
 
 }  // namespace forge_stat::inline base

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace forge_stat::inline base {
@@ -11,9 +12,10 @@ namespace forge_stat::inline base {
 int write_what_fits(int fd, std::string_view& bytes);
 
 // Waits for the reader for as long as it takes, unless a signal that asks us to stop is pending or
-// hurry_writes() has been called. It then gives up with ETIMEDOUT after a second without progress.
+// hurry_writes() says so. It then gives up with ETIMEDOUT after a second without progress.
 int write_all(int fd, std::string_view bytes);
 
-void hurry_writes();
+// From this moment of the monotonic clock on.
+void hurry_writes(std::uint64_t from_ns = 0);
 
 }  // namespace forge_stat::inline base

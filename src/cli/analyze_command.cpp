@@ -97,7 +97,7 @@ int run_analysis(AnalyzeOptions& options) {
 
   const auto failure = options.strict ? strict_failure(result.diagnostics) : std::nullopt;
   if (failure) result.exit_status = kOwnFailure;
-Sections shown = result.sections;
+  Sections shown = result.sections;
   std::erase_if(shown, [&](const SectionPtr& section) {
     return !printed && section->key() == analysis::kSummaryKey;
   });
@@ -107,7 +107,7 @@ Sections shown = result.sections;
     if (!(failure && each.is_warning()))
       tell_user((each.is_warning() ? "warning: " : "note: ") + each.message());
   }
-const auto write_files = [&] {
+  const auto write_files = [&] {
     for (const Diagnostic& each : session.write_files(result)) {
       tell_user("note: " + each.message());
       result.diagnostics.push_back(each);

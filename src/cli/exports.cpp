@@ -20,12 +20,13 @@ void Exports::write_json(const Result& result) {
   // Read again, since another run may have saved its own command in it meanwhile.
   const auto earlier = read_file(*earlier_, report::kMaxSavedBytes);
   if (!earlier) throw system_error("cannot update " + quote(*earlier_), errno);
-  if (report::parse_saved_result(*earlier).commands.empty()) return report::export_json(result, *json_);
- json_->write(report::with_other_commands(result, *earlier));
+  if (report::parse_saved_result(*earlier).commands.empty())
+    return report::export_json(result, *json_);
+  json_->write(report::with_other_commands(result, *earlier));
 }
 
 bool Exports::write(const Result& result) {
-const bool json = !json_ || is_written([&] { write_json(result); });
+  const bool json = !json_ || is_written([&] { write_json(result); });
   const bool markdown = !markdown_ || is_written([&] {
     markdown_->write(report::comparison_markdown(*result.comparison, result.diagnostics));
   });

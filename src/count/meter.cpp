@@ -53,6 +53,7 @@ void Meter::add_clocks(const kernel::Machine& machine) {
 
 void Meter::start() noexcept {
   if (std::exchange(running_, true)) return;
+  ++windows_;
   for (ToolClock& clock : clocks_) clock.start();
   opened_at_ = monotonic_ns();
   user_space_reader_ ? user_space_reader_->start() : counters_.enable();
@@ -90,6 +91,7 @@ void Meter::read(Snapshot& into) noexcept {
   user_space_reader_ ? user_space_reader_->read(into.reading, running_)
                      : counters_.read(into.reading);
   into.all_on_after_ns = all_on_ns();
+  into.windows = windows_;
   into.window_ns = accumulated_ns_;
   if (running_) {
     const std::uint64_t opened = opened_at();

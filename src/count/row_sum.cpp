@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 
 #include "attach/attach.hpp"
 #include "kernel/procfs.hpp"
@@ -143,11 +144,18 @@ EventCount count_instances(const RowSum& row_sum, const Snapshot& before, const 
   return count;
 }
 
+// Each window can be off by a tick, either way, so the errors add up as the root of their number.
+std::uint64_t rounding_of(std::uint64_t windows) {
+  const auto root = static_cast<std::uint64_t>(std::sqrt(static_cast<double>(windows)));
+  return kernel::ticks_to_ns(std::max<std::uint64_t>(root, 1));
+}
+
 EventCount count_tool(const RowSum& row_sum, const Snapshot& before, const Snapshot& after) {
   const std::uint64_t window_ns = after.window_ns - before.window_ns;
   EventCount count{.value = window_ns, .enabled_ns = window_ns, .running_ns = window_ns};
   kernel::Usage sum;
   std::uint64_t resolution_ns = 0;
+  const std::uint64_t step_ns = rounding_of(after.windows - before.windows);
   for (const std::size_t at : row_sum.usages) {
     for (const Snapshot* edge : {&before, &after}) {
       if (edge->usage[at]) continue;
@@ -158,13 +166,14 @@ EventCount count_tool(const RowSum& row_sum, const Snapshot& before, const Snaps
     const kernel::Usage used = after.usage[at]->since(*before.usage[at]);
     sum += used;
     if (used.rounding != 0 || used.unseen_ns > 0)
-      resolution_ns += std::max(kernel::ticks_to_ns(1), used.unseen_ns);
+      resolution_ns += std::max(step_ns, used.unseen_ns);
   }
   if (row_sum.source == attach::Source::rusage) count.value = sum.switches;
   if (row_sum.tool == Tool::max_rss) count.value = sum.max_rss;
   if (row_sum.tool == Tool::user_time || row_sum.tool == Tool::system_time) {
     count.value = row_sum.tool == Tool::user_time ? sum.user_ns : sum.system_ns;
     count.set_resolution(resolution_ns);
+    count.window_too_short = window_ns < EventCount::kFewSteps * step_ns;
   }
   count.raw = count.value;
   return count;

@@ -30,7 +30,7 @@ void ToolClock::start() {
     Track& track = tracks_[location];
     track.spoiled = !totals_[location];
     track.base = track.seen;
-    track.accumulated = track.total;
+    track.accumulated = track.measured;
   }
   running_ = true;
 }
@@ -46,9 +46,9 @@ void ToolClock::update() {
   for (std::size_t location = 0; location < tracks_.size(); ++location) {
     Track& track = tracks_[location];
     if (track.spoiled || !latest_[location]) continue;
-    kernel::Usage total = track.accumulated;
-    total += track.seen.since(track.base);
-    track.total += total.since(track.total);  // The larger of the two.
+    track.measured = track.accumulated;
+    track.measured += track.seen.since(track.base);
+    track.total += track.measured.divided().since(track.total);  // The larger of the two.
     totals_[location] = track.total;
   }
 }

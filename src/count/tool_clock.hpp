@@ -31,6 +31,7 @@ class ToolClock {
     bool gone = false;
     kernel::Usage base;         // The source's total at the last start().
     kernel::Usage accumulated;  // What was measured before the last start().
+    kernel::Usage measured;     // The same until now. Only the ticks within the windows divide it.
     kernel::Usage total;
     bool spoiled = false;
   };

@@ -56,7 +56,7 @@ std::vector<std::string> match_cgroups(const Roots& roots, std::string_view patt
 
   const std::optional<Regex> regex = Regex::compile(fmt::format("^({})", pattern));
   if (!regex) {
-    throw Error(fmt::format("{} is neither a cgroup nor a regular expression within the limits: {}",
+    throw Error(fmt::format("{} is neither a cgroup nor a valid regular expression: {}",
                             quote(pattern), Regex::kLimits));
   }
   std::vector<std::string> matches;

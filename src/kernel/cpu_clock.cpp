@@ -25,10 +25,11 @@ std::optional<Usage> read_cpu_clocks(pid_t pid) {
   const auto total = read_cpu_clock(pid, sampled_total);
   const auto exact = read_cpu_clock(pid, run_time);
   if (!user || !total || !exact) return std::nullopt;
-  // As the kernel does: the samples divide the exact time, which before any is all the user's.
-  const auto user_ns =
-      *user >= *total ? *exact : static_cast<std::uint64_t>(__uint128_t{*exact} * *user / *total);
-  return Usage{user_ns, *exact - user_ns};
+  // The split is known only by the tick, and so is the clock of a thread that is on a CPU.
+  return Usage{.user_ns = *user,
+               .system_ns = *total - *user,
+               .rounding = *exact,
+               .unsampled_ns = static_cast<std::int64_t>(*exact - *total)};
 }
 
 }  // namespace forge_stat::kernel

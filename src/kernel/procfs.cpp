@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -116,12 +115,12 @@ Reading<TaskStat> Procfs::read_stat(pid_t task, const Path& path) const {
   if (!whole) return whole.failure();
   // The comm may hold spaces and parentheses of its own.
   std::string_view text = whole->substr(whole->rfind(')') + 1);
-  const bool runnable = take_word(text) == "R";
-  std::array<std::uint64_t, 40> field{};  // Numbered as in proc(5).
-  for (std::size_t i = 4; i < field.size(); ++i) {
+
+  std::array<std::uint64_t, 34> field{};  // Numbered as in proc(5).
+  for (std::size_t i = 3; i < field.size(); ++i) {
     const std::string_view word = take_word(text);
     if (word.empty()) return Unreadable{kProcUnreadable};
-    if (const auto number = parse_unsigned(word)) field[i] = *number;  // We use no negative one.
+    if (const auto number = parse_unsigned(word)) field[i] = *number;  // We use no other.
   }
   return TaskStat{
       .parent = static_cast<pid_t>(field[4]),
@@ -130,8 +129,7 @@ Reading<TaskStat> Procfs::read_stat(pid_t task, const Path& path) const {
       // Every child has page faults, so these change exactly when one is reaped.
       .reaped = {ticks_to_ns(field[16]), ticks_to_ns(field[17]), 0, 0, field[11] + field[13]},
       .threads = field[20],
-      .may_be_running =
-          field[20] > 1 || (runnable && field[39] != static_cast<std::uint64_t>(sched_getcpu())),
+
       .exiting = (field[9] & kExitingFlag) != 0,
       .ignores_sigchld = (field[33] >> (SIGCHLD - 1) & 1) != 0,
       .kernel_thread = (field[9] & kKernelThreadFlag) != 0};
@@ -143,8 +141,7 @@ Reading<TaskStat> Procfs::process(pid_t pid) const {
   if (!fine) return in_ticks;
   TaskStat stat = *in_ticks;
   stat.own = *fine;
-  // The clock of a thread that is on a CPU stands where the last tick left it.
-  if (stat.may_be_running) stat.own.rounding = fine->user_ns + fine->system_ns;
+
   return stat;
 }
 

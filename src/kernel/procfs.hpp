@@ -22,7 +22,7 @@ struct TaskStat {
   Usage own;
   Usage reaped;  // Of the children that the process has waited for.
   std::uint64_t threads = 1;
-  bool may_be_running = false;  // On another CPU than ours, at this moment.
+
   bool exiting = false;
   bool ignores_sigchld = false;  // Then its children's times are never added to it.
   bool kernel_thread = false;
@@ -40,7 +40,7 @@ class Procfs {
  public:
   explicit Procfs(const std::string& root);
 
-  // A process's own times are finer than a tick: they come from its CPU clocks.
+  // A process's own times come from its CPU clocks.
   Reading<TaskStat> process(pid_t pid) const;
   Reading<TaskStat> thread(pid_t tid) const;
   // "?" if it cannot be read.

@@ -69,9 +69,9 @@ void Reaper::be_proxy(const Fd& socket, pid_t supervisor) {
     do {
       poll(fds.data(), fds.size(), -1);
       signalfd_siginfo info{};
-      // A command that signals its parent means the supervisor.
+      // Whoever signals the command's parent means the supervisor. A terminal reaches both of us.
       while (::read(signals.get(), &info, sizeof(info)) == sizeof(info)) {
-        if (info.ssi_signo == SIGCHLD || static_cast<pid_t>(info.ssi_pid) == state_.child)
+        if (info.ssi_signo == SIGCHLD || info.ssi_code != SI_KERNEL)
           kill(supervisor, static_cast<int>(info.ssi_signo));
       }
     } while (fds[0].revents == 0);

@@ -20,6 +20,10 @@ struct Usage {
   std::uint64_t rounding = 0;
   // For how long tasks may have run between our last look at them and their exit.
   std::uint64_t unseen_ns = 0;
+  // For a live process the two times are what ticks have sampled, and this makes their sum exact.
+  std::int64_t unsampled_ns = 0;
+
+  [[nodiscard]] std::uint64_t cpu_ns() const { return user_ns + system_ns + unsampled_ns; }
 
   static Usage from(const rusage& usage) {
     const auto ns = [](const timeval& time) {
@@ -37,6 +41,7 @@ struct Usage {
     max_rss = std::max(max_rss, other.max_rss);
     rounding += other.rounding;
     unseen_ns += other.unseen_ns;
+    unsampled_ns += other.unsampled_ns;
     return *this;
   }
 
@@ -53,7 +58,20 @@ struct Usage {
             delta(switches, earlier.switches),
             max_rss,
             rounding - earlier.rounding,
-            delta(unseen_ns, earlier.unseen_ns)};
+            delta(unseen_ns, earlier.unseen_ns),
+            static_cast<std::int64_t>(delta(cpu_ns(), earlier.cpu_ns()) - both)};
+  }
+
+  // As the kernel does: the samples divide the exact time, which before any is all the user's.
+  [[nodiscard]] Usage divided() const {
+    Usage exact = *this;
+    exact.user_ns =
+        system_ns == 0
+            ? cpu_ns()
+            : static_cast<std::uint64_t>(__uint128_t{cpu_ns()} * user_ns / (user_ns + system_ns));
+    exact.system_ns = cpu_ns() - exact.user_ns;
+    exact.unsampled_ns = 0;
+    return exact;
   }
 };
 

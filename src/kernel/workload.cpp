@@ -46,10 +46,10 @@ Workload::Workload(const Executable& program, const ProcessState& state, bool me
   shell_and_argv_.push_back(nullptr);
 
   // AddressSanitizer would take a child in our memory for this thread, and mix up their frames.
-  const bool shares_memory =
-      kRawSyscallsPreserveErrno && !measures_max_rss && !by_proxy && FORGE_STAT_ASAN == 0;
-  void* stack = mmap(nullptr, kChildStackBytes, PROT_READ | PROT_WRITE,
-                     (shares_memory ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS, -1, 0);
+  const bool shares_memory = kRawSyscallsPreserveErrno && !measures_max_rss && FORGE_STAT_ASAN == 0;
+  void* stack =
+      mmap(nullptr, kChildStackBytes, PROT_READ | PROT_WRITE,
+           (shares_memory && !by_proxy ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS, -1, 0);
   if (stack == MAP_FAILED) throw system_error("cannot prepare the command", errno);
   handoff_.reset(new (static_cast<char*>(stack) + kChildStackBytes - sizeof(Handoff))
                      Handoff{&state, program.path.c_str(), shell_and_argv_.data()});

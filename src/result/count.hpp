@@ -26,8 +26,9 @@ struct EventCount {
   std::uint64_t enabled_ns = 0;
   std::uint64_t running_ns = 0;
   const char* reason = "";  // Why it is not counted.
-  // How far off a time can be. It is 0 unless the value is only a few times as large.
+  // About how far off a time can be. It is 0 unless the value is only a few times as large.
   std::uint64_t resolution_ns = 0;
+  bool window_too_short = false;  // For a time with a resolution: it says next to nothing.
 
   [[nodiscard]] bool counted() const { return status == Status::counted; }
   void set_resolution(std::uint64_t ns) { resolution_ns = value < kFewSteps * ns ? ns : 0; }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/clock.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::inline result {
@@ -26,8 +25,7 @@ std::optional<Diagnostic> diagnose_row(const Row& row) {
   if (row.count.is_coarse()) {
     // A small time in a long window is at least known to be small.
     Diagnostic coarse = kCoarseTime({});
-    if (row.count.enabled_ns < EventCount::kFewSteps * 10 * kMillisecond)
-      coarse.severity = Severity::warning;
+    if (row.count.window_too_short) coarse.severity = Severity::warning;
     return coarse;
   }
   return std::nullopt;

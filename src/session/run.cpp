@@ -106,6 +106,7 @@ class Run {
     }
     schedule_ = Schedule::from(start, window_);
     interval_start_ = schedule_.origin;
+    if (window_.interval > 0 && window_.timeout > 0) hurry_writes(schedule_.stop_at);
     if (tasks_ || (target_.skip_inaccessible && instruments_need_polling()))
       schedule_.polled(start, 0);
   }
@@ -205,7 +206,7 @@ class Run {
     const bool ticks = now >= schedule_.tick_at;
     // The last interval is printed by finish(), so that the intervals add up to the total.
     time_is_up_ = now >= schedule_.stop_at || (ticks && ++ticks_ == window_.interval_count);
-    if (now >= schedule_.stop_at && is_stalled()) hurry_writes();
+
     if (time_is_up_) return;
     if (ticks) {
       // While the reader stalls, the interval grows instead of our memory. No count is lost.

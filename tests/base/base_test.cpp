@@ -103,8 +103,7 @@ TEST(SystemError, NamesTheOperationTheCauseAndTheRemedy) {
 
 TEST(Regex, RefusesWhatWouldTakeLongToCompile) {
   for (const char* pattern :
-       {"((((a{100}){100}){100}){100})", "a{100}{100}", "(a{1,99}){9,}", "a++++++++++++", "(a)\\1",
-        "((((((((((a))))))))))", "(a{20}[)]){20}", "(", "a{99999999999999999999999}"}) {
+       {"((((a{100}){100}){100}){100})", "^((a*|b*)*){30}x", "(\\b|\\B){40}", "(a)\\1", "("}) {
     EXPECT_FALSE(Regex::compile(pattern)) << pattern;
   }
   const auto docker = Regex::compile("^(system.slice/docker-[[:xdigit:]{(]{64}\\.scope|user.*)");

@@ -105,6 +105,9 @@ TEST_F(Tasks, ACommandBesideStrangersStillGetsSignalsAndLimits) {
                 .status,
             0);
   EXPECT_GT(ms(0), 0);
+  const Words kill_parent{"sh", "-c", "p=$PPID; (kill -TERM $p); exec sleep 50"};
+  EXPECT_EQ(run_program(in_shell(stranger, exporting("-e faults", kill_parent))).status,
+            128 + SIGTERM);
   folder.write("broken", "#!/no/such/shell\n");
   chmod((folder / "broken").c_str(), 0755);
   EXPECT_EQ(run_program(in_shell(stranger, exporting("-e faults", {"./broken"}))).status, 127);
@@ -154,18 +157,29 @@ TEST_F(Tasks, WeAreNotAmongTheChildrenOfOurOwnShell) {
   }
 }
 
-TEST_F(Estimates, AShortWindowHasItsExactTimeOrIsMarked) {
-  const std::string steps = "user 17 control 8 9 enable user 4 control 8 9 disable user 9";
+Program with_control(const Program& program) {
+  return in_shell("rm -f ctl ack; mkfifo ctl ack; exec \"$@\" 8<>ctl 9<>ack", program);
+}
+
+constexpr const char* kBothTimes = "-D -1 --control fd:8,9 -e user_time,system_time";
+
+// The clock of a process that is still on its CPU can be a tick behind, so some attempts may miss.
+TEST_F(Estimates, AShortWindowHasAnExactSumAndAMarkedSplit) {
   int exact = 0;
   for (int attempt = 0; attempt < 10; ++attempt) {
-    run_program(
-        in_shell("rm -f ctl ack; mkfifo ctl ack; exec \"$@\" 8<>ctl 9<>ack",
-                 exporting("-D -1 --control fd:8,9 -e user_time,system_time", workload(steps))));
-    if (row(0).contains("resolution_ns")) continue;
-    EXPECT_NEAR(ms(0) + ms(1), 4.5, 1);
-    ++exact;
+    run_program(with_control(exporting(
+        kBothTimes, workload("user 17 control 8 9 enable user 4 control 8 9 disable user 9"))));
+    EXPECT_EQ(row(0)["resolution_ns"], 10'000'000);
+    exact += std::abs(ms(0) + ms(1) - 4.5) < 1 ? 1 : 0;
   }
   EXPECT_GT(exact, 0);
+}
+
+TEST_F(Estimates, ShortWindowsAreNotDividedByWhatCameBefore) {
+  const std::string windows = "repeat 100 [ control 8 9 enable user 3 control 8 9 disable ]";
+  run_program(with_control(exporting(kBothTimes, workload("system 900 " + windows))));
+  EXPECT_GT(ms(0), 2 * ms(1));
+  EXPECT_EQ(row(1)["resolution_ns"], 100'000'000);
 }
 
 TEST_F(Estimates, ATimeInWholeTicksIsMarkedWhileItIsSmall) {

@@ -185,6 +185,14 @@ TEST_F(StalledReader, DoesNotKeepUsFromStopping) {
   }
 }
 
+TEST_F(StalledReader, MayBeATerminal) {
+  reader.reset(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  unlockpt(reader.get());
+  writer.reset(open(ptsname(reader.get()), O_RDWR | O_NOCTTY | O_CLOEXEC));
+  const std::string options = "-I 1 --timeout 1000 -e " + join(Words(50, "faults"), ",");
+  EXPECT_EQ(run_program(stalled(options, workload("sleep 600000"))).status, kOwnFailure);
+}
+
 TEST_F(StalledReader, LosesNoCountAndDoesNotLengthenTheRun) {
   RunningProgram run(stalled(fmt::format("-x, -I 10 -e {}", kStores),
                              workload("repeat 10 [ store 10 sleep 10 ] say done")));

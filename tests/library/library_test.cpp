@@ -312,5 +312,19 @@ TEST_F(Library, BadInputIsAnError) {
   EXPECT_THROW(static_cast<void>(Counters("faults").handle("cycles")), Error);
 }
 
+// The tracepoint leads the kernel group, so the kernel's order is not the one typed.
+TEST(LibraryOrder, CountsStayWithTheirEventsWhileRunning) {
+  if (geteuid() != 0) GTEST_SKIP() << "Only root may count tracepoints.";
+  Counters counters("{" + stores() + ",syscalls:sys_enter_getppid}");
+  counters.start();
+  for (std::uint64_t round = 1; round <= 3; ++round) {
+    store(10);
+    getppid();
+    const Results& results = counters.read();
+    EXPECT_EQ(results[std::size_t{0}].value, 10 * round);
+    EXPECT_EQ(results[std::size_t{1}].value, round);
+  }
+}
+
 }  // namespace
 }  // namespace forge_stat
