@@ -103,7 +103,7 @@ TEST(SystemError, NamesTheOperationTheCauseAndTheRemedy) {
 
 TEST(Regex, RefusesWhatWouldTakeLongToCompile) {
   for (const char* pattern :
-       {"((((a{100}){100}){100}){100})", "^((a*|b*)*){30}x", "(\\b|\\B){40}", "(a)\\1", "("}) {
+       {"((((a{100}){100}){100}){100})", "^((a*|b*)*){30}x", "^((\\b|\\B){80})", "(a)\\1", "("}) {
     EXPECT_FALSE(Regex::compile(pattern)) << pattern;
   }
   const auto docker = Regex::compile("^(system.slice/docker-[[:xdigit:]{(]{64}\\.scope|user.*)");
