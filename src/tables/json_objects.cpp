@@ -15,7 +15,8 @@
 namespace forge_stat::tables {
 namespace {
 
-using Parser = forge_stat_nlohmann::json;
+using Json = forge_stat_nlohmann::json;
+namespace json_detail = forge_stat_nlohmann::detail;
 
 // The parser does not tell its handler where it is, so this iterator does.
 struct TellingIterator {
@@ -44,8 +45,10 @@ class ObjectCollector {
   std::vector<JsonObject> collect(std::size_t from, bool to_the_end) {
     const char* const end = text_.data() + text_.size();
     reached_ = text_.data() + from;
-    Parser::sax_parse(TellingIterator{reached_, &reached_}, TellingIterator{end, &reached_}, this,
-                      Parser::input_format_t::json, to_the_end);
+    // json::sax_parse() would also bring in the readers of binary formats, and with them libm.
+    auto input = json_detail::input_adapter(TellingIterator{reached_, &reached_},
+                                            TellingIterator{end, &reached_});
+    json_detail::parser<Json, decltype(input)>(std::move(input)).sax_parse(this, to_the_end);
     // The parser takes a NUL for the end of the file.
     if (to_the_end && (reached_ != end || text_.ends_with('\0'))) throw fault("it has a NUL byte");
     return std::move(objects_);
@@ -57,7 +60,7 @@ class ObjectCollector {
   bool number_unsigned(std::uint64_t number) { return value(fmt::format("{}", number)); }
   bool number_float(double /*number*/, const std::string& text) { return value(text); }
   bool string(const std::string& text) { return value(text); }
-  bool binary(const Parser::binary_t& /*bytes*/) { return false; }
+  bool binary(const Json::binary_t& /*bytes*/) { return false; }
 
   bool start_object(std::size_t /*size*/) {
     if (depth_ >= field_depth_) return descend("{...}");

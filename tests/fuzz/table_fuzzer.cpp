@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "events/machines.hpp"
 #include "events/resolver.hpp"
 #include "tables/writing.hpp"
@@ -42,6 +43,7 @@ void check_table(std::string_view text) {
   survives(roots, [&] { (void)table.group_descriptions(); });
   survives(roots, [&] { (void)table.counter_totals(); });
 
+  if (lower(text).find("e.f") == std::string::npos) return;
   with_x86_table(folder, roots, text);
   survives(roots, [&] { events::Resolver(roots).try_resolve("e.f"); });
 }
