@@ -33,7 +33,8 @@ else
     # shellcheck disable=SC2317 # race calls it.
     interleave() { "${on_spr[@]}" interleave "$@"; }
     start_up_with -e task-clock,mem_load_retired.l3_miss
-    start_up_with -e task-clock -M tma_memory_bound
+    # Without a PMU, perf gives up on a metric whose events form a group.
+    start_up_with -e task-clock -M tma_info_memory_l3mpki --metric-no-group
   )
   opens_no_table
 fi

@@ -46,9 +46,9 @@ class ObjectCollector {
     const char* const end = text_.data() + text_.size();
     reached_ = text_.data() + from;
     // json::sax_parse() would also bring in the readers of binary formats, and with them libm.
-    auto input = json_detail::input_adapter(TellingIterator{reached_, &reached_},
-                                            TellingIterator{end, &reached_});
-    json_detail::parser<Json, decltype(input)>(std::move(input)).sax_parse(this, to_the_end);
+    using Input = json_detail::iterator_input_adapter<TellingIterator>;
+    json_detail::parser<Json, Input>(Input({reached_, &reached_}, {end, &reached_}))
+        .sax_parse(this, to_the_end);
     // The parser takes a NUL for the end of the file.
     if (to_the_end && (reached_ != end || text_.ends_with('\0'))) throw fault("it has a NUL byte");
     return std::move(objects_);

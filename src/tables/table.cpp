@@ -20,7 +20,9 @@ constexpr std::string_view kGroupsFile = "metricgroups.json";
 constexpr std::string_view kCountersFile = "counter.json";
 
 bool same_name(std::string_view one, std::string_view other) {
-  const auto fold = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : int{c}; };
+  const auto fold = [](char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  };
   return one.size() == other.size() && std::ranges::equal(one, other, {}, fold, fold);
 }
 
