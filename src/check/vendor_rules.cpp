@@ -123,9 +123,10 @@ RuleVerdict topdown_packed(RuleContext& context) {
   const perf_event_attr fraction =
       kernel::user_mode_attr(move_to_slots(context).type, kRetiringCode);
   const int slots = context.open(disabled(events::slots_for(fraction)));
-  const kernel::EventMapping mapping(context.kernel, context.open(fraction, slots), getpagesize());
-  if (mapping.error() != 0) skip("cannot map an event: " + errno_name(mapping.error()));
+  const int fd = context.open(fraction, slots);
   context.enable(slots);
+  const kernel::EventMapping mapping(context.kernel, fd, getpagesize());
+  if (mapping.error() != 0) skip("cannot map an event: " + errno_name(mapping.error()));
   const std::uint32_t index =
       static_cast<const volatile perf_event_mmap_page*>(mapping.address())->index;
   return require(index == 0 || ((index - 1) & kPackedFractions) != 0,

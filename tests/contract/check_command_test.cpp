@@ -71,7 +71,9 @@ void expect_in_each_format(const fake::Machine& hardware, int status, std::strin
 }
 
 TEST(Check, PassesEveryRuleOnASoundKernel) {
-  expect_in_each_format(fake::x86_machine(), 0, "pass", every_rule_id());
+  fake::Machine complete = fake::hybrid_machine();
+  complete.pmus[0].has_slots = true;
+  expect_in_each_format(complete, 0, "pass", every_rule_id());
 }
 
 TEST(Check, NamesTheRuleThatAKernelBreaks) {
@@ -125,6 +127,11 @@ TEST(Check, MeasuresHowManyCountersAreFree) {
   EXPECT_EQ(FakeCheck(watchdog).fact("counters").at("detail"), "3 hardware events fit in a group");
   watchdog.pmus[0].stolen_counters = 4;
   FakeCheck(watchdog).expect_lack("counters", "nmi_watchdog=0");
+
+  fake::Machine apple = fake::arm_machine();
+  apple.pmus[0].needs_exclude_guest = true;
+  EXPECT_EQ(FakeCheck(apple, arm_machine).fact("counters").at("value"), 6);
+  expect_in_each_format(apple, 0, "fail", {});
 
   FakeCheck hybrid(fake::hybrid_machine(), hybrid_machine);
   EXPECT_EQ(hybrid.fact("counters/cpu_core").at("value"), 8);

@@ -19,6 +19,13 @@ bool pmu_expected() {
   return setting != nullptr && std::string_view(setting) == "1";
 }
 
+// The emulated machine has one type of core, and no top-down events.
+bool must_be_tried(const Rule& rule) {
+  const bool needs_more =
+      rule.id.starts_with("topdown") || rule.id.find("core-type") != rule.id.npos;
+  return pmu_expected() && needs_pmu(rule) && !needs_more;
+}
+
 using RealKernel = testing::TestWithParam<Rule>;
 
 TEST_P(RealKernel, Keeps) {
@@ -29,9 +36,7 @@ TEST_P(RealKernel, Keeps) {
   EXPECT_TRUE(kernel::linux_kernel().affinity() == affinity);
 
   if (verdict.outcome == RuleOutcome::skip) {
-    // The emulated machine has one type of core, and no top-down events.
- const bool needs_more = rule.id.starts_with("topdown") || rule.id.find("core-type") != rule.id.npos;
- ASSERT_FALSE(needs_pmu(rule) && !needs_more && pmu_expected()) << verdict.seen;
+    ASSERT_FALSE(must_be_tried(rule)) << verdict.seen;
     GTEST_SKIP() << verdict.seen;
   }
   std::puts(describe(verdict).c_str());
@@ -61,7 +66,7 @@ void expect_a_sound_kernel(const char* format, Outcomes (*read)(std::string_view
   if (user || !pmu_expected()) return;
   const std::vector<Rule> rules = all_rules();
   for (std::size_t i = 0; i < rules.size(); ++i) {
-    EXPECT_FALSE(needs_pmu(rules[i]) && outcomes[i].second == "skip") << finished.out;
+    EXPECT_FALSE(must_be_tried(rules[i]) && outcomes[i].second == "skip") << finished.out;
   }
 }
 

@@ -367,7 +367,7 @@ TEST_F(Events, AnErrorPointsAtThePlaceAndSuggestsAName) {
       {"cpu/umsk=1/", "did you mean 'umask'?"},
       {"cpu/cycles,cmask=1/", "cannot change a generic event"},
       {"cpu/instructions,mem-loads/", "two events"},
-      {"cpu/event=1,percore/", "'percore' is not supported"},
+      {"cpu/event=1,inherit/", "'inherit' is not supported"},
       {"cs/umask=1/", "does not apply"},
       {"powr/energy-pkg/", "did you mean 'power'?"},
       {"energy-pgk", "did you mean 'energy-pkg'?"},

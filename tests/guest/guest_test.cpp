@@ -1,5 +1,6 @@
 // The real forge-stat on QEMU's cortex-a57, which has one cycle counter and six general ones, and
-// takes exactly two cycles an instruction. scripts/test runs NoPmu in a boot of its own.
+// takes exactly two cycles an instruction. scripts/test runs NoPmu and Hotplug in boots of their
+// own.
 
 #include <gtest/gtest.h>
 #include <sys/mount.h>
@@ -245,6 +246,18 @@ TEST_F(NoPmu, GivesTheReason) {
   EXPECT_TRUE(mentions(finished.err, "<not supported>"));
   EXPECT_TRUE(mentions(finished.err, "no PMU"));
   expect_refused(run({"--strict", "-e", "cycles,task-clock"}, say_ran()), "no PMU");
+}
+
+using Hotplug = Guest;
+
+TEST_F(Hotplug, ACpuThatWentOfflineHasNoCounts) {
+  const std::string script =
+      "f=/sys/devices/system/cpu/cpu1/online; echo 0 >$f; echo 1 >$f; sleep 1";
+  const CsvRows rows =
+      rows_of(run({"-x,", "-a", "-A", "-e", "{cpu-clock,faults},cs"}, {"sh", "-c", script}), 1);
+  ASSERT_EQ(rows.size(), 6U);
+  for (const CsvRow& row : rows)
+    EXPECT_EQ(row.value == kNotCounted, row.before[0] == "CPU1") << row.event;
 }
 
 }  // namespace

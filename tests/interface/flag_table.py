@@ -52,6 +52,7 @@ PERF = [
     Flag("per-die"),
     Flag("per-socket"),
     Flag("per-node"),
+    Flag("percore-show-thread"),
     Flag("scale"),
     Flag("repeat", "r", "N"),
     Flag("table"),
@@ -87,7 +88,6 @@ REFUSED = [
     Flag("metric-no-merge", advice=OWN_GROUPS),
     Flag("metric-no-threshold", advice="metrics have no thresholds"),
     Flag("hybrid-merge", advice="the types of core are merged unless --no-merge is given"),
-    Flag("percore-show-thread", advice="use --per-core or -A"),
     Flag("group", "g", advice="put the events in braces: -e '{a,b}'"),
 ]
 
