@@ -19,7 +19,7 @@ struct Snapshot {
   // For CPUs, how long every counter has surely been on: before they were read, and after.
   std::uint64_t all_on_before_ns = 0;
   std::uint64_t all_on_after_ns = 0;
-  std::uint64_t windows = 0;                  // How often start() was called.
+  std::uint64_t windows = 0;  // How often start() was called.
 };
 
 // Whether it needs context switches or memory from its tool clock.
