@@ -67,8 +67,10 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
   };
   return {
       section("Events", {},
-              "event filter pfm-events metrics detailed all-user all-kernel cputype all-cpus cpu "
+              "event filter pfm-events detailed all-user all-kernel cputype all-cpus cpu "
               "no-inherit no-multiplex"),
+      section("Metrics", {},
+              "metrics topdown td-level metric-no-group metric-no-merge metric-no-threshold"),
       section(
           "Runs",
           {{"repeat", 'r', "N", "run each command N times; 0 runs until interrupted", set_runs},
@@ -138,7 +140,11 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   }
   common.command = options.spec.commands.front().words;
   common.derived_columns = session::DerivedColumns::none;
-  if (common.events.arguments.empty()) common.events.arguments.push_back({.text = kDefaultEvents});
+  if (common.events.arguments.empty()) {
+    // Beside a tree, the default hardware events would only compete for its counters.
+    const bool has_tree = common.events.topdown_level > 0;
+    common.events.arguments.push_back({.text = has_tree ? "duration_time" : kDefaultEvents});
+  }
   finish_options(flags.stat);
 
   options.spec.common = std::move(common);

@@ -51,8 +51,6 @@ FlagSection event_flags(session::EventOptions& events) {
         [&](const FlagUse& use) { add_filter(events.arguments, use); }},
        {"pfm-events", 0, "EVENTS", "count these libpfm4 events",
         add_argument(events, Kind::pfm_events)},
-       {"metrics", 'M', "METRICS", "compute these: IPC, CPI, miss rates, or name=formula",
-        add_argument(events, Kind::metrics)},
        {"detailed", 'd', "", "add cache events; -dd and -ddd add more",
         [&](const FlagUse& use) { events.detail = use.on ? std::min(events.detail + 1, 3) : 0; }},
        {"null", 'n', "", "count no events, only time", set(events.none)},
@@ -60,6 +58,29 @@ FlagSection event_flags(session::EventOptions& events) {
        {"all-kernel", 0, "", "count in kernel mode only", set(events.resolve.all_kernel)},
        {"cputype", 0, "TYPE", "on a hybrid CPU, count on this type of core only",
         [&](const FlagUse& use) { events.resolve.cpu_type = use.value; }}}};
+}
+
+FlagSection metric_flags(session::EventOptions& events) {
+  const auto clear = [](bool& option) {
+    return [&option](const FlagUse& use) { option = !use.on; };
+  };
+  const auto set_topdown = [&](const FlagUse& use) {
+    events.topdown_level = use.on ? std::max(events.topdown_level, 1) : 0;
+  };
+  const auto set_level = [&](const FlagUse& use) {
+    events.topdown_level = std::max(static_cast<int>(use.number(0, 9)), 1);
+  };
+  return {"Metrics",
+          {{"metrics", 'M', "METRICS", "compute these: IPC, a vendor's metric, or name=formula",
+            add_argument(events, Kind::metrics)},
+           {"topdown", 0, "", "show what holds the CPU's pipeline back", set_topdown},
+           {"td-level", 0, "N", "the same as a tree, down to level N", set_level},
+           {"metric-no-group", 0, "", "do not count a metric's events as a group",
+            clear(events.metrics.group)},
+           {"metric-no-merge", 0, "", "do not let metrics share their events",
+            clear(events.metrics.merge)},
+           {"metric-no-threshold", 0, "", "do not test thresholds, which can take more events",
+            clear(events.metrics.thresholds)}}};
 }
 
 FlagSection target_flags(session::TargetOptions& target, session::EventOptions& events) {
@@ -173,7 +194,11 @@ FlagSection comparison_flags(compare::ComparisonOptions& comparison, OutputOptio
         set(output.export_markdown), kOurs}}};
 }
 
-FlagSection output_flags(OutputOptions& output) {
+FlagSection output_flags(OutputOptions& output, session::EventOptions& events) {
+  const auto set_metric_only = [&](const FlagUse& use) {
+    output.metric_only = use.on;
+    events.shows_topdown_counts = !use.on;
+  };
   const auto set_separator = [&](const FlagUse& use) {
     if (use.value.empty()) throw use.invalid("at least one character");
     output.separator = use.value == "\\t" ? "\t" : use.value;
@@ -188,7 +213,7 @@ FlagSection output_flags(OutputOptions& output) {
         [&](const FlagUse& use) { output.log_fd = static_cast<int>(use.number(0, INT_MAX)); }},
        {"export-json", 0, "FILE", "also save the whole result as one document",
         set(output.export_json), kOurs},
-       {"metric-only", 0, "", "print the metrics without the counts", set(output.metric_only)},
+       {"metric-only", 0, "", "print the metrics without the counts", set_metric_only},
        {"big-num", 'B', "", "group digits as the locale does (the default)",
         set(output.big_numbers)},
        {"quiet", 0, "", "print nothing but errors on stderr", set(output.quiet)},
@@ -217,15 +242,11 @@ Flag refused(std::string_view name, char letter, std::string_view advice) {
 FlagSection refused_flags() {
   constexpr std::string_view kOwnFormulas = "name the events with -e, or write a formula with -M";
   constexpr std::string_view kNoBpf = "counting does not use BPF";
-  constexpr std::string_view kOwnGroups = "each metric's events always form a group";
   return {"",
-          {refused("transaction", 'T', kOwnFormulas), refused("topdown", 0, kOwnFormulas),
-           refused("td-level", 0, kOwnFormulas), refused("smi-cost", 0, kOwnFormulas),
+          {refused("transaction", 'T', kOwnFormulas), refused("smi-cost", 0, kOwnFormulas),
            refused("iostat", 0, kOwnFormulas), refused("record-tpebs", 0, kOwnFormulas),
            refused("bpf-prog", 'b', kNoBpf), refused("bpf-counters", 0, kNoBpf),
-           refused("bpf-attr-map", 0, kNoBpf), refused("metric-no-group", 0, kOwnGroups),
-           refused("metric-no-merge", 0, kOwnGroups),
-           refused("metric-no-threshold", 0, "metrics have no thresholds"),
+           refused("bpf-attr-map", 0, kNoBpf),
            refused("hybrid-merge", 0, "the types of core are merged unless --no-merge is given"),
 
            refused("group", 'g', "put the events in braces: -e '{a,b}'")}};
@@ -237,6 +258,7 @@ std::vector<FlagSection> stat_flags(StatOptions& options) {
   session::Spec& spec = options.spec;
   std::vector<FlagSection> sections;
   sections.push_back(event_flags(spec.events));
+  sections.push_back(metric_flags(spec.events));
   sections.push_back(target_flags(spec.target, spec.events));
   sections.push_back(window_flags(spec.window, options.output));
   sections.push_back(row_flags(spec.rows));
@@ -244,7 +266,7 @@ std::vector<FlagSection> stat_flags(StatOptions& options) {
   sections.push_back(comparison_flags(spec.comparison, options.output));
   for (const auto& instrument : spec.instruments)
     sections.push_back(instrument->flags(spec.events));
-  sections.push_back(output_flags(options.output));
+  sections.push_back(output_flags(options.output, spec.events));
   sections.push_back(general_flags(options));
   sections.push_back(refused_flags());
   return sections;

@@ -22,15 +22,18 @@ namespace {
 
 report::Layout layout_of(const StatOptions& options) {
   const OutputOptions& output = options.output;
-  return {.aggregation = options.spec.rows.aggregation,
-          .cgroups = options.spec.events.names_cgroups(),
-          .variance = options.spec.repeat.runs != 1,
-          .intervals = options.spec.window.interval > 0,
-          .metric_only = output.metric_only,
-          .clear_screen = output.interval_clear,
-          .run_table = output.run_table,
-          .separator = output.separator.value_or(""),
-          .label_summary = !output.no_csv_summary};
+  // As in perf, --topdown implies --metric-only. Only the text of a whole run has a tree instead.
+  const bool is_tabular = output.separator || output.json || options.spec.window.interval > 0;
+  return {
+      .aggregation = options.spec.rows.aggregation,
+      .cgroups = options.spec.events.names_cgroups(),
+      .variance = options.spec.repeat.runs != 1,
+      .intervals = options.spec.window.interval > 0,
+      .metric_only = output.metric_only || (options.spec.events.wants_only_topdown() && is_tabular),
+      .clear_screen = output.interval_clear,
+      .run_table = output.run_table,
+      .separator = output.separator.value_or(""),
+      .label_summary = !output.no_csv_summary};
 }
 
 std::unique_ptr<report::Report> localised_text_report(report::Layout layout, bool big_numbers) {

@@ -65,7 +65,9 @@ Gate Gate::parse(std::string_view text) {
   return gate;
 }
 
-bool Gate::watches(const Quantity& quantity) const { return quantity.key.name == event; }
+bool Gate::watches(const Quantity& quantity) const {
+  return quantity.key.name == event || quantity.key.label() == event;
+}
 
 std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Comparison& comparison,
                                     std::span<const Quantity> left_out) {

@@ -29,6 +29,8 @@ Gate bind_gate(Gate gate, std::span<const PlannedQuantity> planned) {
   if (!is_known(gate.event) && is_known(events::user_only_name(gate.event))) {
     gate.event = events::user_only_name(gate.event);
   }
+  // The top-down tree leaves the prefix off Intel's metrics.
+  if (!is_known(gate.event) && is_known("tma_" + gate.event)) gate.event = "tma_" + gate.event;
   if (!is_known(gate.event)) {
     throw undecidable(gate, fmt::format("{} is not among the events and metrics, which are {}",
                                         quote(gate.event), name_list(names)));

@@ -13,6 +13,8 @@ std::vector<double> Series::values() const {
 Measurements measurements_of(const Result& result) {
   Measurements all{result.title, result.run_elapsed_ns.size(), {}, result.scope};
   for (const Row& row : result.table.rows) {
+    // Which events a tree takes depends on the tables, and only its nodes were asked for.
+    if (row.for_topdown) continue;
     Series series{.quantity = {row.key, row.aggregate.id, row.cgroup, false, row.unit, row.pass,
                                row.key.is_sampled_time()},
                   .supported = row.count.status != Status::not_supported,
@@ -29,13 +31,12 @@ Measurements measurements_of(const Result& result) {
   }
   for (const Metric& metric : result.table.metrics) {
     if (metric.name.empty()) continue;
-
-    all.series.push_back(
-        {.quantity =
-             {{metric.name}, metric.id, metric.cgroup, true, "", 0, metric.uses_sampled_time},
-         .runs = metric.runs,
-         .estimated = metric.approximate,
-         .formula = metric.formula});
+    all.runs = std::max(all.runs, metric.runs.size());
+    all.series.push_back({.quantity = {metric.key(), metric.id, metric.cgroup, true, "", 0,
+                                       metric.uses_sampled_time},
+                          .runs = metric.runs,
+                          .estimated = metric.approximate || metric.impossible != nullptr,
+                          .formula = metric.formula});
   }
   return all;
 }

@@ -1,3 +1,5 @@
 forge_stat_layer(metrics
-  SOURCES binding.cpp derived_columns.cpp formula.cpp metric_catalog.cpp metrics.cpp
-  USES events result)
+  SOURCES binding.cpp core_types.cpp derived_columns.cpp expression.cpp formula.cpp linker.cpp
+          machine_facts.cpp metric_catalog.cpp metrics.cpp plausibility.cpp shared_events.cpp
+          topdown.cpp topdown_formulas.cpp vendor_metrics.cpp
+  USES count)

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <tuple>
 
+#include "metrics/plausibility.hpp"
+
 namespace forge_stat::metrics {
 namespace {
 
@@ -95,11 +97,12 @@ std::optional<Metric> derive(const Row& row, const Neighbours& neighbours,
 std::vector<Metric> derive_all(const Table& table) {
   std::map<std::pair<std::string_view, std::string_view>, Neighbours> neighbours;
   for (const Row& row : table.rows) {
-    if (row.role != Role::other) neighbours[{row.aggregate.id, row.cgroup}].push_back(&row);
+    if (row.role != Role::other && !row.for_topdown)
+      neighbours[{row.aggregate.id, row.cgroup}].push_back(&row);
   }
   std::vector<Metric> derived;
   for (const Row& row : table.rows) {
-    if (row.key.tool || !table.metrics_of(row).empty()) continue;
+    if (row.key.tool || row.for_topdown || !table.metrics_of(row).empty()) continue;
     if (auto metric = derive(row, neighbours[{row.aggregate.id, row.cgroup}], table.elapsed_ns)) {
       derived.emplace_back(std::move(*metric)).row = &row - table.rows.data();
     }
@@ -124,6 +127,7 @@ void add_derived_columns(Table& table) {
     if (metric.unit == kRate) shorten_rate(metric);
   }
   table.add(std::move(derived));
+  mark_impossible_values(table);
 }
 
 void add_steady_derived_columns(Table& table) {
@@ -132,6 +136,7 @@ void add_steady_derived_columns(Table& table) {
     if (metric.unit == kRate) metric.unit = table.rows[metric.row].key.label() + kRate;
   }
   table.add(std::move(derived));
+  mark_impossible_values(table);
 }
 
 }  // namespace forge_stat::metrics

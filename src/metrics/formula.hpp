@@ -1,51 +1,81 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace forge_stat::metrics {
 
-// Arithmetic over events: + - * /, parentheses and numbers.
+enum class Operation : std::uint8_t {
+  number,
+  name,          // An event, or another metric.
+  literal,       // #smt_on
+  has_event,     // This and the next two take a name rather than a value.
+  source_count,  //
+  is_cpu,        // strcmp_cpuid_str()
+  assumed,       // A number that was not measured. Only linking makes these.
+  add,
+  subtract,
+  multiply,
+  divide,
+  remainder,
+  less,
+  greater,
+  both,
+  either,
+  only_one,
+  min,
+  max,
+  ratio,   // d_ratio()
+  choose,  // inputs[0] if inputs[1] else inputs[2]
+};
+
+// A formula is a list of these, in which each follows its inputs. Nothing needs to recurse over it.
+struct Step {
+  Operation operation = Operation::number;
+  double number = 0;
+  std::size_t name = 0;
+  std::array<std::size_t, 3> inputs{};
+
+  [[nodiscard]] std::size_t arity() const {
+    if (operation == Operation::choose) return 3;
+    return operation >= Operation::add ? 2 : 0;
+  }
+};
+
+// A formula in perf's language, as it was written. Its names mean nothing yet.
 class Formula {
  public:
   static constexpr std::size_t kMaxLength = 4096;
   static constexpr int kMaxDepth = 32;
+  static constexpr std::size_t kMaxTableLength = 65536;
+  static constexpr int kMaxTableDepth = 128;
 
-  // Event names hold '-' and '/' themselves, so only knowing the events can tell where one ends.
-  using IsEvent = std::function<bool(std::string_view)>;
+  // Typed names hold '-' and '/' themselves, so only knowing them can tell where one ends.
+  using Knows = std::function<bool(std::string_view)>;
 
-  // Takes a formula off the front of `text`, up to a comma or the end. Throws Error.
-  static Formula take(std::string_view& text, const IsEvent& is_event);
+  // Takes a typed formula off the front of `text`, up to a comma or the end. Throws Error.
+  static Formula take(std::string_view& text, const Knows& is_event, const Knows& is_metric = {});
 
-  // In order of first use, without repeats.
-  [[nodiscard]] const std::vector<std::string>& events() const { return events_; }
+  // The whole of a table's formula, where a name escapes its '-' and has '@' for '/'. Throws Error.
+  static Formula of_table(std::string_view text);
 
-  // As typed, less its spaces.
+  // The last is the result.
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+  // As typed, less the spaces that it does not need.
   [[nodiscard]] const std::string& text() const { return text_; }
-
-  // `values` parallels events(). Nothing if it divides by zero or overflows.
-  [[nodiscard]] std::optional<double> evaluate(std::span<const double> values) const;
 
  private:
   class Parser;
 
-  // In postfix order.
-  struct Step {
-    enum class Kind : std::uint8_t { number, event, operation };
-    Kind kind = Kind::number;
-    char operation = 0;
-    double number = 0;
-    std::size_t event = 0;
-  };
-
   std::string text_;
   std::vector<Step> steps_;
-  std::vector<std::string> events_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace forge_stat::metrics

@@ -39,21 +39,6 @@ std::string normal_form(std::string_view name) {
   return normal;
 }
 
-MetricDefinition builtin(std::string_view name) {
-  std::vector<std::string> names;
-  for (const NamedFormula& known : kBuiltins) {
-    std::string_view text = known.formula;
-    if (normal_form(known.name) == normal_form(name)) {
-      return {std::string(name), Formula::take(text, [](auto) { return true; }), known.percent};
-    }
-    names.emplace_back(known.name);
-  }
-  const auto nearest = nearest_name(name, names);
-  throw Error(fmt::format(
-      "unknown metric {}{}\n  write your own as name=formula, or choose from {}", quote(name),
-      nearest ? ": did you mean " + quote(*nearest) + "?" : "", join(names, ", ")));
-}
-
 // The name becomes a field of CSV and a column's heading.
 void check_name(std::string_view name) {
   const std::string lowered = lower(name);
@@ -69,25 +54,28 @@ void check_name(std::string_view name) {
 
 std::span<const NamedFormula> builtin_metrics() { return kBuiltins; }
 
-std::vector<MetricDefinition> parse_metrics(std::string_view text,
-                                            const Formula::IsEvent& is_event) {
-  std::vector<MetricDefinition> metrics;
-  for (;; text.remove_prefix(1)) {
-    const std::size_t end = std::min(text.find_first_of(",="), text.size());
-    const std::string_view name = trim(text.substr(0, end));
-    text.remove_prefix(end);
-    if (text.starts_with('=')) {
-      check_name(name);
-      text.remove_prefix(1);
-      metrics.push_back({std::string(name), Formula::take(text, is_event)});
-      if (metrics.back().formula.events().empty()) {
-        throw Error(fmt::format("the formula of {} names no event", quote(name)));
-      }
-    } else {
-      metrics.push_back(builtin(name));
+MetricDefinition builtin_metric(std::string_view name) {
+  for (const NamedFormula& known : kBuiltins) {
+    std::string_view text = known.formula;
+    if (known.name.size() == name.size() && normal_form(known.name) == normal_form(name)) {
+      return {std::string(name), Formula::take(text, [](auto) { return true; }), known.percent};
     }
-    if (text.empty()) return metrics;
   }
+  return {std::string(name)};
+}
+
+MetricDefinition take_metric(std::string_view& text, const Formula::Knows& is_event,
+                             const Formula::Knows& is_metric) {
+  const std::size_t end = std::min(text.find_first_of(",="), text.size());
+  const std::string_view name = trim(text.substr(0, end));
+  text.remove_prefix(end);
+  if (!text.starts_with('=')) return builtin_metric(name);
+  check_name(name);
+  text.remove_prefix(1);
+  Formula formula = Formula::take(text, is_event, is_metric);
+  if (formula.names().empty())
+    throw Error(fmt::format("the formula of {} names no event", quote(name)));
+  return {std::string(name), std::move(formula)};
 }
 
 }  // namespace forge_stat::metrics

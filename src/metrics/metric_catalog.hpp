@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "metrics/formula.hpp"
 
@@ -20,12 +20,15 @@ std::span<const NamedFormula> builtin_metrics();
 
 struct MetricDefinition {
   std::string name;
-  Formula formula;
+  std::optional<Formula> formula;  // Nothing for a name that only a vendor's table can know.
   bool percent = false;
 };
 
-// The argument of -M: built-in names and name=formula, separated by commas. Throws Error.
-std::vector<MetricDefinition> parse_metrics(std::string_view text,
-                                            const Formula::IsEvent& is_event);
+// Without a formula if no built-in metric has that name.
+MetricDefinition builtin_metric(std::string_view name);
+
+// Takes a name or name=formula off the front of -M's argument, up to a comma. Throws Error.
+MetricDefinition take_metric(std::string_view& text, const Formula::Knows& is_event,
+                             const Formula::Knows& is_metric);
 
 }  // namespace forge_stat::metrics

@@ -41,6 +41,26 @@ inline constexpr Code<Names> kMetricApproximate{
     "metric_approximate", Severity::note,
     "{} marked approx: the counts were not scheduled together, in one kernel group, or a time is "
     "coarse"};
+inline constexpr Code<Names, std::string> kMetricImpossible{
+    "metric_impossible", Severity::warning,
+    "{} marked impossible: {}. Counts that took turns, or a formula that only estimates, can give "
+    "that"};
+inline constexpr Code<Names, std::string> kColumnImpossible{"column_impossible", Severity::note,
+                                                            "{} marked impossible: {}"};
+inline constexpr Code<Names, Names> kMetricOnSomeCores{
+    "metric_on_some_cores", Severity::note,
+    "{} computed for {} only: the other cores do not count all of its events"};
+inline constexpr Code<Names, std::string> kMetricLacks{"metric_lacks", Severity::note,
+                                                       "{} may have no value: {}"};
+inline constexpr Code<Names, std::string> kMetricAssumes{"metric_assumes", Severity::note,
+                                                         "{} estimated: {}"};
+inline constexpr Code<Names, std::uint64_t> kTopdownShallow{
+    "topdown_shallow", Severity::note, "the top-down tree of {} ends at level {}"};
+inline constexpr Code<Names, std::string> kTopdownLeftOut{"topdown_left_out", Severity::warning,
+                                                          "{} has no top-down tree: {}"};
+inline constexpr Code<Names> kTopdownInCycles{
+    "topdown_in_cycles", Severity::note,
+    "{} cannot count pipeline slots, so its top-down tree is estimated from stalled cycles"};
 
 // Planning.
 inline constexpr Code<Names, std::string> kUserModeOnly{"user_mode_only", Severity::note,

@@ -33,6 +33,11 @@ std::optional<Diagnostic> diagnose_row(const Row& row) {
 
 }  // namespace
 
+std::string_view topdown_name(std::string_view metric) {
+  constexpr std::string_view kIntels = "tma_";
+  return metric.substr(metric.starts_with(kIntels) ? kIntels.size() : 0);
+}
+
 MeanAndError mean_and_error(const std::vector<long double>& values) {
   if (values.empty()) return {};
   const auto size = static_cast<long double>(values.size());

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "result/count.hpp"
@@ -39,6 +40,7 @@ struct Row {
   std::string core_type;  // Empty for all the cores.
 
   bool some_cores_only = false;  // A task's count on some types of core, which is never scaled.
+  bool for_topdown = false;      // Only the top-down tree needs it, so it is not printed.
   std::optional<std::size_t> kernel_group;
   std::size_t pass = 0;  // Under --no-multiplex, the pass that counted it, from 1.
 
@@ -61,15 +63,34 @@ struct Row {
   }
 };
 
+// How a metric belongs to the top-down tree that is printed.
+enum class InTree : std::uint8_t {
+  no,
+  above,  // Above the level that was asked for. As in perf, CSV and JSON leave it out.
+  deepest,
+  by_default,  // It came with the default events.
+};
+
+// A node's name in the tree, which is the same for every vendor: Intel's metrics less their "tma_".
+std::string_view topdown_name(std::string_view metric);
+
 // A figure computed from counts: the column after '#'.
 struct Metric {
   std::string name;  // Empty for a column that the events imply, and that nobody asked for.
-  std::string unit;  // Of such a column: "insn per cycle".
+  std::string unit;  // Of such a column, or of a vendor's metric: "insn per cycle", "MB/s".
   std::string formula;
   std::string id;  // Of its aggregate.
   std::string cgroup;
   std::size_t row = SIZE_MAX;  // It is printed beside this row. A saved result does not say which.
-  std::string parent;          // In a tree of metrics, the name of the one above it.
+  std::size_t position = 0;    // Among the metrics that were asked for.
+
+  std::string pmu;     // Empty if it is for no PMU in particular.
+  std::string parent;  // In the top-down tree, the name of the metric above it.
+  int level = 0;       // In that tree, from 1. Otherwise 0.
+  InTree in_tree = InTree::no;
+  std::string meaning;         // What it means if this node is the bottleneck.
+  bool one_core_type = false;  // It covers only `pmu` of a hybrid CPU.
+  bool from_table = false;     // Or from one of our own top-down formulas.
 
   std::optional<double> value;  // Nothing when a count is missing, or the formula divides by zero.
   std::vector<std::optional<double>> runs;  // One value per repeat, if it has a name.
@@ -77,8 +98,19 @@ struct Metric {
   bool percent = false;
   bool approximate = false;        // Its counts were not scheduled together, or one is coarse.
   bool uses_sampled_time = false;  // See is_sampled_time().
+  std::optional<bool> over_threshold;
+  const char* impossible = nullptr;  // Why the value cannot be true.
 
-  [[nodiscard]] const std::string& label() const { return name.empty() ? unit : name; }
+  [[nodiscard]] EventKey key() const { return {name, one_core_type ? pmu : ""}; }
+  [[nodiscard]] std::string label() const { return name.empty() ? unit : key().label(); }
+  // Whether its value is a percentage of some whole.
+  [[nodiscard]] bool is_share() const {
+    return percent || unit.starts_with('%') || unit.starts_with("percent");
+  }
+  // The value of a top-down node in percent, which some tables give as a fraction.
+  [[nodiscard]] std::optional<double> share() const {
+    return value && !is_share() ? std::optional(100 * *value) : value;
+  }
 };
 
 // The counts of one window: an interval, a run, or the mean of several runs.

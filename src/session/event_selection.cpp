@@ -5,7 +5,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "kernel/cgroup.hpp"
-#include "metrics/binding.hpp"
 
 namespace forge_stat::session {
 namespace {
@@ -61,15 +60,24 @@ Groups for_each_cgroup(std::string_view patterns, Groups groups, const Roots& ro
 
 }  // namespace
 
-EventSelection select_events(const EventOptions& options, const attach::Target& target,
-                             const Roots& roots) {
+EventSelection select_events(const Spec& spec, const attach::Target& target,
+                             const kernel::Machine& machine) {
   using Kind = EventArgument::Kind;
+  const EventOptions& options = spec.events;
+  const Roots& roots = machine.roots;
   events::Resolver resolver(roots, options.resolve);
-  Groups groups;
-  if (!options.names_counted_events() && !options.none)
+  metrics::MachineFacts facts(roots, resolver,
+                              {target, options.resolve.cpu_type, options.names_cgroups()});
+  EventSelection selection;
+  Groups& groups = selection.groups;
+  metrics::Binder binder(machine, facts, options.metrics, selection);
+  if (options.topdown_level > 0) {
+    binder.add_topdown(options.topdown_level);
+  } else if (!options.names_counted_events() && !options.none) {
     groups = resolver.defaults(target.counts_cpus());
+    if (spec.derived_columns == DerivedColumns::usual) binder.add_default_topdown();
+  }
 
-  std::vector<metrics::BoundMetric> metrics;
   std::size_t with_cgroup = 0;
   for (const EventArgument& argument : options.arguments) {
     if (argument.kind == Kind::events) {
@@ -77,22 +85,25 @@ EventSelection select_events(const EventOptions& options, const attach::Target& 
     } else if (argument.kind == Kind::pfm_events) {
       append(groups, resolver.resolve_pfm(argument.text));
     } else if (argument.kind == Kind::metrics) {
-      metrics::bind_metrics(argument.text, resolver, groups, metrics);
+      binder.add(argument.text);
     } else if (argument.kind == Kind::cgroups) {
+      // Nobody can know the order of packed events, so only a lone name reaches them.
+      if (argument.text.find(',') == std::string::npos) binder.pack(spec.repeat.in_passes);
       const std::vector<events::Event*> events = metrics::events_in(groups);
       assign_cgroups(argument.text, std::span(events).subspan(with_cgroup), roots);
       with_cgroup = events.size();
     }
   }
+  binder.pack(spec.repeat.in_passes);
+  if (options.shows_topdown_counts && options.topdown_level > 0) selection.for_topdown.clear();
   if (options.detail > 0) append(groups, resolver.detailed(options.detail));
   if (options.each_cgroup) {
     const std::size_t stride = metrics::events_in(groups).size();
     groups = for_each_cgroup(*options.each_cgroup, std::move(groups), roots);
-    metrics::repeat_metrics(metrics, stride, metrics::events_in(groups).size());
+    selection.repeat(stride);
   }
-
-  const std::size_t core_types = resolver.core_types_among(groups);
-  return {std::move(groups), std::move(metrics), core_types};
+  selection.core_types = resolver.core_types_among(groups);
+  return selection;
 }
 
 }  // namespace forge_stat::session

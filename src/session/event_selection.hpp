@@ -1,20 +1,16 @@
 #pragma once
 
-#include <vector>
-
-#include "metrics/metrics.hpp"
+#include "metrics/binding.hpp"
 #include "session/spec.hpp"
 
 namespace forge_stat::session {
 
-struct EventSelection {
-  std::vector<events::EventGroup> groups;
-  std::vector<metrics::BoundMetric> metrics;
+struct EventSelection : metrics::Bindings {
   std::size_t core_types = 1;
 };
 
-// Everything that the options ask to count, in the order of the rows.
-EventSelection select_events(const EventOptions& options, const attach::Target& target,
-                             const Roots& roots);
+// Everything that the spec asks to count, in the order of the rows.
+EventSelection select_events(const Spec& spec, const attach::Target& target,
+                             const kernel::Machine& machine);
 
 }  // namespace forge_stat::session

@@ -88,9 +88,23 @@ Runner::Runner(const Spec& spec, const kernel::Machine& machine)
 }
 
 count::Plan Runner::plan_events() {
-  EventSelection selection = select_events(spec_.events, target_, machine_.roots);
+  EventSelection selection = select_events(spec_, target_, machine_);
   metrics_ = std::move(selection.metrics);
-  return count::make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
+  for_topdown_ = std::move(selection.for_topdown);
+  count::Plan plan =
+      count::make_plan(machine_, std::move(selection.groups), target_, selection.core_types);
+  // A tree's heading says already that it is of one type of core.
+  for (Diagnostic& diagnostic : plan.diagnostics) {
+    if (diagnostic.code != kSomeCoresOnly.name) continue;
+    for (const std::size_t event : for_topdown_) {
+      Names& names = std::get<Names>(diagnostic.arguments.front());
+      const auto name = std::ranges::find(names, plan.events[event].event.name);
+      if (name != names.end()) names.erase(name);
+    }
+  }
+  std::erase(plan.diagnostics, kSomeCoresOnly({}));
+  add_unique(plan.diagnostics, selection.diagnostics);
+  return plan;
 }
 
 void Runner::foresee_multiplexing() {
@@ -109,8 +123,13 @@ std::string Runner::explanation() const { return explain(plan_, passes_); }
 
 std::vector<compare::PlannedQuantity> Runner::planned_quantities() const {
   std::vector<compare::PlannedQuantity> all;
-  for (const metrics::BoundMetric& metric : metrics_) all.push_back({metric.definition.name});
-  for (const attach::PlannedEvent& planned : plan_.events) {
+  for (const metrics::BoundMetric& metric : metrics_) {
+    all.push_back({metric.blank.name});
+    if (metric.blank.one_core_type) all.push_back({metric.blank.label()});
+  }
+  for (std::size_t event = 0; event < plan_.events.size(); ++event) {
+    if (std::ranges::binary_search(for_topdown_, event)) continue;
+    const attach::PlannedEvent& planned = plan_.events[event];
     all.push_back({planned.event.name});
     if (planned.source == attach::Source::none) all.back().unsupported = planned.reason;
   }
@@ -246,6 +265,7 @@ bool Runner::hook_succeeds(std::string_view flag, const std::optional<std::strin
 }
 
 void Runner::compute_metrics(Table& table) const {
+  for (Row& row : table.rows) row.for_topdown = std::ranges::binary_search(for_topdown_, row.event);
   metrics::add_metrics(table, metrics_);
   if (spec_.derived_columns == DerivedColumns::usual) metrics::add_derived_columns(table);
   if (spec_.derived_columns == DerivedColumns::for_metric_only && metrics_.empty())
@@ -260,7 +280,13 @@ Result Runner::conclude(const CommandRuns& command) const {
                 .command_times = command.times};
   const std::vector<Row>& rows = result.table.rows;
   compute_metrics(result.table);
-  result.diagnostics = diagnose_rows(rows);
+  // A task need not ever run on the cores whose tree came with the default events.
+  std::vector<Row> asked_for;
+  if (spec_.events.topdown_level == 0 && !for_topdown_.empty()) {
+    std::ranges::copy_if(rows, std::back_inserter(asked_for),
+                         [](const Row& row) { return !row.for_topdown || row.multiplexed(); });
+  }
+  result.diagnostics = diagnose_rows(asked_for.empty() ? rows : asked_for);
   add_unique(result.diagnostics, plan_.diagnostics);
   diagnose_offsets(command, result.diagnostics);
   add_unique(result.diagnostics, command.diagnostics);

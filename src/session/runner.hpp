@@ -90,6 +90,7 @@ class Runner {
   std::optional<ControlChannel> control_;
   const attach::Target target_;
   std::vector<metrics::BoundMetric> metrics_;
+  std::vector<std::size_t> for_topdown_;  // The events that only the top-down tree needs.
   count::Plan plan_;
   std::vector<count::Plan> passes_;  // Empty without --no-multiplex.
 };

@@ -16,6 +16,8 @@ void check_events(const EventOptions& events) {
   forbid(events.none &&
              (events.names_counted_events() || events.has(Kind::cgroups) || events.detail > 0),
          "--null counts no events, so it excludes -e, -M and -d");
+  forbid(events.none && events.topdown_level > 0,
+         "--null counts no events, so it excludes --topdown");
   forbid(events.each_cgroup && events.has(Kind::cgroups),
          "-G and --for-each-cgroup exclude each other");
 }

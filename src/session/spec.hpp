@@ -9,6 +9,7 @@
 #include "compare/gate_evaluator.hpp"
 #include "count/table_builder.hpp"
 #include "events/resolver.hpp"
+#include "metrics/metric_options.hpp"
 #include "session/instrument.hpp"
 
 namespace forge_stat::session {
@@ -26,11 +27,18 @@ struct EventOptions {
   std::vector<EventArgument> arguments;
   std::optional<std::string> each_cgroup;
   events::ResolveOptions resolve;
+  metrics::MetricOptions metrics;
+  int topdown_level = 0;              // 0 without --topdown.
+  bool shows_topdown_counts = false;  // Print the events behind the tree too.
   int detail = 0;
   bool none = false;
 
   [[nodiscard]] bool has(EventArgument::Kind kind) const;
+  // With -e, --pfm-events or -M.
   [[nodiscard]] bool names_counted_events() const;
+  [[nodiscard]] bool wants_only_topdown() const {
+    return topdown_level > 0 && !names_counted_events() && detail == 0 && !shows_topdown_counts;
+  }
   [[nodiscard]] bool names_cgroups() const {
     return each_cgroup || has(EventArgument::Kind::cgroups);
   }

@@ -290,7 +290,7 @@ TEST_F(Options, BadInputIsNamedAndRunsNothing) {
       {"--control fd:99", "'99'"},
       {"--control tcp:1", "'tcp:1'"},
       {"--control fifo:/dev/null", "not a FIFO"},
-      {"--topdown", "--topdown is not supported"},
+      {"--topdown --null", "excludes --topdown"},
       {"-T", "--transaction (-T) is not supported"},
       {"--bpf-counters", "--bpf-counters is not supported"},
       {"--iostat=list", "--iostat is not supported"}};

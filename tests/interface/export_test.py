@@ -15,7 +15,8 @@ DOCUMENT = {"schema": 1, "command": list, "exit_status": int, "elapsed_ns": int,
 COUNT = {"event": str, "status": "counted", "value": int, "unit": str, "raw": int,
          "enabled_ns": int, "running_ns": int, "kernel_group": int, "reason": None, "runs": [int]}
 NO_VALUE = {"value": None, "reason": str, "runs": [None]}
-METRIC = {"name": str, "formula": str, "value": NUMBER, "approximate": False, "runs": [NUMBER]}
+METRIC = {"name": str, "formula": str, "value": NUMBER, "approximate": False, "runs": [NUMBER],
+          "unit": "", "pmu": None, "parent": None, "level": None, "over_threshold": None}
 OWNER = {"command": str, "command_index": int}
 CHANGE = OWNER | {"event": str, "baseline_mean": NUMBER, "mean": NUMBER, "change": NUMBER,
                   "ci_low": BOUND, "ci_high": BOUND,

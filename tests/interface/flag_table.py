@@ -22,12 +22,17 @@ PERF = [
     Flag("event", "e", "EVENTS"),
     Flag("filter", "", "FILTER"),
     Flag("pfm-events", "", "EVENTS"),
-    Flag("metrics", "M", "METRICS"),
     Flag("detailed", "d"),
     Flag("null", "n"),
     Flag("all-user"),
     Flag("all-kernel"),
     Flag("cputype", "", "TYPE"),
+    Flag("metrics", "M", "METRICS"),
+    Flag("topdown"),
+    Flag("td-level", "", "N"),
+    Flag("metric-no-group"),
+    Flag("metric-no-merge"),
+    Flag("metric-no-threshold"),
     Flag("all-cpus", "a"),
     Flag("cpu", "C", "CPUS"),
     Flag("pid", "p", "PIDS"),
@@ -72,21 +77,15 @@ PERF = [
 
 OWN_FORMULAS = "name the events with -e, or write a formula with -M"
 NO_BPF = "counting does not use BPF"
-OWN_GROUPS = "each metric's events always form a group"
 
 REFUSED = [
     Flag("transaction", "T", advice=OWN_FORMULAS),
-    Flag("topdown", advice=OWN_FORMULAS),
-    Flag("td-level", advice=OWN_FORMULAS),
     Flag("smi-cost", advice=OWN_FORMULAS),
     Flag("iostat", advice=OWN_FORMULAS),
     Flag("record-tpebs", advice=OWN_FORMULAS),
     Flag("bpf-prog", "b", advice=NO_BPF),
     Flag("bpf-counters", advice=NO_BPF),
     Flag("bpf-attr-map", advice=NO_BPF),
-    Flag("metric-no-group", advice=OWN_GROUPS),
-    Flag("metric-no-merge", advice=OWN_GROUPS),
-    Flag("metric-no-threshold", advice="metrics have no thresholds"),
     Flag("hybrid-merge", advice="the types of core are merged unless --no-merge is given"),
     Flag("group", "g", advice="put the events in braces: -e '{a,b}'"),
 ]
@@ -128,7 +127,8 @@ STAT = PERF + OURS
 SHARED_WITH_COMPARE = """
     event filter pfm-events metrics detailed all-user all-kernel cputype all-cpus cpu no-inherit
     no-multiplex repeat warmup pre post sync margin fail-if output quiet export-json
-    export-markdown explain strict help""".split()
+    export-markdown explain strict help topdown td-level metric-no-group metric-no-merge
+    metric-no-threshold""".split()
 
 SUBCOMMANDS = {
     "stat": STAT,

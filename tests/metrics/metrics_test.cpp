@@ -2,21 +2,16 @@
 
 #include <gtest/gtest.h>
 
-#include "cli/stat_options.hpp"
-#include "events/machines.hpp"
+#include "machine_under_test.hpp"
 #include "metrics/derived_columns.hpp"
 #include "report/counts/report.hpp"
-#include "session/event_selection.hpp"
 
 namespace forge_stat::metrics {
 namespace {
 
 class Metrics : public testing::Test {
  protected:
-  session::EventSelection select(Names flags) {
-    flags.emplace_back("true");
-    return select_events(cli::parse_stat_options(flags).spec.events, {}, roots_);
-  }
+  session::EventSelection select(const Names& flags) { return machine_.select(flags); }
 
   std::string error_of(const std::string& metrics) {
     try {
@@ -52,8 +47,7 @@ class Metrics : public testing::Test {
   }
 
  private:
-  TempFolder folder_;
-  Roots roots_ = x86_machine(folder_);
+  MachineUnderTest machine_;
 };
 
 TEST_F(Metrics, FormulasFollowTheRulesOfArithmetic) {
@@ -66,6 +60,34 @@ TEST_F(Metrics, FormulasFollowTheRulesOfArithmetic) {
   }
 }
 
+TEST_F(Metrics, FormulasHaveTheOperatorsAndFunctionsOfPerf) {
+  const std::vector<std::pair<std::string, std::optional<double>>> cases{
+      {"m=cs%5*faults", 8},
+      {"m=cs>faults+7", 1},
+      {"m=cs<faults", 0},
+      {"m=cs&faults", 1},
+      {"m=cs|faults^1", 1},
+      {"m=cs^faults&0", 1},
+      {"m=cs^faults", 0},
+      {"m=min(cs,faults)+max(cs, faults*4)", 20},
+      {"m=d_ratio(cs,faults)+d_ratio(cs,faults-4)", 3},
+      {"m=1+cs if faults>4 else 2 if faults>3 else 3", 2},
+      {"m=cs/(faults-4) if faults>4 else cs", 12},
+      {"m=max(cs/(faults-4),0)", std::nullopt},
+      {"m=cs%(faults-4)", std::nullopt},
+      {"m=cs*has_event(cycles)+faults*has_event(cylces)", 12}};
+  for (const auto& [formula, expected] : cases) {
+    EXPECT_EQ(table_for(formula, {12, 4}).metrics.at(0).value, expected) << formula;
+  }
+  EXPECT_EQ(table_for("m=cs if cs > 1 else  0", {12}).metrics.at(0).formula, "cs if cs>1 else 0");
+}
+
+TEST_F(Metrics, FormulasMayNameBuiltInAndEarlierMetrics) {
+  const Table table = table_for("my-ipc=2*IPC,m=my-ipc-IPC/3", {300, 100});
+  EXPECT_EQ(table.metrics.at(0).value, 6);
+  EXPECT_EQ(table.metrics.at(1).value, 5);
+}
+
 TEST_F(Metrics, EventNamesEndWhereTheLongestEventDoes) {
   const std::vector<std::pair<std::string, Names>> cases{
       {"m=page-faults-minor-faults", {"page-faults", "minor-faults"}},
@@ -73,6 +95,8 @@ TEST_F(Metrics, EventNamesEndWhereTheLongestEventDoes) {
       {"m=msr/tsc//task-clock", {"msr/tsc/", "task-clock"}},
       {"m=cpu/event=0x3c,umask=1/u*2/cs", {"cpu/event=0x3c,umask=1/u", "cs"}},
       {"m=sched:sched_switch/duration_time", {"sched:sched_switch", "duration_time"}},
+      {R"(m=cpu@event\=0x3c\,umask\=1@u-page\-faults)",
+       {"cpu/event=0x3c,umask=1/u", "page-faults"}},
       {"m='mem:0x1000/8:w'/cs", {"mem:0x1000/8:w", "cs"}}};
   for (const auto& [formula, events] : cases) {
     EXPECT_EQ(names_in(select({"-M", formula})), std::vector<Names>{events}) << formula;
@@ -99,6 +123,9 @@ TEST_F(Metrics, TheirEventsFormAGroupUnlessOneHoldsThemAlready) {
             (Groups{{"cs", "cycles", "instructions"}}));
   EXPECT_EQ(names_in(select({"-e", "cycles,instructions", "-M", "IPC"})),
             (Groups{{"cycles"}, {"instructions"}, {"instructions", "cycles"}}));
+  EXPECT_EQ(names_in(select({"-e", "cycles", "-M", "IPC", "--metric-no-group"})),
+            (Groups{{"cycles"}, {"instructions"}}));
+  EXPECT_EQ(select({"-M", "IPC,CPI", "--metric-no-merge"}).groups.size(), 2U);
   EXPECT_EQ(select({"-e", "{cycles,instructions}:u", "-M", "IPC"}).groups.size(), 2U);
 }
 
@@ -112,6 +139,11 @@ TEST_F(Metrics, BadOnesAreErrorsThatNameTheCause) {
       {"m=cs*", "expected an event"},
       {"m=1.2.3*cs", "not a number"},
       {"m='cs", "never closed"},
+      {"m=cs if cs", "expected 'else'"},
+      {"m=min(cs)", "expected ','"},
+      {"m=sqrt(cs)", "the functions are"},
+      {"m=cs*#smt", "unknown constant '#smt'"},
+      {"m=m+cs", "unknown event 'm'"},
       {"m=1+2", "names no event"},
       {"=SUM(A1)=cs", "cannot name a metric"},
       {"m=" + std::string(40, '(') + "cs", "nested more than 32"},

@@ -17,7 +17,12 @@ TEST(SavedResult, TheFirstReleasesFilesOpenWhole) {
   for (const char* name : {"export-v1.json", "compare-v1.json"}) {
     const std::string text = fixture(name);
     nlohmann::json again = nlohmann::json::parse(export_json(parse_saved_result(text)));
+    // These keys came later.
     again.erase("diagnostics");
+    for (const char* key : {"unit", "pmu", "parent", "level", "over_threshold"}) {
+      if (!again.contains("metrics")) break;
+      for (nlohmann::json& metric : again["metrics"]) metric.erase(key);
+    }
     EXPECT_EQ(nlohmann::json::diff(nlohmann::json::parse(text), again), nlohmann::json::array())
         << name;
   }

@@ -51,8 +51,28 @@ std::string seconds_cell(std::uint64_t ns) {
   return fmt::format("{}.{:09}", ns / kSecond, ns % kSecond);
 }
 
+std::string metric_name_cell(const Metric& metric, bool with_core_type) {
+  if (metric.name.empty()) return metric.unit;
+  const std::string name = with_core_type ? metric.label() : metric.name;
+  return metric.unit.empty() ? name : metric.unit + "  " + name;
+}
+
+std::string marks_cell(const Metric& metric) {
+  return std::string(metric.approximate ? " (approx)" : "") +
+         (metric.impossible != nullptr ? " (impossible)" : "");
+}
+
 std::string metric_unit_cell(const Metric& metric) {
-  return metric.approximate ? metric.label() + " (approx)" : metric.label();
+  return metric_name_cell(metric, false) + marks_cell(metric);
+}
+
+std::vector<const Metric*> listed_metrics(const Table& table, const Row& row, bool tree_is_drawn) {
+  std::vector<const Metric*> listed;
+  for (const Metric& metric : table.metrics_of(row)) {
+    if (metric.in_tree == InTree::no || (!tree_is_drawn && metric.in_tree != InTree::above))
+      listed.push_back(&metric);
+  }
+  return listed;
 }
 
 std::string_view aggregate_noun(Aggregation aggregation) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "report/counts/report.hpp"
 
@@ -19,8 +20,17 @@ std::string running_percent_cell(const EventCount& count);
 // "1.000000001".
 std::string seconds_cell(std::uint64_t ns);
 
-// The unit, marked if the metric is approximate.
+// As in perf, a vendor's metric has its unit before its name: "%  tma_retiring". The type of core
+// follows unless the metric stands on a row, which names it already.
+std::string metric_name_cell(const Metric& metric, bool with_core_type);
+// " (approx)" and " (impossible)", where they apply.
+std::string marks_cell(const Metric& metric);
+// The two together, for CSV and JSON.
 std::string metric_unit_cell(const Metric& metric);
+
+// The metrics that are printed with a row. Those of a top-down tree are left out if it is drawn.
+std::vector<const Metric*> listed_metrics(const Table& table, const Row& row,
+                                          bool tree_is_drawn = false);
 
 // What the aggregates of an aggregation are called, and whether they come with a number of CPUs.
 std::string_view aggregate_noun(Aggregation aggregation);

@@ -11,6 +11,8 @@ namespace {
 
 using Fields = std::vector<std::string>;
 
+constexpr std::size_t kCgroupField = 3;  // Among those of a count.
+
 class CsvReport final : public Report {
  public:
   explicit CsvReport(Layout layout) : layout_(std::move(layout)) {}
@@ -81,14 +83,19 @@ class CsvReport final : public Report {
     const Metric none;
     std::string text;
     for (const Row& row : table.rows) {
+      std::vector<const Metric*> metrics = listed_metrics(table, row);
+      if (metrics.empty() && !row.for_topdown) metrics.push_back(&none);
       Fields count = count_fields(row);
-      const std::span<const Metric> metrics = table.metrics_of(row);
+      for (std::size_t i = 0; row.for_topdown && i < count.size(); ++i) {
+        if (i != kCgroupField || !layout_.cgroups) count[i].clear();
+      }
       // A row's further metrics get lines of their own, with the count's fields left empty.
-      for (const Metric& metric : metrics.empty() ? std::span(&none, 1) : metrics) {
+      for (const Metric* metric : metrics) {
         Fields fields = leading_fields(row.aggregate, time);
         for (std::string& field : count) fields.push_back(std::exchange(field, ""));
-        fields.push_back(metric_value(metric));
-        fields.push_back(metric_unit_cell(metric));
+        fields.push_back(metric_value(*metric));
+        const std::string unit = metric_unit_cell(*metric);
+        fields.push_back(metric->from_table ? csv_field(unit, layout_.separator) : unit);
         text += line(fields);
       }
     }

@@ -85,12 +85,15 @@ class JsonReport final : public Report {
     std::string text;
     for (const Row& row : table.rows) {
       const std::string start = time + aggregate_members(row.aggregate);
-      const std::span<const Metric> metrics = table.metrics_of(row);
-      text += fmt::format("{{{}{}{}}}\n", start, count_members(row),
-                          metric_members(metrics.empty() ? Metric() : metrics.front()));
-      for (std::size_t more = 1; more < metrics.size(); ++more) {
-        if (!metrics[more].value) continue;
-        text += fmt::format("{{{}{}}}\n", start, metric_members(metrics[more]));
+      const std::vector<const Metric*> metrics = listed_metrics(table, row);
+      if (!row.for_topdown) {
+        text += fmt::format("{{{}{}{}}}\n", start, count_members(row),
+                            metric_members(metrics.empty() ? Metric() : *metrics.front()));
+      }
+      for (std::size_t more = row.for_topdown ? 0 : 1; more < metrics.size(); ++more) {
+        if (!metrics[more]->value) continue;
+        text += fmt::format("{{{}{}{}}}\n", start, row.for_topdown ? cgroup_member(row) : "",
+                            metric_members(*metrics[more]));
       }
     }
     return text;

@@ -15,7 +15,7 @@ struct MetricGrid {
     std::vector<const Metric*> cells;  // Null where there is no value.
   };
 
-  std::vector<std::string> headings;  // Distinct, and marked if any cell below is approximate.
+  std::vector<std::string> headings;  // Distinct, and marked as any cell below is.
   std::vector<Line> lines;
 
   explicit MetricGrid(const Table& table);

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "report/counts/cells.hpp"
 #include "report/counts/metric_grid.hpp"
+#include "report/counts/topdown_text.hpp"
 
 namespace forge_stat::report {
 namespace {
@@ -32,16 +33,18 @@ class TextReport final : public Report {
     if (headed) {
       text += fmt::format("{}{}{:>18} unit events\n", time_heading, aggregate_heading(), "counts");
     }
-    return text + rows(table, time, false);
+    return text + rows(table, time, false, false);
   }
 
   std::string total(const Result& result) override {
     const std::size_t runs = result.run_elapsed_ns.size();
     std::string text = fmt::format("\n Performance counter stats for {}{}:\n\n", result.subject,
                                    runs > 1 ? fmt::format(" ({} runs)", runs) : "");
-    text +=
-        layout_.metric_only ? grid(result.table, "", "", true) : rows(result.table, "", runs > 1);
-    if (!result.table.rows.empty()) text += '\n';
+    const std::string counts = layout_.metric_only ? grid(result.table, "", "", true)
+                                                   : rows(result.table, "", runs > 1, true);
+    text += counts;
+    if (!result.table.rows.empty() && !counts.empty()) text += '\n';
+    if (!layout_.metric_only) text += topdown_text(result.table, layout_.punctuation);
     return text + (runs > 1 ? footer_of_repeats(result) : footer(result)) + '\n';
   }
 
@@ -90,8 +93,10 @@ class TextReport final : public Report {
 
   [[nodiscard]] std::string metric_column(const Metric& metric) const {
     // perf keeps a column for the percent sign after every ratio of two decimals.
-    const std::size_t width = metric.value && metric.decimals == 2 ? 7 : 8;
-    return fmt::format(" # {:<8} {}", metric_value(&metric, width), metric_unit_cell(metric));
+    const std::size_t width = metric.value && metric.decimals == 2 && !metric.from_table ? 7 : 8;
+    return fmt::format(" # {:<8} {}{}{}", metric_value(&metric, width),
+                       metric_name_cell(metric, true), marks_cell(metric),
+                       metric.over_threshold == true ? " (over threshold)" : "");
   }
 
   std::string grid(const Table& table, std::string_view time_heading, std::string_view time,
@@ -116,7 +121,8 @@ class TextReport final : public Report {
     return text;
   }
 
-  [[nodiscard]] std::string rows(const Table& table, std::string_view time, bool repeated) const {
+  [[nodiscard]] std::string rows(const Table& table, std::string_view time, bool repeated,
+                                 bool tree_is_drawn) const {
     std::size_t unit_width = 4;
     for (const Row& row : table.rows) unit_width = std::max(unit_width, unit_cell(row).size());
     std::string text;
@@ -126,10 +132,15 @@ class TextReport final : public Report {
           fmt::format("{:>18} {:<{}} {:<32}", punctuate(value_cell(row, 2), layout_.punctuation),
                       printable(unit_cell(row)), unit_width, printable(row.key.label()));
       count += cgroup(row.cgroup);
-      const std::span<const Metric> metrics = table.metrics_of(row);
+      const std::vector<const Metric*> metrics = listed_metrics(table, row, tree_is_drawn);
+      if (row.for_topdown) {
+        count = fmt::format("{:{}}{}", "", 52 + unit_width, cgroup(row.cgroup));
+        for (const Metric* metric : metrics) text += start + count + metric_column(*metric) + '\n';
+        continue;
+      }
       std::string line =
           fmt::format("{}{}{:<{}}", start, count,
-                      metrics.empty() ? "" : metric_column(metrics.front()), kMetricWidth);
+                      metrics.empty() ? "" : metric_column(*metrics.front()), kMetricWidth);
       if (repeated && row.count.counted() && row.noise_percent() > 0) {
         line += noise(row.noise_percent());
       }
@@ -143,7 +154,7 @@ class TextReport final : public Report {
       if (row.pass > 0) line += fmt::format("  (pass {})", row.pass);
       text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
       for (std::size_t more = 1; more < metrics.size(); ++more) {
-        text += fmt::format("{}{:{}}{}\n", start, "", count.size(), metric_column(metrics[more]));
+        text += fmt::format("{}{:{}}{}\n", start, "", count.size(), metric_column(*metrics[more]));
       }
     }
     return text;

@@ -45,20 +45,39 @@ Json count_json(const Json& command, const Row& row) {
   if (!row.levels.empty()) count["levels"] = row.levels;
   if (!row.filter.empty()) count["filter"] = row.filter;
   if (row.pass > 0) count["pass"] = row.pass;
+  if (row.for_topdown) count["for_topdown"] = true;
   count["runs"] = json_array(row.runs, [&](auto run) { return run_json(row, run); });
   return count;
+}
+
+Json node_json(const Json& command, const Metric& metric) {
+  Json node = command;
+  node["pmu"] = text_or_null(metric.pmu);
+  node = identify(std::move(node), "name", std::string(topdown_name(metric.name)), metric.id,
+                  metric.cgroup);
+  node["level"] = metric.level;
+  node["parent"] = text_or_null(std::string(topdown_name(metric.parent)));
+  node["percent"] = metric.share();
+  return node;
 }
 
 void add_metrics(Json& document, const Table& table, const Json& command) {
   for (const Metric& metric : table.metrics) {
     if (metric.name.empty()) continue;
     Json object = identify(command, "name", metric.name, metric.id, metric.cgroup);
-    if (!metric.parent.empty()) object["parent"] = metric.parent;
     object["formula"] = metric.formula;
     object["value"] = metric.value;
+    object["unit"] = metric.percent ? "%" : metric.unit;
+    object["pmu"] = text_or_null(metric.pmu);
+    if (metric.one_core_type) object["one_core_type"] = true;
+    object["parent"] = text_or_null(metric.parent);
+    object["level"] = metric.level > 0 ? Json(metric.level) : Json();
+    object["over_threshold"] = metric.over_threshold;
     object["approximate"] = metric.approximate;
+    if (metric.impossible != nullptr) object["impossible"] = true;
     object["runs"] = metric.runs;
     document["metrics"].push_back(std::move(object));
+    if (metric.level > 0) document["topdown"].push_back(node_json(command, metric));
   }
 }
 

@@ -93,6 +93,7 @@ void read_row(const JsonField& count, Table& table) {
   row.levels = count["levels"].text_or_empty();
   row.filter = count["filter"].text_or_empty();
   row.pass = count["pass"].whole_if_any().value_or(0);
+  row.for_topdown = count["for_topdown"].is_true();
   row.kernel_group = count["kernel_group"].whole_if_any();
 }
 
@@ -103,6 +104,14 @@ void read_metric(const JsonField& saved, Metric& metric) {
   metric.id = saved["id"].text_or_empty();
   metric.cgroup = saved["cgroup"].text_or_empty();
   metric.parent = saved["parent"].text_if_any();
+  metric.unit = saved["unit"].text_if_any();
+  metric.pmu = saved["pmu"].text_if_any();
+  metric.one_core_type = saved["one_core_type"].is_true();
+  metric.level =
+      static_cast<int>(std::min<std::uint64_t>(saved["level"].whole_if_any().value_or(0), 9));
+  if (const JsonField over = saved["over_threshold"]; over.is(nlohmann::json::value_t::boolean))
+    metric.over_threshold = over.is_true();
+  if (saved["impossible"].is_true()) metric.impossible = "the saved result says so";
   metric.approximate = saved["approximate"].is_true();
   for (const auto& run : saved["runs"].runs(std::numeric_limits<double>::lowest())) {
     metric.runs.push_back(run ? std::optional(static_cast<double>(*run)) : std::nullopt);
@@ -188,9 +197,10 @@ Result parse_saved_result(std::string_view text) {
   read_tables(document, result);
   read_diagnostics(document, result.diagnostics);
 
+  // `topdown` only repeats what `metrics` has.
   const auto read_above = words(
       "schema command exit_status elapsed_ns machine notes diagnostics scope commands counts "
-      "metrics");
+      "metrics topdown");
   for (auto member = root.begin(); member != root.end(); ++member) {
     if (std::ranges::count(read_above, member.key()) > 0) continue;
     result.sections.push_back(make_section<no_text, as_saved>(member.key(), std::move(*member)));
