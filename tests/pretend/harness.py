@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from models import MODELS
 
@@ -51,6 +52,15 @@ def pretend(model: str, command: Sequence[str], options: Sequence[str] = (),
 def stat(model: str, program: list[str], flags: Sequence[str], options: Sequence[str] = ()) -> Run:
     """`program` is PERF or OURS."""
     return pretend(model, [*program, "stat", "-j", *flags, "--", "true"], options)
+
+
+def exported(model: str, flags: Sequence[str], options: Sequence[str] = (),
+             environment: dict[str, str] | None = None) -> dict[str, Any]:
+    """What forge-stat's --export-json writes."""
+    run = pretend(model, [*OURS, *flags, "--export-json", "-", "--", "true"], options, environment)
+    assert run.status == 0, run.stderr
+    document: dict[str, Any] = json.loads(run.stdout)
+    return document
 
 
 def table_entries(model: str, key: str) -> list[dict[str, str]]:

@@ -51,10 +51,15 @@ def trap_event_calls() -> int:
                    struct.pack("HP", len(program), ctypes.addressof(code)))
 
 
-def borrow(process: int, fd: int) -> io.FileIO:
-    """A copy of another process's descriptor."""
+def copy_descriptor(process: int, fd: int) -> int:
+    """Of another process. The caller closes it."""
     with io.FileIO(os.pidfd_open(process)) as handle:
-        return io.FileIO(syscall(PIDFD_GETFD, handle.fileno(), fd, 0))
+        return syscall(PIDFD_GETFD, handle.fileno(), fd, 0)
+
+
+def borrow(process: int, fd: int) -> io.FileIO:
+    """The same as a file, which cannot be a folder."""
+    return io.FileIO(copy_descriptor(process, fd))
 
 
 def event_id(fd: int | io.FileIO) -> int:

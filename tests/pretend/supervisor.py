@@ -92,7 +92,6 @@ class Supervisor:
                          f"group={group_fd} flags={flags:#x}")
         pmu, config = counters.translate(self.pmus, kind, config)
         leader = linux.borrow(call.process, group_fd) if group_fd >= 0 else None
-        cgroup = linux.borrow(call.process, task) if how & PID_IS_CGROUP else None
         group = self.events.get(linux.event_id(leader)) if leader else None
         event = Event(pmu, config, config1, config2, flags, read_format, task or call.thread, cpu,
                       group)
@@ -106,9 +105,13 @@ class Supervisor:
             struct.pack_into("Q", attr, 56, 0)
         elif kind == counters.SOFTWARE and config in CLOCKS and not period:
             event.count = TICK
-        real = linux.syscall(linux.PERF_EVENT_OPEN, bytes(attr),
-                             cgroup.fileno() if cgroup else event.task, cpu,
-                             leader.fileno() if leader else -1, how)
+        target = linux.copy_descriptor(call.process, task) if how & PID_IS_CGROUP else event.task
+        try:
+            real = linux.syscall(linux.PERF_EVENT_OPEN, bytes(attr), target, cpu,
+                                 leader.fileno() if leader else -1, how)
+        finally:
+            if how & PID_IS_CGROUP:
+                os.close(target)
         with io.FileIO(real) as file:
             fd = self.hand_over(call, file, os.O_CLOEXEC if how & CLOSE_ON_EXEC else 0)
             event.id, event.holder = linux.event_id(file), (call.process, fd)
