@@ -1,6 +1,7 @@
 #include "count/table_builder.hpp"
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "result/codes.hpp"
 
 #include <algorithm>
@@ -28,6 +29,12 @@ void distrust_zeros_of_a_dead_pmu(Table& table, const Plan& plan) {
     row.count.status = Status::not_counted;
     row.reason = kPmuCountsNothing;
   }
+}
+
+std::string pmus_of(std::span<const events::Encoding> encodings) {
+  std::vector<std::string> names;
+  for (const events::Encoding& encoding : encodings) names.push_back(encoding.pmu);
+  return join(names, ",");
 }
 
 std::size_t locations_among(std::span<const EventInstance> instances) {
@@ -95,7 +102,7 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
                                                     : locations_among(row_sum.instances),
                           aggregate.thread, aggregate.whole_core},
             .levels = levels_of(shown),
-            .core_type = some_cores ? shown.front().pmu : "",
+            .core_type = some_cores ? pmus_of(shown) : "",
             .some_cores_only = row_sum.some_cores_only,
             .pass = planned.pass,
             .reason = failure.empty() ? planned.reason : failure};

@@ -166,7 +166,7 @@ void Binder::add_as_group(BoundMetric metric) {
     }
   }
   const std::vector<std::string> types =
-      narrow_to_shared_cores(events_in(own), machine_, facts_.target(), facts_.resolver().pmus());
+      narrow_to_shared_cores(events_in(own), machine_, facts_.target());
   if (!types.empty()) {
     metric.blank.pmu = join(types, ",");
     metric.blank.one_core_type = true;

@@ -27,14 +27,12 @@ std::string name_on(const std::string& pmu, const std::string& name) {
 // Only opening an event shows that a type of core lacks it, as the small ones lack some cache
 // events.
 CoreTypes types_that_count(const events::Event& event, const kernel::Machine& machine,
-                           const attach::Target& target, events::Pmus& pmus) {
+                           const attach::Target& target) {
   CoreTypes types;
   const attach::ProbedEvents probed = attach::probe(machine, {{{event}}}, target);
   for (const events::Encoding& encoding : probed.events.front().event.encodings)
     types.insert(encoding.pmu);
-  for (const events::Encoding& encoding : event.encodings) {
-    if (follows_slots(encoding, pmus)) types.insert(encoding.pmu);
-  }
+
   return types;
 }
 
@@ -53,17 +51,6 @@ bool are_alike_on(const std::string& pmu, const events::Event& one, const events
 
 }  // namespace
 
-bool follows_slots(const events::Encoding& encoding, events::Pmus& pmus) {
-  constexpr std::uint64_t kFirstFraction = 0x8000;
-  constexpr std::uint64_t kWhichFraction = 0x0700;
-  if (!events::is_core_pmu(encoding.kind) || encoding.attr.type < PERF_TYPE_RAW ||
-      (encoding.attr.config & ~kWhichFraction) != kFirstFraction) {
-    return false;
-  }
-  const events::Pmu* const pmu = pmus.with_type(encoding.attr.type);
-  return pmu != nullptr && std::ranges::count(pmu->alias_names(), "slots") > 0;
-}
-
 void keep_core_types(events::Event& event, std::span<const std::string> types) {
   if (!is_on_hybrid_cores(event)) return;
   const auto is_left_out = [&](const events::Encoding& encoding) {
@@ -77,13 +64,13 @@ void keep_core_types(events::Event& event, std::span<const std::string> types) {
 
 std::vector<std::string> narrow_to_shared_cores(std::span<events::Event* const> events,
                                                 const kernel::Machine& machine,
-                                                const attach::Target& target, events::Pmus& pmus) {
+                                                const attach::Target& target) {
   if (std::ranges::count_if(events, [](auto* event) { return is_on_hybrid_cores(*event); }) < 2)
     return {};
   std::vector<std::pair<events::Event*, CoreTypes>> counted;
   for (events::Event* event : events) {
     if (!is_on_hybrid_cores(*event)) continue;
-    CoreTypes types = types_that_count(*event, machine, target, pmus);
+    CoreTypes types = types_that_count(*event, machine, target);
     if (!types.empty()) counted.emplace_back(event, std::move(types));
   }
   if (counted.empty()) return {};

@@ -10,9 +10,6 @@
 
 namespace forge_stat::metrics {
 
-// Whether it is one of the fractions of `slots` that Intel's big cores keep.
-bool follows_slots(const events::Encoding& encoding, events::Pmus& pmus);
-
 // On a hybrid CPU, leaves the event only these types of core, and says so in its name.
 void keep_core_types(events::Event& event, std::span<const std::string> types);
 
@@ -21,6 +18,6 @@ void keep_core_types(events::Event& event, std::span<const std::string> types);
 // one type against another is left as it is.
 std::vector<std::string> narrow_to_shared_cores(std::span<events::Event* const> events,
                                                 const kernel::Machine& machine,
-                                                const attach::Target& target, events::Pmus& pmus);
+                                                const attach::Target& target);
 
 }  // namespace forge_stat::metrics

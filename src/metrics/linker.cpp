@@ -173,6 +173,11 @@ std::size_t Linker::link_fact(Operation operation, const std::string& name,
     return pool_.number(static_cast<double>(sources));
   }
   const std::optional<double> value = facts_.literal(name, core);
+  if (value > 1 && name.starts_with("#num_") && facts_.target().per_location) {
+    return pool_.assume(
+        {value, fmt::format("{} is that of the whole machine, though each row covers only a part",
+                            quote(name))});
+  }
   return value ? pool_.number(*value)
                : pool_.assume({{}, fmt::format("this machine does not give {}", quote(name))});
 }

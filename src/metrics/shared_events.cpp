@@ -49,15 +49,14 @@ std::size_t SharedEvents::add_event(events::Event event) {
   if (known != by_identity_.end()) return known->second;
 
   std::optional<std::size_t> leader;
-  if (event.encodings.size() == 1 && follows_slots(event.encodings.front(), resolver_->pmus())) {
-    constexpr std::uint64_t kSlots = 0x400;
+  if (event.encodings.size() == 1 &&
+      event.encodings.front().topdown == events::TopdownPart::fraction) {
     const events::Encoding& follower = event.encodings.front();
     const bool hybrid = follower.kind == events::PmuKind::hybrid_core;
     events::Event slots =
         events_of({hybrid ? follower.pmu + "/slots/" : "slots"}, *resolver_).front();
     // It takes its follower's modifiers.
-    slots.encodings.front().attr = follower.attr;
-    slots.encodings.front().attr.config = kSlots;
+    slots.encodings.front().attr = events::slots_for(follower.attr);
     leader = add_event(std::move(slots));
   }
   by_identity_.emplace(std::move(identity), events_.size());
