@@ -12,12 +12,12 @@
 #include "base/fd.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
-#include "base/write.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/import/importer.hpp"
 #include "trace/import/perf_data/record_reader.hpp"
 #include "trace/import/perf_data/ring_files.hpp"
 #include "trace/import/perf_data/section_source.hpp"
+#include "trace/import/temporary_copy.hpp"
 #include "trace/perf_format.hpp"
 
 namespace forge_stat::trace {
@@ -265,19 +265,6 @@ class PerfFileReader {
   bool records_truncated_ = false;
   bool unfinished_ = false;
 };
-
-Fd copy_to_temporary_file(std::string bytes, ByteSource& source) {
-  const auto failure = [](int code) {
-    return system_error("cannot copy the recording to " + quote(temporary_folder()), code,
-                        "Name the file itself, or set TMPDIR to a folder with room for it.");
-  };
-  Fd file = open_temporary_file();
-  if (!file) throw failure(errno);
-  for (; !bytes.empty(); bytes = source.read_up_to(std::size_t{256} << 10)) {
-    if (const int code = write_all(file.get(), bytes); code != 0) throw failure(code);
-  }
-  return file;
-}
 
 // Both --threads and --kcore make a folder, whose file `data` is in the file form.
 Fd open_in_perf_folder(const std::string& folder) {
