@@ -86,9 +86,13 @@ bool GpuAnalyser::declare(const trace::EventType& event) {
 void GpuAnalyser::take(const trace::Record& record) {
   const bool missed_some = record.kind == trace::Record::Kind::resumed && model_.totals().start_ns;
   if (record.kind == trace::Record::Kind::lost || missed_some) model_.lose_records();
+  follows_loss_ = follows_loss_ || record.kind == trace::Record::Kind::lost;
   if (record.kind != trace::Record::Kind::sample) {
     if (has_events_) lineage_.take(record);
     return names_.take(record);
+  }
+  if (std::exchange(follows_loss_, false) && model_.totals().start_ns) {
+    unknown_ns_ += record.time_ns - std::min(record.time_ns, model_.totals().end_ns);
   }
   if (record.time_ns != 0) model_.advance(record.time_ns);
   const Known& known = known_[record.event->index];
@@ -140,6 +144,7 @@ std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts, con
                    .cut_at_end = totals.cut_at_end,
                    .incomplete = totals.incomplete};
   report.window_ns = facts.window ? facts.window->enabled_ns : report.end_ns - report.start_ns;
+  if (!facts.window) report.window_ns -= unknown_ns_;
   for (const auto& [key, ring] : totals.rings) {
     report.rings.push_back({ring.device, ring.name, load_row(ring.load, report.window_ns)});
   }

@@ -71,6 +71,8 @@ class GpuAnalyser final : public Analyser {
   bool has_events_ = false;
   bool lacks_fields_ = false;
   std::uint64_t unusable_ = 0;
+  bool follows_loss_ = false;
+  std::uint64_t unknown_ns_ = 0;  // Between samples that have a loss between them. It is not idle.
 };
 
 }  // namespace forge_stat::analysis

@@ -39,15 +39,20 @@ GpuJob& GpuModel::open(const Fence& fence, std::uint64_t id, GpuRing& ring) {
   if (const auto earlier = open_.find(fence); earlier != open_.end()) give_up(earlier);
   if (open_.size() == kMostOpenJobs) give_up(open_.begin());
   if (!fence.seqno) fence_by_id_[{ring.name, id}] = fence;
-  return *(open_[fence] = std::make_shared<GpuJob>(GpuJob{jobs_seen_++, id, &ring}));
+  GpuJob& job = *(open_[fence] = std::make_shared<GpuJob>(GpuJob{jobs_seen_++, id, &ring}));
+  followed_.insert(&job);
+  return job;
+}
+
+void GpuModel::stop_following(GpuJob& job) {
+  if (followed_.erase(&job) == 0 || job.client == nullptr) return;
+  for (GpuLoad* load : {&job.ring->load, &job.client->load}) --load->depth;
 }
 
 void GpuModel::close(Jobs::iterator entry) {
   GpuJob& job = *entry->second;
   job.block.reset();
-  if (job.client != nullptr) {
-    for (GpuLoad* load : {&job.ring->load, &job.client->load}) --load->depth;
-  }
+  stop_following(job);
   const auto by_id = fence_by_id_.find({job.ring->name, job.id});
   if (by_id != fence_by_id_.end() && by_id->second == entry->first) fence_by_id_.erase(by_id);
   open_.erase(entry);
@@ -158,7 +163,12 @@ void GpuModel::end_block(GpuJob& job) const {
 void GpuModel::lose_records() {
   recent_ = {};
   has_lost_ = true;
-  for (const auto& entry : open_) entry.second->incomplete = true;
+  // Any of them may be done by now, so they no longer add to the depth.
+  while (!followed_.empty()) {
+    GpuJob& job = **followed_.begin();
+    job.incomplete = true;
+    stop_following(job);
+  }
 }
 
 void GpuModel::finish() {

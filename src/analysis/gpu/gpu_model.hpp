@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -127,6 +128,7 @@ class GpuModel {
 
   [[nodiscard]] std::uint64_t now() const { return totals_.end_ns; }
   GpuJob& open(const Fence& fence, std::uint64_t id, GpuRing& ring);
+  void stop_following(GpuJob& job);
   void close(Jobs::iterator entry);
   void give_up(Jobs::iterator entry);
   [[nodiscard]] std::shared_ptr<const GpuJob> find(const Fence& fence) const;
@@ -134,6 +136,7 @@ class GpuModel {
   void book(const GpuJob& job) const;
 
   Totals totals_;
+  std::set<GpuJob*> followed_;  // The open jobs that no loss has put in doubt.
   Jobs open_;
   // A dependency can be on a job that is done already. When the first is full it replaces the
   // second.
