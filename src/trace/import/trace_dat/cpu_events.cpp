@@ -7,12 +7,16 @@ namespace forge_stat::trace {
 bool DatCpuEvents::next_of_any_kind() {
   while (true) {
     while (!rest_.empty()) {
-      if (take_entry()) return true;
+      if (!take_entry()) continue;
+      had_gap_ = had_gap_ || gap_;
+      ++events_;
+      return true;
     }
     const std::string_view page = pages_.next(gap_);
     if (page.empty()) break;
     start_page(page);
   }
+  had_gap_ = had_gap_ || gap_;
   // A buffer that may not overwrite discards what comes once it is full, and marks no page.
   gap_ = gap_ || cpu_.discarded > 0;
   return false;
@@ -89,7 +93,7 @@ void DatCpuEvents::report_loss(FtraceFeed& feed) const {
   const bool has_total = overwritten_uncounted_ && cpu_.overwritten > overwritten_;
   feed.add_lost(has_total ? cpu_.overwritten : overwritten_);
   feed.add_lost(cpu_.discarded);
-  if (overwritten_uncounted_ && !has_total) feed.add_uncounted_loss();
+  if ((overwritten_uncounted_ && !has_total) || lacks_oldest()) feed.add_uncounted_loss();
 }
 
 }  // namespace forge_stat::trace

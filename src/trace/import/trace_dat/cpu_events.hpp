@@ -28,6 +28,7 @@ class DatCpuEvents {
         time_ += header >> kTypeBits;
         payload_ = {rest_.data() + 4, size};
         rest_.remove_prefix(size + 4);
+        ++events_;
         return true;
       }
     }
@@ -40,6 +41,11 @@ class DatCpuEvents {
 
   // Whether events are missing between the previous one and this one, or the end.
   bool take_gap() { return std::exchange(gap_, false); }
+
+  // Call it after the last event. Whether the kernel handed over more events than the file holds,
+  // though no page says that any are missing. A snapshot by gpuvis keeps only the newest in this
+  // way.
+  [[nodiscard]] bool lacks_oldest() const { return events_ < cpu_.read && !had_gap_; }
 
   void report_loss(FtraceFeed& feed) const;
 
@@ -64,6 +70,8 @@ class DatCpuEvents {
   std::uint64_t time_ = 0;
   bool page_cut_ = false;
   bool gap_ = false;
+  bool had_gap_ = false;
+  std::uint64_t events_ = 0;
   std::uint64_t overwritten_ = 0;
   bool overwritten_uncounted_ = false;
 };

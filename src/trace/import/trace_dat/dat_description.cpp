@@ -412,6 +412,7 @@ class DatDescriptionReader {
       for (DatDescription::Cpu& cpu : buffer.cpus) {
         const std::string_view text = by_cpu[{buffer.name, cpu.number}];
         cpu.overwritten = number_after(text, "\noverrun:").value_or(0);
+        cpu.read = number_after(text, "\nread events:").value_or(0);
         cpu.discarded = number_after(text, "\ndropped events:").value_or(0) +
                         number_after(text, "\ncommit overrun:").value_or(0);
       }

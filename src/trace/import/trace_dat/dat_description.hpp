@@ -26,6 +26,7 @@ struct DatDescription {
     // From the kernel's statistics, if the file has them.
     std::uint64_t overwritten = 0;
     std::uint64_t discarded = 0;
+    std::uint64_t read = 0;
   };
 
   // The top buffer, whose name is empty, or an instance.

@@ -57,6 +57,7 @@ class TraceDatReader {
       const DatDescription::Buffer& buffer = description_.buffers[i];
       for (const DatDescription::Cpu& cpu : buffer.cpus) {
         streams_.push_back({{reading_, buffer, cpu}, events_by_id_[i]});
+        if (feed_.needs_order() && lacks_oldest(buffer, cpu)) begin_gap(streams_.back());
       }
     }
     describe_tasks();
@@ -104,6 +105,17 @@ class TraceDatReader {
     });
   }
 
+  // Only a count of all its events tells, and the answer is needed before the first.
+  bool lacks_oldest(const DatDescription::Buffer& buffer, const DatDescription::Cpu& cpu) {
+    if (cpu.read == 0) return false;
+    const Progress unreported;
+    DatReading counting{file_, description_, unreported, kDatBytesOfAllCpus};
+    DatCpuEvents events(counting, buffer, cpu);
+    while (events.next()) {
+    }
+    return events.lacks_oldest();
+  }
+
   void read_cpu_by_cpu() {
     reading_.bytes_per_cpu = kDatBytesOfAllCpus;
     for (Stream& stream : streams_) {
@@ -131,7 +143,7 @@ class TraceDatReader {
       Stream& stream = streams_[head.stream];
       bool more = true;
       do {
-        if (stream.in_gap) feed_.end_gap(stream.events.cpu());
+        if (std::exchange(stream.in_gap, false)) feed_.end_gap(stream.events.cpu());
         deliver(stream);
         more = advance(stream);
         head.time = stream.events.time();
@@ -146,9 +158,12 @@ class TraceDatReader {
 
   bool advance(Stream& stream) {
     const bool more = stream.events.next();
-    stream.in_gap = stream.events.take_gap();
-    if (stream.in_gap) feed_.begin_gap(stream.events.cpu());
+    if (stream.events.take_gap()) begin_gap(stream);
     return more;
+  }
+
+  void begin_gap(Stream& stream) {
+    if (!std::exchange(stream.in_gap, true)) feed_.begin_gap(stream.events.cpu());
   }
 
   [[gnu::always_inline]] void deliver(Stream& stream) {
