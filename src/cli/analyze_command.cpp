@@ -17,7 +17,8 @@ namespace {
 constexpr std::string_view kAnalyzeUsage = R"(Usage: forge-stat analyze [options] FILE
 
 Reports on a recording: perf.data, the text of `perf script`, or a tarball from perf-trace-viewer's
-collect. Any of them may be compressed, and "-" is standard input.
+collect; or trace-cmd's trace.dat, or the text of ftrace. Any of them may be compressed, and "-" is
+standard input.
 )";
 
 struct AnalyzeOptions {

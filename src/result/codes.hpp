@@ -213,6 +213,9 @@ inline constexpr Code<std::uint64_t> kStraySamples{"stray_samples", Severity::wa
                                                    "samples of no known event, skipped: {}"};
 inline constexpr Code<std::uint64_t> kDamagedRecords{"damaged_records", Severity::warning,
                                                      "damaged records, skipped: {}"};
+inline constexpr Code<std::uint64_t> kTextCutShort{
+    "text_cut_short", Severity::warning,
+    "the text was cut short: line {} is incomplete, and was left out"};
 inline constexpr Code<> kRingsOverwritten{
     "rings_overwritten", Severity::warning,
     "perf record --overwrite keeps only each CPU's newest records, so the number lost is unknown, "

@@ -93,8 +93,8 @@ std::optional<std::string_view> LineReader::next() {
   ++number_;
   std::string_view line = unread_.substr(0, end);
   if (line.size() > kMaxLineBytes) {
-    throw error(
-        fmt::format("longer than {} bytes, so this is not perf script text", kMaxLineBytes));
+    throw error(fmt::format("longer than {} bytes, so this is not perf script text or ftrace text",
+                            kMaxLineBytes));
   }
   unread_.remove_prefix(line.size() + (unterminated_ ? 0 : 1));
   // A byte-order mark can start any line if files were concatenated.

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "result/codes.hpp"
 #include "trace/byte_cursor.hpp"
+#include "trace/import/ftrace_text/ftrace_line.hpp"
 #include "trace/import/importer.hpp"
 #include "trace/import/line_reader.hpp"
 #include "trace/import/perf_script/line_parser.hpp"
@@ -21,9 +22,6 @@
 namespace forge_stat::trace {
 namespace {
 
-constexpr Code<std::uint64_t> kTextCutShort{
-    "text_cut_short", Severity::warning,
-    "the text was cut short: line {} is incomplete, and was left out"};
 constexpr Code<std::uint64_t> kTextShowsLoss{"text_shows_loss", Severity::warning,
                                              "{} records were lost while recording"};
 constexpr Code<> kTextWarnsOfLoss{
@@ -64,6 +62,9 @@ class ScriptReader {
   TraceFacts read() {
     while (const auto text = lines_.next()) {
       if (text->empty()) continue;
+      if (events_.empty() && context_ != Context::command_line && is_surely_ftrace_line(*text)) {
+        throw lines_.error("this is ftrace text, but the lines before it are not: remove them");
+      }
       const std::optional<ScriptLine> line = parse(*text);
       if (!line) {
         take_other_line(*text);
@@ -220,7 +221,8 @@ class ScriptReader {
       throw lines_.error("not a line of perf script text: " + script_excerpt(text));
     } else {
       throw lines_.error(fmt::format(
-          "this is not perf.data, a collect tarball, or perf script text with event names: {}",
+          "this is not perf.data, a collect tarball, or perf script text with event names, nor a "
+          "recording of ftrace: {}",
           text.find('\0') == std::string_view::npos ? script_excerpt(text) : "it is binary"));
     }
   }
