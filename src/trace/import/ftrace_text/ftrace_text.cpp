@@ -35,6 +35,10 @@ class FtraceTextReader {
   TraceFacts read() {
     while (const auto text = lines_.next()) {
       if (text->empty()) continue;
+      if (text->find('\0') != std::string_view::npos ||
+          scan::skip_blanks(*text).starts_with("\x1b[")) {
+        throw lines_.error("it has a NUL or a colour code, which ftrace does not print");
+      }
       // A task's name may start with #, but is then padded.
       const auto line = text->starts_with('#') ? std::nullopt : parse_ftrace_line(*text);
       const auto body = line ? parse_ftrace_body(line->body) : std::nullopt;
@@ -52,6 +56,8 @@ class FtraceTextReader {
 
  private:
   struct Known {
+    explicit Known(const FtraceBody& first) : event(first) {}
+
     FtraceEvent event;
     bool fields_wanted = false;
   };
@@ -63,7 +69,7 @@ class FtraceTextReader {
 
   [[nodiscard]] std::unique_ptr<Known> make_event(const FtraceBody& body) const {
     try {
-      return std::unique_ptr<Known>(new Known{FtraceEvent(body)});
+      return std::make_unique<Known>(body);
     } catch (const Error& error) {
       throw lines_.error(error.what());
     }
