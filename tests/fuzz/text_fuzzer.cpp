@@ -6,6 +6,7 @@
 
 #include "base/cpu_set.hpp"
 #include "base/error.hpp"
+#include "trace/import/trace_dat/dat_description.hpp"
 #include "trace/perf_format.hpp"
 #include "trace/read_trace.hpp"
 #include "trace/wrappers.hpp"
@@ -53,6 +54,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace forge_stat;
   const std::string_view input(reinterpret_cast<const char*>(data), size);
   if (input.starts_with(trace::kPerfMagic)) return -1;  // It has a fuzzer of its own.
+  if (input.starts_with(trace::kTraceDatMagic)) return -1;
   read_or_reject(input);
   read_or_reject(tar_member("perf-mdata.txt", input) + tar_member("perf.data.txt", input));
   return 0;

@@ -13,6 +13,8 @@ if(NOT CMAKE_CROSSCOMPILING)
   set_tests_properties(trace.real_perf PROPERTIES LABELS kernel TIMEOUT 300 SKIP_RETURN_CODE 77)
 endif()
 
+forge_stat_test(ftrace LABEL unit SOURCES ftrace_test.cpp USES trace)
+
 forge_stat_test(text LABEL unit SOURCES text_test.cpp USES trace)
 target_include_directories(text_test SYSTEM PRIVATE ${FORGE_STAT_ARCHIVE_INCLUDE})
 target_link_libraries(text_test PRIVATE ${FORGE_STAT_ARCHIVE_LIBRARY})

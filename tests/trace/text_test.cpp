@@ -382,7 +382,6 @@ TEST(Recordings, NameTheFileThePlaceAndTheCauseOfAnError) {
       {"name: a\n", "line 1: this is not perf.data"},
       {"12:30: see http://a/b: now\n", "line 1: this is not perf.data"},
       {"a 7 [001] 1.0: fd: 0x3, buf: 0x0\n", "line 1: this is not perf.data"},
-      {"sh-1 [000] .... 1.0: sched_switch: a=1\n", "line 1: this is not perf.data"},
       {std::string(600, '\0'), "line 1: this is not perf.data"},
       {good + "\n142 [000] oops\n", "line 3: not a line of perf script text: '142 [000] oops'"},
       {good + "a 7 [001] d..3 1.0: x:tick:\n", "line 2: not a line"},
