@@ -1,8 +1,9 @@
 # Adds the viewer's files to a target, as the functions that viewer_source.hpp declares.
 function(forge_stat_embed_viewer target)
   # The modules become one, so each comes after those it imports, and top-level names are unique.
-  set(script data.js format.js theme.js view.js painter.js row.js cpu_row.js thread_row.js
-             gpu_row.js counter_row.js layout.js frame.js panel.js input.js search.js main.js)
+  set(script data.js format.js theme.js view.js painter.js row.js cpu_row.js marks.js
+             wait_facts.js thread_row.js jobs.js job_facts.js gpu_row.js counter_row.js layout.js
+             frame.js panes.js panel.js input.js matches.js search.js summary.js main.js)
   set(page page.html)
   set(style style.css)
 

@@ -56,6 +56,7 @@ struct FileContext {
   std::string title;
   std::function<std::string()> counts_text;
   const Diagnostics& diagnostics;
+  const Table* counts = nullptr;  // A recording has none.
 };
 
 // Takes the records of a trace, live or from a file, and gives a section of the report.

@@ -53,7 +53,14 @@ class Drawing final : public report::TimelineWriter {
   void wakeup(std::uint64_t, report::TaskIndex, report::TaskIndex) override {}
   void life_event(std::uint64_t, report::TaskIndex, Life) override {}
   void sample(const Sample&) override {}
-  void gpu_job(const Job&) override {}
+  void rename(std::uint64_t, report::TaskIndex, std::string_view, std::string_view) override {}
+  void gpu_job(const Job& job) override {
+    if (job.to_ns > job.from_ns) ring.emplace_back(State::running, job.from_ns, job.to_ns);
+  }
+  void ring_unknown(std::string_view, std::string_view, std::uint64_t from_ns,
+                    std::uint64_t to_ns) override {
+    ring.emplace_back(State::unknown, from_ns, to_ns);
+  }
   void counter(std::string_view, std::uint64_t, std::uint64_t, std::optional<double>) override {}
   Diagnostics finish(const Ending&) override { return {}; }
 
@@ -93,6 +100,7 @@ class Drawing final : public report::TimelineWriter {
   std::map<int, QueueEvent> loads;
   std::map<int, std::uint64_t> load_area;
   std::map<int, std::uint64_t> queued_ns;
+  std::vector<std::tuple<State, std::uint64_t, std::uint64_t>> ring;
 };
 
 TEST(Timeline, SlicesAddUpToTheReportAndNeverOverlapWhateverIsMissing) {
@@ -150,6 +158,37 @@ TEST(Timeline, SwitchRecordsAloneGiveRunsAndWaitsAfterPreemption) {
   drawing.expect_agreement(report, feed.ending({}, {}));
   EXPECT_EQ(drawing.runs_of_tasks, (std::set<Drawing::Run>{{0, 1, 100, 130}, {0, 1, 200, 205}}));
   EXPECT_EQ(drawing.tasks[0].ns[report::TimelineWriter::State::waiting], 70U);
+}
+
+TEST(Timeline, ARingIsUnknownWhereRecordsWereLostAndBusyWhileAJobHangs) {
+  using State = report::TimelineWriter::State;
+  Drawing drawing;
+  GpuModel model;
+  GpuDrawing jobs(drawing, model, [](std::int32_t) { return report::kNoTask; });
+  const auto runs = [&](std::uint64_t ns, std::uint64_t id) {
+    model.advance(ns);
+    model.queue({5, id}, id, model.ring("", "gfx"), model.client(1, "game"), 1);
+    model.run({5, id}, id, model.ring("", "gfx"));
+  };
+  const auto done = [&](std::uint64_t ns, std::uint64_t id) {
+    model.advance(ns);
+    model.done({5, id});
+  };
+  runs(100, 1);
+  done(200, 1);
+  model.lose_records();
+  jobs.lose_records(400);
+  done(450, 2);  // Its other events were among those lost.
+  runs(500, 3);
+  done(600, 3);
+  runs(700, 4);
+  runs(710, 5);
+  model.finish();
+  jobs.finish(1000);
+  EXPECT_EQ(drawing.ring, (decltype(drawing.ring){{State::running, 100, 200},
+                                                  {State::unknown, 200, 450},
+                                                  {State::running, 500, 600},
+                                                  {State::running, 700, 1000}}));
 }
 
 TEST(Timeline, InJsonAnIdThatIsUsedAgainAndWaitsThatOverlapGetTracksOfTheirOwn) {

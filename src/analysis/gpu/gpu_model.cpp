@@ -51,6 +51,7 @@ void GpuModel::stop_following(GpuJob& job) {
 
 void GpuModel::close(Jobs::iterator entry) {
   GpuJob& job = *entry->second;
+  if (on_close) on_close(entry->first, job);
   job.block.reset();
   stop_following(job);
   const auto by_id = fence_by_id_.find({job.ring->name, job.id});
@@ -60,6 +61,7 @@ void GpuModel::close(Jobs::iterator entry) {
 
 void GpuModel::give_up(Jobs::iterator entry) {
   ++totals_.incomplete;
+  entry->second->incomplete = entry->second->incomplete || !entry->second->done_ns;
   close(entry);
 }
 
@@ -86,10 +88,12 @@ void GpuModel::run(const Fence& fence, std::uint64_t id, GpuRing& ring) {
   GpuJob& job = is_queued ? *known->second : open(fence, id, ring);
   job.run_ns = now();
   end_block(job);
+  if (on_run) on_run(job);
 }
 
 void GpuModel::done(const Fence& fence) {
   const auto entry = open_.find(fence);
+  if (entry == open_.end() && on_stray_done) on_stray_done();
   if (entry == open_.end())
     return static_cast<void>(++(has_lost_ ? totals_.incomplete : totals_.cut_at_start));
   GpuJob& job = *entry->second;
@@ -146,14 +150,19 @@ void GpuModel::depend(const Fence& job_fence, const Fence& on, bool blocks) {
 }
 
 // The trace does not show when a fence that is no job's signals, so such a block counts until now.
+std::uint64_t GpuModel::open_block_ns(const GpuJob& job) const {
+  if (!job.block) return 0;
+  const auto& [since_ns, on, until_it_runs] = *job.block;
+  std::optional<std::uint64_t> signalled_ns;
+  if (on != nullptr) signalled_ns = until_it_runs ? on->run_ns : on->done_ns;
+  return std::clamp(signalled_ns.value_or(now()), since_ns, now()) - since_ns;
+}
+
 void GpuModel::end_block(GpuJob& job) const {
+  const std::uint64_t ns = open_block_ns(job);
   const auto block = std::exchange(job.block, std::nullopt);
   if (!block || job.client == nullptr || job.incomplete) return;
   const GpuJob* on = block->on.get();
-  std::optional<std::uint64_t> signalled_ns;
-  if (on != nullptr) signalled_ns = block->until_it_runs ? on->run_ns : on->done_ns;
-  const std::uint64_t ns =
-      std::clamp(signalled_ns.value_or(now()), block->since_ns, now()) - block->since_ns;
   job.blocked_ns += ns;
   auto& waits = job.client->blocked_by[{on ? on->client : nullptr, on ? on->ring : nullptr}];
   ++waits.count;

@@ -88,12 +88,21 @@ class GpuModel {
   GpuModel() = default;
   GpuModel(const GpuModel&) = delete;
   GpuModel& operator=(const GpuModel&) = delete;
-  ~GpuModel() { finish(); }  // Jobs that block each other would otherwise keep each other alive.
+  ~GpuModel() {
+    on_close = nullptr;
+    finish();  // Jobs that block each other would otherwise keep each other alive.
+  }
 
   static constexpr std::size_t kMostOpenJobs = 65536;
 
   // Called for each job that was seen whole, when it is done.
   std::function<void(const GpuJob&)> on_job;
+  // Called when a job is handed to the hardware.
+  std::function<void(const GpuJob&)> on_run;
+  // Called for every job, whole or not, when no more will be heard of it.
+  std::function<void(const Fence&, const GpuJob&)> on_close;
+  // Called when a job is done that was never seen, so that its ring is unknown.
+  std::function<void()> on_stray_done;
 
   void advance(std::uint64_t time_ns);
 
@@ -110,6 +119,9 @@ class GpuModel {
 
   // The fence of the open job with this id. The old wait_dep event names its job only that way.
   [[nodiscard]] std::optional<Fence> fence_of(std::string_view ring, std::uint64_t id) const;
+
+  // How long the job's present block has lasted, which its blocked_ns does not include yet.
+  [[nodiscard]] std::uint64_t open_block_ns(const GpuJob& job) const;
 
   struct Totals {
     std::optional<std::uint64_t> start_ns;

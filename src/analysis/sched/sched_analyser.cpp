@@ -192,6 +192,9 @@ void SchedAnalyser::identify(SchedTask& task, const trace::Record& sample) {
 
 void SchedAnalyser::take_other(const trace::Record& record) {
   lineage_.take(record);
+  if (feed_ != nullptr && record.kind == RecordKind::comm) {
+    feed_->comm_record(record.tid, record.comm, record.time_ns);
+  }
   if (record.kind == RecordKind::paused) {
     paused_ = true;
   } else if (record.kind == RecordKind::lost || record.kind == RecordKind::resumed) {

@@ -33,6 +33,23 @@ void SchedFeed::switching(SchedTask* task, int cpu, std::optional<int> priority,
   entry.cpu = cpu;
   entry.priority = priority;
   entry.end_state = end_state;
+  is_named(index_of(task), task->tid, task->comm, task->since);
+}
+
+void SchedFeed::comm_record(std::int32_t tid, std::string_view comm, std::uint64_t time_ns) {
+  if (time_ns != 0) comm_records_[tid] = {std::string(comm), time_ns};
+}
+
+void SchedFeed::is_named(report::TaskIndex task, std::int32_t tid, const std::string& comm,
+                         std::uint64_t since_ns) {
+  Entry& entry = entries_[task];
+  if (comm.empty() || comm == entry.comm) return;
+  if (const auto record = comm_records_.extract(tid); record && record.mapped().first == comm) {
+    since_ns = record.mapped().second;
+  }
+  entry.renamed_ns = std::max(entry.renamed_ns, since_ns);
+  if (!entry.comm.empty()) writer_.rename(entry.renamed_ns, task, entry.comm, comm);
+  entry.comm = comm;
 }
 
 void SchedFeed::task_was(SchedTask& task, TaskState was, std::uint64_t now) {

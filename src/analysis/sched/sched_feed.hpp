@@ -21,6 +21,8 @@ class SchedFeed {
     int cpu = -1;
     std::optional<int> priority;
     std::string end_state;
+    std::string comm;  // As last seen.
+    std::uint64_t renamed_ns = 0;
   };
 
   explicit SchedFeed(report::TimelineWriter& writer) : writer_(writer) {}
@@ -35,6 +37,11 @@ class SchedFeed {
 
   // Before the model hears of a switch. `end_state` is empty for the task that comes in.
   void switching(SchedTask* task, int cpu, std::optional<int> priority, std::string_view end_state);
+  // A task's samples show a new name only some time after it took it. This record says when.
+  void comm_record(std::int32_t tid, std::string_view comm, std::uint64_t time_ns);
+  // Reports a name that is new. Without such a record, it counts from `since_ns`.
+  void is_named(report::TaskIndex task, std::int32_t tid, const std::string& comm,
+                std::uint64_t since_ns);
   void woken(SchedTask& task, report::TaskIndex waker, std::uint64_t now);
 
   // After the model has taken an event: reports the loads that it changed. `change` is what
@@ -64,6 +71,7 @@ class SchedFeed {
   report::TimelineWriter& writer_;
   std::deque<Entry> entries_;  // By TaskIndex.
   std::unordered_map<std::int32_t, report::TaskIndex> by_id_;
+  std::unordered_map<std::int32_t, std::pair<std::string, std::uint64_t>> comm_records_;  // By tid.
   std::vector<Load> loads_;
   std::vector<int> touched_;
 };

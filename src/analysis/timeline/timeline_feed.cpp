@@ -10,9 +10,11 @@ constexpr std::int32_t kKthreaddPid = 2;
 }  // namespace
 
 TimelineFeed::TimelineFeed(report::TimelineWriter& writer, SchedAnalyser& sched, GpuAnalyser& gpu)
-    : writer_(writer), sched_(sched), feed_(writer) {
+    : writer_(writer),
+      sched_(sched),
+      feed_(writer),
+      jobs_(writer, gpu.model(), [this](std::int32_t tid) { return submitter(tid); }) {
   sched.observe(feed_);
-  gpu.model().on_job = [this](const GpuJob& job) { draw_job(job); };
 }
 
 bool TimelineFeed::declare(const trace::EventType& event) {
@@ -31,6 +33,9 @@ bool TimelineFeed::declare(const trace::EventType& event) {
 void TimelineFeed::take(const trace::Record& record) {
   if (record.kind != trace::Record::Kind::sample) {
     names_.take(record);
+    if (record.kind == trace::Record::Kind::lost || record.kind == trace::Record::Kind::resumed) {
+      jobs_.lose_records(record.time_ns);
+    }
     if (record.kind != trace::Record::Kind::fork) return;
     if (record.time_ns != 0) feed_.release_id(record.tid);
     if (record.parent_pid == kKthreaddPid) children_of_pid_2_.insert(record.tid);
@@ -51,6 +56,9 @@ report::TaskIndex TimelineFeed::task_of(const trace::Record& sample) {
   name.pid = sample.pid > 0 ? sample.pid : sample.tid;
   name.tid = sample.tid;
   name.comm = names_.of(sample);
+  if (feed_.entries()[task].task == nullptr && names_.of_thread(sample.tid)) {
+    feed_.is_named(task, sample.tid, name.comm, sample.time_ns);
+  }
   return task;
 }
 
@@ -65,16 +73,9 @@ void TimelineFeed::mark(const trace::Record& sample) {
   writer_.sample({sample.event->name, sample.time_ns, sample.cpu, task_of(sample), fields_});
 }
 
-void TimelineFeed::draw_job(const GpuJob& job) {
-  std::vector<std::uint64_t> depends_on;
-  for (const GpuJob::Dependency& dependency : job.dependencies) {
-    if (dependency.job) depends_on.push_back(*dependency.job);
-  }
-  const auto submitter = submitters_.find(job.tid);
-  writer_.gpu_job({job.number, job.ring->device, job.ring->name,
-                   job.client->pid > 0 ? std::string_view(job.client->comm) : "outside",
-                   submitter != submitters_.end() ? submitter->second : report::kNoTask,
-                   job.queued_ns, *job.run_ns, job.started_ns, *job.done_ns, depends_on});
+report::TaskIndex TimelineFeed::submitter(std::int32_t tid) const {
+  const auto found = submitters_.find(tid);
+  return found != submitters_.end() ? found->second : report::kNoTask;
 }
 
 // In a pid namespace, pid 2 is an ordinary process.
@@ -95,6 +96,7 @@ report::TimelineWriter::Ending TimelineFeed::ending(const trace::TraceFacts& fac
     ending.start_ns = model.start_ns();
   }
   ending.end_ns = std::max(ending.end_ns, model.now());
+  jobs_.finish(ending.end_ns);
   for (const SchedCpu& cpu : model.cpus()) {
     if (cpu.seen && cpu.busy_ns + cpu.idle_ns + cpu.unknown_ns > 0) {
       ending.cpus.push_back(cpu.number);
@@ -115,6 +117,9 @@ report::TimelineWriter::Ending TimelineFeed::ending(const trace::TraceFacts& fac
     } else {
       task.in_focus =
           sched_.lineage().is_in(focus, task.name.pid.value_or(-1), task.name.tid.value_or(-1));
+    }
+    if (task.name.pid && task.name.pid != task.name.tid) {
+      task.process = names_.of_thread(*task.name.pid).value_or("");
     }
     task.kernel =
         kernel.contains(task.name.pid.value_or(0)) || descends_from_kthreadd(entry.task, task.name);

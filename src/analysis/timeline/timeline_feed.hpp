@@ -6,6 +6,7 @@
 #include "analysis/gpu/gpu_analyser.hpp"
 #include "analysis/sched/sched_analyser.hpp"
 #include "analysis/sched/sched_feed.hpp"
+#include "analysis/timeline/gpu_drawing.hpp"
 
 namespace forge_stat::analysis {
 
@@ -19,7 +20,7 @@ class TimelineFeed {
   bool declare(const trace::EventType& event);
   void take(const trace::Record& record);
 
-  // Once both analysers have finished. It lacks the title and the reports.
+  // Once both analysers have finished. It lacks the title, the counts and the reports.
   report::TimelineWriter::Ending ending(const trace::TraceFacts& facts, const Focus& focus);
 
  private:
@@ -27,12 +28,13 @@ class TimelineFeed {
 
   report::TaskIndex task_of(const trace::Record& sample);
   void mark(const trace::Record& sample);
-  void draw_job(const GpuJob& job);
+  [[nodiscard]] report::TaskIndex submitter(std::int32_t tid) const;
   bool descends_from_kthreadd(const SchedTask* task, const report::TaskName& name);
 
   report::TimelineWriter& writer_;
   SchedAnalyser& sched_;
   SchedFeed feed_;
+  GpuDrawing jobs_;
   TaskNames names_;
   std::vector<Use> uses_;  // By EventType::index.
   std::vector<std::pair<std::string_view, std::string>> fields_;

@@ -13,6 +13,21 @@ Wanted& find_among(const Analysers& analysers) {
   throw Error("--timeline lacks an analyser that it builds on");
 }
 
+std::string label_of_row(const Row& row) {
+  return Quantity{row.key, row.aggregate.id, row.cgroup}.label();
+}
+
+report::TimelineWriter::Count count_of_row(const Row& row) {
+  report::TimelineWriter::Count count{label_of_row(row), row.unit};
+  if (row.count.counted()) {
+    count.value = static_cast<double>(row.amount());
+    if (row.multiplexed() || row.count.is_coarse()) count.remark = "estimated";
+  } else {
+    count.remark = row.count.status == Status::not_supported ? "not supported" : "not counted";
+  }
+  return count;
+}
+
 class TimelineAnalyser final : public Analyser {
  public:
   TimelineAnalyser(const std::string& path, std::uint64_t long_wait_ns, const Analysers& earlier)
@@ -27,7 +42,7 @@ class TimelineAnalyser final : public Analyser {
   std::string interval(const TraceInterval& interval) override {
     for (const Row& row : interval.counts.rows) {
       if (row.count.status == Status::not_supported || interval.to_ns <= interval.from_ns) continue;
-      std::string name = Quantity{row.key, row.aggregate.id, row.cgroup}.label();
+      std::string name = label_of_row(row);
       if (!row.unit.empty()) name += " (" + row.unit + ")";
       const auto amount = static_cast<double>(row.amount());
       file_.writer().counter(name, interval.from_ns, interval.to_ns,
@@ -47,6 +62,10 @@ class TimelineAnalyser final : public Analyser {
   Diagnostics write_file(const FileContext& context) override {
     ending_.title = context.title;
     ending_.reports = context.counts_text() + ending_.reports + note_lines(context.diagnostics);
+    if (context.counts != nullptr) {
+      for (const Row& row : context.counts->rows) ending_.counts.push_back(count_of_row(row));
+    }
+    ending_.diagnostics = context.diagnostics;
     return file_.finish(ending_);
   }
 

@@ -3,11 +3,13 @@
 #include <cmath>
 #include <initializer_list>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "base/escape.hpp"
 #include "report/json.hpp"
+#include "report/timeline/page_table.hpp"
 #include "report/timeline/timeline_writer.hpp"
 #include "report/timeline/viewer_source.hpp"
 
@@ -67,20 +69,6 @@ std::string page_json(const Json& json) {
   return text;
 }
 
-// Rows of integers, as zigzag varints. A row's first is its time, less that of the row before.
-// report/timeline/viewer/data.js names the columns of each kind.
-struct PageTable {
-  std::string bytes;
-  std::size_t rows = 0;
-  std::uint64_t last_ns = 0;
-
-  void put(std::int64_t value) {
-    auto rest = (static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63);
-    for (; rest >= 128; rest >>= 7) bytes += static_cast<char>(rest | 128);
-    bytes += static_cast<char>(rest);
-  }
-};
-
 class HtmlTimeline final : public TimelineWriter {
  public:
   HtmlTimeline(ByteOutput output, std::uint64_t long_wait_ns, std::size_t most_bytes)
@@ -92,7 +80,6 @@ class HtmlTimeline final : public TimelineWriter {
     add(Kind::slices, id_of(slice.task), slice.from_ns,
         {length, static_cast<int>(slice.state), slice.cpu,
          slice.priority ? intern(std::to_string(*slice.priority)) : -1, intern(slice.end_state)});
-    if (slice.state == State::waiting) rank_wait({length, slice.from_ns, slice.task});
   }
 
   void cpu_slice(int cpu, State state, TaskIndex task, std::uint64_t from_ns,
@@ -109,6 +96,7 @@ class HtmlTimeline final : public TimelineWriter {
     if (!admits(event.time_ns)) return;
     add(Kind::changes, event.cpu, event.time_ns,
         {static_cast<int>(event.change), id_of(event.task), event.load, event.other_cpu});
+    if (event.load > peak_.load) peak_ = event;
   }
 
   void wakeup(std::uint64_t time_ns, TaskIndex waker, TaskIndex woken) override {
@@ -122,6 +110,16 @@ class HtmlTimeline final : public TimelineWriter {
         {intern(names.at(static_cast<std::size_t>(life))), -1, -1});
   }
 
+  // A task's first change past the cut is kept too, as it gives the name that it had until then.
+  void rename(std::uint64_t time_ns, TaskIndex task, std::string_view before,
+              std::string_view after) override {
+    if (cut_ns_ && time_ns >= *cut_ns_ && !renamed_past_cut_.insert(task).second) return;
+    add(Kind::names, id_of(task), time_ns, {intern(before)});
+    if (!admits(time_ns)) return;
+    add(Kind::marks, id_of(task), time_ns,
+        {intern("rename"), -1, intern(fmt::format("from={} to={}", before, after))});
+  }
+
   void sample(const Sample& sample) override {
     if (!admits(sample.time_ns)) return;
     std::string fields;
@@ -133,16 +131,29 @@ class HtmlTimeline final : public TimelineWriter {
   }
 
   void gpu_job(const Job& job) override {
-    if (!admits(job.queued_ns)) return;
+    if (!admits(job.waits_from_ns)) return;
+    const auto number = [](std::optional<std::uint64_t> value) {
+      return value ? static_cast<std::int64_t>(*value) : -1;
+    };
+    const auto since_waiting = [&](std::optional<std::uint64_t> time_ns) {
+      return time_ns ? between(job.waits_from_ns, *time_ns) : -1;
+    };
     std::string needs;
-    for (const std::uint64_t number : job.depends_on) {
-      needs += fmt::format("{}{}", needs.empty() ? "" : " ", number);
+    for (const std::optional<std::uint64_t>& other : job.depends_on) {
+      needs += fmt::format("{}{}", needs.empty() ? "" : " ", number(other));
     }
-    const std::string ring = ring_label(job.device, job.ring);
-    add(Kind::jobs, intern(ring), job.started_ns,
-        {between(job.started_ns, job.done_ns), between(job.queued_ns, job.started_ns),
-         between(job.run_ns, job.started_ns), static_cast<std::int64_t>(job.number),
+    add(Kind::jobs, intern(ring_label(job.device, job.ring)), job.from_ns,
+        {between(job.from_ns, job.to_ns), between(job.waits_from_ns, job.from_ns),
+         since_waiting(job.waits_to_ns), since_waiting(job.queued_ns), since_waiting(job.run_ns),
+         since_waiting(job.done_ns), number(job.blocked_ns), static_cast<int>(job.fate),
+         job.start_in_doubt ? 1 : 0, number(job.number), number(job.id), number(job.context),
          id_of(job.submitter), intern(job.client), intern(needs)});
+  }
+
+  void ring_unknown(std::string_view device, std::string_view ring, std::uint64_t from_ns,
+                    std::uint64_t to_ns) override {
+    if (!admits(from_ns)) return;
+    add(Kind::gaps, intern(ring_label(device, ring)), from_ns, {between(from_ns, to_ns)});
   }
 
   // Counts may come ahead of the samples, so they do not decide where a large trace is cut.
@@ -180,9 +191,20 @@ class HtmlTimeline final : public TimelineWriter {
   }
 
  private:
-  enum class Kind : std::uint8_t { slices, runs, stays, changes, wakeups, marks, jobs, counts };
-  static constexpr std::array<std::string_view, 8> kKindNames = {
-      "slices", "runs", "stays", "changes", "wakeups", "marks", "jobs", "counts"};
+  enum class Kind : std::uint8_t {
+    slices,
+    runs,
+    stays,
+    changes,
+    wakeups,
+    marks,
+    names,
+    jobs,
+    gaps,
+    counts
+  };
+  static constexpr std::array<std::string_view, 10> kKindNames = {
+      "slices", "runs", "stays", "changes", "wakeups", "marks", "names", "jobs", "gaps", "counts"};
 
   struct Wait {
     std::int64_t length = 0;
@@ -227,13 +249,26 @@ class HtmlTimeline final : public TimelineWriter {
     return entry->second;
   }
 
-  void rank_wait(const Wait& wait) {
-    if (waits_.size() == kPageLongestWaits) {
-      if (wait.length <= waits_.back().length) return;
-      waits_.pop_back();
+  // The longest first. Which tasks are in focus is known only now, so the slices are read back.
+  [[nodiscard]] std::vector<Wait> longest_waits(const Ending& ending, bool in_focus) const {
+    std::vector<Wait> waits;
+    for (const auto& [id, table] : tables_.at(static_cast<std::size_t>(Kind::slices))) {
+      const auto task = static_cast<TaskIndex>(id);
+      if (task >= ending.tasks.size() || ending.tasks[task].in_focus != in_focus) continue;
+      std::uint64_t from_ns = origin_ns_.value_or(0);
+      for (std::size_t at = 0; at < table.bytes.size();) {
+        const auto [step, length, state, cpu, priority, end_state] = table.row<6>(at);
+        from_ns += static_cast<std::uint64_t>(step);
+        if (state != static_cast<int>(State::waiting)) continue;
+        if (waits.size() == kPageLongestWaits) {
+          if (length <= waits.back().length) continue;
+          waits.pop_back();
+        }
+        waits.insert(std::ranges::upper_bound(waits, length, std::greater(), &Wait::length),
+                     {length, from_ns, task});
+      }
     }
-    waits_.insert(std::ranges::upper_bound(waits_, wait.length, std::greater(), &Wait::length),
-                  wait);
+    return waits;
   }
 
   [[nodiscard]] std::int64_t shown_ns(const Ending& ending) const {
@@ -245,6 +280,7 @@ class HtmlTimeline final : public TimelineWriter {
       return Json::object({{"pid", each.name.pid},
                            {"tid", each.name.tid},
                            {"comm", printable(each.name.comm)},
+                           {"process", printable(each.process)},
                            {"kernel", each.kernel},
                            {"focus", each.in_focus},
                            {"run", each.run_ns}});
@@ -254,13 +290,30 @@ class HtmlTimeline final : public TimelineWriter {
                            {"time", between(ending.start_ns, each.from_ns)},
                            {"length", each.length}});
     };
+    const auto count = [](const Count& each) {
+      return Json::object({{"name", printable(each.name)},
+                           {"unit", printable(each.unit)},
+                           {"value", each.value ? Json(*each.value) : Json()},
+                           {"remark", each.remark}});
+    };
+    const auto note = [](const Diagnostic& each) {
+      return Json::object({{"text", printable(each.message())}, {"warning", each.is_warning()}});
+    };
+    const Json peak =
+        Json::object({{"cpu", peak_.cpu},
+                      {"time", peak_.load > 0 ? between(ending.start_ns, peak_.time_ns) : 0},
+                      {"load", peak_.load}});
     return Json::object({{"start", ending.start_ns},
                          {"length", shown_ns(ending)},
                          {"origin", between(ending.start_ns, origin_ns_.value_or(ending.start_ns))},
                          {"longWait", long_wait_ns_},
                          {"cpus", ending.cpus},
                          {"tasks", json_array(ending.tasks, task)},
-                         {"waits", json_array(waits_, wait)},
+                         {"waits", json_array(longest_waits(ending, true), wait)},
+                         {"otherWaits", json_array(longest_waits(ending, false), wait)},
+                         {"peak", peak},
+                         {"counts", json_array(ending.counts, count)},
+                         {"notes", json_array(ending.diagnostics, note)},
                          {"strings", json_array(strings_, printable)}});
   }
 
@@ -285,7 +338,8 @@ class HtmlTimeline final : public TimelineWriter {
   std::array<std::map<std::int64_t, PageTable>, kKindNames.size()> tables_;
   std::unordered_map<std::string, std::int64_t> string_ids_;
   std::vector<std::string_view> strings_;  // The keys of string_ids_, in order.
-  std::vector<Wait> waits_;                // The longest first.
+  std::set<TaskIndex> renamed_past_cut_;
+  QueueEvent peak_;  // The first with the highest load.
   std::size_t size_ = 0;
   std::uint64_t latest_ns_ = 0;
   std::optional<std::uint64_t> origin_ns_;

@@ -66,17 +66,31 @@ class TimelineWriter {
     std::span<const std::pair<std::string_view, std::string>> fields;
   };
 
+  // A job is in doubt if one of its events is missing, or it was under way when records were lost.
+  enum class Fate : std::uint8_t { done, unfinished, in_doubt };
+
+  // What the trace does not show is left empty.
   struct Job {
     std::uint64_t number = 0;
+    std::uint64_t id = 0;  // The kernel's: within its fence's context if it has one, or its ring.
+    std::optional<std::uint64_t> context;
     std::string_view device;
     std::string_view ring;
-    std::string_view client;
+    std::string client;
     TaskIndex submitter = kNoTask;
-    std::uint64_t queued_ns = 0;
-    std::uint64_t run_ns = 0;
-    std::uint64_t started_ns = 0;
-    std::uint64_t done_ns = 0;
-    std::span<const std::uint64_t> depends_on;  // Job numbers. Such a job may come later, or never.
+    Fate fate = Fate::done;
+    std::optional<std::uint64_t> queued_ns;
+    std::optional<std::uint64_t> run_ns;
+    std::optional<std::uint64_t> done_ns;
+    std::optional<std::uint64_t> blocked_ns;  // A length of time.
+    // When it is known to have been waiting, and executing. Either may have no length.
+    std::uint64_t waits_from_ns = 0;
+    std::uint64_t waits_to_ns = 0;
+    std::uint64_t from_ns = 0;
+    std::uint64_t to_ns = 0;
+    bool start_in_doubt = false;  // It may have executed before that too.
+    // Job numbers. Such a job may come later. Nothing for a fence that is no known job's.
+    std::vector<std::optional<std::uint64_t>> depends_on;
   };
 
   struct Task {
@@ -84,6 +98,15 @@ class TimelineWriter {
     bool kernel = false;
     bool in_focus = true;  // The report is about it.
     std::uint64_t run_ns = 0;
+    std::string process;  // The name of its main thread, if it is not that itself and it is known.
+  };
+
+  // Over the whole run.
+  struct Count {
+    std::string name;
+    std::string unit;
+    std::optional<double> value;
+    std::string_view remark;  // Why it has no value, or that it is an estimate.
   };
 
   struct Ending {
@@ -93,6 +116,8 @@ class TimelineWriter {
     std::vector<int> cpus;
     std::string title;    // The command, or the recording's name.
     std::string reports;  // The counts, the reports and the notes, as printed.
+    std::vector<Count> counts;
+    Diagnostics diagnostics;
   };
 
   virtual ~TimelineWriter() = default;
@@ -105,8 +130,13 @@ class TimelineWriter {
   virtual void queue_event(const QueueEvent& event) = 0;
   virtual void wakeup(std::uint64_t time_ns, TaskIndex waker, TaskIndex woken) = 0;
   virtual void life_event(std::uint64_t time_ns, TaskIndex task, Life life) = 0;
+  // It comes before the slice during which the name changed.
+  virtual void rename(std::uint64_t time_ns, TaskIndex task, std::string_view before,
+                      std::string_view after) = 0;
   virtual void sample(const Sample& sample) = 0;
   virtual void gpu_job(const Job& job) = 0;
+  virtual void ring_unknown(std::string_view device, std::string_view ring, std::uint64_t from_ns,
+                            std::uint64_t to_ns) = 0;
   // What an event counted during one interval of -I. Nothing if it was not counted.
   virtual void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,
                        std::optional<double> value) = 0;

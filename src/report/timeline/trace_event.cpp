@@ -87,6 +87,7 @@ class TraceEventWriter final : public TimelineWriter {
       text_.add(slice.state == State::running ? R"(,"name":"Running")" : R"(,"name":"Waiting")");
       add_arguments(slice);
     }
+    state_of(slice.task).stays.clear();
     emit({Kind::task, slice.task});
     if (slice.state == State::waiting && slice.to_ns - slice.from_ns >= long_wait_ns_) {
       begin_slice("long_wait", slice.from_ns, slice.to_ns);
@@ -104,9 +105,12 @@ class TraceEventWriter final : public TimelineWriter {
     settle_loads(cpu, state != State::unknown, from_ns, to_ns);
   }
 
-  // The Waiting slices and the counters of the queues say as much as this format can.
-  void queue_slice(int /*cpu*/, TaskIndex /*task*/, std::uint64_t /*from_ns*/,
-                   std::uint64_t /*to_ns*/) override {}
+  void queue_slice(int cpu, TaskIndex task, std::uint64_t from_ns, std::uint64_t to_ns) override {
+    std::vector<Stay>& stays = state_of(task).stays;
+    auto stay = std::ranges::find(stays, cpu, &Stay::cpu);
+    if (stay == stays.end()) stay = stays.insert(stay, {cpu});
+    stay->ns += to_ns - from_ns;
+  }
 
   void queue_event(const QueueEvent& event) override {
     Loads& loads = loads_[event.cpu];
@@ -118,7 +122,7 @@ class TraceEventWriter final : public TimelineWriter {
   }
 
   void wakeup(std::uint64_t time_ns, TaskIndex waker, TaskIndex woken) override {
-    std::optional<Point>& latest = wakeups_of(woken).latest;
+    std::optional<Point>& latest = state_of(woken).wakeups.latest;
     latest.reset();
     if (waker != kNoTask && waker != woken) latest = Point{{Kind::task, waker}, time_ns};
   }
@@ -127,6 +131,14 @@ class TraceEventWriter final : public TimelineWriter {
     constexpr std::array kNames{R"("fork")", R"("spawn")", R"("exit")"};
     begin_mark("sched", kNames.at(static_cast<std::size_t>(life)), time_ns);
     text_.add("}");
+    emit({Kind::task, task});
+  }
+
+  void rename(std::uint64_t time_ns, TaskIndex task, std::string_view before,
+              std::string_view after) override {
+    if (const auto name = std::exchange(state_of(task).name, {})) names_[*name].former = before;
+    begin_mark("sched", R"("rename")", time_ns);
+    text_.add(R"("from":)", json_string(before), R"(,"to":)", json_string(after), "}");
     emit({Kind::task, task});
   }
 
@@ -148,19 +160,34 @@ class TraceEventWriter final : public TimelineWriter {
 
   void gpu_job(const Job& job) override {
     const std::string ring = ring_label(job.device, job.ring);
-    const Point start{{Kind::ring, rings_.number_of(ring)}, job.started_ns};
-    begin_slice("gpu", job.started_ns, job.done_ns);
-    text_.add(R"(,"name":)", json_string(job.client), R"(,"args":{"job":)", job.number,
-              R"(,"queued_us":)", Micros{job.run_ns - job.queued_ns}, R"(,"behind_us":)",
-              Micros{job.started_ns - job.run_ns}, "}");
+    const Point start{{Kind::ring, rings_.number_of(ring)}, job.from_ns};
+    const bool executes = job.fate == Fate::done || job.to_ns > job.from_ns;
+    if (executes) {
+      begin_slice("gpu", job.from_ns, job.to_ns);
+      text_.add(R"(,"name":)", json_string(job.client.empty() ? "Unknown client" : job.client),
+                R"(,"args":{)");
+    } else if (job.fate == Fate::unfinished) {
+      begin_mark("gpu", R"("not started")", job.from_ns);
+    } else {
+      begin_mark("gpu", R"("events missing")", job.done_ns.value_or(job.waits_to_ns));
+    }
+    add_arguments(job, executes);
     emit(start.track);
-    if (job.submitter != kNoTask) {
-      begin_mark("gpu", R"("submit")", job.queued_ns);
+    if (job.submitter != kNoTask && job.queued_ns) {
+      begin_mark("gpu", R"("submit")", *job.queued_ns);
       text_.add(R"("job":)", job.number, R"(,"ring":)", json_string(ring), "}");
       emit({Kind::task, job.submitter});
-      arrow("gpu", "submission", {{Kind::task, job.submitter}, job.queued_ns}, start);
+      if (executes)
+        arrow("gpu", "submission", {{Kind::task, job.submitter}, *job.queued_ns}, start);
     }
-    link_dependencies(job, start);
+    if (executes) link_dependencies(job, start);
+  }
+
+  void ring_unknown(std::string_view device, std::string_view ring, std::uint64_t from_ns,
+                    std::uint64_t to_ns) override {
+    begin_slice("ring", from_ns, to_ns);
+    text_.add(R"(,"name":"Unknown","args":{})");
+    emit({Kind::ring, rings_.number_of(ring_label(device, ring))});
   }
 
   // A counter keeps its value until the next, and cannot be blank. So each count is spooled both as
@@ -189,6 +216,9 @@ class TraceEventWriter final : public TimelineWriter {
   Diagnostics finish(const Ending& ending) override {
     constexpr std::size_t kChunkBytes = std::size_t{128} << 10;
     EventTracks tracks(ending, rings_.names, counters_.names);
+    std::vector<std::string> namings;
+    namings.reserve(names_.size());
+    for (const Name& name : names_) namings.push_back(naming(name, ending));
     text_.start(R"({"displayTimeUnit":"ns","otherData":{"title":)", json_string(ending.title),
                 R"(,"start_ns":)", ending.start_ns, R"(,"end_ns":)", ending.end_ns,
                 R"(,"reports":)", json_string(ending.reports), "},\n\"traceEvents\":[\n");
@@ -203,7 +233,7 @@ class TraceEventWriter final : public TimelineWriter {
         text_.start();
       }
       text_.add(tracks.opening(track), event.members);
-      if (event.named_after != kNoTask) text_.add(",", tracks.naming(event.named_after), "}");
+      if (event.named_after != kNoTask) text_.add(",", namings[event.named_after], "}");
       text_.add("},\n");
     });
     text_.add(tracks.metadata());
@@ -226,6 +256,19 @@ class TraceEventWriter final : public TimelineWriter {
     std::optional<Point> latest;
     std::optional<Point> of_last_wait;
   };
+  struct Stay {
+    int cpu = 0;
+    std::uint64_t ns = 0;
+  };
+  struct TaskState {
+    Wakeups wakeups;
+    std::vector<Stay> stays;            // Since its last slice.
+    std::optional<std::uint32_t> name;  // In names_, once a slice has its present one.
+  };
+  struct Name {
+    TaskIndex task = 0;
+    std::string former;  // Empty for the name that it has at the end.
+  };
   struct Curve {
     std::optional<std::uint64_t> end_ns;
     bool has_hole = false;
@@ -236,7 +279,24 @@ class TraceEventWriter final : public TimelineWriter {
   };
 
   void emit(EventTrack track, TaskIndex named_after = kNoTask) {
-    spool_.add({track, named_after, text_.view()});
+    spool_.add({track, named_after == kNoTask ? kNoTask : name_of(named_after), text_.view()});
+  }
+
+  std::uint32_t name_of(TaskIndex task) {
+    std::optional<std::uint32_t>& name = state_of(task).name;
+    if (!name) {
+      name = static_cast<std::uint32_t>(names_.size());
+      names_.push_back({task});
+    }
+    return *name;
+  }
+
+  // The members that name a slice after a task, up to the inside of its args.
+  static std::string naming(const Name& name, const Ending& ending) {
+    const auto& [pid, tid, comm] = ending.tasks[name.task].name;
+    return fmt::format(R"("name":{},"args":{{{})",
+                       json_string(name.former.empty() ? comm : name.former),
+                       pid && tid ? fmt::format(R"("pid":{},"tid":{})", *pid, *tid) : "");
   }
 
   void begin_slice(std::string_view category, std::uint64_t from_ns, std::uint64_t to_ns) {
@@ -258,7 +318,26 @@ class TraceEventWriter final : public TimelineWriter {
     if (!slice.end_state.empty()) {
       text_.add(separator, R"("end_state":)", json_string(slice.end_state));
     }
+    const std::vector<Stay>& stays = state_of(slice.task).stays;
+    const auto elsewhere = [&](const Stay& stay) { return stay.cpu != slice.cpu; };
+    if (slice.state == State::waiting && std::ranges::any_of(stays, elsewhere)) {
+      for (const auto& [cpu, ns] : stays) {
+        text_.add(std::exchange(separator, ","), R"("queued_on_cpu_)", cpu, R"(_us":)", Micros{ns});
+      }
+    }
     text_.add("}");
+  }
+
+  void add_arguments(const Job& job, bool executes) {
+    text_.add(R"("job":)", job.number);
+    if (job.queued_ns && job.run_ns)
+      text_.add(R"(,"queued_us":)", Micros{*job.run_ns - *job.queued_ns});
+    if (job.start_in_doubt) text_.add(R"(,"start_in_doubt":true)");
+    if (executes && job.run_ns) text_.add(R"(,"behind_us":)", Micros{job.from_ns - *job.run_ns});
+    if (job.blocked_ns) text_.add(R"(,"blocked_us":)", Micros{*job.blocked_ns});
+    if (job.context) text_.add(R"(,"fence_context":)", *job.context);
+    text_.add(job.context ? R"(,"fence_seqno":)" : R"(,"id":)", job.id);
+    text_.add(job.fate == Fate::unfinished ? R"(,"unfinished":true})" : "}");
   }
 
   void arrow(std::string_view category, std::string_view name, const Point& from, const Point& to) {
@@ -271,14 +350,14 @@ class TraceEventWriter final : public TimelineWriter {
     }
   }
 
-  Wakeups& wakeups_of(TaskIndex task) {
-    if (task >= wakeups_.size()) wakeups_.resize(std::size_t{task} + 1);
-    return wakeups_[task];
+  TaskState& state_of(TaskIndex task) {
+    if (task >= tasks_.size()) tasks_.resize(std::size_t{task} + 1);
+    return tasks_[task];
   }
 
   // An arrow ends where the wait does. It is written after the slice that it points to.
   void follow_wakeup(const TaskSlice& slice) {
-    Wakeups& wakeups = wakeups_of(slice.task);
+    Wakeups& wakeups = state_of(slice.task).wakeups;
     if (const auto waker = std::exchange(wakeups.of_last_wait, std::nullopt)) {
       arrow("sched", "wakeup", *waker, {{Kind::task, slice.task}, slice.from_ns});
     }
@@ -300,11 +379,12 @@ class TraceEventWriter final : public TimelineWriter {
 
   void link_dependencies(const Job& job, const Point& start) {
     constexpr std::size_t kJobsRemembered = 65536;
-    for (const std::uint64_t number : job.depends_on) {
-      if (const auto other = job_starts_.find(number); other != job_starts_.end()) {
+    for (const std::optional<std::uint64_t>& number : job.depends_on) {
+      if (!number) continue;
+      if (const auto other = job_starts_.find(*number); other != job_starts_.end()) {
         arrow("gpu", "dependency", other->second, start);
       } else {
-        dependants_.emplace(number, start);
+        dependants_.emplace(*number, start);
       }
     }
     const auto [first, last] = dependants_.equal_range(job.number);
@@ -340,7 +420,8 @@ class TraceEventWriter final : public TimelineWriter {
   EventSpool spool_;
   EventText text_;
   std::uint64_t arrows_ = 0;
-  std::vector<Wakeups> wakeups_;  // By TaskIndex.
+  std::vector<TaskState> tasks_;  // By TaskIndex.
+  std::vector<Name> names_;
   std::vector<std::uint64_t> lane_ends_;
   TrackNames rings_;
   std::map<std::uint64_t, Point> job_starts_;

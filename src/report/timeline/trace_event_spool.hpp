@@ -30,7 +30,7 @@ struct EventTrack {
 // A trace event but for its ids. `members` is the rest of its JSON object.
 struct SpooledEvent {
   EventTrack track;
-  TaskIndex named_after = kNoTask;  // If `members` has no name.
+  TaskIndex named_after = kNoTask;  // If `members` has no name: the writer's number for a task's.
   std::string_view members;
 };
 

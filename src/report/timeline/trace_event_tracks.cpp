@@ -43,9 +43,6 @@ EventTracks::EventTracks(const TimelineWriter::Ending& ending, std::vector<std::
     tasks_.push_back({process, keeps_id ? *tid : next_id_++,
                       tid && !keeps_id ? fmt::format("{} (tid {})", comm, *tid) : comm,
                       tid.value_or(INT32_MAX)});
-    namings_.push_back(
-        fmt::format(R"("name":{},"args":{{{})", json_string(comm),
-                    pid && tid ? fmt::format(R"("pid":{},"tid":{})", *pid, *tid) : ""));
   }
 }
 
@@ -54,7 +51,7 @@ std::size_t EventTracks::process_of(const TimelineWriter::Task& task) {
   const auto& [pid, tid, comm] = task.name;
   if (!pid) return static_cast<std::size_t>(Group::outside);
   const auto [known, is_new] = process_by_pid_.try_emplace(*pid, processes_.size());
-  if (is_new) processes_.push_back({*pid, comm});
+  if (is_new) processes_.push_back({*pid, task.process.empty() ? comm : task.process});
   if (pid != tid) return known->second;
   if (processes_[known->second].has_leader) {
     known->second = processes_.size();

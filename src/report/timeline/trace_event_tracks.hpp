@@ -19,9 +19,6 @@ class EventTracks {
   // The start of an event on the track: {"pid":1,"tid":2,
   const std::string& opening(EventTrack track);
 
-  // The members that name a slice after a task, up to the inside of its args.
-  [[nodiscard]] const std::string& naming(TaskIndex task) const { return namings_[task]; }
-
   // The events that name and order the tracks that have been used, each followed by a comma.
   [[nodiscard]] std::string metadata() const;
 
@@ -52,7 +49,6 @@ class EventTracks {
   std::vector<Process> processes_;
   std::map<std::int32_t, std::size_t> process_by_pid_;
   std::vector<Thread> tasks_;
-  std::vector<std::string> namings_;
   std::map<std::pair<EventTrack::Kind, std::uint32_t>, Thread> others_;
 };
 

@@ -1,19 +1,18 @@
 // A counter's row: a bar for each interval, as tall as its rate. What was not counted is hatched.
 import { rowAt, table, textAt } from './data.js';
+import { amountTexts, exactAmount } from './format.js';
 import { Coverage, labelSlice, rowsInView, stack } from './painter.js';
 import { timeFacts } from './row.js';
 
 const BAR_HEIGHT = 30;
-// The default of three decimals would show a small amount of joules as 0.
-const COUNT_FORMAT = new Intl.NumberFormat('en', { maximumSignificantDigits: 15 });
 
 /** @param {number} name @returns {import('./row.js').Row} */
 export function counterRow(name) {
   const counts = table('counts', name);
   const rates = counts.value.map((value, i) => Number(textAt(value)) / Math.max(counts.span[i], 1));
   const peak = rates.reduce((most, rate) => Math.max(most, rate), Number.MIN_VALUE);
-  const shown = (/** @type {number} */ i) =>
-    counts.value[i] < 0 ? 'not counted' : COUNT_FORMAT.format(Number(textAt(counts.value[i])));
+  const unit = / \(([^()]+)\)$/.exec(textAt(name))?.[1] ?? '';
+  const amountAt = (/** @type {number} */ i) => Number(textAt(counts.value[i]));
   return {
     key: `counter ${name}`,
     label: textAt(name),
@@ -36,7 +35,9 @@ export function counterRow(name) {
         1,
       );
       for (let i = first; i < last; i++) {
-        labelSlice(() => shown(i), 'task-b', counts.time[i], endOf(i), top + BAR_HEIGHT - 5);
+        const texts = () =>
+          counts.value[i] < 0 ? ['not counted'] : amountTexts(amountAt(i), unit);
+        labelSlice(texts, 'task-b', counts.time[i], endOf(i), top + BAR_HEIGHT - 5);
       }
     },
     find(time) {
@@ -44,11 +45,13 @@ export function counterRow(name) {
       if (i < 0) return null;
       const from = counts.time[i];
       const to = from + counts.span[i];
+      const count = counts.value[i] < 0 ? 'not counted' : exactAmount(amountAt(i), unit);
       return {
         title: textAt(name),
+        row: `counter ${name}`,
         from,
         to,
-        facts: [['Count', shown(i)], ...timeFacts(from, to)],
+        facts: [['Count', count], ...timeFacts(from, to)],
       };
     },
   };

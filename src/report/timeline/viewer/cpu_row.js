@@ -34,7 +34,7 @@ export function cpuRow(cpu) {
       paintRuns(cpu, top);
       if (view.followed >= 0) paintFollowedStays(cpu, top + RUN_TOP - 4);
     },
-    find: (time) => findOnCpu(cpu, time),
+    find: (time) => cpuFinding(cpu, time),
   };
 }
 
@@ -69,7 +69,7 @@ function paintLoad(cpu, top) {
   for (let i = first; i < last; i++) {
     const load = changes.load[i];
     if (load === 0 || endOf(i) - changes.time[i] < wide) continue;
-    labelSlice(() => `${load}`, loadFill(load), changes.time[i], endOf(i), top + BAND / 2);
+    labelSlice(() => [`${load}`], loadFill(load), changes.time[i], endOf(i), top + BAND / 2);
   }
 }
 
@@ -100,7 +100,7 @@ function paintRun(task, from, to, top) {
   const fill = isFollowed(task) ? 'follow' : taskFill(task);
   const left = Math.max(xOf(from), -1);
   box(fill, left, top, Math.min(xOf(to), view.width + 1) - left - 0.5, BAND - 1);
-  labelSlice(() => taskName(task), fill, from, to, top + (BAND - 1) / 2);
+  labelSlice(() => taskName(task, to - 1), fill, from, to, top + (BAND - 1) / 2);
 }
 
 /** @param {number} cpu @param {number} top */
@@ -155,7 +155,7 @@ function describeChange(changes, i) {
   const where = other < 0 ? '' : ` ${change === Change.migrateIn ? 'from' : 'to'} CPU ${other}`;
   return [
     CHANGE_NAMES[change] + where,
-    ...(changes.task[i] < 0 ? [] : [taskLink(changes.task[i])]),
+    ...(changes.task[i] < 0 ? [] : [taskLink(changes.task[i], changes.time[i])]),
   ];
 }
 
@@ -165,7 +165,7 @@ function describeChange(changes, i) {
  * @param {number} time
  * @returns {import('./row.js').Finding}
  */
-function findOnCpu(cpu, time) {
+export function cpuFinding(cpu, time) {
   const changes = table('changes', cpu);
   const runs = table('runs', cpu);
   const stays = table('stays', cpu);
@@ -176,7 +176,7 @@ function findOnCpu(cpu, time) {
   const to = Math.min(changes.time[change + 1] ?? trace.length, runEnd);
   const queued = [];
   for (let i = 0, last = rowBefore(stays, time); i <= last; i++) {
-    if (stays.time[i] + stays.span[i] > time) queued.push(taskLink(stays.task[i]));
+    if (stays.time[i] + stays.span[i] > time) queued.push(taskLink(stays.task[i], time));
   }
 
   /** @type {import('./row.js').Fact[]} */
@@ -192,9 +192,9 @@ function findOnCpu(cpu, time) {
     if (load > listed) queued.push(`${load - listed} whose wait is unknown`);
     facts.push(
       ['Load', `${load}`],
-      ['Running', busy ? taskLink(runs.task[run]) : 'idle'],
+      ['Running', busy ? taskLink(runs.task[run], time) : 'idle'],
       ['Queued', ...(queued.length > 0 ? queued : ['none'])],
     );
   }
-  return { title: `CPU ${cpu}`, from, to, facts };
+  return { title: `CPU ${cpu}`, row: `cpu ${cpu}`, from, to, facts };
 }

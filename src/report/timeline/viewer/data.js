@@ -1,14 +1,17 @@
-// The trace, as src/report/html_timeline.cpp writes it. Times are nanoseconds since its start, and
-// -1 stands for no task, CPU or text.
+// The trace, as ../html_timeline.cpp writes it. Times are nanoseconds since its start, and -1
+// stands for no task, CPU or text.
 
 /**
  * @typedef {object} Task
  * @property {number | null} pid
  * @property {number | null} tid
- * @property {string} comm
+ * @property {string} comm Its last name.
+ * @property {string} process Its main thread's name, or empty.
  * @property {boolean} kernel
  * @property {boolean} focus
  * @property {number} run
+ *
+ * @typedef {{task: number, time: number, length: number}} Wait
  *
  * @typedef {object} Trace
  * @property {number} start On the trace's clock.
@@ -17,7 +20,11 @@
  * @property {number} longWait
  * @property {number[]} cpus
  * @property {Task[]} tasks
- * @property {{task: number, time: number, length: number}[]} waits The longest first.
+ * @property {Wait[]} waits Of the tasks in focus, the longest first.
+ * @property {Wait[]} otherWaits
+ * @property {{cpu: number, time: number, load: number}} peak
+ * @property {{name: string, unit: string, value: number | null, remark: string}[]} counts
+ * @property {{text: string, warning: boolean}[]} notes
  * @property {string[]} strings
  */
 
@@ -32,7 +39,13 @@ const COLUMNS = /** @type {const} */ ({
   slices: ['span', 'state', 'cpu', 'priority', 'endState'],
   wakeups: ['waker'],
   marks: ['name', 'cpu', 'fields'],
-  jobs: ['span', 'sinceQueued', 'sinceRun', 'number', 'task', 'client', 'needs'],
+  names: ['before'],
+  // `waited`, `queued`, `run` and `done` are from when the job began to wait.
+  jobs: [
+    'span', 'sinceWaiting', 'waited', 'queued', 'run', 'done', 'blocked', 'fate',
+    'startInDoubt', 'number', 'id', 'context', 'task', 'client', 'needs',
+  ],
+  gaps: ['span'],
   counts: ['span', 'value'],
 });
 

@@ -1,11 +1,19 @@
 // Numbers and tasks as text.
-import { trace } from './data.js';
+import { hasTable, rowBefore, table, textAt, trace } from './data.js';
+
+// The default of three decimals would show a small amount of joules as 0.
+const EXACT = new Intl.NumberFormat('en', { maximumSignificantDigits: 15 });
+const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const NS_IN_UNIT = new Map([
+  ['ns', 1],
+  ['msec', 1e6],
+]);
 
 /** @param {number} ns */
-export function duration(ns) {
+export function duration(ns, digits = 4) {
   if (ns < 1e3) return `${Math.round(ns)} ns`;
   const [size, unit] = ns < 1e6 ? [1e3, 'µs'] : ns < 1e9 ? [1e6, 'ms'] : [1e9, 's'];
-  return `${Number((ns / size).toPrecision(4))} ${unit}`;
+  return `${Number((ns / size).toPrecision(digits))} ${unit}`;
 }
 
 /**
@@ -24,9 +32,46 @@ export function instant(ns, step = 1e3) {
  */
 export const clockTime = (ns) => `${((trace.start + ns) / 1e9).toFixed(6)} s`;
 
+/** @param {number} amount @param {string} unit */
+export const exactAmount = (amount, unit) => `${EXACT.format(amount)} ${unit}`.trim();
+
+/**
+ * Ways to write a count, the longest first.
+ * @param {number} amount
+ * @param {string} unit
+ */
+export function amountTexts(amount, unit) {
+  const scale = NS_IN_UNIT.get(unit);
+  if (scale) return [4, 2].map((digits) => duration(amount * scale, digits));
+  return [exactAmount(amount, unit), `${COMPACT.format(amount)} ${unit}`.trim()];
+}
+
+/** @param {number} count @param {string} noun */
+export const plural = (count, noun) => `${EXACT.format(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** @param {number} share It is 0% or 100% only if it is exactly that. */
+export function percent(share) {
+  if (share > 0 && share < 0.001) return '<0.1%';
+  return share > 0.999 && share < 1 ? '>99.9%' : `${Number((share * 100).toFixed(1))}%`;
+}
+
+/** @param {number} task @returns {string[]} All that it has had, in order. */
+export function namesOf(task) {
+  const former = hasTable('names', task) ? Array.from(table('names', task).before, textAt) : [];
+  return [...former, trace.tasks[task].comm];
+}
+
+/** @param {number} task @param {number} time @returns {string | undefined} */
+export function commAt(task, time) {
+  if (!hasTable('names', task)) return trace.tasks[task]?.comm;
+  const names = table('names', task);
+  const next = rowBefore(names, time) + 1;
+  return next < names.time.length ? textAt(names.before[next]) : trace.tasks[task].comm;
+}
+
 /** @param {number} index */
-export function taskName(index) {
+export function taskName(index, time = Infinity) {
   const task = trace.tasks[index];
   if (!task) return 'no known task';
-  return task.tid === null ? task.comm : `${task.comm} ${task.tid}`;
+  return `${commAt(index, time)}${task.tid === null ? '' : ` ${task.tid}`}`;
 }

@@ -2,10 +2,14 @@
 import { paintMigrations } from './cpu_row.js';
 import { element } from './data.js';
 import { duration, instant } from './format.js';
-import { layOut, layout } from './layout.js';
-import { FONT, box, canvas, fitText, pen } from './painter.js';
+import { paintDependencies } from './gpu_row.js';
+import { layOut, layout, unfoldTo } from './layout.js';
+import { FONT, box, canvas, fitText, pen, widthOf } from './painter.js';
 import { colour } from './theme.js';
-import { AXIS_HEIGHT, GUTTER, nsPerPixel, view, xOf } from './view.js';
+import { threadRow } from './thread_row.js';
+import { AXIS_HEIGHT, HEAD_HEIGHT, WIDE_GUTTER, nsPerPixel, view, xOf } from './view.js';
+
+/** @typedef {(typeof layout.rows)[number]} PlacedRow */
 
 export const scroller = element('scroller');
 let frameRequested = false;
@@ -30,9 +34,30 @@ export function rearrange() {
   redraw();
 }
 
+/** @param {string} key Of a row, which is unfolded and scrolled to unless it is in view. */
+export function reveal(key) {
+  unfoldTo(key);
+  rearrange();
+  const row = layout.rows.find((each) => each.key === key);
+  if (!row) return;
+  const top = row.top - scroller.scrollTop;
+  if (top >= HEAD_HEIGHT && top + row.height <= scroller.clientHeight) return;
+  scroller.scrollTop = row.top - (HEAD_HEIGHT + scroller.clientHeight - row.height) / 2;
+}
+
+/**
+ * The followed task is repeated under the axis, so that it can be read beside any other row. Its
+ * place is always kept, so that following a task moves nothing.
+ * @returns {PlacedRow}
+ */
+export function pinnedRow() {
+  const empty = { key: '', label: '', caption: 'Click a name to follow its task', height: 20 };
+  return { ...(view.followed < 0 ? empty : threadRow(view.followed)), top: AXIS_HEIGHT };
+}
+
 function fitCanvas() {
   const { clientWidth: width, clientHeight: height } = scroller;
-  view.width = Math.max(width - GUTTER, 1);
+  view.width = Math.max(width - view.gutter, 1);
   canvas.style.width = `${width}px`;
   canvas.style.height = `${height}px`;
   // Setting the size also clears the canvas and resets the pen.
@@ -41,6 +66,7 @@ function fitCanvas() {
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = FONT;
   pen.textBaseline = 'middle';
+  box('page', 0, 0, width, height);
   return height;
 }
 
@@ -53,25 +79,42 @@ function drawFrame() {
   const { step, ticks } = axisTicks();
 
   pen.save();
-  pen.translate(GUTTER, -scroll);
-  for (const time of ticks) box('panel', Math.round(xOf(time)), scroll, 1, height);
+  pen.translate(0, -scroll);
+  drawRows(rows, scroll, height, ticks, () => {
+    paintMigrations((cpu) => layout.tops.get(`cpu ${cpu}`));
+    paintDependencies((ring) => layout.tops.get(`ring ${ring}`));
+  });
+  pen.restore();
+  box('page', 0, 0, view.gutter + view.width, HEAD_HEIGHT);
+  drawRows([pinnedRow()], AXIS_HEIGHT, HEAD_HEIGHT - AXIS_HEIGHT, ticks);
+  drawAxis(ticks, step);
+  box('line', 0, HEAD_HEIGHT - 1, view.gutter + view.width, 1);
+  box('line', view.gutter - 1, 0, 1, height);
+  if (layout.rows.length === 0) {
+    pen.fillText('The trace has nothing to draw.', view.gutter + 8, HEAD_HEIGHT + 16);
+  }
+  const range = [view.from, view.to].map((time) => instant(time, step / 100));
+  element('range').textContent = `${range.join(' to ')} (${duration(view.to - view.from)})`;
+}
+
+/**
+ * @param {PlacedRow[]} rows @param {number} top @param {number} height @param {number[]} ticks
+ * @param {() => void} [drawArrows]
+ */
+function drawRows(rows, top, height, ticks, drawArrows) {
+  pen.translate(view.gutter, 0);
+  for (const time of ticks) box('panel', Math.round(xOf(time)), top, 1, height);
   for (const row of rows) {
     if (row.heading) box('panel', 0, row.top, view.width, row.height);
     row.paint?.(row.top);
+    pen.fillStyle = colour('faint');
+    if (row.caption) pen.fillText(row.caption, 8, row.top + row.height / 2 + 1);
   }
-  paintMigrations((cpu) => layout.tops.get(`cpu ${cpu}`));
-  drawSelection(scroll, height);
-  pen.translate(-GUTTER, 0);
-  box('page', 0, scroll, GUTTER, height);
+  drawArrows?.();
+  drawSelection(rows, top, height);
+  pen.translate(-view.gutter, 0);
+  box('page', 0, top, view.gutter, height);
   rows.forEach(drawName);
-  pen.restore();
-
-  drawAxis(ticks, step);
-  box('line', GUTTER - 1, 0, 1, height);
-  if (rows.length === 0)
-    pen.fillText('The trace has nothing to draw.', GUTTER + 12, 2 * AXIS_HEIGHT);
-  const range = [view.from, view.to].map((time) => instant(time, step / 100));
-  element('range').textContent = `${range.join(' to ')} (${duration(view.to - view.from)})`;
 }
 
 // Multiples of 1, 2 or 5 times a power of ten, far enough apart for their labels.
@@ -86,34 +129,43 @@ function axisTicks() {
 
 /** @param {number[]} ticks @param {number} step */
 function drawAxis(ticks, step) {
-  box('page', 0, 0, GUTTER + view.width, AXIS_HEIGHT);
-  box('line', 0, AXIS_HEIGHT - 1, GUTTER + view.width, 1);
+  const [right, middle] = [view.gutter + view.width, AXIS_HEIGHT / 2];
+  box('line', 0, AXIS_HEIGHT - 1, right, 1);
   pen.fillStyle = colour('faint');
-  pen.fillText('Time since the start', 8, AXIS_HEIGHT / 2);
+  pen.fillText('Name', 8, middle);
+  drawNote('Run time', middle);
   for (const time of ticks) {
-    const x = GUTTER + Math.round(xOf(time));
+    const x = view.gutter + Math.round(xOf(time));
+    const label = instant(time, step);
     box('faint', x, 4, 1, AXIS_HEIGHT - 4);
-    pen.fillText(instant(time, step), x + 4, AXIS_HEIGHT / 2);
+    if (x + 4 + widthOf(label) <= right) pen.fillText(label, x + 4, middle);
   }
 }
 
-/** @param {(typeof layout.rows)[number]} row */
+/** @param {string} note @param {number} y @returns {number} The width that it took. */
+function drawNote(note, y) {
+  if (view.gutter < WIDE_GUTTER) return 0;
+  pen.fillStyle = colour('faint');
+  pen.fillText(note, view.gutter - 6 - widthOf(note), y);
+  return widthOf(note);
+}
+
+/** @param {PlacedRow} row */
 function drawName(row) {
   const middle = row.top + row.height / 2 + 0.5;
-  const left = (row.heading ? 8 : 18) + (row.indent ?? 0);
-  if (row.heading) box('panel', 0, row.top, GUTTER, row.height);
-  if (row.task === view.followed) box('follow', 6, row.top + 3, 5, row.height - 5);
-  const noteWidth = pen.measureText(row.note ?? '').width;
-  pen.fillStyle = colour('faint');
-  pen.fillText(row.note ?? '', GUTTER - 6 - noteWidth, middle);
-  pen.fillStyle = colour(row.paint || row.heading ? 'text' : 'faint');
+  const indent = (row.heading ? 0 : 10) + (row.indent ?? 0);
+  const left = 8 + (view.gutter < WIDE_GUTTER ? indent / 3 : indent);
+  if (row.heading) box('panel', 0, row.top, view.gutter, row.height);
+  if (row.task === view.followed) box('follow', 2, row.top + 3, 5, row.height - 5);
+  const noteWidth = drawNote(row.note ?? '', middle);
+  pen.fillStyle = colour(row.key === 'more' ? 'faint' : 'text');
   if (row.heading) pen.font = `bold ${FONT}`;
-  fitText(row.label, left, middle, GUTTER - left - noteWidth - 10);
+  fitText(row.label, left, middle, view.gutter - left - (noteWidth ? noteWidth + 10 : 3));
   if (row.heading) pen.font = FONT;
 }
 
-/** @param {number} top @param {number} height */
-function drawSelection(top, height) {
+/** @param {PlacedRow[]} rows @param {number} top @param {number} height */
+function drawSelection(rows, top, height) {
   const { selection } = view;
   if (!selection || selection.to < view.from || selection.from > view.to) return;
   const left = Math.max(xOf(selection.from), -2);
@@ -121,9 +173,10 @@ function drawSelection(top, height) {
   pen.globalAlpha = 0.05;
   box('text', left, top, width, height);
   pen.globalAlpha = 1;
-  const row = layout.rows.find(({ key }) => key === selection.row);
+  const row = rows.find(({ key }) => key === selection.row);
   if (!row) return;
   pen.strokeStyle = colour('text');
-  pen.lineWidth = 1.5;
+  pen.lineWidth = 2;
   pen.strokeRect(left, row.top + 2, width, row.height - 3);
+  pen.lineWidth = 1;
 }

@@ -1,10 +1,10 @@
 // The mouse and the keys.
 import { element, trace } from './data.js';
-import { rearrange, redraw, scroller } from './frame.js';
+import { pinnedRow, rearrange, redraw, scroller } from './frame.js';
 import { layout } from './layout.js';
 import { canvas } from './painter.js';
 import { follow, select, showTooltip } from './panel.js';
-import { AXIS_HEIGHT, GUTTER, pan, showAround, showRange, timeOf, view, zoom } from './view.js';
+import { HEAD_HEIGHT, pan, showAround, showRange, timeOf, view, zoom } from './view.js';
 
 const DRAG_THRESHOLD = 4;
 
@@ -16,10 +16,11 @@ let pointerX = null;
 /** @param {MouseEvent} event */
 function locate(event) {
   const bounds = canvas.getBoundingClientRect();
-  const x = event.clientX - bounds.left - GUTTER;
-  const onAxis = event.clientY - bounds.top < AXIS_HEIGHT;
-  const y = event.clientY - bounds.top + scroller.scrollTop;
-  const row = onAxis ? undefined : layout.rows.find(({ top, height }) => y < top + height);
+  const x = event.clientX - bounds.left - view.gutter;
+  const inHead = event.clientY - bounds.top < HEAD_HEIGHT;
+  const y = event.clientY - bounds.top + (inHead ? 0 : scroller.scrollTop);
+  const rows = inHead ? [pinnedRow()] : layout.rows;
+  const row = rows.find(({ top, height }) => y >= top && y < top + height);
   const find = () => (x >= 0 && row?.find?.(timeOf(x), y - row.top)) || null;
   return { x, row, find };
 }
@@ -40,7 +41,7 @@ function onPointerMove(event) {
   const { x, row, find } = locate(event);
   pointerX = x < 0 ? null : x;
   canvas.style.cursor = row?.toggle || (x < 0 && row?.task !== undefined) ? 'pointer' : '';
-  canvas.title = x < 0 && row?.paint ? row.label : '';
+  canvas.title = x < 0 && row ? row.label : '';
   showTooltip(find(), event.clientX, event.clientY);
 }
 
@@ -57,7 +58,7 @@ function onPointerUp(event) {
   } else if (x < 0 && row?.task !== undefined) {
     follow(row.task === view.followed ? -1 : row.task);
   } else {
-    select(find(), row?.key);
+    select(find());
     showTooltip(null);
   }
 }

@@ -2,14 +2,24 @@
 import { counterRow } from './counter_row.js';
 import { cpuRow } from './cpu_row.js';
 import { hasTable, idsOf, table, trace } from './data.js';
+import { duration, plural } from './format.js';
 import { gpuRow } from './gpu_row.js';
+import { rings } from './jobs.js';
 import { threadRow } from './thread_row.js';
-import { AXIS_HEIGHT, view } from './view.js';
+import { HEAD_HEIGHT } from './view.js';
 
-/** @typedef {import('./row.js').Row} Row */
+/**
+ * @typedef {import('./row.js').Row} Row
+ *
+ * @typedef {object} Group A section or a process, which can be folded.
+ * @property {Row} title
+ * @property {(Row | Group)[]} members
+ * @property {boolean} open
+ * @property {number} limit Only so many members are shown, until the user asks for the rest.
+ */
 
-// So many rows of threads are shown at first, if other sections come after them.
-const FIRST_THREAD_ROWS = 12;
+// Of a process, and of a section of threads that has other sections after it.
+const FIRST_MEMBERS = 12;
 
 export const layout = {
   /** @type {(Row & {top: number})[]} */
@@ -19,7 +29,7 @@ export const layout = {
   height: 0,
 };
 
-const submitters = new Set(idsOf('jobs').flatMap((ring) => [...table('jobs', ring).task]));
+const submitters = new Set(rings.flatMap((ring) => [...new Set(table('jobs', ring).task)]));
 
 // The tasks that have something to show: those in focus first, then the most active.
 export const rankedTasks = [...trace.tasks.keys()]
@@ -29,79 +39,108 @@ export const rankedTasks = [...trace.tasks.keys()]
     return Number(right.focus) - Number(left.focus) || right.run - left.run;
   });
 
+/** @param {import('./data.js').Task[]} threads */
+function processName(threads) {
+  if (threads[0].kernel) return 'kernel';
+  const name = threads.find(({ pid, tid }) => pid === tid)?.comm ?? threads[0].process;
+  return `${name || 'process'} ${threads[0].pid}`;
+}
+
 /**
  * Threads by process, the most active process first. Kernel threads make the last group.
  * @param {number[]} tasks
- * @returns {Row[]}
+ * @returns {(Row | Group)[]}
  */
-function processRows(tasks) {
+function byProcess(tasks) {
   /** @type {Map<string, {run: number, members: number[]}>} */
   const groups = new Map();
   for (const index of tasks) {
     const { kernel, pid, run } = trace.tasks[index];
-    const name = kernel ? 'kernel' : pid === null ? `task ${index}` : `process ${pid}`;
-    const group = groups.get(name) ?? { run: 0, members: [] };
+    const key = kernel ? 'kernel' : pid === null ? `task ${index}` : `process ${pid}`;
+    const group = groups.get(key) ?? { run: 0, members: [] };
     group.run += run;
     group.members.push(index);
-    groups.set(name, group);
+    groups.set(key, group);
   }
   return [...groups]
     .sort(([x, a], [y, b]) => Number(x === 'kernel') - Number(y === 'kernel') || b.run - a.run)
-    .flatMap(([name, { members }]) => {
-      if (members.length === 1) return [threadRow(members[0])];
-      const heading = { key: name, label: name, note: `${members.length} threads`, height: 18 };
-      return [heading, ...members.map((task) => ({ ...threadRow(task), indent: 12 }))];
+    .map(([key, { run, members }]) => {
+      if (members.length === 1) return threadRow(members[0]);
+      const label = processName(members.map((task) => trace.tasks[task]));
+      const caption = plural(members.length, 'thread');
+      return {
+        title: { key, label, caption, note: run ? duration(run) : '', height: 20 },
+        members: members.map((task) => ({ ...threadRow(task), indent: 12 })),
+        open: true,
+        limit: FIRST_MEMBERS,
+      };
     });
 }
 
-/** @param {string} title @param {Row[]} rows */
-const section = (title, rows) => ({ title, rows, open: true, limit: Infinity });
+/** @param {string} label @param {(Row | Group)[]} members @returns {Group} */
+const section = (label, members) => ({
+  title: { key: label, label, height: 22, heading: true },
+  members,
+  open: true,
+  limit: Infinity,
+});
 
-const inFocus = processRows(rankedTasks.filter((task) => trace.tasks[task].focus));
-const outOfFocus = processRows(rankedTasks.filter((task) => !trace.tasks[task].focus));
+const inFocus = byProcess(rankedTasks.filter((task) => trace.tasks[task].focus));
+const outOfFocus = byProcess(rankedTasks.filter((task) => !trace.tasks[task].focus));
 if (hasTable('marks', -1)) outOfFocus.push(threadRow(-1));
 
-const cpuSection = section(
-  'Run queues',
-  trace.cpus.filter((cpu) => hasTable('runs', cpu)).map(cpuRow),
-);
-const followedSection = section('Following', []);
 const threadSections = [section('Threads', inFocus), section('Other threads', outOfFocus)];
 const lastSections = [
-  section(
-    'GPU rings',
-    idsOf('jobs')
-      .map(gpuRow)
-      .sort((a, b) => a.label.localeCompare(b.label)),
-  ),
+  section('GPU rings', rings.map(gpuRow)),
   section('Counts', idsOf('counts').map(counterRow)),
 ];
-if (lastSections.some(({ rows }) => rows.length > 0)) {
-  for (const each of threadSections) each.limit = FIRST_THREAD_ROWS;
+if (lastSections.some(({ members }) => members.length > 0)) {
+  for (const each of threadSections) each.limit = FIRST_MEMBERS;
   threadSections[1].open = inFocus.length === 0;
 }
+const sections = [
+  section('Run queues', trace.cpus.filter((cpu) => hasTable('runs', cpu)).map(cpuRow)),
+  ...threadSections,
+  ...lastSections,
+].filter(({ members }) => members.length > 0);
 
-/** @param {ReturnType<typeof section>} part @returns {Row[]} */
-function sectionRows(part) {
-  if (part.rows.length === 0) return [];
-  const label = `${part.open ? '▾' : '▸'} ${part.title}`;
-  const toggle = () => (part.open = !part.open);
-  const heading = { key: part.title, label, height: 22, heading: true, toggle };
-  if (!part.open) return [heading];
-  const hidden = part.rows.length - part.limit;
-  if (hidden <= 1) return [heading, ...part.rows];
-  const showAll = () => (part.limit = Infinity);
-  const more = { key: 'more', label: `▸ ${hidden} more`, height: 20, toggle: showAll };
-  return [heading, ...part.rows.slice(0, part.limit), more];
+/** @param {Row | Group} part @returns {Row[]} */
+function shownRows(part) {
+  if (!('members' in part)) return [part];
+  const label = `${part.open ? '▾' : '▸'} ${part.title.label}`;
+  const title = { ...part.title, label, toggle: () => (part.open = !part.open) };
+  if (!part.open) return [title];
+  const hidden = part.members.length - part.limit;
+  if (hidden <= 1) return [title, ...part.members.flatMap(shownRows)];
+  const more = {
+    key: 'more',
+    label: `▸ ${hidden} more`,
+    height: 20,
+    indent: title.heading ? 0 : 12,
+    toggle: () => (part.limit = Infinity),
+  };
+  return [title, ...part.members.slice(0, part.limit).flatMap(shownRows), more];
+}
+
+/**
+ * Unfolds whatever hides a row.
+ * @param {string} key
+ * @param {(Row | Group)[]} parts
+ * @returns {number} Which of the parts has it, or -1.
+ */
+export function unfoldTo(key, parts = sections) {
+  return parts.findIndex((part) => {
+    if (!('members' in part)) return part.key === key;
+    const place = unfoldTo(key, part.members);
+    if (place >= part.limit) part.limit = Infinity;
+    part.open ||= place >= 0;
+    return place >= 0;
+  });
 }
 
 export function layOut() {
-  // The followed task is repeated under the CPUs, where the two can be read together.
-  followedSection.rows =
-    view.followed < 0 ? [] : [{ ...threadRow(view.followed), key: 'followed' }];
-  const sections = [cpuSection, followedSection, ...threadSections, ...lastSections];
-  layout.height = AXIS_HEIGHT;
-  layout.rows = sections.flatMap(sectionRows).map((row) => {
+  layout.height = HEAD_HEIGHT;
+  layout.rows = sections.flatMap(shownRows).map((row) => {
     layout.height += row.height;
     return { ...row, top: layout.height - row.height };
   });

@@ -113,28 +113,47 @@ export function stack(layers, top, height, least = 3) {
   }
 }
 
+/** @param {string} text */
+export const widthOf = (text) => pen.measureText(text).width;
+
 /**
- * Text that is shortened to fit.
- * @param {string} text @param {number} x @param {number} y @param {number} width
+ * The start of a text, with an ellipsis, or nothing if too little of it fits. A number is never
+ * cut, as what is left would read as another.
+ * @param {string} text @param {number} width
  */
-export function fitText(text, x, y, width) {
-  const full = pen.measureText(text).width;
-  const kept = Math.floor((text.length * width) / full) - 2;
-  if (full <= width) pen.fillText(text, x, y);
-  else if (kept > 1) pen.fillText(`${text.slice(0, kept)}…`, x, y, width);
+function shortened(text, width) {
+  let kept = Math.floor((text.length * width) / widthOf(text));
+  while (kept > 1 && widthOf(`${text.slice(0, kept)}…`) > width) kept--;
+  while (kept > 1 && /^\d\d/.test(text.slice(kept - 1))) kept--;
+  return kept > 1 ? `${text.slice(0, kept).trimEnd()}…` : '';
 }
 
 /**
- * Names a slice, if it is wide enough.
- * @param {() => string} text @param {string} fill @param {number} from @param {number} to
- * @param {number} y
+ * A name that is shortened to fit. Its last word, such as an id, is what tells it from others, so
+ * that is kept whole if there is room.
+ * @param {string} text @param {number} x @param {number} y @param {number} width
  */
-export function labelSlice(text, fill, from, to, y) {
+export function fitText(text, x, y, width) {
+  if (widthOf(text) <= width) return pen.fillText(text, x, y);
+  const [, head = text, tail = ''] = /^(.{3,})( \S+)$/.exec(text) ?? [];
+  const start = shortened(head, width - widthOf(tail));
+  pen.fillText(start ? start + tail : shortened(head, width), x, y);
+}
+
+/**
+ * Labels a slice, if it is wide enough. A name may be shortened. A list is of ways to write a
+ * figure, and the first that fits whole is used, if any does.
+ * @param {() => string | string[]} label @param {string} fill @param {number} from
+ * @param {number} to @param {number} y
+ */
+export function labelSlice(label, fill, from, to, y) {
   const left = Math.max(xOf(from), 0);
   const width = Math.min(xOf(to), view.width) - left;
   if (width < NARROWEST_LABEL) return;
   pen.fillStyle = inkOn(fill);
-  fitText(text(), left + 3, y + 0.5, width - 5);
+  const text = label();
+  if (typeof text === 'string') fitText(text, left + 3, y + 0.5, width - 5);
+  else pen.fillText(text.find((each) => widthOf(each) <= width - 5) ?? '', left + 3, y + 0.5);
 }
 
 /**

@@ -1,82 +1,88 @@
-// Finding a task by its name, and a wait by its length.
-import { element, rowBefore, table, trace } from './data.js';
+// The search box, and the menu of the longest waits.
+import { element, trace } from './data.js';
 import { duration, taskName } from './format.js';
-import { scroller } from './frame.js';
-import { layout, rankedTasks } from './layout.js';
-import { follow, select, textElement } from './panel.js';
-import { findSlice } from './thread_row.js';
-import { showAround, view } from './view.js';
+import { matchesOf } from './matches.js';
+import { goTo, goToTask, labelled, textElement } from './panel.js';
+import { waitFinding } from './thread_row.js';
 
 const MOST_MATCHES = 15;
-
-/**
- * Follows a task, and moves to it unless some of it is in view.
- * @param {number} task
- */
-function goToTask(task) {
-  follow(task);
-  const slices = table('slices', task);
-  const endOf = (/** @type {number} */ i) => slices.time[i] + slices.span[i];
-  const inView = endOf(rowBefore(slices, view.to)) > view.from;
-  if (!inView && slices.time.length > 0) showAround(slices.time[0], endOf(slices.time.length - 1));
-  scroller.scrollTop = (layout.tops.get('followed') ?? 0) + 60 - scroller.clientHeight;
-}
-
-/** @param {string} query */
-function matchingTasks(query) {
-  const exact = (/** @type {number} */ task) => {
-    const { comm, tid } = trace.tasks[task];
-    return Number(comm.toLowerCase() === query || `${tid}` === query);
-  };
-  const matches = (/** @type {number} */ task) =>
-    taskName(task).toLowerCase().includes(query) || `${trace.tasks[task].pid}` === query;
-  return rankedTasks.filter(matches).sort((a, b) => exact(b) - exact(a));
-}
 
 export function setUpSearch() {
   const input = /** @type {HTMLInputElement} */ (element('search'));
   const list = element('matches');
-  const close = () => {
-    input.value = '';
-    input.blur();
-    list.replaceChildren();
+  /** @type {HTMLElement[]} */
+  let choices = [];
+  let active = 0;
+
+  const activate = (/** @type {number} */ index) => {
+    active = (index + choices.length) % choices.length;
+    choices.forEach((choice, i) => choice.setAttribute('aria-selected', `${i === active}`));
+    choices[active]?.scrollIntoView({ block: 'nearest' });
+    input.setAttribute('aria-activedescendant', choices[active]?.id ?? '');
+    input.setAttribute('aria-expanded', `${choices.length > 0}`);
   };
-  input.addEventListener('input', () => {
+  const choiceOf = (/** @type {import('./row.js').Link} */ link, /** @type {number} */ i) => {
+    const choice = labelled('div', link);
+    choice.id = `match-${i}`;
+    choice.setAttribute('role', 'option');
+    choice.addEventListener('click', () => {
+      input.blur();
+      if (link.find) goTo(link.find());
+      else goToTask(link.task ?? -1);
+    });
+    return choice;
+  };
+  const showMatches = () => {
     const query = input.value.trim().toLowerCase();
-    const tasks = query ? matchingTasks(query) : [];
-    list.replaceChildren();
-    for (const task of tasks.slice(0, MOST_MATCHES)) {
-      const choice = textElement(
-        'button',
-        `${taskName(task)}, ran ${duration(trace.tasks[task].run)}`,
-      );
-      choice.addEventListener('click', () => {
-        close();
-        goToTask(task);
-      });
-      list.append(choice);
-    }
-    if (tasks.length > MOST_MATCHES) list.append(`and ${tasks.length - MOST_MATCHES} more`);
-    if (query && tasks.length === 0) list.append('No such task');
-  });
+    const { links, more } = query ? matchesOf(query, MOST_MATCHES) : { links: [], more: 0 };
+    choices = links.map(choiceOf);
+    list.replaceChildren(...choices);
+    if (more > 0) list.append(textElement('p', `and ${more} more`));
+    if (query && links.length === 0) list.append(textElement('p', 'No such task, job or event'));
+    activate(0);
+  };
+
+  /** @type {Record<string, (() => void) | undefined>} */
+  const keys = {
+    ArrowDown: () => activate(active + 1),
+    ArrowUp: () => activate(active - 1),
+    Enter: () => choices[active]?.click(),
+    Escape: () => input.blur(),
+  };
   input.addEventListener('keydown', (event) => {
-    if (event.key === 'Enter') list.querySelector('button')?.click();
-    if (event.key === 'Escape') close();
+    if (keys[event.key]) event.preventDefault();
+    keys[event.key]?.();
   });
-  scroller.addEventListener('pointerdown', close);
+  input.addEventListener('input', showMatches);
+  input.addEventListener('blur', () => {
+    input.value = '';
+    showMatches();
+  });
+  // The box keeps the focus, and so the list stays, until the click is complete.
+  list.addEventListener('mousedown', (event) => event.preventDefault());
 }
 
 export function setUpWaits() {
   const menu = /** @type {HTMLSelectElement} */ (element('waits'));
-  menu.disabled = trace.waits.length === 0;
-  for (const { task, length } of trace.waits) {
-    menu.add(new Option(`${duration(length)}: ${taskName(task)}`));
-  }
+  const waits = [...trace.waits, ...trace.otherWaits];
+  const options = waits.map(
+    ({ task, time, length }) => new Option(`${duration(length)}: ${taskName(task, time)}`),
+  );
+  const addGroup = (/** @type {string} */ label, /** @type {HTMLElement[]} */ members) => {
+    if (members.length === 0) return;
+    const group = document.createElement('optgroup');
+    group.label = label;
+    group.append(...members);
+    menu.append(group);
+  };
+  addGroup('Threads', options.slice(0, trace.waits.length));
+  addGroup('Other threads', options.slice(trace.waits.length));
+  menu.disabled = waits.length === 0;
   menu.addEventListener('change', () => {
-    const wait = trace.waits[menu.selectedIndex - 1];
-    if (!wait) return;
-    showAround(wait.time, wait.time + wait.length);
-    goToTask(wait.task);
-    select(findSlice(wait.task, wait.time + wait.length / 2), 'followed');
+    const wait = waits[menu.selectedIndex - 1];
+    // A menu does not report the choice that it shows already.
+    menu.selectedIndex = 0;
+    menu.blur();
+    if (wait) goTo(waitFinding(wait));
   });
 }

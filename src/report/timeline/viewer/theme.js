@@ -50,19 +50,21 @@ export function setUpTheme(changed) {
   choose(system.matches);
 }
 
-/** @param {string} title @param {string[][]} entries Pairs of a label and a fill. */
+/** @param {string} title @param {string[][]} entries Pairs of a label and a fill or a shape. */
 function addToLegend(title, entries) {
-  const hatch = 'repeating-linear-gradient(135deg, var(--unknown) 0 1px, var(--page) 1px 4px)';
+  const group = document.createElement('div');
   const heading = document.createElement('b');
   heading.textContent = title;
-  element('legend').append(heading);
-  for (const [label, fill] of entries) {
+  group.append(heading);
+  for (const [label, look] of entries) {
     const entry = document.createElement('span');
     const swatch = document.createElement('i');
-    swatch.style.background = fill === 'unknown' ? hatch : `var(--${fill})`;
+    swatch.className = look;
+    swatch.style.setProperty('--fill', `var(--${look})`);
     entry.append(swatch, label);
-    element('legend').append(entry);
+    group.append(entry);
   }
+  element('legend').append(group);
 }
 
 export function showLegend() {
@@ -76,11 +78,21 @@ export function showLegend() {
       CHANGE_NAMES.slice(0, -1).map((text, i) => [text, CHANGE_FILLS[i]]),
     );
   }
-  addToLegend(idsOf('jobs').length > 0 ? 'Threads and jobs' : 'Threads', [
+  addToLegend('Threads', [
     ['running', 'running'],
     ['waiting', 'waiting'],
     [`waiting ≥ ${duration(trace.longWait)}`, 'long'],
     ['unknown', 'unknown'],
     ['followed', 'follow'],
+    ['event', 'triangle'],
+    ['several events', 'diamond'],
   ]);
+  if (idsOf('jobs').length > 0) {
+    addToLegend('Jobs', [
+      ['executing', 'running'],
+      ['unfinished', 'busy'],
+      ['waiting', 'waiting'],
+      ['was blocked', 'blocked'],
+    ]);
+  }
 }

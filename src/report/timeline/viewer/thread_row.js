@@ -1,12 +1,12 @@
 // A thread's row: running, waiting and unknown time, with marks above. Sleep is blank.
 import { State, rowAt, rowBefore, table, textAt, trace } from './data.js';
 import { duration, taskName } from './format.js';
-import { Coverage, labelSlice, pen, rowsInView, stack } from './painter.js';
+import { MARK_HEIGHT, findMarks, paintMarks } from './marks.js';
+import { Coverage, labelSlice, rowsInView, stack } from './painter.js';
 import { taskLink, timeFacts } from './row.js';
-import { colour } from './theme.js';
-import { nsPerPixel, xOf } from './view.js';
+import { nsPerPixel } from './view.js';
+import { queueFacts, staysOf } from './wait_facts.js';
 
-const MARK_HEIGHT = 6;
 const SLICE_TOP = 4;
 const SLICE_HEIGHT = 14;
 const STATE_NAMES = ['running', 'waiting', 'idle', 'unknown'];
@@ -28,9 +28,7 @@ export function threadRow(task) {
       paintMarks(task, top);
     },
     find: (time, y) =>
-      (y <= MARK_HEIGHT + 1 && findMark(task, time)) ||
-      findSlice(task, time) ||
-      findMark(task, time),
+      (y <= MARK_HEIGHT && findMarks(task, time)) || findSlice(task, time) || findMarks(task, time),
   };
 }
 
@@ -57,58 +55,43 @@ function paintSlices(task, top) {
     const from = slices.time[i];
     const running = slices.state[i] === State.running;
     if (running && slices.cpu[i] < 0) continue;
-    const text = () => (running ? `CPU ${slices.cpu[i]}` : duration(slices.span[i]));
+    const text = () => [running ? `CPU ${slices.cpu[i]}` : duration(slices.span[i])];
     labelSlice(text, fills[layerOf(i)], from, from + slices.span[i], top + SLICE_HEIGHT / 2);
   }
 }
 
-/** @param {number} task @param {number} top */
-function paintMarks(task, top) {
-  const marks = table('marks', task);
-  const [first, last] = rowsInView(marks);
-  pen.fillStyle = colour('text');
-  pen.beginPath();
-  for (let i = first, previous = -Infinity; i < last; i++) {
-    const x = xOf(marks.time[i]);
-    if (x < 0 || x - previous < 2) continue;
-    previous = x;
-    pen.moveTo(x - 3, top + 1);
-    pen.lineTo(x + 3, top + 1);
-    pen.lineTo(x, top + MARK_HEIGHT);
-  }
-  pen.fill();
+/** @param {number} task @param {number} time */
+function findSlice(task, time) {
+  const i = rowAt(table('slices', task), time, 2 * nsPerPixel());
+  return i < 0 ? null : sliceFinding(task, i);
 }
 
-/** @param {number} task @param {number} time @returns {import('./row.js').Finding | null} */
-function findMark(task, time) {
-  const marks = table('marks', task);
-  const i = rowAt(marks, time, 4 * nsPerPixel());
-  if (i < 0) return null;
-  const from = marks.time[i];
-  const facts = timeFacts(from, from);
-  facts.unshift(['Task', taskLink(task)]);
-  if (marks.cpu[i] >= 0) facts.push(['CPU', `${marks.cpu[i]}`]);
-  if (marks.fields[i] >= 0) facts.push(['Fields', textAt(marks.fields[i])]);
-  return { title: textAt(marks.name[i]), from, to: from, facts };
-}
+/** @param {import('./data.js').Wait} wait */
+export const waitFinding = ({ task, time }) =>
+  sliceFinding(task, rowBefore(table('slices', task), time));
 
-/** @param {number} task @param {number} time @returns {import('./row.js').Finding | null} */
-export function findSlice(task, time) {
+/** @param {number} task @param {number} i @returns {import('./row.js').Finding} */
+function sliceFinding(task, i) {
   const slices = table('slices', task);
-  const i = rowAt(slices, time, 2 * nsPerPixel());
-  if (i < 0) return null;
   const from = slices.time[i];
   const to = from + slices.span[i];
-  const cpu = slices.cpu[i];
+  const waits = slices.state[i] === State.waiting;
   const facts = timeFacts(from, to);
-  facts.unshift(['Task', taskLink(task)]);
-  if (cpu >= 0) facts.push(['CPU', `${cpu}`]);
+  facts.unshift(['Task', taskLink(task, to - 1)]);
   if (slices.priority[i] >= 0) facts.push(['Priority', textAt(slices.priority[i])]);
   if (slices.endState[i] >= 0) facts.push(['End state', textAt(slices.endState[i])]);
-  if (slices.state[i] === State.waiting) {
+  let cpu = slices.cpu[i];
+  if (cpu >= 0) facts.push(waits ? ['Then ran on', `CPU ${cpu}`] : ['CPU', `${cpu}`]);
+  if (waits) {
     const wakeups = table('wakeups', task);
     const wakeup = rowBefore(wakeups, from);
-    if (wakeups.time[wakeup] === from) facts.push(['Woken by', taskLink(wakeups.waker[wakeup])]);
+    if (wakeups.time[wakeup] === from) {
+      facts.push(['Woken by', taskLink(wakeups.waker[wakeup], from)]);
+    }
+    const stays = staysOf(task, from, to);
+    facts.push(...queueFacts(stays, to - from));
+    cpu = stays.sort((a, b) => b.to - b.from - (a.to - a.from))[0]?.cpu ?? cpu;
   }
-  return { title: `${taskName(task)}: ${STATE_NAMES[slices.state[i]]}`, from, to, facts };
+  const title = `${taskName(task, to - 1)}: ${STATE_NAMES[slices.state[i]]}`;
+  return { title, row: `task ${task}`, task, contextRow: `cpu ${cpu}`, from, to, facts };
 }

@@ -1,8 +1,11 @@
 // What is on show: the range of time, the followed task and the selection.
 import { trace } from './data.js';
 
-export const GUTTER = 230; // The width of the rows' names.
+export const WIDE_GUTTER = 230;
+export const FOLDED_GUTTER = 104;
 export const AXIS_HEIGHT = 22;
+// The axis and, under it, the followed task. The other rows scroll beneath these.
+export const HEAD_HEIGHT = AXIS_HEIGHT + 23;
 const NARROWEST_NS = 100;
 const WHOLE_NS = Math.max(trace.length, NARROWEST_NS);
 
@@ -10,8 +13,9 @@ export const view = {
   from: 0,
   to: WHOLE_NS,
   width: 1, // Of the plot, in CSS pixels.
+  gutter: WIDE_GUTTER, // The width of the rows' names.
   followed: -1,
-  /** @type {{row: string, from: number, to: number} | null} */
+  /** @type {import('./row.js').Finding | null} */
   selection: null,
 };
 
