@@ -7,6 +7,7 @@ import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { importPackage } from './packages.mjs';
+import { HUNG_RING, RENAMED, SCRIPT } from './scripts.mjs';
 
 globalThis.DOMRect ??= class {};
 const { TraceModel } = await importPackage('@paulirish/trace_engine');
@@ -115,6 +116,38 @@ test('the rings hold the jobs that the driver ran, with their arrows', async (t)
   const needed = new Set(dependants.map((job) => `${jobs[job[7]][3]} ${job[3]}`));
   const linked = arrows(events, 'dependency').map((ends) => ends.map(ringOf).join(' '));
   assert.deepEqual(new Set(linked), needed);
+});
+
+function drawScript(script) {
+  fs.writeFileSync(path.join(folder, 'script.txt'), script);
+  return draw('analyze', 'script.txt')[0];
+}
+
+test('a wait that moved gives its time in each queue', () => {
+  const wait = drawScript(SCRIPT).find((event) => event.name === 'Waiting' && event.tid === 12);
+  assert.deepEqual(wait.args, {
+    cpu: 1,
+    priority: 120,
+    queued_on_cpu_0_us: 40000,
+    queued_on_cpu_1_us: 10000,
+  });
+});
+
+test("a CPU's slices have the name that their task had then", () => {
+  const events = drawScript(RENAMED);
+  const runs = events.filter((event) => event.cat === 'cpu' && event.ph === 'X');
+  assert.deepEqual(runs.map((slice) => slice.name), ['sh', 'alpha', 'cc1']);
+  assert.deepEqual(events.find((event) => event.name === 'rename').args, { from: 'sh', to: 'cc1' });
+});
+
+test('a hung job lasts until the end, and those behind it are marks', async (t) => {
+  const events = drawScript(HUNG_RING);
+  assertNoOverlap(events);
+  await importedThreads(t, events);
+  assert.deepEqual(
+    events.filter((e) => e.args?.unfinished).map((e) => [e.args.job, e.name, e.dur]),
+    [[1, 'alpha', 80000], [2, 'not started', undefined], [3, 'not started', undefined]],
+  );
 });
 
 test('a cut adds up too, and the long waits are those over the threshold', () => {
