@@ -183,7 +183,8 @@ void SchedAnalyser::take_switch(const Known& known, const trace::Record& sample,
 // A sample's header has its task's ids in the recorder's pid namespace: 0 outside it, and -1 once
 // the task has been reaped.
 void SchedAnalyser::identify(SchedTask& task, const trace::Record& sample) {
-  if (sample.tid < 0 || sample.tid == task.tid) return;
+  if (sample.tid < 0) return;
+  if (sample.tid == task.tid && (task.pid >= 0 || sample.pid < 0)) return;  // A pid may come late.
   if (sample.tid == 0 && task.tid > 0) return;
   in_namespace_ = in_namespace_ || sample.tid != task.kernel_tid;
   task.tid = sample.tid;
