@@ -10,6 +10,7 @@
 #include "report/saved/saved_result.hpp"
 #include "result/exit_status.hpp"
 #include "session/recording_session.hpp"
+#include "trace/import/lttng/ctf_files.hpp"
 
 namespace forge_stat::cli {
 namespace {
@@ -18,7 +19,7 @@ constexpr std::string_view kAnalyzeUsage = R"(Usage: forge-stat analyze [options
 
 Reports on a recording: perf.data, the text of `perf script`, or a tarball from perf-trace-viewer's
 collect; or trace-cmd's trace.dat, or the text of ftrace. Any of them may be compressed, and "-" is
-standard input.
+standard input. FILE may also be the folder of an LTTng kernel trace.
 )";
 
 struct AnalyzeOptions {
@@ -52,6 +53,13 @@ std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
 
 bool is_part_of_recording(const std::string& path, const std::string& recording) {
   if (recording == "-") return same_file(path, STDIN_FILENO);
+  for (const std::string& folder : trace::find_ctf_folders(recording)) {
+    for (const std::string& name : list_folder(folder).value_or(Names())) {
+      // The name of a stream ends in a number.
+      const bool of_trace = name == "metadata" || (name.back() >= '0' && name.back() <= '9');
+      if (of_trace && same_file(path, fmt::format("{}/{}", folder, name))) return true;
+    }
+  }
   const auto in_folder = list_folder(recording).value_or(std::vector<std::string>());
   return same_file(path, recording) || std::ranges::any_of(in_folder, [&](const std::string& name) {
            return name.starts_with("data") && same_file(path, recording + "/" + name);

@@ -69,7 +69,7 @@ TraceFacts import_trace(const ImportInput& input, Sink& sink) {
     if (importer->recognises(input)) return importer->read(input, sink);
   }
   if (!input.folder.empty()) {
-    throw Error("it is a folder, and not one that perf record wrote", EISDIR);
+    throw Error("it is a folder, and not one that perf record or LTTng wrote", EISDIR);
   }
   // The importer of perf script text accepts every other stream.
   throw Error(input.unpacking.cut_short ? "it was cut short before anything could be decompressed"
