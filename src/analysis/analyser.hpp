@@ -27,6 +27,12 @@ struct NeededEvents {
   std::vector<std::string> also_everywhere;
   // Tracepoints to sample on every CPU. Those that the kernel lacks are left out.
   std::vector<std::string> on_every_cpu;
+  // Sampled on every CPU if the kernel has them all, and none of `on_every_cpu` with that prefix.
+  struct Fallback {
+    std::string for_prefix;
+    std::vector<std::string> events;
+  };
+  std::vector<Fallback> fallbacks;
   // One of those. If it does not open, the run takes PERF_RECORD_SWITCH on the target instead.
   std::string switch_tracepoint;
 };

@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "session/session.hpp"
+#include "support/temp_folder.hpp"
 
 namespace forge_stat::session {
 namespace {
@@ -97,6 +98,32 @@ TEST_F(Sessions, AnInstrumentAddsToEachIntervalAfterTheCounters) {
   const Outcome outcome = run();
   EXPECT_EQ(intervals.texts, std::vector<std::string>(3, "1 row"));
   EXPECT_EQ(outcome.result.value().scope, (Scope{.interval_ms = 20, .interval_count = 3}));
+}
+
+// What --gpu plans to sample on a kernel that has these tracepoints.
+std::string gpu_plan_with(const std::vector<std::string>& tracepoints) {
+  const TempFolder tracefs;
+  for (const std::string& name : tracepoints) tracefs.write("events/" + name + "/id", "65000");
+  Spec spec;
+  spec.command = {"true"};
+  for (const auto& instrument : spec.instruments) {
+    for (const Flag& flag : instrument->flags(spec.events).flags) {
+      if (flag.name == "gpu") flag.apply({"--gpu"});
+    }
+  }
+  const kernel::Machine machine{kernel::linux_kernel(), {.tracefs = tracefs.path()}};
+  return Session(spec, machine).explain();
+}
+
+TEST(LiveGpu, SamplesAmdgpusEventsOnlyForWantOfTheSchedulers) {
+  std::vector<std::string> tracepoints{"dma_fence/dma_fence_signaled"};
+  EXPECT_EQ(gpu_plan_with(tracepoints).find("dma_fence"), std::string::npos);
+  tracepoints.insert(tracepoints.end(), {"amdgpu/amdgpu_cs_ioctl", "amdgpu/amdgpu_sched_run_job"});
+  const std::string plan = gpu_plan_with(tracepoints);
+  for (const char* event : {"amdgpu_cs_ioctl", "amdgpu_sched_run_job", "dma_fence_signaled"})
+    EXPECT_NE(plan.find(event), std::string::npos) << plan;
+  tracepoints.emplace_back("gpu_scheduler/drm_sched_job");
+  EXPECT_EQ(gpu_plan_with(tracepoints).find("amdgpu"), std::string::npos);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ constexpr Code<std::uint64_t> kGpuSamplesUnusable{"gpu_samples_unusable", Severi
                                                   "{} GPU samples lack their time or their fence"};
 
 GpuClientName client_name(const GpuClient& client) {
-  if (client.pid <= 0) return {.comm = "outside"};
+  if (client.pid <= 0) return {.comm = client.pid == 0 ? "outside" : "unknown"};
   return {client.pid, client.comm};
 }
 
@@ -50,11 +50,12 @@ std::unique_ptr<AnalyserRequest> gpu_request() {
 
 void GpuAnalyser::add_needed_events(NeededEvents& events) const {
   events.on_every_cpu.insert(events.on_every_cpu.end(), kGpuEvents.begin(), kGpuEvents.end());
+  events.fallbacks.push_back({"gpu_scheduler:", {kAmdgpuEvents.begin(), kAmdgpuEvents.end()}});
 }
 
 void GpuAnalyser::diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const {
   const auto reason = why("gpu_scheduler:");
-  if (reason && asked_for_) diagnostics.push_back(kGpuNotSampled(*reason));
+  if (reason && asked_for_ && why("amdgpu:")) diagnostics.push_back(kGpuNotSampled(*reason));
 }
 
 bool GpuAnalyser::declare(const trace::EventType& event) {
@@ -62,6 +63,10 @@ bool GpuAnalyser::declare(const trace::EventType& event) {
                                                        Step::block, Step::queue, Step::run,
                                                        Step::done,  Step::block, Step::depend};
   known_.resize(std::max(known_.size(), event.index + 1));
+  if (amdgpu_.declare(event)) {
+    has_events_ = has_events_ || amdgpu_.has_events();
+    return true;
+  }
   for (std::size_t i = 0; i < kGpuEvents.size(); ++i) {
     if (!event.is(kGpuEvents[i])) continue;
     lacks_fields_ = lacks_fields_ || event.fields.empty();
@@ -97,6 +102,7 @@ void GpuAnalyser::take(const trace::Record& record) {
   if (record.time_ns != 0) model_.advance(record.time_ns);
   const Known& known = known_[record.event->index];
   if (known.step != Step::none) take_job_event(known, record);
+  if (!amdgpu_.take(record)) ++unusable_;
 }
 
 void GpuAnalyser::take_job_event(const Known& known, const trace::Record& sample) {
@@ -104,6 +110,11 @@ void GpuAnalyser::take_job_event(const Known& known, const trace::Record& sample
   const auto first = number_in(sample, old_form ? known.address : known.context);
   const auto seqno = number_in(sample, known.seqno);
   if (!first || sample.time_ns == 0) return static_cast<void>(++unusable_);
+  using Amdgpu = AmdgpuJobs::Step;
+  if (!amdgpu_.admit_from_scheduler(known.step == Step::queue ? Amdgpu::queue
+                                    : known.step == Step::run ? Amdgpu::run
+                                                              : Amdgpu::none))
+    return;
   const Fence fence{*first, seqno};
   const std::uint64_t id = seqno.value_or(number_in(sample, known.id).value_or(0));
   const std::string_view ring = value_in(sample, known.ring).text;
@@ -176,7 +187,7 @@ SectionPtr GpuAnalyser::finish(const TraceEnd& end) {
   end.diagnostics.push_back(kGpuNotSampled(
       has_events_ || lacks_fields_
           ? "the samples lack their times or their fields. Text needs perf script -F +time,+trace"
-          : "the recording has no gpu_scheduler events"));
+          : "the recording has no gpu_scheduler events, and none of amdgpu's"));
   return nullptr;
 }
 

@@ -8,6 +8,7 @@
 
 #include "analysis/analyser.hpp"
 #include "analysis/field_reader.hpp"
+#include "analysis/gpu/amdgpu_jobs.hpp"
 #include "analysis/gpu/gpu_model.hpp"
 #include "analysis/gpu/gpu_report.hpp"
 #include "trace/facts.hpp"
@@ -64,6 +65,8 @@ class GpuAnalyser final : public Analyser {
 
   bool asked_for_;  // Otherwise a trace without GPU events is no cause for a diagnostic.
   GpuModel model_;
+  AmdgpuJobs amdgpu_{
+      model_, [this](const trace::Record& sample) -> GpuClient& { return client_of(sample); }};
   TaskNames names_;
   Lineage lineage_;
   std::set<std::pair<std::int32_t, std::int32_t>> submitters_;  // Their pids and tids.

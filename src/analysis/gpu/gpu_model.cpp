@@ -70,6 +70,22 @@ std::optional<Fence> GpuModel::fence_of(std::string_view ring, std::uint64_t id)
   return found != fence_by_id_.end() ? std::optional(found->second) : std::nullopt;
 }
 
+const GpuJob* GpuModel::open_job(const Fence& fence) const {
+  const auto found = open_.find(fence);
+  return found != open_.end() ? found->second.get() : nullptr;
+}
+
+void GpuModel::withdraw(const Fence& fence) {
+  const auto entry = open_.find(fence);
+  if (entry == open_.end()) return;
+  const GpuRing* ring = entry->second->ring;
+  if (entry->second->number + 1 == jobs_seen_) --jobs_seen_;
+  close(entry);
+  const auto is_on_ring = [&](const auto& other) { return other.second->ring == ring; };
+  if (ring->last_done_ns == 0 && std::ranges::none_of(open_, is_on_ring))
+    totals_.rings.erase({ring->device, ring->name});
+}
+
 void GpuModel::queue(const Fence& fence, std::uint64_t id, GpuRing& ring, GpuClient& client,
                      std::int32_t tid) {
   const auto same = open_.find(fence);

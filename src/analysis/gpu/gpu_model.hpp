@@ -114,11 +114,15 @@ class GpuModel {
   void run(const Fence& fence, std::uint64_t id, GpuRing& ring);
   void done(const Fence& fence);
   void depend(const Fence& job, const Fence& on, bool blocks);
+  // Takes back a job that was only queued, as if it had never been seen.
+  void withdraw(const Fence& fence);
   void lose_records();
   void finish();
 
   // The fence of the open job with this id. The old wait_dep event names its job only that way.
   [[nodiscard]] std::optional<Fence> fence_of(std::string_view ring, std::uint64_t id) const;
+  // Null unless a job with this fence has been seen and is not done.
+  [[nodiscard]] const GpuJob* open_job(const Fence& fence) const;
 
   // How long the job's present block has lasted, which its blocked_ns does not include yet.
   [[nodiscard]] std::uint64_t open_block_ns(const GpuJob& job) const;

@@ -27,6 +27,8 @@ bool TimelineFeed::declare(const trace::EventType& event) {
       modelled || event.auxiliary || event.name.ends_with(kEverywhere) ? Use::none : Use::mark;
   if (is("gpu_scheduler:drm_sched_job") || is("gpu_scheduler:drm_sched_job_queue"))
     use = Use::submission;
+  if (is(kAmdgpuEvents[0])) use = Use::submission;
+  if (is(kAmdgpuEvents[1])) use = Use::none;
   return use == Use::mark;
 }
 

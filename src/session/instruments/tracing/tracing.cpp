@@ -34,6 +34,17 @@ void add_tracepoints(std::span<const std::string> names, const Roots& roots,
   }
 }
 
+void add_fallback(const analysis::NeededEvents::Fallback& fallback, const Roots& roots,
+                  std::vector<events::Event>& events) {
+  for (const events::Event& event : events) {
+    if (event.name.starts_with(fallback.for_prefix)) return;
+  }
+  std::vector<events::Event> found;
+  add_tracepoints(fallback.events, roots, found);
+  if (found.size() == fallback.events.size())
+    events.insert(events.end(), found.begin(), found.end());
+}
+
 // A copy keeps the filter of the event that it is made from.
 void add_copies(std::span<const std::string> names, capture::SamplingRequest& request) {
   for (const std::string& name : std::set(names.begin(), names.end())) {
@@ -82,6 +93,7 @@ capture::SamplingRequest sampling_request(const EventOptions& options,
       target.cpus != kernel::online_cpus(roots))
     add_copies(needed.also_everywhere, request);
   add_tracepoints(needed.on_every_cpu, roots, request.auxiliary);
+  for (const auto& fallback : needed.fallbacks) add_fallback(fallback, roots, request.auxiliary);
   return request;
 }
 
