@@ -152,7 +152,8 @@ TraceFacts read_lttng_trace(const ImportInput& input, Sink& sink) {
   }
   if (reader.has_events()) return reader.finish(failure);
   if (!files.cut.empty())
-    throw Error(fmt::format("no event can be read: {} is cut short", quote(files.cut.front())));
+    throw Error(
+        fmt::format("no event can be read: {} is cut short or damaged", quote(files.cut.front())));
   if (failure) throw Error("Babeltrace cannot read it: " + *failure);
   const TraceFacts facts = reader.finish(failure);
   throw Error(facts.truncated ? facts.diagnostics.front().message() : "it holds no events");

@@ -26,7 +26,10 @@ std::string take_library_error() {
   if (bt_error_get_cause_count(error) > 0)
     reason = bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0));
   bt_error_release(error);
-  return reason.substr(0, reason.find(": "));  // The rest is addresses of the library's objects.
+  if (reason.starts_with("Cannot handle state")) return "an event is cut short or damaged";
+  if (reason.starts_with("Cannot create trace")) return "its metadata or a packet is not valid";
+  // The rest is addresses of the library's objects, or paths of our temporary files.
+  return reason.substr(0, std::min(reason.find(": "), reason.find(" (`")));
 }
 
 // Without the clock's offset, this is CLOCK_MONOTONIC.
