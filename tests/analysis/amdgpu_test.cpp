@@ -117,6 +117,19 @@ TEST(Amdgpu, AJobFromBeforeTheTraceIsCountedApartAndDelaysTheNext) {
   }
 }
 
+TEST(Amdgpu, JobsThatALaterOnePassesAreInDoubtAndMakeNoPeak) {
+  Amdgpu gpu("", false);
+  for (const int job : {1, 2, 3}) gpu.queue(10 * job, 7, job);
+  gpu.run(40, 2);
+  gpu.run(50, 3);
+  gpu.done(60, 3);
+  const GpuReport report = gpu.analyser.report({}, {}, gpu.diagnostics).value();
+  EXPECT_EQ(report.rings.at(0).load.execution.count, 1U);
+  EXPECT_EQ(report.rings[0].load.depth_max, 1U);
+  EXPECT_THAT((std::vector{report.cut_at_start, report.incomplete, report.cut_at_end}),
+              testing::ElementsAre(0, 2, 0));
+}
+
 TEST(Amdgpu, FencesAloneMakeNoReport) {
   Amdgpu gpu("", false);
   gpu.signal(10, 11, 1);

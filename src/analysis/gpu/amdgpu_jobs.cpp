@@ -7,6 +7,13 @@
 #include "analysis/field_reader.hpp"
 
 namespace forge_stat::analysis {
+namespace {
+
+void remember(std::set<Fence>& fences, const Fence& fence) {
+  if (fences.size() < GpuModel::kMostOpenJobs) fences.insert(fence);
+}
+
+}  // namespace
 
 bool AmdgpuJobs::declare(const trace::EventType& event) {
   known_.resize(std::max(known_.size(), event.index + 1));
@@ -37,7 +44,7 @@ bool AmdgpuJobs::take(const trace::Record& sample) {
     signal(fence);
   } else if (!scheduler_queues_) {
     queues_ = true;
-    if (not_yet_run_.size() < GpuModel::kMostOpenJobs) not_yet_run_.insert(fence);
+    remember(not_yet_run_, fence);
     model_.queue(fence, *seqno, model_.ring("", value_in(sample, known.ring).text),
                  client_of_(sample), sample.tid);
   }
@@ -46,7 +53,8 @@ bool AmdgpuJobs::take(const trace::Record& sample) {
 
 // The scheduler's events for the run and for the end of a job come just before amdgpu's.
 void AmdgpuJobs::run(const Known& known, const trace::Record& sample, const Fence& fence) {
-  not_yet_run_.erase(fence);
+  pass(not_yet_run_, fence);
+  remember(not_yet_done_, fence);
   const std::string_view ring = value_in(sample, known.ring).text;
   const auto id = number_in(sample, known.id);
   const auto address = id ? model_.fence_of(ring, *id) : std::nullopt;
@@ -63,11 +71,22 @@ void AmdgpuJobs::run(const Known& known, const trace::Record& sample, const Fenc
 
 // Most fences are no job's finished fence. Among them is the one that says that it was scheduled.
 void AmdgpuJobs::signal(const Fence& fence) {
-  not_yet_run_.erase(fence);
+  pass(not_yet_run_, fence);
+  pass(not_yet_done_, fence);
   const auto address = addresses_.extract(fence);
   const Fence& key = address ? address.mapped() : fence;
   const GpuJob* job = model_.open_job(key);
   if (job != nullptr && (!address || job->run_ns)) model_.done(key);
+}
+
+// A context's jobs run and end in order, so the events of those that this one passes are missing.
+// That happens unannounced where the CPUs' buffers begin at different times.
+void AmdgpuJobs::pass(std::set<Fence>& waiting, const Fence& fence) {
+  auto each = waiting.lower_bound({fence.context_or_address, 0});
+  while (each != waiting.end() && *each <= fence) {
+    if (*each != fence) model_.give_up(*each);
+    each = waiting.erase(each);
+  }
 }
 
 bool AmdgpuJobs::admit_from_scheduler(Step step) {

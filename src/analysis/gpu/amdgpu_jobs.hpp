@@ -49,6 +49,7 @@ class AmdgpuJobs {
 
   void run(const Known& known, const trace::Record& sample, const Fence& fence);
   void signal(const Fence& fence);
+  void pass(std::set<Fence>& waiting, const Fence& fence);
 
   GpuModel& model_;
   ClientOf client_of_;
@@ -56,6 +57,7 @@ class AmdgpuJobs {
   // Before Linux 6.17, the scheduler knows a job by its fence's address instead.
   std::map<Fence, Fence> addresses_;
   std::set<Fence> not_yet_run_;  // Of the jobs that were queued here.
+  std::set<Fence> not_yet_done_;
   bool has_events_ = false;
   bool queues_ = false;
   bool scheduler_queues_ = false;

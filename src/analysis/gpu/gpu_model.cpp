@@ -15,6 +15,16 @@ Fence finished_fence_of(const Fence& scheduled) {
   return {scheduled.context_or_address + (scheduled.seqno ? 1 : kFenceBytes), scheduled.seqno};
 }
 
+// A job whose events are missing may have been done for long, so no peak since it was queued is
+// sure.
+void doubt_peaks(const GpuJob& job) {
+  if (job.client == nullptr) return;
+  const std::array loads{&job.ring->load, &job.client->load};
+  for (std::size_t i = 0; i < loads.size(); ++i)
+    loads[i]->depth_max =
+        std::min(loads[i]->depth_max, std::max<std::uint64_t>(job.peaks_before[i], 1));
+}
+
 }  // namespace
 
 void GpuModel::advance(std::uint64_t time_ns) {
@@ -62,7 +72,12 @@ void GpuModel::close(Jobs::iterator entry) {
 void GpuModel::give_up(Jobs::iterator entry) {
   ++totals_.incomplete;
   entry->second->incomplete = entry->second->incomplete || !entry->second->done_ns;
+  doubt_peaks(*entry->second);
   close(entry);
+}
+
+void GpuModel::give_up(const Fence& fence) {
+  if (const auto entry = open_.find(fence); entry != open_.end()) give_up(entry);
 }
 
 std::optional<Fence> GpuModel::fence_of(std::string_view ring, std::uint64_t id) const {
@@ -94,6 +109,7 @@ void GpuModel::queue(const Fence& fence, std::uint64_t id, GpuRing& ring, GpuCli
   job.client = &client;
   job.tid = tid;
   job.queued_ns = now();
+  job.peaks_before = {ring.load.depth_max, client.load.depth_max};
   for (GpuLoad* load : {&ring.load, &client.load})
     load->depth_max = std::max(load->depth_max, ++load->depth);
 }
@@ -199,6 +215,7 @@ void GpuModel::lose_records() {
 void GpuModel::finish() {
   while (!open_.empty()) {
     const GpuJob& job = *open_.begin()->second;
+    if (job.incomplete) doubt_peaks(job);
     ++(job.incomplete ? totals_.incomplete : totals_.cut_at_end);
     close(open_.begin());
   }

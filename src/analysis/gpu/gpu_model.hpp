@@ -67,6 +67,7 @@ struct GpuJob {
   std::optional<std::uint64_t> done_ns;
   std::uint64_t blocked_ns = 0;
   bool incomplete = false;
+  std::array<std::uint64_t, 2> peaks_before{};  // Of the ring's depth and the client's.
 
   struct Dependency {
     Fence fence;
@@ -116,6 +117,8 @@ class GpuModel {
   void depend(const Fence& job, const Fence& on, bool blocks);
   // Takes back a job that was only queued, as if it had never been seen.
   void withdraw(const Fence& fence);
+  // Leaves out a job whose next event must have gone missing, if it is open.
+  void give_up(const Fence& fence);
   void lose_records();
   void finish();
 
