@@ -26,6 +26,8 @@ struct KernelGroup {
   std::string cgroup;
   bool pinned = false;
   bool exclusive = false;
+  // For a task on a hybrid CPU, whose times cannot tell that from being on another type of core.
+  bool takes_turns = false;
 
   [[nodiscard]] bool uses_counters() const { return kind > events::PmuKind::other; }
   [[nodiscard]] bool holds(std::size_t event) const {

@@ -118,6 +118,7 @@ class GroupFormer {
     }
     unbind_software_groups();
     order_as_typed();
+    if (plan_.core_types > 1 && !target_.counts_cpus()) find_crowded_core_types();
   }
 
  private:
@@ -129,6 +130,18 @@ class GroupFormer {
 
   [[nodiscard]] std::size_t typed_group(std::size_t event) const {
     return plan_.events[event].typed_group;
+  }
+
+  void find_crowded_core_types() {
+    std::map<std::string, std::vector<KernelGroup>> by_pmu;
+    for (const KernelGroup& group : plan_.groups) {
+      if (group.kind == PmuKind::hybrid_core) by_pmu[group.pmu].push_back(group);
+    }
+    for (const auto& [pmu, groups] : by_pmu) {
+      if (groups.size() < 2 || run_together(kernel_, plan_, groups)) continue;
+      for (KernelGroup& group : plan_.groups)
+        group.takes_turns = group.takes_turns || (group.pmu == pmu && !group.pinned);
+    }
   }
 
   // Not std::stable_sort: Clang finds a deprecated call in GCC 12's.

@@ -108,6 +108,8 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
             .reason = failure.empty() ? planned.reason : failure};
     if (row_sum.source == attach::Source::kernel) {
       row.kernel_group = plan.first_group + row_sum.instances.front().group;
+      row.takes_turns = plan.groups[row_sum.instances.front().group].takes_turns;
+      row.per_core = planned.event.per_core && options.aggregation == Aggregation::cpu;
     }
     const bool at_exit =
         meter_.target().inherit && row_sum.source != attach::Source::none &&

@@ -22,6 +22,7 @@ bool counts_the_same(const events::Event& one, const events::Event& other) {
   using Bytes = std::array<char, sizeof(perf_event_attr)>;
   const auto attr = [](const events::Encoding& each) { return std::bit_cast<Bytes>(each.attr); };
   return one.name == other.name && one.filter == other.filter && one.cgroup == other.cgroup &&
+         one.differs_by_pmu == other.differs_by_pmu &&
          std::ranges::equal(one.encodings, other.encodings, {}, attr, attr);
 }
 
@@ -171,6 +172,10 @@ void Binder::add_as_group(BoundMetric metric) {
     metric.blank.pmu = join(types, ",");
     metric.blank.one_core_type = true;
     add_for_name(bindings_.diagnostics, kMetricOnSomeCores({}, types), metric.blank.name);
+  }
+  // A raw code has a value for each type of core, and so then has the whole formula.
+  if (std::ranges::any_of(members, &events::Event::differs_by_pmu)) {
+    for (events::Event& event : members) event.differs_by_pmu = is_on_cores(event);
   }
   if (!options_.group) {
     for (events::Event& event : std::exchange(members, {})) own.push_back({{std::move(event)}});

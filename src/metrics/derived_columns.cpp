@@ -43,8 +43,8 @@ const Row* partner_of(const Row& row, Role role, const Neighbours& neighbours) {
   };
   const Row* partner = nullptr;
   for (const Row* other : neighbours) {
-    const bool comparable =
-        other->core_type == row.core_type && (role == Role::clock || other->levels == row.levels);
+    const bool comparable = other->core_type == row.core_type && other->per_core == row.per_core &&
+                            (role == Role::clock || other->levels == row.levels);
     if (other->role != role || !comparable) continue;
     if (partner == nullptr || merit(*other) > merit(*partner)) partner = other;
   }

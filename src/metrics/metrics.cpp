@@ -51,19 +51,12 @@ class Feed {
 
   // Of the means, or of one run.
   [[nodiscard]] std::optional<double> compute(std::optional<std::size_t> run = {}) const {
-    std::vector<std::optional<double>> values;
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      std::optional<long double> sum;
-      for (const Row* row : rows_[i]) {
-        std::optional<long double> amount;
-        if (run || row->count.counted()) amount = run ? row->amount_in(*run) : row->amount();
-        sum = amount ? std::optional(sum.value_or(0) + *amount * weight_of(*row)) : std::nullopt;
-        if (!sum) break;
-      }
-      if (sum) *sum /= bound_.inputs[i].divisor;
-      values.push_back(sum ? std::optional(static_cast<double>(*sum)) : std::nullopt);
-    }
-    return bound_.expression.evaluate(values);
+    const std::optional<double> value = compute_with(run, 1);
+    if (!value || longest_ == nullptr || !longest_->some_cores_only || !longest_->multiplexed())
+      return value;
+    // The whole time on that type of core is unknown, so only a value that is free of it is true.
+    const std::optional<double> doubled = compute_with(run, 2);
+    return doubled && std::abs(*doubled - *value) <= 1e-9 * std::abs(*value) ? value : std::nullopt;
   }
 
   void describe(const Row& anchor, Metric& metric) const {
@@ -78,6 +71,25 @@ class Feed {
   }
 
  private:
+  // `stretch` multiplies the time on the type of core.
+  [[nodiscard]] std::optional<double> compute_with(std::optional<std::size_t> run,
+                                                   int stretch) const {
+    std::vector<std::optional<double>> values;
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      std::optional<long double> sum;
+      for (const Row* row : rows_[i]) {
+        std::optional<long double> amount;
+        if (run || row->count.counted()) amount = run ? row->amount_in(*run) : row->amount();
+        if (amount && (row->some_cores_only || is_cut_to_cores(*row))) *amount *= stretch;
+        sum = amount ? std::optional(sum.value_or(0) + *amount * weight_of(*row)) : std::nullopt;
+        if (!sum) break;
+      }
+      if (sum) *sum /= bound_.inputs[i].divisor;
+      values.push_back(sum ? std::optional(static_cast<double>(*sum)) : std::nullopt);
+    }
+    return bound_.expression.evaluate(values);
+  }
+
   // Empty if the aggregate lacks one of the events.
   static std::vector<const Row*> rows_of(const BoundExpression::Input& input,
                                          std::string_view aggregate, std::string_view core_type,

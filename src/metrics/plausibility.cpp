@@ -34,6 +34,26 @@ void check_children(const Family& family) {
   }
 }
 
+// Only a whole tree is sure to have every node of level 1.
+void check_first_level(Table& table) {
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, std::vector<Metric*>>
+      trees;
+  for (Metric& metric : table.metrics) {
+    if (metric.level == 1 && metric.in_tree != InTree::no)
+      trees[{metric.id, metric.cgroup, metric.pmu}].push_back(&metric);
+  }
+  for (const auto& [key, nodes] : trees) {
+    const auto is_sound = [](const Metric* node) {
+      return node->value && node->impossible == nullptr;
+    };
+    if (!std::ranges::all_of(nodes, is_sound)) continue;
+    double sum = 0;
+    for (const Metric* node : nodes) sum += *node->share();
+    if (sum >= 90 && sum <= 110) continue;
+    for (Metric* node : nodes) node->impossible = "the nodes of level 1 do not add up to 100%";
+  }
+}
+
 }  // namespace
 
 std::vector<Family> families_in(Table& table) {
@@ -55,6 +75,7 @@ std::vector<Family> families_in(Table& table) {
 
 void mark_impossible_values(Table& table) {
   for (Metric& metric : table.metrics) check_share(metric);
+  check_first_level(table);
   for (const Family& family : families_in(table)) check_children(family);
 }
 

@@ -226,7 +226,7 @@ OwnTree zen(const events::Pmu& core, int generation) {
 
 OwnTree amd_tree(const events::Pmu& core, const tables::CpuId& cpu) {
   const unsigned series = cpu.model >> 4;
-  if (cpu.family == 0x19 && !is_one_of(series, {0, 2, 4, 5})) return zen(core, 4);
+  if (cpu.family == 0x19 && !is_one_of(series, {0, 2, 3, 4, 5})) return zen(core, 4);
   if (cpu.family == 0x1a && series < 8 && series != 5) return zen(core, 5);
   return no_tree(cpu.family <= 0x19 ? "AMD's cores count dispatch slots only from Zen 4 on"
                                     : "our formulas for AMD's CPUs end with Zen 5");

@@ -41,6 +41,8 @@ struct Row {
 
   bool some_cores_only = false;  // A task's count on some types of core, which is never scaled.
   bool for_topdown = false;      // Only the top-down tree needs it, so it is not printed.
+  bool takes_turns = false;  // Then such a count covers an unknown part of the time on those cores.
+  bool per_core = false;     // It adds up the threads of a core, where other rows are of one.
   std::optional<std::size_t> kernel_group;
   std::size_t pass = 0;  // Under --no-multiplex, the pass that counted it, from 1.
 
@@ -59,7 +61,7 @@ struct Row {
   [[nodiscard]] double noise_percent() const;
 
   [[nodiscard]] bool multiplexed() const {
-    return count.counted() && !count.ran_throughout() && !some_cores_only;
+    return count.counted() && !count.ran_throughout() && (!some_cores_only || takes_turns);
   }
 };
 

@@ -95,6 +95,20 @@ TEST(Gpu, ABlockedJobSaysWhoseJobItWaitedFor) {
   }
 }
 
+TEST(Gpu, AJobThatMayHaveWaitedBehindAnUnseenOneIsCountedApart) {
+  NewNames gpu;
+  gpu.queue(10, 7, "gfx", 5);
+  gpu.run(20, "gfx", 5);
+  gpu.queue(30, 7, "gfx", 7);
+  gpu.run(40, "gfx", 7);
+  gpu.done(300, 3);
+  gpu.done(350, 5);
+  gpu.done(420, 7);
+  const GpuReport report = gpu.finish();
+  EXPECT_EQ(report.cut_at_start, 2U);
+  EXPECT_EQ(report.rings.at(0).load.execution.total_ns, 70U);
+}
+
 TEST(Gpu, JobsCutOffOrUnderWayDuringALossAreCountedApart) {
   NewNames gpu;
   gpu.done(10, 1);

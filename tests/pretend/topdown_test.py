@@ -53,6 +53,30 @@ class Topdown(unittest.TestCase):
                              {"multiplexed", "some_cores_only"})
         self.assertEqual(tree_of(exported("spr", []))["cpu", "retiring", 1, None], 40)
 
+    def test_a_first_level_that_does_not_add_up_is_marked(self) -> None:
+        options = self.counts({"cpu:0x1000001a0": 0, "cpu:0x100001ea0": 0, "cpu:0x1000060a0": 0})
+        result = exported("zen4", ["--topdown"], options, NO_TABLES)
+        self.assertIn("metric_impossible", {each["code"] for each in result["diagnostics"]})
+
+    def test_turns_on_one_type_of_core_leave_only_the_ratios(self) -> None:
+        for more, expected in (("", CYCLES * 3 // 4), (",TopdownL3", None)):
+            result = exported("adl", ["-M", "tma_info_thread_clks,tma_info_thread_ipc" + more])
+            values = {each["name"]: each["value"] for each in result["metrics"]}
+            self.assertEqual(values["tma_info_thread_clks"], expected)
+            self.assertAlmostEqual(values["tma_info_thread_ipc"], 2)
+            self.assertEqual(any(each["code"] == "multiplexed" for each in result["diagnostics"]),
+                             expected is None)
+
+    def test_a_raw_code_gives_a_formula_a_value_for_each_type_of_core(self) -> None:
+        options = self.counts({"cpu_core:0x1234": CYCLES, "cpu_atom:0x1234": 3 * CYCLES})
+        result = exported("adl", ["-a", "-M", "x=r1234/cycles"], options)
+        self.assertEqual({each["pmu"]: each["value"] for each in result["metrics"]},
+                         {"cpu_core": 1, "cpu_atom": 3})
+
+    def test_a_percore_row_is_not_divided_by_one_threads(self) -> None:
+        flags = ["-a", "-A", "--percore-show-thread", "-e", "cpu/event=0x3c,percore/,instructions"]
+        self.assertEqual({row["metric-unit"] for row in stat("spr", OURS, flags).rows()}, {""})
+
     def test_csv_and_json_have_the_columns_of_perf(self) -> None:
         for level in ("1", "2"):
             flags = ["--topdown", "--td-level", level]

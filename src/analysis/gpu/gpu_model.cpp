@@ -125,15 +125,22 @@ void GpuModel::run(const Fence& fence, std::uint64_t id, GpuRing& ring) {
 
 void GpuModel::done(const Fence& fence) {
   const auto entry = open_.find(fence);
-  if (entry == open_.end() && on_stray_done) on_stray_done();
-  if (entry == open_.end())
-    return static_cast<void>(++(has_lost_ ? totals_.incomplete : totals_.cut_at_start));
+  if (entry == open_.end()) {
+    if (on_stray_done) on_stray_done();
+    last_stray_ns_ = now();
+    ++(has_lost_ ? totals_.incomplete : totals_.cut_at_start);
+    return;
+  }
   GpuJob& job = *entry->second;
+  // A stray done event names no ring, so it may be of the job that this one waited behind.
+  const bool first_on_ring = job.ring->last_done_ns <= last_loss_ns_;
   job.done_ns = now();
   job.started_ns = std::max(job.run_ns.value_or(0), std::exchange(job.ring->last_done_ns, now()));
   if (job.incomplete || !job.run_ns || (job.client == nullptr && has_lost_)) return give_up(entry);
   if (job.client == nullptr) {
     ++totals_.cut_at_start;
+  } else if (first_on_ring && last_stray_ns_ > job.started_ns) {
+    ++(has_lost_ ? totals_.incomplete : totals_.cut_at_start);
   } else {
     book(job);
   }
@@ -204,6 +211,7 @@ void GpuModel::end_block(GpuJob& job) const {
 void GpuModel::lose_records() {
   recent_ = {};
   has_lost_ = true;
+  last_loss_ns_ = now();
   // Any of them may be done by now, so they no longer add to the depth.
   while (!followed_.empty()) {
     GpuJob& job = **followed_.begin();

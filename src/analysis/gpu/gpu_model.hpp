@@ -155,6 +155,8 @@ class GpuModel {
   void book(const GpuJob& job) const;
 
   Totals totals_;
+  std::uint64_t last_stray_ns_ = 0;
+  std::uint64_t last_loss_ns_ = 0;
   std::set<GpuJob*> followed_;  // The open jobs that no loss has put in doubt.
   Jobs open_;
   // A dependency can be on a job that is done already. When the first is full it replaces the

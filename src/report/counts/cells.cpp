@@ -63,7 +63,7 @@ std::string marks_cell(const Metric& metric) {
 }
 
 std::string metric_unit_cell(const Metric& metric) {
-  return metric_name_cell(metric, false) + marks_cell(metric);
+  return metric_name_cell(metric, metric.in_tree == InTree::by_default) + marks_cell(metric);
 }
 
 std::vector<const Metric*> listed_metrics(const Table& table, const Row& row, bool tree_is_drawn) {
