@@ -93,6 +93,16 @@ TEST(Sched, AMissingSwitchOrALossIsUnknownTimeNotDelay) {
   }
 }
 
+TEST(Sched, ACpuThatIsFirstSeenAfterALossWasNotBusyThroughIt) {
+  Schedule s;
+  s.switches(100, 0, 1, "S", 0);
+  s.loses(800, -1);
+  s.switches(900, 1, 2, "S", 0);
+  s.finish();
+  EXPECT_EQ(s.task(2).run_ns, 0U);
+  EXPECT_EQ(times_of(s.report.cpus[1]), (Times{0, 0, 800}));
+}
+
 TEST(Sched, ACpusFirstTaskRanFromTheStartAndACpuWithoutSwitchesIsUnknown) {
   Schedule s;
   s.analyser.expect_cpus(CpuSet({0, 1, 2}));

@@ -34,6 +34,8 @@ void SchedModel::start(std::uint64_t time_ns) {
 void SchedModel::add_cpus(int highest) {
   for (auto number = static_cast<int>(cpus_.size()); number <= highest; ++number) {
     cpus_.push_back({.number = number, .since = start_, .queue_since = start_});
+    // Its first task need not have been there since the start.
+    if (lost_on_all_cpus_) cpus_.back().stretch = Stretch::broken;
   }
   imbalance_.add_cpus(cpus_.size());
 }
@@ -245,6 +247,7 @@ SchedTask* SchedModel::fork(SchedTask* parent, std::int32_t child_tid) {
 void SchedModel::lose_records(int on_cpu) {
   last_loss_ = now_;
   if (on_cpu >= 0) return break_stretch(cpu(on_cpu));
+  lost_on_all_cpus_ = true;
   for (SchedCpu& any : cpus_) break_stretch(any);
 }
 

@@ -101,6 +101,7 @@ class SchedModel {
   bool started_ = false;
   std::uint64_t start_ = 0;
   std::uint64_t now_ = 0;
+  bool lost_on_all_cpus_ = false;
   std::uint64_t last_loss_ = 0;  // A sleep that began before it may have been interrupted unseen.
   std::uint64_t gaps_ = 0;
   bool has_migration_events_ = false;
