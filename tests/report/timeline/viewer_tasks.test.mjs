@@ -108,6 +108,16 @@ it('gives a task the name that it had at the time', () =>
     assert.equal(await page.textContent('#matches'), 'cc1 21 (was sh) ran 80 ms');
   }));
 
+it('finds a task by its id when the name is not on the page', () =>
+  visit(timelineOf(RENAMED), async (page) => {
+    await page.fill('#search', 'as:21');
+    assert.equal(await page.textContent('#matches'), 'cc1 21 ran 80 ms');
+    for (const query of ['job 21', 'sched_switch']) {
+      await page.fill('#search', query);
+      assert.match(await page.textContent('#matches'), /^No task, job or mark matches/);
+    }
+  }));
+
 it('lists all the events at one spot', () =>
   visit(timelineOf(RENAMED), async (page) => {
     await page.mouse.click(await xAt(page, 60), (await yOf(page, 'cc1 21')) - 7);

@@ -22,8 +22,12 @@ function matchingTasks(query) {
     if (names.includes(query) || `${tid}` === query) return 2;
     return Number(`${pid}` === query || names.some((each) => `${each} ${tid}`.includes(query)));
   };
-  return rankedTasks
-    .map((task) => ({ task, fit: fit(task) }))
+  const fits = rankedTasks.map((task) => ({ task, fit: fit(task) }));
+  // A report may know a task by a name that the page lacks, such as one from its last moment.
+  if (query.endsWith(`:${id}`) && fits.every((each) => each.fit < 2)) {
+    for (const each of fits) if (`${trace.tasks[each.task].tid}` === id) each.fit ||= 0.5;
+  }
+  return fits
     .filter((each) => each.fit > 0)
     .sort((a, b) => b.fit - a.fit)
     .map(({ task }) => () => {

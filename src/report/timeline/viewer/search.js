@@ -6,6 +6,8 @@ import { goTo, goToTask, labelled, textElement } from './panel.js';
 import { waitFinding } from './thread_row.js';
 
 const MOST_MATCHES = 15;
+// Events that are drawn as runs, waits or jobs are in the trace, but have no marks to find.
+const NO_MATCH = 'No task, job or mark matches. Events drawn as runs or jobs have no marks.';
 
 export function setUpSearch() {
   const input = /** @type {HTMLInputElement} */ (element('search'));
@@ -38,7 +40,7 @@ export function setUpSearch() {
     choices = links.map(choiceOf);
     list.replaceChildren(...choices);
     if (more > 0) list.append(textElement('p', `and ${more} more`));
-    if (query && links.length === 0) list.append(textElement('p', 'No such task, job or event'));
+    if (query && links.length === 0) list.append(textElement('p', NO_MATCH));
     activate(0);
   };
 
