@@ -5,6 +5,7 @@
 #include "analysis/gpu/gpu_analyser.hpp"
 #include "analysis/script.hpp"
 #include "base/file.hpp"
+#include "report/json.hpp"
 #include "support/run_program.hpp"
 #include "support/temp_folder.hpp"
 #include "trace/read_trace.hpp"
@@ -128,6 +129,23 @@ TEST(Amdgpu, JobsThatALaterOnePassesAreInDoubtAndMakeNoPeak) {
   EXPECT_EQ(report.rings[0].load.depth_max, 1U);
   EXPECT_THAT((std::vector{report.cut_at_start, report.incomplete, report.cut_at_end}),
               testing::ElementsAre(0, 2, 0));
+}
+
+TEST(Amdgpu, ItsEventsAloneLeaveBlockingUnknown) {
+  for (const bool alone : {true, false}) {
+    Amdgpu gpu(alone ? "" : "qrd", true);
+    int drawn = 0;
+    gpu.analyser.model().on_close = [&](const Fence&, const GpuJob&) { ++drawn; };
+    gpu.queue(100, 7, 1);
+    gpu.run(110, 1);
+    gpu.done(500, 1);
+    const auto section = gpu_section(gpu.analyser.report({}, {}, gpu.diagnostics).value());
+    const Json none = alone ? Json() : Json(0);
+    EXPECT_EQ(section->json().at("dependencies"), none);
+    EXPECT_EQ(section->json().at("rings").at(0).at("blocked_ns"), none);
+    EXPECT_EQ(section->text().find("0 dependencies") == std::string::npos, alone);
+    EXPECT_EQ(drawn, 1);
+  }
 }
 
 TEST(Amdgpu, FencesAloneMakeNoReport) {

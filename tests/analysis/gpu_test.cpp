@@ -7,6 +7,7 @@
 #include "analysis/script.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "report/json.hpp"
 #include "support/mentions.hpp"
 #include "trace/read_trace.hpp"
 
@@ -129,6 +130,63 @@ TEST(Gpu, JobsCutOffOrUnderWayDuringALossAreCountedApart) {
   EXPECT_EQ(report.rings[0].load.execution.count, 1U);
   EXPECT_EQ(report.rings[0].load.execution.total_ns, 50U);
   EXPECT_EQ(gpu.diagnostics.size(), 1U);
+}
+
+TEST(Gpu, UseIsALowerBoundWhereAJobIsLeftOut) {
+  NewNames gpu;
+  gpu.queue(1000, 7, "gfx", 11);
+  gpu.run(1000, "gfx", 11);
+  gpu.queue(1000, 8, "dma", 21);
+  gpu.run(1000, "dma", 21);
+  gpu.queue(1000, 9, "video", 31);
+  gpu.run(1000, "video", 31);
+  gpu.done(1100, 21);
+  gpu.done(1250, 11);
+  gpu.queue(2000, 7, "gfx", 13);
+  const auto section = gpu_section(gpu.finish());
+  const Json rings = section->json().at("rings");
+  const std::string printed = section->text();
+  EXPECT_TRUE(mentions(printed, " >=25.0%"));
+  EXPECT_TRUE(mentions(printed, " 10.0%"));
+  EXPECT_TRUE(mentions(printed, "lower bound"));
+  EXPECT_EQ(printed.find(" 0.0%"), std::string::npos);
+  EXPECT_EQ(rings.at(0).at("jobs_left_out"), 1);
+  EXPECT_EQ(rings.at(1).at("jobs_left_out"), 0);
+  EXPECT_EQ(rings.at(1).at("lower_bound"), false);
+  EXPECT_EQ(rings.at(2).at("utilisation"), nullptr);
+}
+
+TEST(Gpu, AStrayJobMayBelongToAnyRingThatHasFinishedNone) {
+  NewNames gpu;
+  gpu.queue(10, 7, "gfx", 11);
+  gpu.run(10, "gfx", 11);
+  gpu.done(100, 11);
+  gpu.done(200, 3);
+  gpu.queue(300, 8, "dma", 21);
+  gpu.run(300, "dma", 21);
+  gpu.done(310, 21);
+  const GpuReport report = gpu.finish();
+  EXPECT_FALSE(report.rings.at(0).load.partial);
+  EXPECT_FALSE(report.clients.at(0).load.partial);
+  EXPECT_TRUE(report.rings.at(1).load.partial);
+  EXPECT_TRUE(report.clients.at(1).load.partial);
+}
+
+TEST(Gpu, TheBlockOfAJobThatIsLeftOutIsLeftOutToo) {
+  NewNames gpu;
+  gpu.queue(100, 7, "gfx", 11);
+  gpu.depend(gpu.blocked, 110, 11, 77);
+  gpu.run(200, "gfx", 11);
+  gpu.analyser.take({.kind = trace::Record::Kind::lost, .cpu = 1, .time_ns = 250});
+  gpu.done(300, 11);
+  gpu.queue(400, 7, "gfx", 13);
+  gpu.depend(gpu.blocked, 410, 13, 77);
+  gpu.run(440, "gfx", 13);
+  gpu.done(500, 13);
+  const GpuReport::Client client = gpu.finish().clients.at(0);
+  EXPECT_EQ(client.load.blocked_ns, 30U);
+  EXPECT_EQ(client.blockers.at(0).ns, 30U);
+  EXPECT_EQ(client.blockers[0].waits, 1U);
 }
 
 // truth.csv is the driver's own log. Its clock and the trace's differ by a constant.

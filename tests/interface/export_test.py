@@ -53,7 +53,8 @@ SCHED = {"window": {"start_ns": int, "end_ns": int}, "source": "tracepoints", "g
 
 LOAD = {"jobs": int, "busy_ns": int, "utilisation": float, "exec_p50_ns": int, "exec_p99_ns": int,
         "exec_max_ns": int, "queued_ns": int, "queued_max_ns": int, "blocked_ns": int,
-        "behind_ns": int, "behind_max_ns": int, "depth_mean": float, "depth_max": int}
+        "behind_ns": int, "behind_max_ns": int, "depth_mean": float, "depth_max": int,
+        "jobs_left_out": int, "lower_bound": bool}
 GPU = {"window": WINDOW, "rings": [LOAD | {"device": (str, None), "ring": str}],
        "clients": [LOAD | {"pid": int, "comm": str, "blocked_by": list}],
        "dependencies": int, "cut_at_start": int, "cut_at_end": int, "in_doubt": int}

@@ -44,6 +44,7 @@ bool AmdgpuJobs::take(const trace::Record& sample) {
     signal(fence);
   } else if (!scheduler_queues_) {
     queues_ = true;
+    model_.set_driver_only(true);
     remember(not_yet_run_, fence);
     model_.queue(fence, *seqno, model_.ring("", value_in(sample, known.ring).text),
                  client_of_(sample), sample.tid);
@@ -65,6 +66,7 @@ void AmdgpuJobs::run(const Known& known, const trace::Record& sample, const Fenc
   if (const GpuJob* job = model_.open_job(address.value_or(fence))) {
     if (!job->run_ns) model_.run(address.value_or(fence), job->id, *job->ring);
   } else if (!scheduler_runs_) {
+    model_.set_driver_only(!scheduler_queues_);
     model_.run(fence, *fence.seqno, model_.ring("", ring));
   }
 }
@@ -92,6 +94,7 @@ void AmdgpuJobs::pass(std::set<Fence>& waiting, const Fence& fence) {
 bool AmdgpuJobs::admit_from_scheduler(Step step) {
   // amdgpu's queue event comes first, so the job that shows us both kinds is in the model already.
   if (step == Step::queue && !std::exchange(scheduler_queues_, true)) {
+    model_.set_driver_only(false);
     for (const Fence& fence : std::exchange(not_yet_run_, {})) model_.withdraw(fence);
   }
   // Without the scheduler's queue event, its other events cannot be matched with a job.

@@ -19,17 +19,20 @@ GpuClientName client_name(const GpuClient& client) {
   return {client.pid, client.comm};
 }
 
-GpuReport::Load load_row(const GpuLoad& load, std::uint64_t window_ns) {
+GpuReport::Load load_row(const GpuLoad& load, bool may_have_unowned, std::uint64_t window_ns) {
   return {load.execution.latencies(),
           load.queued.latencies(),
           load.behind.latencies(),
           load.blocked_ns,
           window_ns > 0 ? load.depth_area / static_cast<double>(window_ns) : 0,
-          load.depth_max};
+          load.depth_max,
+          load.jobs_left_out,
+          load.jobs_left_out > 0 || may_have_unowned};
 }
 
 GpuReport::Client client_row(const GpuClient& client, std::uint64_t window_ns) {
-  GpuReport::Client row{client_name(client), load_row(client.load, window_ns)};
+  const bool may_have_unowned = std::ranges::any_of(client.rings, &GpuRing::may_have_unowned);
+  GpuReport::Client row{client_name(client), load_row(client.load, may_have_unowned, window_ns)};
   for (const auto& [whose, waits] : client.blocked_by) {
     const auto [owner, ring] = whose;
     row.blockers.push_back({owner != nullptr ? std::optional(client_name(*owner)) : std::nullopt,
@@ -82,7 +85,7 @@ bool GpuAnalyser::declare(const trace::EventType& event) {
                            event.field("fence_seqno"),
                            event.field("ctx"),
                            event.field("seqno")};
-    has_events_ = true;
+    has_events_ = has_scheduler_events_ = true;
     return true;
   }
   return false;
@@ -150,6 +153,7 @@ std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts, con
   const GpuModel::Totals& totals = model_.totals();
   GpuReport report{.start_ns = facts.window ? facts.window->start_ns : totals.start_ns.value_or(0),
                    .end_ns = facts.window ? facts.window->end_ns : totals.end_ns,
+                   .shows_blocking = has_scheduler_events_ && !totals.driver_only,
                    .dependencies = totals.dependencies,
                    .cut_at_start = totals.cut_at_start,
                    .cut_at_end = totals.cut_at_end,
@@ -157,7 +161,8 @@ std::optional<GpuReport> GpuAnalyser::report(const trace::TraceFacts& facts, con
   report.window_ns = facts.window ? facts.window->enabled_ns : report.end_ns - report.start_ns;
   if (!facts.window) report.window_ns -= unknown_ns_;
   for (const auto& [key, ring] : totals.rings) {
-    report.rings.push_back({ring.device, ring.name, load_row(ring.load, report.window_ns)});
+    report.rings.push_back(
+        {ring.device, ring.name, load_row(ring.load, ring.may_have_unowned, report.window_ns)});
   }
   report.coverage = focus.on_every_cpu();
   std::set<std::int32_t> covered;

@@ -72,6 +72,7 @@ class GpuAnalyser final : public Analyser {
   std::set<std::pair<std::int32_t, std::int32_t>> submitters_;  // Their pids and tids.
   std::vector<Known> known_;                                    // By EventType::index.
   bool has_events_ = false;
+  bool has_scheduler_events_ = false;
   bool lacks_fields_ = false;
   std::uint64_t unusable_ = 0;
   bool follows_loss_ = false;

@@ -25,6 +25,16 @@ void doubt_peaks(const GpuJob& job) {
         std::min(loads[i]->depth_max, std::max<std::uint64_t>(job.peaks_before[i], 1));
 }
 
+void leave_out(const GpuJob& job, std::uint64_t& total) {
+  ++total;
+  ++job.ring->load.jobs_left_out;
+  if (job.client != nullptr) {
+    ++job.client->load.jobs_left_out;
+  } else {
+    job.ring->may_have_unowned = true;
+  }
+}
+
 }  // namespace
 
 void GpuModel::advance(std::uint64_t time_ns) {
@@ -60,8 +70,12 @@ void GpuModel::stop_following(GpuJob& job) {
 }
 
 void GpuModel::close(Jobs::iterator entry) {
+  if (on_close) on_close(entry->first, *entry->second);
+  forget(entry);
+}
+
+void GpuModel::forget(Jobs::iterator entry) {
   GpuJob& job = *entry->second;
-  if (on_close) on_close(entry->first, job);
   job.block.reset();
   stop_following(job);
   const auto by_id = fence_by_id_.find({job.ring->name, job.id});
@@ -70,7 +84,7 @@ void GpuModel::close(Jobs::iterator entry) {
 }
 
 void GpuModel::give_up(Jobs::iterator entry) {
-  ++totals_.incomplete;
+  leave_out(*entry->second, totals_.incomplete);
   entry->second->incomplete = entry->second->incomplete || !entry->second->done_ns;
   doubt_peaks(*entry->second);
   close(entry);
@@ -95,7 +109,7 @@ void GpuModel::withdraw(const Fence& fence) {
   if (entry == open_.end()) return;
   const GpuRing* ring = entry->second->ring;
   if (entry->second->number + 1 == jobs_seen_) --jobs_seen_;
-  close(entry);
+  forget(entry);
   const auto is_on_ring = [&](const auto& other) { return other.second->ring == ring; };
   if (ring->last_done_ns == 0 && std::ranges::none_of(open_, is_on_ring))
     totals_.rings.erase({ring->device, ring->name});
@@ -123,6 +137,12 @@ void GpuModel::run(const Fence& fence, std::uint64_t id, GpuRing& ring) {
   if (on_run) on_run(job);
 }
 
+// Until a ring has finished a job that was seen, any stray one may have been its own.
+void GpuModel::note_strays(GpuRing& ring) const {
+  if (ring.last_done_ns <= last_loss_ns_ && last_stray_ns_ > ring.last_done_ns)
+    ring.may_have_unowned = true;
+}
+
 void GpuModel::done(const Fence& fence) {
   const auto entry = open_.find(fence);
   if (entry == open_.end()) {
@@ -134,13 +154,14 @@ void GpuModel::done(const Fence& fence) {
   GpuJob& job = *entry->second;
   // A stray done event names no ring, so it may be of the job that this one waited behind.
   const bool first_on_ring = job.ring->last_done_ns <= last_loss_ns_;
+  note_strays(*job.ring);
   job.done_ns = now();
   job.started_ns = std::max(job.run_ns.value_or(0), std::exchange(job.ring->last_done_ns, now()));
   if (job.incomplete || !job.run_ns || (job.client == nullptr && has_lost_)) return give_up(entry);
   if (job.client == nullptr) {
-    ++totals_.cut_at_start;
+    leave_out(job, totals_.cut_at_start);
   } else if (first_on_ring && last_stray_ns_ > job.started_ns) {
-    ++(has_lost_ ? totals_.incomplete : totals_.cut_at_start);
+    leave_out(job, has_lost_ ? totals_.incomplete : totals_.cut_at_start);
   } else {
     book(job);
   }
@@ -156,6 +177,12 @@ void GpuModel::book(const GpuJob& job) const {
     load->execution.add(*job.done_ns - job.started_ns);
     load->blocked_ns += job.blocked_ns;
     load->depth_area += static_cast<double>(*job.done_ns - job.queued_ns);
+  }
+  job.client->rings.insert(job.ring);
+  for (const auto& [whose, waits] : job.blocked_by) {
+    GpuClient::Waits& all = job.client->blocked_by[whose];
+    all.count += waits.count;
+    all.ns += waits.ns;
   }
   if (on_job) on_job(job);
 }
@@ -203,7 +230,7 @@ void GpuModel::end_block(GpuJob& job) const {
   if (!block || job.client == nullptr || job.incomplete) return;
   const GpuJob* on = block->on.get();
   job.blocked_ns += ns;
-  auto& waits = job.client->blocked_by[{on ? on->client : nullptr, on ? on->ring : nullptr}];
+  auto& waits = job.blocked_by[{on ? on->client : nullptr, on ? on->ring : nullptr}];
   ++waits.count;
   waits.ns += ns;
 }
@@ -224,9 +251,10 @@ void GpuModel::finish() {
   while (!open_.empty()) {
     const GpuJob& job = *open_.begin()->second;
     if (job.incomplete) doubt_peaks(job);
-    ++(job.incomplete ? totals_.incomplete : totals_.cut_at_end);
+    leave_out(job, job.incomplete ? totals_.incomplete : totals_.cut_at_end);
     close(open_.begin());
   }
+  for (auto& [key, ring] : totals_.rings) note_strays(ring);
 }
 
 }  // namespace forge_stat::analysis

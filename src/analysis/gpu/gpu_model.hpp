@@ -33,6 +33,7 @@ struct GpuLoad {
   std::uint64_t depth = 0;
   std::uint64_t depth_max = 0;
   double depth_area = 0;
+  std::uint64_t jobs_left_out = 0;
 };
 
 struct GpuRing {
@@ -40,6 +41,7 @@ struct GpuRing {
   std::string name;
   GpuLoad load;
   std::uint64_t last_done_ns = 0;
+  bool may_have_unowned = false;  // Jobs whose client is unknown, stray ones among them.
 };
 
 struct GpuClient {
@@ -47,18 +49,21 @@ struct GpuClient {
     std::uint64_t count = 0;
     std::uint64_t ns = 0;
   };
+  // Nulls: unknown.
+  using Blockers = std::map<std::pair<const GpuClient*, const GpuRing*>, Waits>;
 
   std::int32_t pid = 0;
   std::string comm;
   GpuLoad load;
-  std::map<std::pair<const GpuClient*, const GpuRing*>, Waits> blocked_by;  // Nulls: unknown.
+  Blockers blocked_by;
+  std::set<const GpuRing*> rings;  // Of its jobs that were seen whole.
 };
 
 struct GpuJob {
   std::uint64_t number = 0;  // In the order first seen, from 0.
   std::uint64_t id = 0;      // The ring's own id for it, or its fence's number.
   GpuRing* ring = nullptr;
-  GpuClient* client = nullptr;  // Null if it was queued before the trace.
+  GpuClient* client = nullptr;  // Null if its queue event was not seen.
   std::int32_t tid = 0;
 
   std::uint64_t queued_ns = 0;
@@ -66,6 +71,7 @@ struct GpuJob {
   std::uint64_t started_ns = 0;         // The later of that and the ring's previous done.
   std::optional<std::uint64_t> done_ns;
   std::uint64_t blocked_ns = 0;
+  GpuClient::Blockers blocked_by;
   bool incomplete = false;
   std::array<std::uint64_t, 2> peaks_before{};  // Of the ring's depth and the client's.
 
@@ -119,6 +125,8 @@ class GpuModel {
   void withdraw(const Fence& fence);
   // Leaves out a job whose next event must have gone missing, if it is open.
   void give_up(const Fence& fence);
+  // The driver's own events show no dependencies, and no queueing of the jobs that it makes itself.
+  void set_driver_only(bool driver_only) { totals_.driver_only = driver_only; }
   void lose_records();
   void finish();
 
@@ -139,6 +147,7 @@ class GpuModel {
     std::uint64_t cut_at_start = 0;
     std::uint64_t cut_at_end = 0;
     std::uint64_t incomplete = 0;
+    bool driver_only = false;
   };
   [[nodiscard]] const Totals& totals() const { return totals_; }
 
@@ -149,6 +158,8 @@ class GpuModel {
   GpuJob& open(const Fence& fence, std::uint64_t id, GpuRing& ring);
   void stop_following(GpuJob& job);
   void close(Jobs::iterator entry);
+  void forget(Jobs::iterator entry);
+  void note_strays(GpuRing& ring) const;
   void give_up(Jobs::iterator entry);
   [[nodiscard]] std::shared_ptr<const GpuJob> find(const Fence& fence) const;
   void end_block(GpuJob& job) const;

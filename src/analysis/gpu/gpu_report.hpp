@@ -25,6 +25,9 @@ struct GpuReport {
     std::uint64_t blocked_ns = 0;
     double depth_mean = 0;  // Jobs queued and not yet done.
     std::uint64_t depth_max = 0;
+    std::uint64_t jobs_left_out = 0;
+    // It had jobs that are left out, or may have had, so its use and mean depth are lower bounds.
+    bool partial = false;
   };
 
   struct Ring {
@@ -53,6 +56,7 @@ struct GpuReport {
   Coverage coverage;
   std::vector<Ring> rings;  // These two the busiest first.
   std::vector<Client> clients;
+  bool shows_blocking = true;  // Otherwise the dependencies and the blocked times are unknown.
   std::uint64_t dependencies = 0;
   std::uint64_t cut_at_start = 0;
   std::uint64_t cut_at_end = 0;

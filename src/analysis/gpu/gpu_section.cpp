@@ -20,9 +20,33 @@ std::string client_label(const GpuClientName& name) {
   return name.pid ? fmt::format("{}:{}", name.comm, *name.pid) : name.comm;
 }
 
+bool is_unmeasured(const GpuReport::Load& load) {
+  return load.partial && load.execution.count == 0;
+}
+
+// `text` has a figure that jobs which are left out would have added to.
+std::string bound_text(const GpuReport::Load& load, const std::string& text) {
+  if (is_unmeasured(load)) return "-";
+  if (!load.partial || text == "-" || text.starts_with('>')) return text;
+  return text.starts_with('<') ? ">0.0%" : ">=" + text;
+}
+
+std::string caveats_text(const GpuReport& report) {
+  const auto is_partial = [](const auto& item) { return item.load.partial; };
+  std::string text;
+  // A client is partial only if a ring is.
+  if (std::ranges::any_of(report.rings, is_partial)) {
+    text +=
+        "   >= marks a lower bound: jobs that were not seen whole are left out. - means that none "
+        "was measured.\n";
+  }
+  if (!report.shows_blocking) text += "   amdgpu's events do not show whether a job was blocked.\n";
+  return text.empty() ? "" : text + '\n';
+}
+
 template <typename Item, typename Label>
 std::string loads_text(const std::vector<Item>& items, const std::string& noun,
-                       std::uint64_t window_ns, Label label) {
+                       const GpuReport& report, Label label) {
   if (items.empty()) return "";
   report::TextTable table({"<" + noun, "jobs", "busy", "used", "p50", "p99", "max", "queued",
                            "blocked", "behind", "mean depth", "peak"});
@@ -31,10 +55,12 @@ std::string loads_text(const std::vector<Item>& items, const std::string& noun,
     const Latencies& execution = load.execution;
     const auto total = [&](std::uint64_t ns) { return duration_text(execution.if_any(ns)); };
     table.add({label(item), std::to_string(execution.count), total(execution.total_ns),
-               report::percent_text(execution.total_ns, window_ns), duration_text(execution.p50_ns),
-               duration_text(execution.p99_ns), duration_text(execution.max_ns),
-               total(load.queued.total_ns), total(load.blocked_ns), total(load.behind.total_ns),
-               fmt::format("{:.2f}", load.depth_mean), std::to_string(load.depth_max)});
+               bound_text(load, report::percent_text(execution.total_ns, report.window_ns)),
+               duration_text(execution.p50_ns), duration_text(execution.p99_ns),
+               duration_text(execution.max_ns), total(load.queued.total_ns),
+               report.shows_blocking ? total(load.blocked_ns) : "-", total(load.behind.total_ns),
+               bound_text(load, fmt::format("{:.2f}", load.depth_mean)),
+               std::to_string(load.depth_max)});
   }
   return table.text() + report::more_line(items.size(), kGpuLines, noun + "s") + '\n';
 }
@@ -60,28 +86,31 @@ std::string clients_text(const GpuReport& report, bool covered) {
   std::vector<GpuReport::Client> clients;
   std::ranges::copy_if(report.clients, std::back_inserter(clients),
                        [&](const auto& client) { return client.covered == covered; });
-  return loads_text(clients, covered ? "client" : "other client", report.window_ns,
+  return loads_text(clients, covered ? "client" : "other client", report,
                     [](const auto& client) { return client_label(client.name); }) +
          blockers_text(clients);
 }
 
 // `owner` has the members that say whose load it is.
-Json load_json(Json owner, const GpuReport::Load& load, std::uint64_t window_ns) {
+Json load_json(Json owner, const GpuReport::Load& load, const GpuReport& report) {
+  const bool has_use = report.window_ns > 0 && !is_unmeasured(load);
   const auto busy = static_cast<double>(load.execution.total_ns);
   owner.update(
       Json{{"jobs", load.execution.count},
            {"busy_ns", load.execution.total_ns},
-           {"utilisation", window_ns > 0 ? Json(busy / static_cast<double>(window_ns)) : Json()},
+           {"utilisation", has_use ? Json(busy / static_cast<double>(report.window_ns)) : Json()},
            {"exec_p50_ns", load.execution.p50_ns},
            {"exec_p99_ns", load.execution.p99_ns},
            {"exec_max_ns", load.execution.max_ns},
            {"queued_ns", load.queued.total_ns},
            {"queued_max_ns", load.queued.max_ns},
-           {"blocked_ns", load.blocked_ns},
+           {"blocked_ns", report.shows_blocking ? Json(load.blocked_ns) : Json()},
            {"behind_ns", load.behind.total_ns},
            {"behind_max_ns", load.behind.max_ns},
            {"depth_mean", load.depth_mean},
-           {"depth_max", load.depth_max}});
+           {"depth_max", load.depth_max},
+           {"jobs_left_out", load.jobs_left_out},
+           {"lower_bound", load.partial}});
   return owner;
 }
 
@@ -101,19 +130,20 @@ std::string gpu_text(const GpuReport& report) {
   Coverage coverage = report.coverage;
   if (!coverage.is_everything())
     coverage.description += " as clients, and all tasks in the totals, rings and other clients";
+  const std::string dependencies =
+      report.shows_blocking ? fmt::format(" and {} dependencies", report.dependencies) : "";
   return fmt::format(
-      " GPU: {} jobs and {} dependencies in {} s; {} more cut off by the start and {} by the "
-      "end\n{}\n{}{}{}",
-      jobs, report.dependencies, report::seconds_cell(report.window_ns), report.cut_at_start,
-      report.cut_at_end, coverage_line(coverage),
-      loads_text(report.rings, "ring", report.window_ns, label), clients_text(report, true),
-      clients_text(report, false));
+      " GPU: {} jobs{} in {} s; {} more cut off by the start and {} by the "
+      "end\n{}\n{}{}{}{}",
+      jobs, dependencies, report::seconds_cell(report.window_ns), report.cut_at_start,
+      report.cut_at_end, coverage_line(coverage), loads_text(report.rings, "ring", report, label),
+      clients_text(report, true), clients_text(report, false), caveats_text(report));
 }
 
 Json gpu_json(const GpuReport& report) {
   const auto ring_json = [&](const GpuReport::Ring& ring) {
     return load_json({{"device", report::text_or_null(ring.device)}, {"ring", ring.name}},
-                     ring.load, report.window_ns);
+                     ring.load, report);
   };
   const Json window{
       {"start_ns", report.start_ns}, {"end_ns", report.end_ns}, {"duration_ns", report.window_ns}};
@@ -123,7 +153,7 @@ Json gpu_json(const GpuReport& report) {
                                                   "cut_at_start", "cut_at_end", "in_doubt"})},
        {"rings", report::json_array(report.rings, ring_json)},
        {"clients", Json::array()},
-       {"dependencies", report.dependencies},
+       {"dependencies", report.shows_blocking ? Json(report.dependencies) : Json()},
        {"cut_at_start", report.cut_at_start},
        {"cut_at_end", report.cut_at_end},
        {"in_doubt", report.incomplete}});
@@ -136,7 +166,7 @@ LongLists gpu_lists(const GpuReport& report) {
                       {"comm", client.name.comm},
                       {"covered", client.covered},
                       {"blocked_by", report::json_array(client.blockers, blocker_json)}},
-                     client.load, report.window_ns);
+                     client.load, report);
   };
   return {{"clients", report.clients.size(), client_json}};
 }

@@ -31,15 +31,17 @@ GpuDrawing::Job GpuDrawing::describe(const Fence& fence, const GpuJob& job) cons
     drawn.depends_on.push_back(dependency.job);
   }
   if (job.client == nullptr) {
-    // Its queue event was either lost or before the trace.
+    // Its queue event was before the trace, unless it was lost or the driver made the job itself.
+    const bool was_waiting = last_loss_ns_ == 0 && !model_.totals().driver_only;
     drawn.waits_from_ns =
-        last_loss_ns_ > 0 ? job.run_ns.value_or(0) : model_.totals().start_ns.value_or(0);
+        was_waiting ? model_.totals().start_ns.value_or(0) : job.run_ns.value_or(0);
     return drawn;
   }
   drawn.client = job.client->pid > 0 ? job.client->comm : "outside";
   drawn.submitter = submitter_of_(job.tid);
   drawn.queued_ns = drawn.waits_from_ns = job.queued_ns;
-  if (!job.incomplete) drawn.blocked_ns = job.blocked_ns + model_.open_block_ns(job);
+  if (!job.incomplete && !model_.totals().driver_only)
+    drawn.blocked_ns = job.blocked_ns + model_.open_block_ns(job);
   return drawn;
 }
 

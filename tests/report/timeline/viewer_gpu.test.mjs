@@ -105,3 +105,24 @@ it('does not take a job whose done event is missing for a hung one', () =>
     await click(page, 'video', 55);
     assert.equal(await page.textContent('#details h2'), 'card video: unknown');
   }));
+
+// The driver makes the job on sdma0 for itself, 50 ms into the trace.
+const AMDGPU = [
+  ['000', 'amdgpu_cs_ioctl', 'gfx', 105],
+  ['001', 'amdgpu_sched_run_job', 'gfx', 105],
+  ['005', 'dma_fence_signaled', 'gfx', 105],
+  ['050', 'amdgpu_sched_run_job', 'sdma0', 7],
+  ['100', 'dma_fence_signaled', 'sdma0', 7],
+].map(([ms, event, ring, context]) => {
+  const fields = event.startsWith('amdgpu')
+    ? `sched_job=1, timeline=${ring}, context=${context}, seqno=1, ring_name=${ring}, num_ibs=1`
+    : `driver=drm_sched timeline=${ring} context=${context} seqno=1`;
+  return `            game-10      [000] .....     1.${ms}000: ${event}: ${fields}\n`;
+});
+
+it("claims no wait and no freedom from blocking that amdgpu's events do not show", () =>
+  visit(timelineOf(`# tracer: nop\n${AMDGPU.join('')}`), async (page) => {
+    assert.deepEqual((await click(page, 'sdma0', 75)).Executed, ['50 ms']);
+    assert.equal((await click(page, 'sdma0', 25)).Waiting, undefined);
+    assert.deepEqual((await find(page, 'job 0')).Blocked, ['unknown']);
+  }));
