@@ -304,8 +304,28 @@ TEST(Lttng, GivesWhatACutStreamHolds) {
     EXPECT_THAT(read.codes(), Contains("lttng_files_cut"));
     EXPECT_EQ(read.on_cpu(1), 473);
     EXPECT_GT(read.on_cpu(0), std::exchange(fewer, read.on_cpu(0)));
-    if (size > 0) {
-      EXPECT_THAT(read.losses, Contains(std::pair(0, read.samples.back().ns)));
+    EXPECT_THAT(read.losses, Contains(std::pair(0, read.samples.back().ns)));
+  }
+}
+
+TEST(Lttng, KnowsNothingOfACpuWithoutPackets) {
+  const std::string from = kRecordings + "gpu/trace/kernel/";
+  for (const std::string part : {"", "_0"}) {
+    for (const int size : {-1, 0, 10, 80}) {  // With -1 there is only an index.
+      SCOPED_TRACE(fmt::format("{} {}", part, size));
+      const TempFolder folder;
+      folder.write("metadata", read_file(from + "metadata").value());
+      folder.write("channel0_0" + part, read_file(from + "channel0_0").value());
+      if (size < 0) {
+        folder.write("index/channel0_1" + part + ".idx", "");
+      } else {
+        folder.write("channel0_1" + part, read_file(from + "channel0_1").value().substr(0, size));
+      }
+      const Read read(folder.path());
+      EXPECT_THAT(read.codes(), Contains("lttng_files_cut"));
+      EXPECT_THAT(read.losses, Contains(std::pair(1, read.samples.front().ns)));
+      EXPECT_THAT(read.losses, Contains(std::pair(1, read.samples.back().ns)));
+      for (const auto& task : sched_report_of(folder.path()).tasks) EXPECT_EQ(task.waits.count, 0U);
     }
   }
 }

@@ -8,11 +8,13 @@
 #include <cerrno>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/file.hpp"
+#include "trace/import/lttng/ctf_streams.hpp"
 
 namespace forge_stat::trace {
 namespace {
@@ -102,6 +104,7 @@ class CtfChecker {
       if (cut.packet.number < numbers_[cut.packet.stream].second)
         cut.folder->files[cut.file].cut_packet_bytes = 0;
     }
+    find_streams_without_packets();
     files_.lacks_start =
         std::ranges::any_of(numbers_, [](const auto& each) { return each.second.first > 0; });
     return std::move(files_);
@@ -113,6 +116,50 @@ class CtfChecker {
     std::size_t file;
     CtfPacket packet;
   };
+
+  // A file that is missing or has no whole packet. Only its name tells whose it is.
+  struct BareFile {
+    std::string name;
+    std::string shown;
+    bool stray = false;
+    bool has_cut_packet = false;
+  };
+
+  void find_streams_without_packets() {
+    std::set<CtfNumberedName> with_packets;
+    std::set<std::string> channels;
+    for (const CtfFolder& folder : files_.folders) {
+      for (const CtfStreamFile& file : folder.files) {
+        const auto stream = ctf_stream_named(file.name, may_have_parts());
+        if (!stream || file.whole_bytes == 0) continue;
+        with_packets.insert(*stream);
+        channels.insert(stream->first);
+      }
+    }
+    for (const BareFile& file : bare_files_) {
+      const auto stream = ctf_stream_named(file.name, may_have_parts());
+      if (!stream || with_packets.contains(*stream)) continue;
+      if (file.stray && !channels.contains(stream->first)) continue;
+      files_.without_packets.emplace_back(static_cast<std::int32_t>(stream->second),
+                                          file.has_cut_packet);
+      std::erase(files_.stray, file.shown);
+      if (std::ranges::count(files_.cut, file.shown) == 0) files_.cut.push_back(file.shown);
+    }
+  }
+
+  // A channel's own name may end in a number. The files that have packets show which it is.
+  [[nodiscard]] bool may_have_parts() const { return name_ends_otherwise_ || !name_ends_in_cpu_; }
+
+  void compare_name(const std::string& name, std::uint64_t cpu) {
+    const auto parts = split_ctf_name(name);
+    if (!parts) return;
+    const auto before = split_ctf_name(parts->first);
+    if (parts->second != cpu) {
+      name_ends_otherwise_ = true;
+    } else if (!before || before->second != cpu) {
+      name_ends_in_cpu_ = true;
+    }
+  }
 
   [[nodiscard]] std::string shown(const std::string& path) const {
     return path == top_ ? "." : path.substr(top_.size() + 1);
@@ -150,8 +197,11 @@ class CtfChecker {
     }
     for (const std::string& index : list_folder(folder.path + "/index").value_or(Names())) {
       if (!index.ends_with(".idx")) continue;
-      const std::string path = folder.path + '/' + index.substr(0, index.size() - 4);
-      if (!file_exists(path)) files_.cut.push_back(shown(path));
+      const std::string name = index.substr(0, index.size() - 4);
+      const std::string path = folder.path + '/' + name;
+      if (file_exists(path)) continue;
+      files_.cut.push_back(shown(path));
+      bare_files_.push_back({name, shown(path)});
     }
   }
 
@@ -174,6 +224,8 @@ class CtfChecker {
       header.resize(got);
       const auto packet = parse_ctf_packet(header, folder.metadata);
       if (!packet) break;
+      if (packets == 0 && folder.metadata.numbers_packets)
+        compare_name(name, packet->stream.second);
       auto& [least, most] = numbers_.try_emplace(packet->stream, UINT64_MAX, 0).first->second;
       least = std::min(least, packet->number);
       most = std::max(most, packet->number);
@@ -195,6 +247,10 @@ class CtfChecker {
     } else if (file.damaged) {
       files_.stray.push_back(shown(path));
     }
+    if (packets == 0) {
+      const bool stray = !files_.stray.empty() && files_.stray.back() == shown(path);
+      bare_files_.push_back({name, shown(path), stray, file.cut_packet_bytes > 0});
+    }
     files_.bytes += file.whole_bytes + file.cut_packet_bytes;
     files_.packets += packets;
     if (is_stream) folder.files.push_back(std::move(file));
@@ -203,6 +259,9 @@ class CtfChecker {
   std::string top_;
   CtfFiles files_;
   std::vector<CutPacket> cut_packets_;
+  std::vector<BareFile> bare_files_;
+  bool name_ends_in_cpu_ = false;
+  bool name_ends_otherwise_ = false;
   // The least and the greatest number of each stream's packets.
   std::map<decltype(CtfPacket::stream), std::pair<std::uint64_t, std::uint64_t>> numbers_;
 };

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "result/diagnostic.hpp"
@@ -30,6 +31,8 @@ struct CtfFolder {
 // The names are relative to the folder that the user gave.
 struct CtfFiles {
   std::vector<CtfFolder> folders;
+  // The CPUs that have a stream with no whole packet, and whether it has a cut one.
+  std::vector<std::pair<std::int32_t, bool>> without_packets;
   Names cut;
   Names stray;
   Names other_traces;        // Those that are not of the kernel.

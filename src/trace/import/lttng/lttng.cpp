@@ -39,7 +39,11 @@ class LttngReader {
       : files_(files), progress_(progress), events_(sink), gaps_(sink) {}
 
   // Returns why the library stopped early, or nothing.
-  std::optional<std::string> read(CtfDecoder& decoder) {
+  std::optional<std::string> read(CtfDecoder& decoder, bool with_cut_packets) {
+    // The library never hears of these streams.
+    for (const auto& [cpu, has_cut_packet] : files_.without_packets) {
+      if (!has_cut_packet || !with_cut_packets) gaps_.open(cpu, kCtfUnknown, false);
+    }
     while (const auto message = decoder.next()) {
       const auto& [header, body] = *message;
       if (header.cpu > CpuSet::kMaxCpu)
@@ -147,7 +151,7 @@ TraceFacts read_lttng_trace(const ImportInput& input, Sink& sink) {
     const CtfStaging staging(files, with_cut_packets);
     if (staging.folders().empty()) break;
     CtfDecoder decoder(module, files, staging);
-    failure = reader.read(decoder);
+    failure = reader.read(decoder, with_cut_packets);
     if (!failure || reader.has_events() || files.cut.empty()) break;
   }
   if (reader.has_events()) return reader.finish(failure);
