@@ -146,6 +146,18 @@ TEST(TraceDat, MergesInstancesAndTakesProcessesFromGpuvis) {
   EXPECT_TRUE(read.facts.diagnostics.empty());
 }
 
+TEST(TraceDat, AnEventInTwoInstancesIsTakenOnce) {
+  const MadeDat dat;
+  const std::string both = dat.tick(0, 1) + dat.tick(10, 2);
+  const Told truth{told_tick(10, 0, 1), told_tick(20, 0, 2)};
+  const FtraceRead same(dat.bytes({dat.page(11, both), "", dat.page(10, both), ""}));
+  EXPECT_EQ(same.told, truth);
+  EXPECT_TRUE(same.facts.diagnostics.empty());
+  const FtraceRead filtered(dat.bytes({dat.page(10, both), "", dat.page(21, dat.tick(0, 2)), ""}));
+  EXPECT_EQ(filtered.told, truth);
+  EXPECT_TRUE(filtered.warns("ftrace_instances_differ"));
+}
+
 TEST(TraceDat, ALossThatNoPageCountsComesFromTheStatisticsOrIsUnknown) {
   MadeDat dat;
   const std::vector<std::string> cpus{
@@ -241,6 +253,29 @@ TEST(FtraceText, ALossThatItDoesNotCountIsNotZero) {
        {"", "cpus=1\nCPU:0 [EVENTS DROPPED]\n", "##### CPU 0 buffer started ####\n"}) {
     EXPECT_TRUE(FtraceRead(start + line).facts.hides_loss) << start;
   }
+}
+
+TEST(FtraceText, InstancesShareEventsButNotMarkers) {
+  const auto line = [](char instance, int cpu, std::string_view body) {
+    return fmt::format("{}:             game-113   [00{}]     2.5: {}\n", instance, cpu, body);
+  };
+  const std::string text = "cpus=2\n" + line('a', 0, "my_event: n=1") +
+                           line('b', 0, "my_event: n=1") + line('b', 1, "my_event: n=2") +
+                           line('a', 0, "print: one") + line('b', 0, "print: two");
+  const FtraceRead read(text);
+  EXPECT_EQ(read.samples, 4U);
+  EXPECT_EQ(read.facts.events.size(), 2U);
+  EXPECT_TRUE(read.facts.diagnostics.empty());
+  EXPECT_TRUE(FtraceRead(text + line('b', 0, "my_event: n=3")).warns("ftrace_instances_differ"));
+}
+
+TEST(FtraceText, WarnsOfFewerEventsThanItsHeaderCounts) {
+  const std::string line = " a-1 [000] 2.0: my_event: n=1\n";
+  const std::string start = "# entries-in-buffer/entries-written: 2/2   #P:1\n" + line;
+  const FtraceRead cut(start);
+  ASSERT_TRUE(cut.facts.truncated && cut.warns("ftrace_text_incomplete"));
+  EXPECT_TRUE(mentions(cut.facts.diagnostics[0].message(), "1 of the 2 events"));
+  EXPECT_TRUE(FtraceRead(start + line).facts.diagnostics.empty());
 }
 
 TEST(FtraceText, SaysWhatIsWrong) {

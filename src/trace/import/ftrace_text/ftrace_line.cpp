@@ -126,7 +126,7 @@ std::optional<FtraceLoss> parse_ftrace_loss(std::string_view text) {
 }
 
 // "# entries-in-buffer/entries-written: 382/1381   #P:2", "# latency: 0 us, #382/1381, CPU#0 ..."
-std::optional<std::uint64_t> parse_ftrace_overwritten(std::string_view text) {
+std::optional<FtraceEntries> parse_ftrace_entries(std::string_view text) {
   if (!scan::take_token(text, "#")) return std::nullopt;
   if (scan::take_token(text, "latency:")) {
     text.remove_prefix(std::min(text.find('#') + 1, text.size()));
@@ -138,7 +138,7 @@ std::optional<std::uint64_t> parse_ftrace_overwritten(std::string_view text) {
   std::uint64_t written = 0;
   if (!scan::take_number(text, held) || !scan::take(text, "/") || !scan::take_number(text, written))
     return std::nullopt;
-  return written - std::min(held, written);
+  return FtraceEntries{held, written - std::min(held, written)};
 }
 
 // "cpus=2", "version = 6", "CPU 3 is empty"

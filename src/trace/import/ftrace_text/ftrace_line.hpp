@@ -35,8 +35,13 @@ struct FtraceLoss {
 
 std::optional<FtraceLoss> parse_ftrace_loss(std::string_view text);
 
-// How many events were overwritten, if this is the line of the header that tells.
-std::optional<std::uint64_t> parse_ftrace_overwritten(std::string_view text);
+struct FtraceEntries {
+  std::uint64_t held = 0;
+  std::uint64_t overwritten = 0;
+};
+
+// How many events the buffer held and had lost, if this is the line of the header that tells.
+std::optional<FtraceEntries> parse_ftrace_entries(std::string_view text);
 
 // Whether it is one of the lines that `trace-cmd report` starts with.
 bool is_report_heading(std::string_view text);

@@ -11,6 +11,7 @@
 #include "result/codes.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/import/ftrace/ftrace_feed.hpp"
+#include "trace/import/ftrace/ftrace_instances.hpp"
 #include "trace/import/ftrace_text/ftrace_event.hpp"
 #include "trace/import/ftrace_text/ftrace_line.hpp"
 #include "trace/import/ftrace_text/text_gaps.hpp"
@@ -23,7 +24,12 @@
 namespace forge_stat::trace {
 namespace {
 
+constexpr Code<std::uint64_t, std::uint64_t> kFtraceTextIncomplete{
+    "ftrace_text_incomplete", Severity::warning,
+    "the text holds {} of the {} events that its header counts: it was cut short or filtered"};
+
 constexpr std::size_t kMaxFtraceTextEvents = 8192;
+constexpr std::size_t kMaxFtraceTextInstances = 64;
 constexpr std::size_t kMaxFtraceNameBytes = 512;
 
 class FtraceTextReader {
@@ -44,7 +50,7 @@ class FtraceTextReader {
       const auto body = line ? parse_ftrace_body(line->body) : std::nullopt;
       if (!body) {
         take_other_line(scan::skip_blanks(*text));
-      } else if (lines_.unterminated() && !is_complete(*line, *body)) {
+      } else if (lines_.unterminated() && !is_complete(*body)) {
         drop_last_line();
       } else {
         take_event(*line, *body);
@@ -62,9 +68,18 @@ class FtraceTextReader {
     bool fields_wanted = false;
   };
 
-  // Each instance has events of its own, as in a trace.dat.
-  const std::string& key_of(const FtraceLine& line, const FtraceBody& body) {
-    return key_.assign(line.instance).append(" ").append(body.prefix).append(body.name);
+  const std::string& key_of(const FtraceBody& body) {
+    return key_.assign(body.prefix).append(body.name);
+  }
+
+  std::size_t instance_of(const FtraceLine& line) {
+    const auto known = std::ranges::find(instance_names_, line.instance);
+    if (known != instance_names_.end()) return known - instance_names_.begin();
+    if (instance_names_.size() == kMaxFtraceTextInstances) {
+      throw lines_.error(fmt::format("more than {} instances", kMaxFtraceTextInstances));
+    }
+    instance_names_.emplace_back(line.instance);
+    return instance_names_.size() - 1;
   }
 
   [[nodiscard]] std::unique_ptr<Known> make_event(const FtraceBody& body) const {
@@ -75,8 +90,8 @@ class FtraceTextReader {
     }
   }
 
-  Known& event_of(const FtraceLine& line, const FtraceBody& body) {
-    if (const auto known = events_.find(key_of(line, body)); known != events_.end()) {
+  Known& event_of(const FtraceBody& body) {
+    if (const auto known = events_.find(key_of(body)); known != events_.end()) {
       return *known->second;
     }
     if (events_.size() == kMaxFtraceTextEvents) {
@@ -99,7 +114,10 @@ class FtraceTextReader {
       const FtraceGapEdge& edge = gaps_[next_gap_];
       edge.begins ? feed_.begin_gap(edge.cpu) : feed_.end_gap(edge.cpu);
     }
-    Known& known = event_of(line, body);
+    ++event_lines_;
+    in_message_ = body.name == "print" || body.name == "bprint" || body.name == "bputs";
+    Known& known = event_of(body);
+    if (instances_.is_copy(known.event.type(), line.cpu, instance_of(line))) return;
     Record sample{.cpu = line.cpu, .pid = line.pid, .tid = line.tid, .comm = line.comm};
     sample.event = &known.event.type();
     if (line.time_ns) {
@@ -117,7 +135,6 @@ class FtraceTextReader {
       sample.parsed = *values;
     }
     has_pids_ = has_pids_ || line.pid > 0;
-    in_message_ = body.name == "print" || body.name == "bprint" || body.name == "bputs";
     feed_.take(sample);
   }
 
@@ -127,9 +144,9 @@ class FtraceTextReader {
   }
 
   // Whether a last line without a newline is otherwise complete, as after some editors.
-  bool is_complete(const FtraceLine& line, const FtraceBody& body) {
+  bool is_complete(const FtraceBody& body) {
     if (unpacking_.cut_short) return false;
-    const auto known = events_.find(key_of(line, body));
+    const auto known = events_.find(key_of(body));
     if (known != events_.end()) return known->second->event.is_complete(body.payload);
     return !body.payload.empty() && make_event(body)->event.is_complete(body.payload);
   }
@@ -165,9 +182,10 @@ class FtraceTextReader {
   }
 
   void take_comment(std::string_view text) {
-    if (const auto overwritten = parse_ftrace_overwritten(text)) {
-      feed_.add_lost(*overwritten);
-      counts_overwritten_ = *overwritten > 0;
+    if (const auto entries = parse_ftrace_entries(text)) {
+      feed_.add_lost(entries->overwritten);
+      counts_overwritten_ = entries->overwritten > 0;
+      events_in_headers_ += std::min(entries->held, UINT64_MAX - events_in_headers_);
       shows_loss_ = true;
       const std::size_t cpus = text.find("#P:");
       if (cpus != std::string_view::npos) set_cpus(text.substr(cpus + 3));
@@ -193,6 +211,12 @@ class FtraceTextReader {
     facts_.hides_pids = !has_pids_;
     // Lines alone may be from trace_pipe, which lost nothing, or from a `trace` without its header.
     facts_.hides_loss = !shows_loss_;
+    if (event_lines_ < events_in_headers_) {
+      facts_.truncated = true;
+      facts_.hides_loss = true;
+      facts_.diagnostics.push_back(kFtraceTextIncomplete(event_lines_, events_in_headers_));
+    }
+    instances_.report(facts_.diagnostics);
     feed_.report(facts_);
   }
 
@@ -204,6 +228,10 @@ class FtraceTextReader {
   TraceFacts facts_;
   std::unordered_map<std::string, std::unique_ptr<Known>> events_;
   std::string key_;
+  FtraceInstances instances_;
+  Names instance_names_;
+  std::uint64_t event_lines_ = 0;
+  std::uint64_t events_in_headers_ = 0;
   std::uint64_t last_ns_ = 0;
   bool has_pids_ = false;
   bool in_message_ = false;
@@ -232,7 +260,7 @@ bool is_ftrace_text(const ImportInput& input) {
   LineReader lines(start);
   while (const auto line = lines.next()) {
     const std::string_view text = scan::skip_blanks(*line);
-    if (text.starts_with("# tracer:") || parse_ftrace_overwritten(text) || parse_ftrace_loss(text))
+    if (text.starts_with("# tracer:") || parse_ftrace_entries(text) || parse_ftrace_loss(text))
       return true;
     if (text.empty() || text.starts_with('#')) continue;
     return is_report_heading(text) || is_surely_ftrace_line(text);

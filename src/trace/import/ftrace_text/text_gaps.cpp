@@ -35,7 +35,7 @@ std::vector<FtraceGapEdge> find_ftrace_gaps(PeekSource& text) {
     } else if (const auto loss = parse_ftrace_loss(*line)) {
       if (loss->cpu > CpuSet::kMaxCpu) break;
       begin_gap(loss->cpu, cpus[{loss->cpu, std::string(loss->instance)}]);
-    } else if (parse_ftrace_overwritten(*line).value_or(0) > 0) {
+    } else if (parse_ftrace_entries(*line).value_or(FtraceEntries()).overwritten > 0) {
       overwritten = true;
     }
   }

@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "result/codes.hpp"
 #include "trace/format.hpp"
+#include "trace/import/ftrace/ftrace_instances.hpp"
 #include "trace/import/temporary_copy.hpp"
 #include "trace/import/trace_dat/cpu_events.hpp"
 #include "trace/scan.hpp"
@@ -48,32 +49,29 @@ class TraceDatReader {
       : file_(fd),
         description_(read_dat_description(file_)),
         reading_{file_, description_, progress},
-        feed_(sink),
-        events_by_id_(description_.buffers.size()) {}
+        feed_(sink) {}
 
   TraceFacts read() {
     choose_clock();
     for (std::size_t i = 0; i < description_.buffers.size(); ++i) {
       const DatDescription::Buffer& buffer = description_.buffers[i];
       for (const DatDescription::Cpu& cpu : buffer.cpus) {
-        streams_.push_back({{reading_, buffer, cpu}, events_by_id_[i]});
+        streams_.push_back({{reading_, buffer, cpu}, i});
         if (feed_.needs_order() && lacks_oldest(buffer, cpu)) begin_gap(streams_.back());
       }
     }
     describe_tasks();
-    feed_.needs_order() ? read_in_order() : read_cpu_by_cpu();
+    has_instances_ = !streams_.empty() && streams_.front().instance != streams_.back().instance;
+    // Which instance owns an event must not depend on the report that is asked for.
+    feed_.needs_order() || has_instances_ ? read_in_order() : read_cpu_by_cpu();
     report();
     return std::move(facts_);
   }
 
  private:
-  // Each instance has events of its own, so that one which two of them record is not taken for one
-  // that happened twice.
-  using EventsById = std::vector<const EventType*>;
-
   struct Stream {
     DatCpuEvents events;
-    EventsById& by_id;
+    std::size_t instance;
     std::uint64_t last_time = 0;
     bool in_gap = false;
   };
@@ -169,11 +167,12 @@ class TraceDatReader {
   [[gnu::always_inline]] void deliver(Stream& stream) {
     const std::string_view payload = stream.events.payload();
     const auto id = load_bytes<std::uint16_t>(payload.data());
-    const EventType* event = id < stream.by_id.size() ? stream.by_id[id] : nullptr;
+    const EventType* event = id < by_id_.size() ? by_id_[id] : nullptr;
     if (event == nullptr) [[unlikely]] {
-      event = declare(id, stream.by_id);
+      event = declare(id);
       if (event == nullptr) return;
     }
+    if (has_instances_ && instances_.is_copy(*event, stream.events.cpu(), stream.instance)) return;
     const std::uint64_t time = stream.events.time();
     if (time < std::exchange(stream.last_time, time)) feed_.add_out_of_order();
     sample_.event = event;
@@ -195,7 +194,7 @@ class TraceDatReader {
   }
 
   // A file has the format of every event that the kernel knows, so each waits for its first sample.
-  [[gnu::noinline]] const EventType* declare(std::uint16_t id, EventsById& by_id) {
+  [[gnu::noinline]] const EventType* declare(std::uint16_t id) {
     const auto known = description_.formats.find(id);
     if (known == description_.formats.end()) {
       ++strays_;
@@ -215,8 +214,8 @@ class TraceDatReader {
       facts_.diagnostics.push_back(kFieldsUnreadable({event.name}, error.what()));
     }
     feed_.declare(event);
-    by_id.resize(std::max(by_id.size(), std::size_t{id} + 1));
-    return by_id[id] = &event;
+    by_id_.resize(std::max(by_id_.size(), std::size_t{id} + 1));
+    return by_id_[id] = &event;
   }
 
   void report() {
@@ -232,6 +231,7 @@ class TraceDatReader {
     }
     if (strays_ > 0) facts_.diagnostics.push_back(kStraySamples(strays_));
     for (const Stream& stream : streams_) stream.events.report_loss(feed_);
+    instances_.report(facts_.diagnostics);
     feed_.report(facts_);
   }
 
@@ -240,7 +240,9 @@ class TraceDatReader {
   DatReading reading_;
   FtraceFeed feed_;
   std::deque<EventType> events_;
-  std::vector<EventsById> events_by_id_;  // By buffer.
+  std::vector<const EventType*> by_id_;
+  FtraceInstances instances_;
+  bool has_instances_ = false;
   std::vector<Stream> streams_;
   Record sample_;
   TraceFacts facts_;
