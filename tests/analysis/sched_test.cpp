@@ -103,6 +103,15 @@ TEST(Sched, ACpuThatIsFirstSeenAfterALossWasNotBusyThroughIt) {
   EXPECT_EQ(times_of(s.report.cpus[1]), (Times{0, 0, 800}));
 }
 
+TEST(Sched, ALossElsewhereLeavesNoGhostInAQueue) {
+  Schedule s;
+  s.switches(100, 0, 1, "R", 2);
+  s.loses(200, 1);  // Task 1 moves to CPU 1, and exits there.
+  s.switches(10'100, 0, 2, "S", 0);
+  s.finish();
+  EXPECT_NEAR(s.report.cpus[0].queue_mean, 1.01, 0.005);
+}
+
 TEST(Sched, ACpusFirstTaskRanFromTheStartAndACpuWithoutSwitchesIsUnknown) {
   Schedule s;
   s.analyser.expect_cpus(CpuSet({0, 1, 2}));

@@ -246,7 +246,15 @@ SchedTask* SchedModel::fork(SchedTask* parent, std::int32_t child_tid) {
 // What was lost may have woken or moved tasks anywhere.
 void SchedModel::lose_records(int on_cpu) {
   last_loss_ = now_;
-  if (on_cpu >= 0) return break_stretch(cpu(on_cpu));
+  if (on_cpu >= 0) {
+    break_stretch(cpu(on_cpu));
+    // A task that was pulled to that CPU unseen would otherwise stay in its old queue for good.
+    for (SchedCpu& other : cpus_) {
+      while (!other.queue.empty())
+        change(*other.queue.back(), TaskState::unknown, TaskState::unknown);
+    }
+    return;
+  }
   lost_on_all_cpus_ = true;
   for (SchedCpu& any : cpus_) break_stretch(any);
 }
