@@ -109,7 +109,7 @@ TEST(Sched, ALossElsewhereLeavesNoGhostInAQueue) {
   s.loses(200, 1);  // Task 1 moves to CPU 1, and exits there.
   s.switches(10'100, 0, 2, "S", 0);
   s.finish();
-  EXPECT_NEAR(s.report.cpus[0].queue_mean, 1.01, 0.005);
+  EXPECT_NEAR(s.report.cpus[0].queue_mean.value(), 1.01, 0.005);
 }
 
 TEST(Sched, ACpusFirstTaskRanFromTheStartAndACpuWithoutSwitchesIsUnknown) {
