@@ -23,7 +23,9 @@ void expect_every_order_right(const std::optional<User>& user) {
   do {
     const std::string group = "<" + join(members, ",") + ">";
     SCOPED_TRACE(group);
-    const CsvRows rows = count("-e " + group, oracle.times(123) + "user 60", user);
+    const Finished finished =
+        run_stat("-x, -e " + group, oracle.times(123) + "user 60 usage", user);
+    const CsvRows rows = rows_of(finished);
     ASSERT_EQ(column(rows, &CsvRow::event), members);
     for (const CsvRow& row : rows) {
       EXPECT_EQ(row.percent, "100.00");
@@ -32,7 +34,7 @@ void expect_every_order_right(const std::optional<User>& user) {
       } else if (row.event == oracle.event) {
         EXPECT_EQ(row.value, "123");
       } else if (row.event == "user_time") {
-        EXPECT_NEAR(row.ms(), 60, kSlackMs);
+        EXPECT_NEAR(row.ms(), usages_in(finished.out).at(0).user_ms, 10);
       } else {
         EXPECT_GT(row.ms(), 55);
       }
