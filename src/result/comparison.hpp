@@ -79,10 +79,18 @@ struct GateResult {
   bool by_mean = false;    // The interval straddles the limit.
 };
 
+// One value of a parameter that -P sweeps, as it was typed.
+struct Parameter {
+  std::string name;
+  std::string value;
+};
+
 struct Comparison {
   struct Command {
     std::string title;
     std::size_t runs = 0;
+    std::string name{};                   // From --name, or else the title.
+    std::vector<Parameter> parameters{};  // Those that it uses, in the order of the -P options.
   };
   struct Row {
     Quantity quantity;
