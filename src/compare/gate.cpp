@@ -74,7 +74,7 @@ std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Compariso
   std::vector<GateResult> gate_results;
   for (const Gate& gate : gates) {
     const std::size_t before = gate_results.size();
-    for (const auto& [quantity, values] : comparison.rows) {
+    for (const auto& [quantity, values, namesakes] : comparison.rows) {
       if (!gate.watches(quantity)) continue;
       for (std::size_t command = 1; command < values.size(); ++command) {
         const ComparedValue& value = values[command];

@@ -75,8 +75,26 @@ struct GateResult {
   std::size_t command = 1;
   std::optional<MeanChange> change;
   Outcome outcome = Outcome::undecided;
-  const char* doubt = "";  // Why it is undecided. It follows the name of the quantity.
-  bool by_mean = false;    // The interval straddles the limit.
+  const char* doubt = "";        // Why it is undecided. It follows the name of the quantity.
+  bool by_mean = false;          // The interval straddles the limit.
+  std::optional<double> mean{};  // What an absolute limit was held against.
+  std::string vanished{};        // In place of `command`, a benchmark that only the baseline has.
+};
+
+// How one function's own weight in a run differs from that in the first command.
+struct FunctionChange {
+  std::size_t command = 1;
+  std::string event;
+  std::string unit;
+  std::string name;
+  std::string object;
+  double baseline_mean = 0;
+  double mean = 0;
+  // Of the difference, in the event's unit. All of a comparison's hold together at 95%.
+  std::optional<ConfidenceInterval> interval;
+  Verdict verdict = Verdict::unclear;
+
+  [[nodiscard]] double difference() const { return mean - baseline_mean; }
 };
 
 // One value of a parameter that -P sweeps, as it was typed.
@@ -91,16 +109,30 @@ struct Comparison {
     std::size_t runs = 0;
     std::string name{};                   // From --name, or else the title.
     std::vector<Parameter> parameters{};  // Those that it uses, in the order of the -P options.
+    std::optional<std::size_t> namesake_runs{};  // In a suite. Nothing for a new benchmark.
   };
   struct Row {
     Quantity quantity;
-    std::vector<ComparedValue> values;  // One for each command.
+    std::vector<ComparedValue> values;       // One for each command.
+    std::vector<ComparedValue> namesakes{};  // The same from a suite's baseline, or else empty.
+
+    [[nodiscard]] const ComparedValue& baseline_of(std::size_t command) const {
+      return namesakes.empty() ? values.front() : namesakes[command];
+    }
   };
 
-  std::vector<Command> commands;  // The first is the baseline.
+  std::vector<Command> commands;  // The first is the baseline, except in a suite.
   std::vector<Row> rows;
   double margin = 0;
   std::vector<GateResult> gate_results;
+  // In a suite, each command is compared with its namesake in this file.
+  std::optional<std::string> suite_baseline{};
+  std::vector<std::string> vanished{};                     // The names that only that file has.
+  std::optional<std::vector<FunctionChange>> functions{};  // Under --profile.
+  bool changed_only = false;  // Text and Markdown leave out the other rows.
+
+  // The first command that has something to be compared with.
+  [[nodiscard]] std::size_t first_compared() const { return suite_baseline ? 0 : 1; }
 };
 
 }  // namespace forge_stat::inline result

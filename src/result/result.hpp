@@ -29,6 +29,8 @@ struct Result {
   std::optional<Comparison> comparison;
   Diagnostics diagnostics;
   int exit_status = 0;
+  std::string name{};  // For one of `commands`: from --name, or else empty.
+  std::vector<Parameter> parameters{};
 };
 
 }  // namespace forge_stat::inline result

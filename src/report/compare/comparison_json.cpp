@@ -35,12 +35,10 @@ const char* outcome_name(GateResult::Outcome outcome) {
   return outcome == GateResult::Outcome::failed ? "failed" : "undecided";
 }
 
-}  // namespace
-
 Json comparison_json(const Comparison& comparison) {
   Json objects = Json::array();
   for (std::size_t command = 1; command < comparison.commands.size(); ++command) {
-    for (const auto& [quantity, values] : comparison.rows) {
+    for (const auto& [quantity, values, namesakes] : comparison.rows) {
       const ComparedValue& value = values[command];
       const std::optional<MeanChange>& change = value.change;
       const auto* interval = change && change->interval ? &*change->interval : nullptr;
@@ -64,6 +62,13 @@ Json gate_results_json(const Comparison& comparison) {
                          {"outcome", outcome_name(gate_result.outcome)},
                          {"by_mean", gate_result.by_mean}});
   });
+}
+
+}  // namespace
+
+void add_comparison_json(const Comparison& comparison, Json& document) {
+  document["comparison"] = comparison_json(comparison);
+  if (!comparison.gate_results.empty()) document["gates"] = gate_results_json(comparison);
 }
 
 }  // namespace forge_stat::report

@@ -21,8 +21,7 @@ std::string comparison_markdown(const Comparison& comparison,
 // A sentence on what a gate decided, and from what.
 std::string gate_result_text(const GateResult& gate_result, const Comparison& comparison);
 
-// The members "comparison" and "gates" of --export-json.
-Json comparison_json(const Comparison& comparison);
-Json gate_results_json(const Comparison& comparison);
+// Adds "comparison", "gates" and their like to the document of --export-json.
+void add_comparison_json(const Comparison& comparison, Json& document);
 
 }  // namespace forge_stat::report

@@ -66,7 +66,8 @@ std::string tables_of(const Comparison& comparison, const Screen& screen) {
 std::string comparison_text(const Comparison& comparison, const Screen& screen) {
   std::string text;
   for (std::size_t command = 0; command < comparison.commands.size(); ++command) {
-    const auto& [title, runs] = comparison.commands[command];
+    const std::string& title = comparison.commands[command].title;
+    const std::size_t runs = comparison.commands[command].runs;
     text += fmt::format(" {}  {}  ({}{})\n", command + 1, printable(title), runs_text(runs),
                         command == 0 ? ", the baseline" : "");
   }

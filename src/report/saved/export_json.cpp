@@ -118,7 +118,11 @@ Json outline_of(const Result& result) {
       {"diagnostics", json_array(result.diagnostics, diagnostic_json)}};
   if (result.scope != Scope()) document["scope"] = result.scope.flags();
   for (const Result& each : result.commands) {
+    Json parameters = Json::object();
+    for (const auto& [name, value] : each.parameters) parameters[name] = value;
     document["commands"].push_back({{"command", each.title},
+                                    {"name", each.name.empty() ? each.title : each.name},
+                                    {"parameters", std::move(parameters)},
                                     {"words", each.command},
                                     {"run_elapsed_ns", each.run_elapsed_ns}});
   }
@@ -130,8 +134,7 @@ Json outline_of(const Result& result) {
     document[std::string(section->key())] = section->json();
   if (const auto& comparison = result.comparison) {
     document["margin"] = comparison->margin;
-    document["comparison"] = comparison_json(*comparison);
-    if (!comparison->gate_results.empty()) document["gates"] = gate_results_json(*comparison);
+    add_comparison_json(*comparison, document);
   }
   return document;
 }

@@ -83,6 +83,12 @@ class JsonField {
   [[nodiscard]] std::vector<JsonField> elements_if_any() const {
     return is(nlohmann::json::value_t::array) ? elements() : std::vector<JsonField>();
   }
+  [[nodiscard]] std::vector<std::string> keys_if_any() const {
+    std::vector<std::string> keys;
+    if (!is(nlohmann::json::value_t::object)) return keys;
+    for (auto each = json_->begin(); each != json_->end(); ++each) keys.push_back(each.key());
+    return keys;
+  }
   [[nodiscard]] std::optional<double> number_if_any() const {
     return !absent() && json_->is_number() ? std::optional(json_->get<double>()) : std::nullopt;
   }

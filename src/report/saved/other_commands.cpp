@@ -33,8 +33,10 @@ std::string with_other_commands(const Result& result, std::string_view earlier_t
   const std::size_t index =
       std::find_if(commands.begin(), commands.end(), is_ours) - commands.begin();
   const Json title = index < commands.size() ? commands[index]["command"] : Json(result.title);
-  commands[index] = {
-      {"command", title}, {"words", result.command}, {"run_elapsed_ns", result.run_elapsed_ns}};
+  // It keeps its name and parameters, by which a suite knows it.
+  commands[index].update(Json{
+      {"command", title}, {"words", result.command}, {"run_elapsed_ns", result.run_elapsed_ns}});
+  for (const char* key : {"machine", "scope"}) commands[index].erase(key);
   document["commands"] = std::move(commands);
 
   const Json ours{{"command", title}, {"command_index", index}};

@@ -187,6 +187,10 @@ Result parse_saved_result(std::string_view text) {
     Result& each = result.commands.emplace_back();
     each.command = saved["words"].texts();
     each.title = saved["command"].text_if_any();
+    if (std::string name = saved["name"].text_if_any(); name != each.title)
+      each.name = std::move(name);
+    for (const std::string& name : saved["parameters"].keys_if_any())
+      each.parameters.push_back({name, saved["parameters"][name.c_str()].text_if_any()});
     each.machine = result.machine;
     each.scope = result.scope;
     read_setting(saved, each);
