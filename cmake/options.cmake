@@ -48,6 +48,12 @@ if(FORGE_STAT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  # Sanitized programs are large, and LLD links them several times as fast.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=lld FORGE_STAT_HAS_LLD)
+  if(FORGE_STAT_HAS_LLD)
+    add_link_options(-fuse-ld=lld)
+  endif()
 endif()
 if(FORGE_STAT_FUZZERS)
   add_compile_options(-fsanitize=fuzzer-no-link)

@@ -5,6 +5,12 @@ include(CheckLinkerFlag)
 target_link_options(forge-stat PRIVATE -static-libstdc++ -static-libgcc
                     -Wl,--gc-sections,--as-needed,--exclude-libs,ALL,-z,now)
 
+# Packed relocations take one page to read instead of dozens.
+check_linker_flag(CXX -Wl,--fatal-warnings,-z,pack-relative-relocs FORGE_STAT_LINKER_PACKS)
+if(FORGE_STAT_LINKER_PACKS)
+  target_link_options(forge-stat PRIVATE -Wl,-z,pack-relative-relocs)
+endif()
+
 # The functions that a plain run calls are placed side by side, so that it touches fewer pages.
 # scripts/start-up-order writes their names. A name that no longer exists does no harm.
 set(order ${CMAKE_CURRENT_LIST_DIR}/start_up_order.txt)

@@ -14,6 +14,7 @@ function(forge_stat_test name)
                         GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name}_test PRIVATE FORGE_STAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   forge_stat_precompile(${name}_test test <gtest/gtest.h>)
+  forge_stat_batch(${name}_test)
   if(TEST_LABEL STREQUAL guest OR CMAKE_CROSSCOMPILING)
     # scripts/test runs these.
   elseif(FORGE_STAT_SANITIZE)
