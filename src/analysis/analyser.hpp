@@ -35,6 +35,10 @@ struct NeededEvents {
   std::vector<Fallback> fallbacks;
   // One of those. If it does not open, the run takes PERF_RECORD_SWITCH on the target instead.
   std::string switch_tracepoint;
+  // Lists of events to sample on the target with their call stacks. With `stack_bytes`, each sample
+  // copies that much of the user stack, rather than following its frame pointers.
+  std::vector<std::string> profiled;
+  std::uint32_t stack_bytes = 0;
 };
 
 // Why no tracepoint whose name has this prefix is sampled on every CPU. Nothing if one is.
@@ -72,6 +76,9 @@ class Analyser : public trace::Sink {
   virtual void add_needed_events(NeededEvents& /*events*/) const {}
   virtual void diagnose_absent(const WhyAbsent& /*why*/, Diagnostics& /*diagnostics*/) const {}
   virtual void expect_cpus(const CpuSet& /*cpus*/) {}
+  // Between two runs, and after a last run that is left out of the counts.
+  virtual void next_run() {}
+  virtual void drop_last_run() {}
 
   // Throws Error if a field or an event that the user named has not been declared.
   virtual void require_all_found() const {}

@@ -32,6 +32,9 @@ class AnalyserSet final : public trace::Sink {
   void take(const trace::Record& record) override {
     for (const auto& analyser : analysers_) analyser->take(record);
   }
+  void take_mapping(const trace::Mapping& mapping) override {
+    for (const auto& analyser : analysers_) analyser->take_mapping(mapping);
+  }
   // This, or the only analyser: one call fewer for each record.
   trace::Sink& sink() {
     return analysers_.size() == 1 ? static_cast<trace::Sink&>(*analysers_.front()) : *this;

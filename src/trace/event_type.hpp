@@ -47,6 +47,8 @@ struct EventType {
   bool tracepoint = false;
   // Sampled for a report such as --sched, and not named by the user. The summary leaves it out.
   bool auxiliary = false;
+  bool profiled = false;  // Sampled live for --profile.
+  bool clock = false;     // Its periods are nanoseconds.
   std::vector<Field> fields;
   TaskStateBits states;
 

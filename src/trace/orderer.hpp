@@ -46,7 +46,7 @@ class Orderer {
     std::int32_t tid;
     std::uint16_t size;
     Record::Kind kind;
-    bool flag;  // `exec` or `preempted`.
+    bool flag;  // `exec`, `preempted` or `in_guest`.
   };
 
   struct Block {
@@ -76,7 +76,7 @@ class Orderer {
     new (write_at_) Entry{record.time_ns, record.event,
                           record.cpu,     record.pid,
                           record.tid,     static_cast<std::uint16_t>(tail.size()),
-                          record.kind,    record.exec || record.preempted};
+                          record.kind,    record.exec || record.preempted || record.in_guest};
     if (!tail.empty()) std::memcpy(write_at_ + sizeof(Entry), tail.data(), tail.size());
     write_at_ += size;
     room_ -= size;

@@ -10,6 +10,9 @@
 
 namespace forge_stat::trace {
 
+struct Mapping;
+struct UserState;
+
 // One field of one sample.
 struct FieldValue {
   enum class Kind : std::uint8_t { missing, signed_number, unsigned_number, address, text, bytes };
@@ -33,11 +36,13 @@ struct Record {
     switch_out,
     paused,  // Sampling is off on every CPU until `resumed`. Names, forks and exits still come.
     resumed,
+    mapping,  // Only while it is held back. A sink gets it through take_mapping().
   };
 
   Kind kind = Kind::sample;
   bool exec = false;       // For comm.
   bool preempted = false;  // For switch_out.
+  bool in_guest = false;   // A detail of a sample: its addresses are a virtual machine's.
   std::int32_t cpu = -1;  // These three are -1 when the trace does not say. cpu <= CpuSet::kMaxCpu.
   std::int32_t pid = -1;
   std::int32_t tid = -1;
@@ -55,6 +60,7 @@ struct Record {
   std::optional<std::uint64_t> period;  // How many events the sample stands for.
   // Addresses, innermost first, with the kernel's PERF_CONTEXT_ markers among them.
   std::optional<std::span<const std::uint64_t>> call_chain;
+  const UserState* user = nullptr;
 
   // The value is `missing` if the payload is too short. A task_state is returned as the text that
   // `perf script` prints, such as "S", "R+" or "D|K".
@@ -91,6 +97,9 @@ class Sink {
   virtual bool declare(const EventType& event) = 0;
 
   virtual void take(const Record& record) = 0;
+
+  // Comes in order with the records, and only if the sink needs details.
+  virtual void take_mapping(const Mapping& /*mapping*/) {}
 };
 
 // Passes everything on to another sink. A filter derives from it, and overrides what it changes.
@@ -102,6 +111,7 @@ class ForwardingSink : public Sink {
   [[nodiscard]] bool needs_details() const override { return next_.needs_details(); }
   bool declare(const EventType& event) override { return next_.declare(event); }
   void take(const Record& record) override { next_.take(record); }
+  void take_mapping(const Mapping& mapping) override { next_.take_mapping(mapping); }
 
  private:
   Sink& next_;
