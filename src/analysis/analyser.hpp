@@ -51,6 +51,8 @@ struct TraceInterval {
   std::uint64_t from_ns;  // On the records' clock.
   std::uint64_t to_ns;
   std::uint64_t time_ns;  // Its end, from the start of the run.
+  const Focus& focus;
+  Sections& sections;  // For an analyser to add the figures of this interval to.
 };
 
 struct TraceEnd {
@@ -79,6 +81,7 @@ class Analyser : public trace::Sink {
   // Between two runs, and after a last run that is left out of the counts.
   virtual void next_run() {}
   virtual void drop_last_run() {}
+  virtual void expect_intervals() {}
 
   // Throws Error if a field or an event that the user named has not been declared.
   virtual void require_all_found() const {}
@@ -87,6 +90,8 @@ class Analyser : public trace::Sink {
 
   // Called once. Null if there is no report, which a diagnostic should explain.
   virtual SectionPtr finish(const TraceEnd& end) = 0;
+  // After a finish() that gave a section: another, for a report that has two keys in the export.
+  [[nodiscard]] virtual SectionPtr appendix() const { return nullptr; }
   [[nodiscard]] virtual bool shows_pids() const { return false; }
   // Called last, once the reports are printed. Throws Error.
   virtual Diagnostics write_file(const FileContext& /*context*/) { return {}; }

@@ -63,6 +63,7 @@ void AnalyserSet::finish(const trace::TraceFacts& facts, const Focus& focus, Res
     if (!section) continue;
     all.push_back(section);
     if (asked_for_[index]) result.sections.push_back(section);
+    if (const SectionPtr more = analysers_[index]->appendix()) result.sections.push_back(more);
     shows_pids = shows_pids || analysers_[index]->shows_pids();
   }
   if (facts.hides_pids && shows_pids) result.diagnostics.push_back(kPidsHidden());

@@ -20,6 +20,30 @@ void Distribution::add(std::uint64_t value, std::uint64_t times) {
   add_elsewhere(value, times);
 }
 
+Distribution Distribution::from_buckets(std::span<const Bucket> buckets, std::uint64_t total,
+                                        std::uint64_t max, std::uint64_t min) {
+  Distribution made;
+  for (const Bucket& bucket : buckets)
+    made.add(std::min(std::max(bucket.value, min), max), bucket.count);
+  if (made.count_ == 0) return made;
+  made.total_ = total;
+  made.max_ = max;
+  if (made.count_ == 1) made.values_ = {made.min_ = max};
+  return made;
+}
+
+void Distribution::merge(const Distribution& other) {
+  count_ += other.count_;
+  total_ += std::min(other.total_, UINT64_MAX - total_);
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
+  for (const std::uint64_t value : other.values_) add_elsewhere(value, 1);
+  for (std::size_t slot = 0; slot < other.buckets_.size(); ++slot) {
+    if (other.buckets_[slot] > 0)
+      add_elsewhere(middle_of(other.first_bucket_ + slot), other.buckets_[slot]);
+  }
+}
+
 void Distribution::add_elsewhere(std::uint64_t value, std::uint64_t times) {
   if (count_ <= kExactLimit) {
     values_.insert(values_.end(), times, value);

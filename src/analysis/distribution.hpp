@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace forge_stat::analysis {
@@ -47,7 +48,21 @@ class Distribution {
   // The same value many times. The count must stay below 2^64.
   void add(std::uint64_t value, std::uint64_t times);
 
+  // One bar of a histogram that was made elsewhere. `value` stands for all that fell into it.
+  struct Bucket {
+    std::uint64_t value = 0;
+    std::uint64_t count = 0;
+  };
+
+  // The total and the maximum are exact. Quantiles are only as fine as the buckets, and lie
+  // between `min`, which may be 0 if it is not known, and `max`.
+  static Distribution from_buckets(std::span<const Bucket> buckets, std::uint64_t total,
+                                   std::uint64_t max, std::uint64_t min = 0);
+
+  void merge(const Distribution& other);
+
   [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] std::uint64_t max() const { return max_; }
 
   // The value that has `rank` - 1 others before it. The first and the last are always exact.
   [[nodiscard]] std::uint64_t at_rank(std::uint64_t rank) const;

@@ -118,7 +118,7 @@ void StatOutput::flush() {
 void StatOutput::on_interval(const session::Interval& interval) {
   in_interval_ = true;
   write(report_->interval(interval.table, interval.time_ns));
-  report(interval.text);
+  report(interval.text + text_of(interval.sections));
   in_interval_ = false;
 }
 

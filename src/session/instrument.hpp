@@ -32,7 +32,8 @@ struct Interval {
   std::uint64_t time_ns = 0;     // Its end, from the start of the run.
   std::vector<pid_t> cut_short;  // The tasks that the kernel has stopped following.
   Table table;
-  std::string text;  // Lines to print under the table.
+  std::string text;   // Lines to print under the table.
+  Sections sections;  // The figures of this interval alone. Their text follows those lines.
 };
 
 // What came of one run.

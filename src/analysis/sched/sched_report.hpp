@@ -63,5 +63,8 @@ struct SchedReport {
 
 // Its text is one screen, the worst first, and its JSON has everything.
 SectionPtr sched_section(SchedReport report);
+// The same for the interval of -I that ends at `time_ns`, with a few lines of comments as text. A
+// wait counts, in full, in the interval in which it ends.
+SectionPtr sched_interval_section(SchedReport report, std::uint64_t time_ns);
 
 }  // namespace forge_stat::analysis

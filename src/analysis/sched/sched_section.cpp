@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/task_label.hpp"
 #include "base/escape.hpp"
 #include "base/text.hpp"
 #include "report/counts/cells.hpp"
@@ -18,11 +19,6 @@ constexpr std::size_t kTaskLines = 10;
 constexpr std::size_t kHolderLines = 3;
 constexpr std::size_t kCpuLines = 8;
 constexpr std::size_t kRoutesShown = 6;
-
-std::string task_label(const report::TaskName& name) {
-  if (name.tid == 0) return name.comm;
-  return name.tid ? fmt::format("{}:{}", name.comm, *name.tid) : name.comm + ":outside";
-}
 
 std::string sched_tasks_text(const SchedReport& report) {
   report::TextTable table({"<task", "running", "switches", "waits", "waiting", "p50", "p99",
@@ -41,17 +37,23 @@ std::string sched_tasks_text(const SchedReport& report) {
   return table.text() + report::more_line(report.tasks.size(), kTaskLines, "tasks");
 }
 
+// "gzip:12 80.0%, idle 20.0%"
+std::string holder_shares(const SchedReport& report, const SchedReport::Task& task,
+                          std::size_t most) {
+  std::vector<std::string> holders;
+  for (const SchedReport::Holder& holder : report::first_of(task.holders, most)) {
+    holders.push_back(task_label(report.holder_names[holder.name]) + " " +
+                      percent_text(holder.ns, task.waits.total_ns));
+  }
+  return join(holders, ", ");
+}
+
 std::string holders_text(const SchedReport& report) {
   std::string text;
   for (const SchedReport::Task& task : report::first_of(report.tasks, kHolderLines)) {
-    std::vector<std::string> holders;
-    for (const SchedReport::Holder& holder : report::first_of(task.holders, 3)) {
-      holders.push_back(task_label(report.holder_names[holder.name]) + " " +
-                        percent_text(holder.ns, task.waits.total_ns));
-    }
-    if (holders.empty()) continue;
+    if (task.holders.empty()) continue;
     const std::string line =
-        "   " + task_label(task.name) + " waited behind " + join(holders, ", ");
+        "   " + task_label(task.name) + " waited behind " + holder_shares(report, task, 3);
     text += printable(line) + '\n';
   }
   return text.empty() ? "" : "\n Who held the CPU, among all tasks\n\n" + text;
@@ -86,13 +88,6 @@ std::string migrations_text(const SchedReport& report) {
   }
   return "\n Migrations of the tasks covered\n\n" + table.text() +
          report::more_line(report.migrations.size(), kRoutesShown, "routes");
-}
-
-// An object about a task, which goes on with `rest`.
-Json task_object(const report::TaskName& name, const Json& rest) {
-  Json object{{"pid", name.pid}, {"tid", name.tid}, {"comm", name.comm}};
-  object.update(rest);
-  return object;
 }
 
 Json sched_task_json(const SchedReport& report, const SchedReport::Task& task) {
@@ -158,7 +153,36 @@ LongLists sched_lists(const SchedReport& report) {
            [&](std::size_t i) { return route_json(report.migrations[i]); }}};
 }
 
+struct SchedInterval : SchedReport {
+  std::uint64_t time_ns = 0;
+};
+
+std::string sched_interval_text(const SchedInterval& report) {
+  constexpr std::size_t kLines = 4;
+  const std::string margin = interval_margin(report.time_ns);
+  report::TextTable table(
+      {"<task", "running", "blocked", "waits", "waiting", "p50", "p99", "worst", "<mostly behind"});
+  for (const SchedReport::Task& task : report::first_of(report.tasks, kLines)) {
+    const Latencies& waits = task.waits;
+    table.add({task_label(task.name), duration_text(task.run_ns),
+               report.switches_only ? "?" : duration_text(task.blocked_ns),
+               std::to_string(waits.count), duration_text(waits.if_any(waits.total_ns)),
+               duration_text(waits.p50_ns), duration_text(waits.p99_ns),
+               duration_text(waits.max_ns),
+               task.holders.empty() ? "-" : holder_shares(report, task, 1)});
+  }
+  if (table.empty()) return margin + "No task was seen to run or wait\n";
+  if (report.tasks.size() <= kLines) return table.text(margin);
+  return fmt::format("{}{}... and {} more tasks\n", table.text(margin), margin,
+                     report.tasks.size() - kLines);
+}
+
 }  // namespace
+
+SectionPtr sched_interval_section(SchedReport report, std::uint64_t time_ns) {
+  return report::make_section<sched_interval_text, sched_json, sched_lists>(
+      "sched", SchedInterval{std::move(report), time_ns});
+}
 
 SectionPtr sched_section(SchedReport report) {
   return report::make_section<sched_text, sched_json, sched_lists>("sched", std::move(report));

@@ -119,6 +119,7 @@ class Tracing final : public Instrument {
     for (const auto& analyser : analysers_) {
       if (fields_known) analyser->require_all_found();
       analyser->expect_cpus(plan_.online);
+      if (spec.window.interval > 0) analyser->expect_intervals();
     }
   }
 
@@ -151,8 +152,8 @@ class Tracing final : public Instrument {
   void add_to(Interval& interval) override {
     const trace::TraceFacts facts = capture_.catch_up();
     for (const auto& analyser : analysers_) {
-      interval.text += analyser->interval(
-          {facts, interval.table, interval.from_ns, interval.to_ns, interval.time_ns});
+      interval.text += analyser->interval({facts, interval.table, interval.from_ns, interval.to_ns,
+                                           interval.time_ns, focus_, interval.sections});
     }
   }
 

@@ -1,0 +1,27 @@
+#include "analysis/task_label.hpp"
+
+#include "base/format.hpp"
+#include "report/counts/cells.hpp"
+#include "report/json.hpp"
+
+namespace forge_stat::analysis {
+
+std::string task_label(const report::TaskName& name) {
+  if (name.tid == 0) return name.comm;
+  if (name.tid == kEndedTid) return name.comm + ":ended";
+  return name.tid ? fmt::format("{}:{}", name.comm, *name.tid) : name.comm + ":outside";
+}
+
+Json task_object(const report::TaskName& name, const Json& rest) {
+  const bool ended = name.tid == kEndedTid;
+  Json object{{"pid", name.pid}, {"tid", ended ? Json() : Json(name.tid)}, {"comm", name.comm}};
+  if (ended) object["ended_tasks"] = true;
+  object.update(rest);
+  return object;
+}
+
+std::string interval_margin(std::uint64_t time_ns) {
+  return fmt::format("#{:>15}   ", report::seconds_cell(time_ns));
+}
+
+}  // namespace forge_stat::analysis
