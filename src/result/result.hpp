@@ -13,6 +13,9 @@
 
 namespace forge_stat::inline result {
 
+// Who measured a result. perf's files give one value for a count, and say little about its scope.
+enum class Origin : std::uint8_t { forge_stat, perf_text, perf_record };
+
 // All that a session found. Every output is made from this, and a saved one is read back into it.
 struct Result {
   std::vector<std::string> command;
@@ -31,6 +34,8 @@ struct Result {
   int exit_status = 0;
   std::string name{};  // For one of `commands`: from --name, or else empty.
   std::vector<Parameter> parameters{};
+  Aggregation aggregation = Aggregation::all;
+  Origin origin = Origin::forge_stat;
 };
 
 }  // namespace forge_stat::inline result

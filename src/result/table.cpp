@@ -58,7 +58,7 @@ std::optional<long double> Row::amount_in(std::size_t run) const {
   return runs[run] ? std::optional(*runs[run] * scale) : std::nullopt;
 }
 
-double Row::noise_percent() const { return mean_of_runs(*this).percent(); }
+double Row::noise_percent() const { return stated_noise.value_or(mean_of_runs(*this).percent()); }
 
 std::span<const Metric> Table::metrics_of(const Row& row) const {
   const auto index = static_cast<std::size_t>(&row - rows.data());

@@ -14,7 +14,20 @@
 namespace forge_stat::inline result {
 
 // What the rows of one event are told apart by.
-enum class Aggregation : std::uint8_t { all, cpu, thread, core, cache, cluster, die, socket, node };
+enum class Aggregation : std::uint8_t {
+  all,
+  cpu,
+  thread,
+  rank,
+  host,
+  command,
+  core,
+  cache,
+  cluster,
+  die,
+  socket,
+  node
+};
 
 // A CPU, a core, a thread...: whatever the aggregation sums over. Empty under Aggregation::all.
 struct Aggregate {
@@ -22,6 +35,21 @@ struct Aggregate {
   std::size_t cpus = 0;
   int thread = 0;           // Its id, if the aggregate is one.
   bool whole_core = false;  // A core among the CPUs of -A, for an event with the term percore.
+};
+
+// How a row's value is spread over the ranks that it adds up, in the unit of Row::amount().
+struct RankSpread {
+  std::size_t count = 0;  // The rest means nothing if this is 0.
+  double min = 0;
+  double mean = 0;
+  double max = 0;
+  std::optional<std::uint64_t> max_rank;
+  std::string max_host;
+
+  // How far the maximum is above the mean, as a fraction of the mean.
+  [[nodiscard]] std::optional<double> imbalance() const {
+    return count > 0 && mean > 0 ? std::optional(max / mean - 1) : std::nullopt;
+  }
 };
 
 struct Row {
@@ -50,6 +78,12 @@ struct Row {
   std::string reason;
   // One value per repeat, before the scale. Only a saved result has fractions.
   std::vector<std::optional<long double>> runs;
+
+  // These are only for a row that was read from a file.
+  bool lacks_raw = false;
+  bool lacks_times = false;
+  std::optional<double> stated_noise{};  // perf's -r gives noise_percent(), but not its runs.
+  std::optional<RankSpread> ranks{};
 
   // The mean of the runs that were counted, times the scale. Exact up to 2^64.
   [[nodiscard]] long double amount() const;
@@ -102,6 +136,7 @@ struct Metric {
   bool uses_sampled_time = false;  // See is_sampled_time().
   std::optional<bool> over_threshold;
   const char* impossible = nullptr;  // Why the value cannot be true.
+  std::string recipe{};  // How to compute it again from saved counts. See metrics/recipe.hpp.
 
   [[nodiscard]] EventKey key() const { return {name, one_core_type ? pmu : ""}; }
   [[nodiscard]] std::string label() const { return name.empty() ? unit : key().label(); }

@@ -76,9 +76,35 @@ std::vector<const Metric*> listed_metrics(const Table& table, const Row& row, bo
 }
 
 std::string_view aggregate_noun(Aggregation aggregation) {
-  constexpr std::array kNouns{"",        "cpu", "thread", "core", "cache",
-                              "cluster", "die", "socket", "node"};
+  constexpr std::array kNouns{"",     "cpu",   "thread",  "rank", "host",   "command",
+                              "core", "cache", "cluster", "die",  "socket", "node"};
   return kNouns[static_cast<std::size_t>(aggregation)];
+}
+
+bool has_free_id(Aggregation aggregation) {
+  return aggregation > Aggregation::cpu && aggregation < Aggregation::core;
+}
+
+std::optional<Aggregation> aggregation_named(std::string_view noun) {
+  for (int each = 1; each <= static_cast<int>(Aggregation::node); ++each) {
+    if (aggregate_noun(static_cast<Aggregation>(each)) == noun)
+      return static_cast<Aggregation>(each);
+  }
+  return std::nullopt;
+}
+
+SpreadCells spread_cells(const Row& row, int decimals) {
+  const RankSpread& spread = *row.ranks;
+  if (spread.count == 0) return {};
+  const bool is_clock = row.role == Role::clock;
+  const auto cell = [&](double amount, bool may_be_whole) {
+    const bool whole = may_be_whole && !is_clock && row.scale == 1 && row.runs.size() == 1;
+    return fmt::format("{:.{}f}", is_clock ? amount / 1e6 : amount, whole ? 0 : decimals);
+  };
+  const std::optional<double> imbalance = spread.imbalance();
+  return {cell(spread.min, true), cell(spread.mean, row.unit == "ns"), cell(spread.max, true),
+          spread.max_rank ? fmt::format("{}", *spread.max_rank) : "",
+          imbalance ? fmt::format("{:.2f}", 100 * *imbalance) : ""};
 }
 
 bool has_cpus_column(Aggregation aggregation) { return aggregation >= Aggregation::core; }

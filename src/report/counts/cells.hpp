@@ -35,6 +35,19 @@ std::vector<const Metric*> listed_metrics(const Table& table, const Row& row,
 // What the aggregates of an aggregation are called, and whether they come with a number of CPUs.
 std::string_view aggregate_noun(Aggregation aggregation);
 bool has_cpus_column(Aggregation aggregation);
+// Whether their ids are text that someone else chose, such as the names of threads.
+bool has_free_id(Aggregation aggregation);
+std::optional<Aggregation> aggregation_named(std::string_view noun);
+
+// Of a row that has `ranks`, in the unit of value_cell(). What does not exist is empty.
+struct SpreadCells {
+  std::string min;
+  std::string mean;
+  std::string max;
+  std::string max_rank;
+  std::string imbalance;  // In percent.
+};
+SpreadCells spread_cells(const Row& row, int decimals);
 
 std::string punctuate(std::string number, const Punctuation& punctuation);
 

@@ -29,7 +29,7 @@ class CsvReport final : public Report {
   [[nodiscard]] Fields leading_fields(const Aggregate& aggregate, const std::string& time) const {
     Fields fields;
     if (!time.empty()) fields.push_back(time);
-    if (layout_.aggregation == Aggregation::thread) {
+    if (has_free_id(layout_.aggregation)) {
       fields.push_back(csv_field(aggregate.id, layout_.separator));
     } else if (layout_.aggregation != Aggregation::all) {
       fields.push_back(aggregate.id);
@@ -42,9 +42,23 @@ class CsvReport final : public Report {
     Fields fields{value_cell(row, 2), printable(unit_cell(row)), printable(row.key.label())};
     if (layout_.cgroups) fields.push_back(csv_field(row.cgroup, layout_.separator));
     if (layout_.variance) fields.push_back(fmt::format("{:.2f}%", row.noise_percent()));
-    fields.push_back(fmt::format("{}", row.count.running_ns));
-    fields.push_back(running_percent_cell(row.count));
+    fields.push_back(row.lacks_times ? "" : fmt::format("{}", row.count.running_ns));
+    fields.push_back(row.lacks_times ? "" : running_percent_cell(row.count));
     return fields;
+  }
+
+  // They follow perf's fields, in a result that was merged from ranks.
+  [[nodiscard]] Fields spread_fields(const Row& row) const {
+    if (!row.ranks) return {};
+    const SpreadCells cells = spread_cells(row, 2);
+    Fields fields{fmt::format("{}", row.ranks->count),
+                  cells.min,
+                  cells.mean,
+                  cells.max,
+                  cells.max_rank,
+                  csv_field(row.ranks->max_host, layout_.separator),
+                  cells.imbalance};
+    return row.for_topdown ? Fields(fields.size()) : fields;
   }
 
   static std::string metric_value(const Metric& metric) {
@@ -89,6 +103,7 @@ class CsvReport final : public Report {
       for (std::size_t i = 0; row.for_topdown && i < count.size(); ++i) {
         if (i != kCgroupField || !layout_.cgroups) count[i].clear();
       }
+      Fields spread = spread_fields(row);
       // A row's further metrics get lines of their own, with the count's fields left empty.
       for (const Metric* metric : metrics) {
         Fields fields = leading_fields(row.aggregate, time);
@@ -96,6 +111,7 @@ class CsvReport final : public Report {
         fields.push_back(metric_value(*metric));
         const std::string unit = metric_unit_cell(*metric);
         fields.push_back(metric->from_table ? csv_field(unit, layout_.separator) : unit);
+        for (std::string& field : spread) fields.push_back(std::exchange(field, ""));
         text += line(fields);
       }
     }

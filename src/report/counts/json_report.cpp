@@ -29,6 +29,17 @@ std::string metric_members(const Metric& metric) {
                      json_string(metric.value ? metric_unit_cell(metric) : ""));
 }
 
+std::string spread_members(const Row& row) {
+  if (!row.ranks) return "";
+  const SpreadCells cells = spread_cells(row, kDecimals);
+  const auto number = [](const std::string& cell) { return cell.empty() ? "null" : cell; };
+  return fmt::format(R"(, "ranks" : {}, "min" : {}, "mean" : {}, "max" : {}, "max-rank" : {}, )"
+                     R"("max-host" : {}, "pcnt-imbalance" : {})",
+                     row.ranks->count, number(cells.min), number(cells.mean), number(cells.max),
+                     number(cells.max_rank), json_string(row.ranks->max_host),
+                     number(cells.imbalance));
+}
+
 class JsonReport final : public Report {
  public:
   explicit JsonReport(Layout layout) : layout_(std::move(layout)) {}
@@ -62,6 +73,7 @@ class JsonReport final : public Report {
                     json_string(unit_cell(row)), json_string(row.key.label()));
     text += cgroup_member(row);
     if (layout_.variance) text += fmt::format(R"("variance" : {:.2f}, )", row.noise_percent());
+    if (row.lacks_times) return text + R"("event-runtime" : null, "pcnt-running" : null, )";
     return text + fmt::format(R"("event-runtime" : {}, "pcnt-running" : {}, )",
                               row.count.running_ns, running_percent_cell(row.count));
   }
@@ -87,8 +99,9 @@ class JsonReport final : public Report {
       const std::string start = time + aggregate_members(row.aggregate);
       const std::vector<const Metric*> metrics = listed_metrics(table, row);
       if (!row.for_topdown) {
-        text += fmt::format("{{{}{}{}}}\n", start, count_members(row),
-                            metric_members(metrics.empty() ? Metric() : *metrics.front()));
+        text += fmt::format("{{{}{}{}{}}}\n", start, count_members(row),
+                            metric_members(metrics.empty() ? Metric() : *metrics.front()),
+                            spread_members(row));
       }
       for (std::size_t more = row.for_topdown ? 0 : 1; more < metrics.size(); ++more) {
         if (!metrics[more]->value) continue;

@@ -16,7 +16,7 @@ constexpr std::size_t kMetricWidth = 38;
 constexpr std::size_t kIntervalsPerHeader = 25;
 
 std::size_t aggregate_width(Aggregation aggregation) {
-  constexpr std::array<std::size_t, 9> kWidths{0, 6, 24, 18, 22, 20, 12, 6, 6};
+  constexpr auto kWidths = std::to_array<std::size_t>({0, 6, 24, 6, 24, 24, 18, 22, 20, 12, 6, 6});
   return kWidths[static_cast<std::size_t>(aggregation)];
 }
 
@@ -37,7 +37,10 @@ class TextReport final : public Report {
   }
 
   std::string total(const Result& result) override {
-    const std::size_t runs = result.run_elapsed_ns.size();
+    // A saved result may lack the times of its runs.
+    const std::size_t timed_runs = result.run_elapsed_ns.size();
+    const std::size_t runs =
+        std::max(timed_runs, result.table.rows.empty() ? 0 : result.table.rows[0].runs.size());
     std::string text = fmt::format("\n Performance counter stats for {}{}:\n\n", result.subject,
                                    runs > 1 ? fmt::format(" ({} runs)", runs) : "");
     const std::string counts = layout_.metric_only ? grid(result.table, "", "", true)
@@ -45,7 +48,7 @@ class TextReport final : public Report {
     text += counts;
     if (!result.table.rows.empty() && !counts.empty()) text += '\n';
     if (!layout_.metric_only) text += topdown_text(result.table, layout_.punctuation);
-    return text + (runs > 1 ? footer_of_repeats(result) : footer(result)) + '\n';
+    return text + (timed_runs > 1 ? footer_of_repeats(result) : footer(result)) + '\n';
   }
 
  private:
@@ -65,11 +68,11 @@ class TextReport final : public Report {
   [[nodiscard]] std::string aggregate(std::string_view id, std::string_view cpus) const {
     const std::size_t width = aggregate_width(layout_.aggregation);
     if (layout_.aggregation == Aggregation::all) return "";
-    if (layout_.aggregation == Aggregation::thread) {
+    if (has_free_id(layout_.aggregation)) {
       return fmt::format("{:>{}} ", printable(id), width);
     }
-    if (!has_cpus_column(layout_.aggregation)) return fmt::format("{:<{}} ", id, width);
-    return fmt::format("{:<{}} {:>4} ", id, width, cpus);
+    if (!has_cpus_column(layout_.aggregation)) return fmt::format("{:<{}} ", printable(id), width);
+    return fmt::format("{:<{}} {:>4} ", printable(id), width, cpus);
   }
 
   [[nodiscard]] std::string aggregate(const Row& row) const {
@@ -141,7 +144,7 @@ class TextReport final : public Report {
       std::string line =
           fmt::format("{}{}{:<{}}", start, count,
                       metrics.empty() ? "" : metric_column(*metrics.front()), kMetricWidth);
-      if (repeated && row.count.counted() && row.noise_percent() > 0) {
+      if ((repeated || row.stated_noise) && row.count.counted() && row.noise_percent() > 0) {
         line += noise(row.noise_percent());
       }
       if (!row.count.ran_throughout()) {
@@ -164,7 +167,7 @@ class TextReport final : public Report {
     const auto line = [&](std::uint64_t ns, const char* what) {
       return fmt::format("{:>18} seconds {}\n", fraction(seconds_cell(ns)), what);
     };
-    std::string text = line(result.table.elapsed_ns, "time elapsed");
+    std::string text = result.timed ? line(result.table.elapsed_ns, "time elapsed") : "";
     if (const auto& times = result.command_times) {
       text += "\n" + line(times->user_ns, "user") + line(times->system_ns, "sys");
     }

@@ -1,6 +1,9 @@
 #include <algorithm>
 
+#include "base/escape.hpp"
+#include "base/text.hpp"
 #include "report/compare/comparison_output.hpp"
+#include "report/counts/cells.hpp"
 #include "report/json.hpp"
 #include "report/saved/saved_result.hpp"
 
@@ -31,14 +34,33 @@ Json identify(Json object, const char* key, const std::string& name, const std::
   return object;
 }
 
+Json spread_json(const RankSpread& spread) {
+  const auto amount = [&](double value) { return spread.count > 0 ? Json(value) : Json(); };
+  return {{"count", spread.count},          {"min", amount(spread.min)},
+          {"mean", amount(spread.mean)},    {"max", amount(spread.max)},
+          {"max_rank", spread.max_rank},    {"max_host", text_or_null(spread.max_host)},
+          {"imbalance", spread.imbalance()}};
+}
+
+Json machine_json(const MachineInfo& machine) {
+  Json json{{"kernel", machine.kernel}, {"cpu", machine.cpu}, {"cpus", machine.cpus}};
+  const JobPlace& place = machine.place;
+  if (place.host.empty()) return json;
+  json.update({{"host", place.host},
+               {"rank", place.rank},
+               {"ranks", place.ranks},
+               {"job", text_or_null(place.job)}});
+  return json;
+}
+
 Json count_json(const Json& command, const Row& row) {
   Json count = identify(command, "event", row.key.label(), row.aggregate.id, row.cgroup);
   count["status"] = status_name(row.count.status);
   count["value"] = value_of(row);
   count["unit"] = row.unit;
-  count["raw"] = row.count.raw;
-  count["enabled_ns"] = row.count.enabled_ns;
-  count["running_ns"] = row.count.running_ns;
+  count["raw"] = row.lacks_raw ? Json() : Json(row.count.raw);
+  count["enabled_ns"] = row.lacks_times ? Json() : Json(row.count.enabled_ns);
+  count["running_ns"] = row.lacks_times ? Json() : Json(row.count.running_ns);
   count["kernel_group"] = row.kernel_group;
   count["reason"] = row.count.counted() ? Json() : Json(row.reason);
   if (row.count.is_coarse()) count["resolution_ns"] = row.count.resolution_ns;
@@ -46,6 +68,14 @@ Json count_json(const Json& command, const Row& row) {
   if (!row.filter.empty()) count["filter"] = row.filter;
   if (row.pass > 0) count["pass"] = row.pass;
   if (row.for_topdown) count["for_topdown"] = true;
+  if (row.whole_machine) count["whole_machine"] = true;
+  if (!row.aggregate.id.empty() && row.aggregate.cpus > 1) count["cpus"] = row.aggregate.cpus;
+  if (!row.core_type.empty()) count["core_type"] = row.core_type;
+  if (row.some_cores_only) count["some_cores_only"] = true;
+  if (row.some_cores_only && row.takes_turns) count["takes_turns"] = true;
+  if (row.per_core) count["per_core"] = true;
+  if (row.stated_noise) count["noise_percent"] = *row.stated_noise;
+  if (row.ranks) count["ranks"] = spread_json(*row.ranks);
   count["runs"] = json_array(row.runs, [&](auto run) { return run_json(row, run); });
   return count;
 }
@@ -76,6 +106,8 @@ void add_metrics(Json& document, const Table& table, const Json& command) {
     object["approximate"] = metric.approximate;
     if (metric.impossible != nullptr) object["impossible"] = true;
     object["runs"] = metric.runs;
+    if (!metric.recipe.empty()) object["recipe"] = metric.recipe;
+    if (!metric.recipe.empty() && !metric.meaning.empty()) object["meaning"] = metric.meaning;
     document["metrics"].push_back(std::move(object));
     if (metric.level > 0) document["topdown"].push_back(node_json(command, metric));
   }
@@ -100,20 +132,40 @@ LongList counts_list(const Result& result) {
     for (const Row& row : result.commands[index].table.rows) rows.emplace_back(&row, index);
   }
   const std::size_t size = rows.size();
-  return {"counts", size, [&result, rows = std::move(rows)](std::size_t index) {
-            return count_json(command_json(result, rows[index].second), *rows[index].first);
+  const Table& first = result.commands.empty() ? result.table : result.commands.front().table;
+  const bool numbered = !std::ranges::all_of(first.metrics, &std::string::empty, &Metric::recipe);
+  return {"counts", size, [&result, numbered, rows = std::move(rows)](std::size_t index) {
+            const auto& [row, command] = rows[index];
+            Json count = count_json(command_json(result, command), *row);
+            if (numbered) count["event_index"] = row->event;
+            return count;
           }};
+}
+
+// What only the text needs, when the result is printed again.
+void add_presentation(Json& document, const Result& result) {
+  if (!result.subject.empty() && result.subject != quote(join(result.command, " ")))
+    document["subject"] = result.subject;
+  if (result.aggregation != Aggregation::all)
+    document["rows_by"] = aggregate_noun(result.aggregation);
+  if (result.origin != Origin::forge_stat) document["origin"] = origin_name(result.origin);
+  if (result.run_elapsed_ns.size() > 1) document["run_elapsed_ns"] = result.run_elapsed_ns;
+  if (const auto& times = result.command_times)
+    document["command_times"] = {{"user_ns", times->user_ns}, {"system_ns", times->system_ns}};
+  for (const SectionPtr& section : result.sections) {
+    if (std::string text = section->text(); !text.empty())
+      document["text"][std::string(section->key())] = std::move(text);
+  }
 }
 
 // All but the items of the long lists.
 Json outline_of(const Result& result) {
-  const MachineInfo& machine = result.machine;
   Json document{
       {"schema", kExportSchema},
       {"command", result.command},
       {"exit_status", result.exit_status},
       {"elapsed_ns", result.timed ? Json(result.table.elapsed_ns) : Json()},
-      {"machine", {{"kernel", machine.kernel}, {"cpu", machine.cpu}, {"cpus", machine.cpus}}},
+      {"machine", machine_json(result.machine)},
       {"notes", json_array(result.diagnostics, [](const auto& each) { return each.message(); })},
       {"diagnostics", json_array(result.diagnostics, diagnostic_json)}};
   if (result.scope != Scope()) document["scope"] = result.scope.flags();
@@ -136,6 +188,7 @@ Json outline_of(const Result& result) {
     document["margin"] = comparison->margin;
     add_comparison_json(*comparison, document);
   }
+  add_presentation(document, result);
   return document;
 }
 

@@ -6,6 +6,7 @@
 #include "base/escape.hpp"
 #include "base/text.hpp"
 #include "forge_stat/error.hpp"
+#include "report/counts/cells.hpp"
 #include "report/json.hpp"
 #include "report/saved/json_field.hpp"
 #include "report/saved/saved_result.hpp"
@@ -48,53 +49,72 @@ nlohmann::json parse_json(std::string_view text) {
   }
 }
 
-std::string no_text(const nlohmann::json& /*saved*/) { return ""; }
-Json as_saved(const nlohmann::json& saved) { return Json(saved); }
+struct SavedSection {
+  std::string text;
+  nlohmann::json json;
+};
 
-// The file has only the label, "cycles [cpu_atom]".
-EventKey key_from_label(const std::string& label) {
-  const std::size_t pmu = label.ends_with(']') ? label.rfind(" [") : label.npos;
-  if (pmu != label.npos && pmu + 3 < label.size())
-    return {label.substr(0, pmu), label.substr(pmu + 2, label.size() - pmu - 3)};
-  constexpr std::array kTools{"duration_time", "user_time", "system_time", "max_rss"};
-  const auto* const tool = std::ranges::find(kTools, label.substr(0, label.find(':')));
-  if (tool == kTools.end()) return {label};
-  return {.name = label, .tool = static_cast<Tool>(tool - kTools.begin())};
+// Anyone may have written the file, so only its newlines reach the terminal as they are.
+std::string saved_text(const SavedSection& saved) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(saved.text, '\n')) lines.push_back(printable(line));
+  return join(lines, "\n");
+}
+Json as_saved(const SavedSection& saved) { return Json(saved.json); }
+
+RankSpread read_spread(const JsonField& saved) {
+  RankSpread spread;
+  const auto min = saved["min"].number_if_any();
+  const auto mean = saved["mean"].number_if_any();
+  const auto max = saved["max"].number_if_any();
+  if (!min || !mean || !max) return spread;
+  spread = {saved["count"].whole(), *min, *mean, *max, saved["max_rank"].whole_if_any()};
+  spread.max_host = saved["max_host"].text_if_any();
+  return spread;
 }
 
 // Members are set one by one: when a nested initialiser is followed by one that throws, GCC 12
 // destroys the first twice.
 void read_row(const JsonField& count, Table& table) {
   Row& row = table.rows.emplace_back();
-  row.event = table.rows.size() - 1;
+  row.event = count["event_index"].whole_if_any().value_or(table.rows.size() - 1);
   row.key = key_from_label(count["event"].text());
   row.aggregate.id = count["id"].text_or_empty();
   row.cgroup = count["cgroup"].text_or_empty();
-  row.runs = count["runs"].runs(0);
-
-  const std::string status = count["status"].text();
-  const bool has_values = std::ranges::any_of(row.runs, [](auto run) { return run.has_value(); });
-  count["status"].expect(
-      has_values == (status == status_name(Status::counted)),
-      has_values ? "'counted', though its runs have values" : "borne out by its runs");
-  if (!has_values) {
-    row.count.status =
-        status == status_name(Status::not_supported) ? Status::not_supported : Status::not_counted;
-  }
-  const long double mean = std::min(row.amount(), 0x1p64L - 1);
-  row.count.value = static_cast<std::uint64_t>(mean);
-  if (mean - row.count.value >= 0.5L) ++row.count.value;  // round() would need libm.
-  row.count.raw = count["raw"].whole_if_any().value_or(0);
-  row.count.enabled_ns = count["enabled_ns"].whole_or_zero();
-  row.count.running_ns = count["running_ns"].whole_or_zero();
-  if (const auto ns = count["resolution_ns"].whole_if_any()) row.count.resolution_ns = *ns;
   row.unit = count["unit"].text_or_empty();
+  const std::string status = count["status"].text();
+  if (status == status_name(Status::not_supported)) row.count.status = Status::not_supported;
+  set_runs(row, count["runs"].runs(0));
+  count["status"].expect(
+      row.count.counted() == (status == status_name(Status::counted)),
+      row.count.counted() ? "'counted', though its runs have values" : "borne out by its runs");
+
+  const auto raw = count["raw"].whole_if_any();
+  row.lacks_raw = !raw;
+  row.count.raw = raw.value_or(0);
+  const auto is_given = [&](const char* key) {
+    return !count[key].absent() && !count[key].is(nlohmann::json::value_t::null);
+  };
+  row.lacks_times = !is_given("enabled_ns") || !is_given("running_ns");
+  if (!row.lacks_times) {
+    row.count.enabled_ns = count["enabled_ns"].whole();
+    row.count.running_ns = count["running_ns"].whole();
+  }
+  if (const auto ns = count["resolution_ns"].whole_if_any()) row.count.resolution_ns = *ns;
   row.reason = count["reason"].text_if_any();
   row.levels = count["levels"].text_or_empty();
   row.filter = count["filter"].text_or_empty();
   row.pass = count["pass"].whole_if_any().value_or(0);
   row.for_topdown = count["for_topdown"].is_true();
   row.kernel_group = count["kernel_group"].whole_if_any();
+  row.whole_machine = count["whole_machine"].is_true();
+  row.aggregate.cpus = count["cpus"].whole_if_any().value_or(1);
+  row.core_type = count["core_type"].text_if_any();
+  row.some_cores_only = count["some_cores_only"].is_true();
+  row.takes_turns = count["takes_turns"].is_true();
+  row.per_core = count["per_core"].is_true();
+  row.stated_noise = count["noise_percent"].number_if_any();
+  if (!count["ranks"].absent()) row.ranks = read_spread(count["ranks"]);
 }
 
 void read_metric(const JsonField& saved, Metric& metric) {
@@ -112,6 +132,8 @@ void read_metric(const JsonField& saved, Metric& metric) {
   if (const JsonField over = saved["over_threshold"]; over.is(nlohmann::json::value_t::boolean))
     metric.over_threshold = over.is_true();
   if (saved["impossible"].is_true()) metric.impossible = "the saved result says so";
+  metric.recipe = saved["recipe"].text_if_any();
+  metric.meaning = saved["meaning"].text_if_any();
   metric.approximate = saved["approximate"].is_true();
   for (const auto& run : saved["runs"].runs(std::numeric_limits<double>::lowest())) {
     metric.runs.push_back(run ? std::optional(static_cast<double>(*run)) : std::nullopt);
@@ -153,8 +175,35 @@ void read_setting(const JsonField& saved, Result& result) {
     result.machine.kernel = machine["kernel"].text_or_empty();
     result.machine.cpu = machine["cpu"].text_or_empty();
     result.machine.cpus = machine["cpus"].whole_or_zero();
+    JobPlace& place = result.machine.place;
+    place.host = machine["host"].text_if_any();
+    place.rank = machine["rank"].whole_if_any();
+    place.ranks = machine["ranks"].whole_if_any();
+    place.job = machine["job"].text_if_any();
   }
   if (!saved["scope"].absent()) result.scope = Scope::from_flags(saved["scope"].texts());
+}
+
+void read_run_times(const JsonField& saved, Result& result) {
+  for (const JsonField& ns : saved["run_elapsed_ns"].elements_if_any()) {
+    if (const auto whole = ns.whole_if_any()) result.run_elapsed_ns.push_back(*whole);
+  }
+}
+
+void read_presentation(const JsonField& document, Result& result) {
+  const auto elapsed_ns = document["elapsed_ns"].whole_if_any();
+  result.timed = elapsed_ns.has_value();
+  result.table.elapsed_ns = elapsed_ns.value_or(0);
+  read_run_times(document, result);
+  result.subject = document["subject"].text_if_any();
+  result.aggregation =
+      aggregation_named(document["rows_by"].text_if_any()).value_or(Aggregation::all);
+  for (const Origin origin : {Origin::perf_text, Origin::perf_record}) {
+    if (document["origin"].text_if_any() == origin_name(origin)) result.origin = origin;
+  }
+  const auto user_ns = document["command_times"]["user_ns"].whole_if_any();
+  const auto system_ns = document["command_times"]["system_ns"].whole_if_any();
+  if (user_ns && system_ns) result.command_times = {*user_ns, *system_ns};
 }
 
 void check_schema(const nlohmann::json& root) {
@@ -172,6 +221,39 @@ void check_schema(const nlohmann::json& root) {
 
 }  // namespace
 
+EventKey key_from_label(const std::string& label) {
+  const std::size_t pmu = label.ends_with(']') ? label.rfind(" [") : label.npos;
+  if (pmu != label.npos && pmu + 3 < label.size())
+    return {label.substr(0, pmu), label.substr(pmu + 2, label.size() - pmu - 3)};
+  constexpr std::array kTools{"duration_time", "user_time", "system_time", "max_rss"};
+  const auto* const tool = std::ranges::find(kTools, label.substr(0, label.find(':')));
+  if (tool == kTools.end()) return {label};
+  return {.name = label, .tool = static_cast<Tool>(tool - kTools.begin())};
+}
+
+void set_runs(Row& row, std::vector<std::optional<long double>> runs) {
+  row.runs = std::move(runs);
+  row.scale = 1;
+  if (std::ranges::any_of(row.runs, [](auto run) { return run.has_value(); })) {
+    row.count.status = Status::counted;
+  } else if (row.count.counted()) {
+    row.count.status = Status::not_counted;
+  }
+  const long double mean = std::min(row.amount(), 0x1p64L - 1);
+  row.count.value = static_cast<std::uint64_t>(mean);
+  if (mean - row.count.value >= 0.5L) ++row.count.value;  // round() would need libm.
+
+  // Only a row with a scale, such as one in joules, shows its fraction. A power of 2 is exact.
+  const auto has_fraction = [](auto run) {
+    return run && *run < 0x1p64L && static_cast<std::uint64_t>(*run) != *run;
+  };
+  if (row.unit == "ns" || std::ranges::none_of(row.runs, has_fraction)) return;
+  row.scale = 0x1p-20;
+  for (auto& run : row.runs) {
+    if (run) *run /= row.scale;
+  }
+}
+
 Result parse_saved_result(std::string_view text) {
   nlohmann::json root = parse_json(text);
   check_schema(root);
@@ -180,7 +262,7 @@ Result parse_saved_result(std::string_view text) {
   result.command = document["command"].texts();
   result.title = join(result.command, " ");
   read_setting(document, result);
-  result.table.elapsed_ns = document["elapsed_ns"].whole_if_any().value_or(0);
+  read_presentation(document, result);
   result.exit_status =
       static_cast<int>(std::min<std::uint64_t>(document["exit_status"].whole_or_zero(), INT_MAX));
   for (const JsonField& saved : document["commands"].elements_or_none()) {
@@ -194,9 +276,7 @@ Result parse_saved_result(std::string_view text) {
     each.machine = result.machine;
     each.scope = result.scope;
     read_setting(saved, each);
-    for (const JsonField& ns : saved["run_elapsed_ns"].elements_if_any()) {
-      if (const auto whole = ns.whole_if_any()) each.run_elapsed_ns.push_back(*whole);
-    }
+    read_run_times(saved, each);
   }
   read_tables(document, result);
   read_diagnostics(document, result.diagnostics);
@@ -204,10 +284,12 @@ Result parse_saved_result(std::string_view text) {
   // `topdown` only repeats what `metrics` has.
   const auto read_above = words(
       "schema command exit_status elapsed_ns machine notes diagnostics scope commands counts "
-      "metrics topdown");
+      "metrics topdown subject rows_by origin run_elapsed_ns command_times text");
   for (auto member = root.begin(); member != root.end(); ++member) {
     if (std::ranges::count(read_above, member.key()) > 0) continue;
-    result.sections.push_back(make_section<no_text, as_saved>(member.key(), std::move(*member)));
+    std::string saved = document["text"][member.key().c_str()].text_if_any();
+    result.sections.push_back(make_section<saved_text, as_saved>(
+        member.key(), SavedSection{std::move(saved), std::move(*member)}));
   }
   return result;
 }

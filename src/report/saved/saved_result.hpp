@@ -20,13 +20,22 @@ std::string export_json(const Result& result);
 void export_json(const Result& result, AtomicFile& file);
 
 // Reads what any release has exported. Each further key, such as "sched" or "gates", becomes a
-// section that has its JSON and no text. Throws Error for anything but a whole document of a
-// schema that we know.
+// section that has its JSON, and its text if that was saved. Throws Error for anything but a whole
+// document of a schema that we know.
 Result parse_saved_result(std::string_view text);
+
+// For readers of files, which have only a row's label, "cycles [cpu_atom]", and its values.
+EventKey key_from_label(const std::string& label);
+// The row must have its unit. It is then counted if any run has a value.
+void set_runs(Row& row, std::vector<std::optional<long double>> runs);
 
 // The export of one command, with the other commands of the document that it is about to replace.
 // `earlier` must have passed parse_saved_result(), and have commands.
 std::string with_other_commands(const Result& result, std::string_view earlier);
+
+constexpr const char* origin_name(Origin origin) {
+  return origin == Origin::perf_text ? "perf_text" : "perf_record";
+}
 
 constexpr const char* status_name(Status status) {
   if (status == Status::counted) return "counted";
