@@ -2,7 +2,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/forge-stat
-viewer=$root/src/report/timeline/viewer
+viewer=$root/src/report/page
 
 # Installed for this machine by scripts/setup, and unpacked for arm64 by arm64_sysroot.
 libraries=(libarchive-dev libcli11-dev libfmt-dev libpfm4-dev libzstd-dev nlohmann-json3-dev

@@ -58,7 +58,8 @@ ComparedValue compared_value(const Series* series) {
     return {.summary = summary,
             .missing_runs = series->runs.size() - values.size(),
             .estimated = series->estimated ||
-                         (series->quantity.key.is_sampled_time() && summary.mean < kManyTicksNs)};
+                         (series->quantity.key.is_sampled_time() && summary.mean < kManyTicksNs),
+            .runs = series->runs};
   }
   if (series->quantity.metric) return {.absence = "no value"};
   return {.absence = series->supported ? "not counted" : "not supported"};

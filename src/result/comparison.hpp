@@ -64,6 +64,7 @@ struct ComparedValue {
   bool estimated = false;        // Multiplexed, or a metric of counts that were not taken together.
   std::optional<MeanChange> change;
   Verdict verdict = Verdict::unclear;
+  std::vector<std::optional<double>> runs{};  // In order. Empty if there is no summary.
 };
 
 // What one --fail-if made of one quantity of one command.

@@ -9,9 +9,9 @@
 
 #include "base/escape.hpp"
 #include "report/json.hpp"
+#include "report/page/page.hpp"
 #include "report/timeline/page_table.hpp"
 #include "report/timeline/timeline_writer.hpp"
-#include "report/timeline/viewer_source.hpp"
 
 namespace forge_stat::report {
 namespace {
@@ -34,37 +34,6 @@ std::string page_base64(std::string_view bytes) {
       group |= std::uint32_t{static_cast<unsigned char>(bytes[in + i])} << (16 - 8 * i);
     }
     for (std::size_t i = 0; i <= count; ++i) text[out + i] = digits[(group >> (18 - 6 * i)) & 63];
-  }
-  return text;
-}
-
-// Lines of text as the content of an HTML element.
-std::string page_text(std::string_view text) {
-  std::string html;
-  for (std::size_t from = 0; from < text.size();) {
-    const std::size_t to = std::min(text.find('\n', from), text.size());
-    if (from > 0) html += '\n';
-    for (const char c : printable(text.substr(from, to - from))) {
-      if (c == '<' || c == '>' || c == '&') {
-        html += fmt::format("&#{};", int{c});
-      } else {
-        html += c;
-      }
-    }
-    from = to + 1;
-  }
-  return html;
-}
-
-// JSON that cannot end the script element around it.
-std::string page_json(const Json& json) {
-  std::string text;
-  for (const char c : json_text(json, -1)) {
-    if (c == '<') {
-      text += "\\u003c";
-    } else {
-      text += c;
-    }
   }
   return text;
 }
@@ -172,21 +141,12 @@ class HtmlTimeline final : public TimelineWriter {
           static_cast<double>(shown_ns(ending)) / 1e9,
           static_cast<double>(between(ending.start_ns, ending.end_ns)) / 1e9, most_bytes_ >> 20));
     }
-    std::string_view page = viewer_page();
-    for (std::size_t open = 0; (open = page.find("{{")) != std::string_view::npos;) {
-      const std::size_t close = page.find("}}", open);
-      output_(page.substr(0, open));
-      const std::string_view name = page.substr(open + 2, close - open - 2);
-      if (name == "title") output_(page_text(ending.title));
-      if (name == "reports") output_(page_text(ending.reports));
-      if (name == "notice" && cut_ns_) output_(page_text(diagnostics.front().message()));
-      if (name == "style") output_(viewer_style());
-      if (name == "script") output_(viewer_script());
-      if (name == "trace") output_(page_json(describe(ending)));
-      if (name == "tables") write_tables();
-      page.remove_prefix(close + 2);
-    }
-    output_(page);
+    write_page(timeline_page(), ending.title, output_, [&](std::string_view field) {
+      if (field == "reports") output_(page_text(ending.reports));
+      if (field == "notice" && cut_ns_) output_(page_text(diagnostics.front().message()));
+      if (field == "trace") output_(page_json(describe(ending)));
+      if (field == "tables") write_tables();
+    });
     return diagnostics;
   }
 
@@ -296,9 +256,6 @@ class HtmlTimeline final : public TimelineWriter {
                            {"value", each.value ? Json(*each.value) : Json()},
                            {"remark", each.remark}});
     };
-    const auto note = [](const Diagnostic& each) {
-      return Json::object({{"text", printable(each.message())}, {"warning", each.is_warning()}});
-    };
     const Json peak =
         Json::object({{"cpu", peak_.cpu},
                       {"time", peak_.load > 0 ? between(ending.start_ns, peak_.time_ns) : 0},
@@ -313,7 +270,7 @@ class HtmlTimeline final : public TimelineWriter {
                          {"otherWaits", json_array(longest_waits(ending, false), wait)},
                          {"peak", peak},
                          {"counts", json_array(ending.counts, count)},
-                         {"notes", json_array(ending.diagnostics, note)},
+                         {"notes", page_notes(ending.diagnostics)},
                          {"strings", json_array(strings_, printable)}});
   }
 

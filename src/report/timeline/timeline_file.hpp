@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "base/atomic_file.hpp"
+#include "report/report_file.hpp"
 #include "report/timeline/timeline_writer.hpp"
 
 namespace forge_stat::report {
@@ -13,14 +13,11 @@ inline bool is_timeline_name(std::string_view path) {
   return path.ends_with(".html") || path.ends_with(".json") || path.ends_with(".json.gz");
 }
 
-class GzipStream;
-
 // The file of --timeline, and the writer of its format.
 class TimelineFile {
  public:
   // Throws Error now if the file could not be written later.
   TimelineFile(const std::string& path, std::uint64_t long_wait_ns);
-  ~TimelineFile();
 
   [[nodiscard]] TimelineWriter& writer() { return *writer_; }
 
@@ -28,8 +25,7 @@ class TimelineFile {
   Diagnostics finish(const TimelineWriter::Ending& ending);
 
  private:
-  AtomicFile file_;
-  std::unique_ptr<GzipStream> gzip_;
+  ReportFile file_;
   std::unique_ptr<TimelineWriter> writer_;
 };
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "report/byte_output.hpp"
 #include "result/diagnostic.hpp"
 
 namespace forge_stat::report {
@@ -146,8 +147,6 @@ class TimelineWriter {
 };
 
 // Takes the next bytes of the file. It never throws: a failure is reported when the file is closed.
-using ByteOutput = std::function<void(std::string_view)>;
-
 // Writes one page that needs no other file. The trace is held in memory until finish(), and only
 // its start is kept if it needs over `most_bytes`. Waits from `long_wait_ns` up are drawn as long.
 std::unique_ptr<TimelineWriter> html_timeline(ByteOutput output, std::uint64_t long_wait_ns,

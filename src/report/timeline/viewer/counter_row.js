@@ -1,6 +1,6 @@
 // A counter's row: a bar for each interval, as tall as its rate. What was not counted is hatched.
+import { amountTexts, exactAmount } from '../../page/numbers.js';
 import { rowAt, table, textAt } from './data.js';
-import { amountTexts, exactAmount } from './format.js';
 import { Coverage, labelSlice, rowsInView, stack } from './painter.js';
 import { timeFacts } from './row.js';
 

@@ -1,5 +1,6 @@
 // A CPU's row: the last event as a stripe, the load, and the running task.
 import { Change, State, rowAt, rowBefore, table, trace } from './data.js';
+import { CHANGE_FILLS, CHANGE_NAMES, loadFill, taskFill } from './fills.js';
 import { taskName } from './format.js';
 import {
   Coverage,
@@ -12,7 +13,6 @@ import {
   stack,
 } from './painter.js';
 import { taskLink, timeFacts } from './row.js';
-import { CHANGE_FILLS, CHANGE_NAMES, loadFill, taskFill } from './theme.js';
 import { isFollowed, nsPerPixel, timeOf, view, xOf } from './view.js';
 
 // Many CPUs get thinner rows, so that more of them fit.

@@ -1,5 +1,6 @@
 // The trace, as ../html_timeline.cpp writes it. Times are nanoseconds since its start, and -1
 // stands for no task, CPU or text.
+import { pageData } from '../../page/dom.js';
 
 /**
  * @typedef {object} Task
@@ -56,14 +57,11 @@ const COLUMNS = /** @type {const} */ ({
  * @typedef {Record<'time' | (typeof COLUMNS)[K][number], Float64Array>} Table
  */
 
-/** @param {string} id */
-export const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-
 /** @type {Trace} */
-export const trace = JSON.parse(element('trace').textContent ?? '');
+export const trace = pageData('trace');
 
 /** @type {Record<Kind, Record<number, [number, string]>>} */
-const encoded = JSON.parse(element('tables').textContent ?? '');
+const encoded = pageData('tables');
 const decoded = new Map();
 
 /** @param {Kind} kind */

@@ -1,11 +1,12 @@
 // Draws the rows that are on the screen, their names and the time axis.
+import { element } from '../../page/dom.js';
+import { duration } from '../../page/numbers.js';
+import { colour } from '../../page/theme.js';
 import { paintMigrations } from './cpu_row.js';
-import { element } from './data.js';
-import { duration, instant } from './format.js';
+import { instant } from './format.js';
 import { paintDependencies } from './gpu_row.js';
 import { layOut, layout, unfoldTo } from './layout.js';
 import { FONT, box, canvas, fitText, pen, widthOf } from './painter.js';
-import { colour } from './theme.js';
 import { threadRow } from './thread_row.js';
 import { AXIS_HEIGHT, HEAD_HEIGHT, WIDE_GUTTER, nsPerPixel, view, xOf } from './view.js';
 

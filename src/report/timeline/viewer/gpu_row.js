@@ -1,6 +1,7 @@
 // A GPU ring's row: the job that executes and, below it, how many are waiting to.
+import { duration } from '../../page/numbers.js';
 import { rowAt, table, textAt } from './data.js';
-import { commAt, duration } from './format.js';
+import { commAt } from './format.js';
 import { jobFinding, jobLink } from './job_facts.js';
 import { Fate, jobAt, jobsWhere, neededJobs, rings } from './jobs.js';
 import { Coverage, arrow, box, labelSlice, pen, rowsInView, stack } from './painter.js';

@@ -1,5 +1,6 @@
 // The mouse and the keys.
-import { element, trace } from './data.js';
+import { element } from '../../page/dom.js';
+import { trace } from './data.js';
 import { pinnedRow, rearrange, redraw, scroller } from './frame.js';
 import { layout } from './layout.js';
 import { canvas } from './painter.js';

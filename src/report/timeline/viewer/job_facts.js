@@ -1,6 +1,7 @@
 // What the details say about a GPU job.
+import { duration } from '../../page/numbers.js';
 import { textAt } from './data.js';
-import { duration, instant, taskName } from './format.js';
+import { instant, taskName } from './format.js';
 import { Fate, jobNumbered, neededJobs } from './jobs.js';
 import { taskLink, timeFacts } from './row.js';
 

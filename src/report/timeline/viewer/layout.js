@@ -1,8 +1,8 @@
 // Which rows there are, and where.
+import { duration, plural } from '../../page/numbers.js';
 import { counterRow } from './counter_row.js';
 import { cpuRow } from './cpu_row.js';
 import { hasTable, idsOf, table, trace } from './data.js';
-import { duration, plural } from './format.js';
 import { gpuRow } from './gpu_row.js';
 import { rings } from './jobs.js';
 import { threadRow } from './thread_row.js';

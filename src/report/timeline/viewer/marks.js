@@ -1,9 +1,9 @@
 // The events on a thread's row: a triangle for one, and a diamond for several at one spot.
+import { colour } from '../../page/theme.js';
 import { rowBefore, table, textAt } from './data.js';
 import { instant } from './format.js';
 import { pen, rowsInView } from './painter.js';
 import { taskLink, timeFacts } from './row.js';
-import { colour } from './theme.js';
 import { nsPerPixel, xOf } from './view.js';
 
 export const MARK_HEIGHT = 7;

@@ -1,6 +1,7 @@
 // What a search finds: tasks, GPU jobs and rings, and events.
+import { duration, plural } from '../../page/numbers.js';
 import { idsOf, table, textAt, trace } from './data.js';
-import { duration, namesOf, plural, taskName } from './format.js';
+import { namesOf, taskName } from './format.js';
 import { jobLink } from './job_facts.js';
 import { jobAt, jobNumbered, rings } from './jobs.js';
 import { rankedTasks } from './layout.js';

@@ -1,7 +1,8 @@
 // Drawing in the plot, where x is 0 at the view's start. What is narrower than a pixel is summed
 // into that pixel, so the number of shapes depends on the width and not on the trace.
-import { element, rowBefore } from './data.js';
-import { colour, inkOn } from './theme.js';
+import { element } from '../../page/dom.js';
+import { colour, inkOn } from '../../page/theme.js';
+import { rowBefore } from './data.js';
 import { nsPerPixel, view, xOf } from './view.js';
 
 export const canvas = /** @type {HTMLCanvasElement} */ (element('canvas'));

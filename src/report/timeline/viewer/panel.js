@@ -1,6 +1,7 @@
 // The tooltip, the details, and where their links lead.
 // What they show is only ever inserted as text.
-import { element, rowBefore, table } from './data.js';
+import { element, fillTooltip, textElement } from '../../page/dom.js';
+import { rowBefore, table } from './data.js';
 import { taskName } from './format.js';
 import { redraw, reveal } from './frame.js';
 import { fitPanesToSelection } from './panes.js';
@@ -10,13 +11,6 @@ import { showAround, view } from './view.js';
 
 const TOOLTIP_VALUES = 6;
 const DETAILS_VALUES = 1000;
-
-/** @param {string} tag @param {string} text */
-export function textElement(tag, text) {
-  const made = document.createElement(tag);
-  made.textContent = text;
-  return made;
-}
 
 /** @param {number} task -1 to follow none. */
 export function follow(task) {
@@ -92,13 +86,5 @@ export function select(finding) {
 
 /** @param {Finding | null} finding */
 export function showTooltip(finding, x = 0, y = 0) {
-  const tooltip = element('tooltip');
-  tooltip.hidden = !finding;
-  if (!finding) return;
-  tooltip.replaceChildren(...findingElements(finding, TOOLTIP_VALUES));
-  const { offsetWidth: width, offsetHeight: height } = tooltip;
-  const place = (/** @type {number} */ at, /** @type {number} */ size, /** @type {number} */ end) =>
-    `${Math.max(at + 14 + size > end ? at - 14 - size : at + 14, 0)}px`;
-  tooltip.style.left = place(x, width, innerWidth);
-  tooltip.style.top = place(y, height, innerHeight);
+  fillTooltip(finding && findingElements(finding, TOOLTIP_VALUES), x, y);
 }

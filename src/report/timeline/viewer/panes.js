@@ -1,5 +1,5 @@
 // Folding the rows' names and the details. In a narrow window, both fold unless they are wanted.
-import { element } from './data.js';
+import { element } from '../../page/dom.js';
 import { redraw } from './frame.js';
 import { FOLDED_GUTTER, WIDE_GUTTER, view } from './view.js';
 

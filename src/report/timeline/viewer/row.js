@@ -1,5 +1,6 @@
 // What all rows of the timeline have in common.
-import { clockTime, duration, instant, taskName } from './format.js';
+import { duration } from '../../page/numbers.js';
+import { clockTime, instant, taskName } from './format.js';
 
 /**
  * @typedef {object} Link It is plain text if it has nowhere to lead.

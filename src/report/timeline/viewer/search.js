@@ -1,8 +1,10 @@
 // The search box, and the menu of the longest waits.
-import { element, trace } from './data.js';
-import { duration, taskName } from './format.js';
+import { element, textElement } from '../../page/dom.js';
+import { duration } from '../../page/numbers.js';
+import { trace } from './data.js';
+import { taskName } from './format.js';
 import { matchesOf } from './matches.js';
-import { goTo, goToTask, labelled, textElement } from './panel.js';
+import { goTo, goToTask, labelled } from './panel.js';
 import { waitFinding } from './thread_row.js';
 
 const MOST_MATCHES = 15;

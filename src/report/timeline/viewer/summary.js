@@ -1,12 +1,14 @@
 // The top of the page: the counts, the findings that matter most, and the warnings.
+import { element, showReports, textElement } from '../../page/dom.js';
+import { amountTexts, duration, percent, plural } from '../../page/numbers.js';
 import { cpuFinding } from './cpu_row.js';
-import { element, hasTable, table, textAt, trace } from './data.js';
-import { amountTexts, duration, percent, plural, taskName } from './format.js';
+import { hasTable, table, textAt, trace } from './data.js';
+import { taskName } from './format.js';
 import { busyTime } from './gpu_row.js';
 import { jobLink } from './job_facts.js';
 import { Fate, jobAt, jobsWhere, rings } from './jobs.js';
 import { rankedTasks } from './layout.js';
-import { goToTask, textElement, valueElement } from './panel.js';
+import { goToTask, valueElement } from './panel.js';
 import { waitFinding } from './thread_row.js';
 
 const MOST_COUNTS = 12;
@@ -104,20 +106,10 @@ function describeTrace() {
 }
 
 export function showSummary() {
-  element('extent-of-trace').textContent = describeTrace();
+  element('subtitle').textContent = describeTrace();
   element('counts').append(...countElements());
   element('highlights').append(
     ...[...schedulerHighlights(), ...gpuHighlights()].map(highlightElement),
   );
-  const warnings = trace.notes.filter(({ warning }) => warning);
-  element('warnings').append(...warnings.map(({ text }) => textElement('li', `Warning: ${text}`)));
-
-  const [reports, button] = [element('reports'), element('unfold')];
-  const notes = trace.notes.length - warnings.length;
-  reports.textContent = (reports.textContent ?? '').replace(/^\n+/, '').trimEnd();
-  if (notes > 0) button.append(` and ${plural(notes, 'note')}`);
-  button.addEventListener('click', () => {
-    reports.hidden = !reports.hidden;
-    button.setAttribute('aria-expanded', `${!reports.hidden}`);
-  });
+  showReports(trace.notes);
 }

@@ -1,6 +1,7 @@
 // A thread's row: running, waiting and unknown time, with marks above. Sleep is blank.
+import { duration } from '../../page/numbers.js';
 import { State, rowAt, rowBefore, table, textAt, trace } from './data.js';
-import { duration, taskName } from './format.js';
+import { taskName } from './format.js';
 import { MARK_HEIGHT, findMarks, paintMarks } from './marks.js';
 import { Coverage, labelSlice, rowsInView, stack } from './painter.js';
 import { taskLink, timeFacts } from './row.js';

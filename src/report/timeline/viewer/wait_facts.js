@@ -1,6 +1,7 @@
 // Why a task waited: the queues that it was in, and who had those CPUs meanwhile.
+import { duration } from '../../page/numbers.js';
 import { State, rowBefore, table, trace } from './data.js';
-import { duration, taskName } from './format.js';
+import { taskName } from './format.js';
 
 /** @typedef {{cpu: number, from: number, to: number}} Stay */
 

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 
 // The packages are installed under build/, to keep them out of the source tree.
-const require = createRequire(new URL('../../../../build/node/', import.meta.url));
+const require = createRequire(new URL('../../../build/node/', import.meta.url));
 const js = require('@eslint/js');
 const globals = require('globals');
 
@@ -19,7 +19,7 @@ export default [
         'error',
         ...markupSinks.map((property) => ({
           property,
-          message: 'Names in a trace are only text.',
+          message: 'Names from a user are only text.',
         })),
       ],
     },
