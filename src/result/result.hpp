@@ -36,6 +36,7 @@ struct Result {
   std::vector<Parameter> parameters{};
   Aggregation aggregation = Aggregation::all;
   Origin origin = Origin::forge_stat;
+  Table total{};  // If `table` is divided among tasks, their sum with its metrics. It is not saved.
 };
 
 }  // namespace forge_stat::inline result

@@ -18,6 +18,8 @@ enum class Aggregation : std::uint8_t {
   all,
   cpu,
   thread,
+  process,
+  comm,
   rank,
   host,
   command,
@@ -35,6 +37,9 @@ struct Aggregate {
   std::size_t cpus = 0;
   int thread = 0;           // Its id, if the aggregate is one.
   bool whole_core = false;  // A core among the CPUs of -A, for an event with the term percore.
+  // Only where a command's counts are divided among its tasks: see result/task_rows.hpp.
+  std::optional<double> processes{};  // Or threads. Over repeats, the mean.
+  std::string arguments{};
 };
 
 // How a row's value is spread over the ranks that it adds up, in the unit of Row::amount().

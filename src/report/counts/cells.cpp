@@ -76,8 +76,8 @@ std::vector<const Metric*> listed_metrics(const Table& table, const Row& row, bo
 }
 
 std::string_view aggregate_noun(Aggregation aggregation) {
-  constexpr std::array kNouns{"",     "cpu",   "thread",  "rank", "host",   "command",
-                              "core", "cache", "cluster", "die",  "socket", "node"};
+  constexpr std::array kNouns{"",        "cpu",  "thread", "process", "comm", "rank",   "host",
+                              "command", "core", "cache",  "cluster", "die",  "socket", "node"};
   return kNouns[static_cast<std::size_t>(aggregation)];
 }
 

@@ -60,6 +60,10 @@ class JsonReport final : public Report {
     if (has_cpus_column(layout_.aggregation)) {
       text += fmt::format(R"("aggregate-number" : {}, )", aggregate.cpus);
     }
+    if (layout_.aggregation == Aggregation::comm && aggregate.processes)
+      text += fmt::format(R"("processes" : {}, )", *aggregate.processes);
+    if (!aggregate.arguments.empty())
+      text += fmt::format(R"("arguments" : {}, )", json_string(aggregate.arguments));
     return text;
   }
 

@@ -7,7 +7,9 @@
 #include "base/format.hpp"
 #include "report/counts/cells.hpp"
 #include "report/counts/metric_grid.hpp"
+#include "report/counts/task_text.hpp"
 #include "report/counts/topdown_text.hpp"
+#include "result/task_rows.hpp"
 
 namespace forge_stat::report {
 namespace {
@@ -16,7 +18,8 @@ constexpr std::size_t kMetricWidth = 38;
 constexpr std::size_t kIntervalsPerHeader = 25;
 
 std::size_t aggregate_width(Aggregation aggregation) {
-  constexpr auto kWidths = std::to_array<std::size_t>({0, 6, 24, 6, 24, 24, 18, 22, 20, 12, 6, 6});
+  constexpr auto kWidths =
+      std::to_array<std::size_t>({0, 6, 24, 24, 24, 6, 24, 24, 18, 22, 20, 12, 6, 6});
   return kWidths[static_cast<std::size_t>(aggregation)];
 }
 
@@ -43,11 +46,14 @@ class TextReport final : public Report {
         std::max(timed_runs, result.table.rows.empty() ? 0 : result.table.rows[0].runs.size());
     std::string text = fmt::format("\n Performance counter stats for {}{}:\n\n", result.subject,
                                    runs > 1 ? fmt::format(" ({} runs)", runs) : "");
-    const std::string counts = layout_.metric_only ? grid(result.table, "", "", true)
-                                                   : rows(result.table, "", runs > 1, true);
+    const bool divided = is_divided(result.table);
+    const std::string counts = divided               ? task_text(result, layout_)
+                               : layout_.metric_only ? grid(result.table, "", "", true)
+                                                     : rows(result.table, "", runs > 1, true);
     text += counts;
     if (!result.table.rows.empty() && !counts.empty()) text += '\n';
-    if (!layout_.metric_only) text += topdown_text(result.table, layout_.punctuation);
+    if (!layout_.metric_only)
+      text += topdown_text(divided ? result.total : result.table, layout_.punctuation);
     return text + (timed_runs > 1 ? footer_of_repeats(result) : footer(result)) + '\n';
   }
 

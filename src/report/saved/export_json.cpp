@@ -70,6 +70,11 @@ Json count_json(const Json& command, const Row& row) {
   if (row.for_topdown) count["for_topdown"] = true;
   if (row.whole_machine) count["whole_machine"] = true;
   if (!row.aggregate.id.empty() && row.aggregate.cpus > 1) count["cpus"] = row.aggregate.cpus;
+  if (const auto processes = row.aggregate.processes) {
+    const auto whole = static_cast<std::uint64_t>(*processes);
+    count["processes"] = static_cast<double>(whole) == *processes ? Json(whole) : Json(*processes);
+  }
+  if (!row.aggregate.arguments.empty()) count["arguments"] = row.aggregate.arguments;
   if (!row.core_type.empty()) count["core_type"] = row.core_type;
   if (row.some_cores_only) count["some_cores_only"] = true;
   if (row.some_cores_only && row.takes_turns) count["takes_turns"] = true;
@@ -137,7 +142,7 @@ LongList counts_list(const Result& result) {
   return {"counts", size, [&result, numbered, rows = std::move(rows)](std::size_t index) {
             const auto& [row, command] = rows[index];
             Json count = count_json(command_json(result, command), *row);
-            if (numbered) count["event_index"] = row->event;
+            if (numbered || row->aggregate.processes) count["event_index"] = row->event;
             return count;
           }};
 }

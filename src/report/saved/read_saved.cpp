@@ -109,6 +109,9 @@ void read_row(const JsonField& count, Table& table) {
   row.kernel_group = count["kernel_group"].whole_if_any();
   row.whole_machine = count["whole_machine"].is_true();
   row.aggregate.cpus = count["cpus"].whole_if_any().value_or(1);
+  if (!count["processes"].absent())
+    row.aggregate.processes = std::clamp(count["processes"].number_if_any().value_or(0), 0.0, 1e15);
+  row.aggregate.arguments = count["arguments"].text_if_any();
   row.core_type = count["core_type"].text_if_any();
   row.some_cores_only = count["some_cores_only"].is_true();
   row.takes_turns = count["takes_turns"].is_true();
