@@ -7,6 +7,7 @@ forge_stat_layer(report
           compare/comparison_markdown.cpp compare/comparison_text.cpp counts/cells.cpp
           counts/csv_report.cpp counts/json_report.cpp counts/metric_grid.cpp counts/text_report.cpp
           counts/task_text.cpp
+          counts/spread_text.cpp
           counts/topdown_text.cpp text_table.cpp timeline/timeline_file.cpp timeline/trace_event.cpp
           timeline/trace_event_spool.cpp timeline/trace_event_tracks.cpp
           flamegraph/flame_graph.cpp flamegraph/flame_graph_file.cpp flamegraph/folded_stacks.cpp

@@ -50,6 +50,7 @@ struct RankSpread {
   double max = 0;
   std::optional<std::uint64_t> max_rank;
   std::string max_host;
+  std::size_t absent = 0;  // Ranks that should be in the sum, and have no such count.
 
   // How far the maximum is above the mean, as a fraction of the mean.
   [[nodiscard]] std::optional<double> imbalance() const {

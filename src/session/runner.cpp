@@ -15,9 +15,11 @@
 #include "count/passes.hpp"
 #include "kernel/topology.hpp"
 #include "metrics/derived_columns.hpp"
+#include "metrics/recipe.hpp"
 #include "result/codes.hpp"
 #include "result/exit_status.hpp"
 #include "session/instruments/counting/counting.hpp"
+#include "session/job_place.hpp"
 
 namespace forge_stat::session {
 namespace {
@@ -280,6 +282,8 @@ Result Runner::conclude(const CommandRuns& command) const {
                 .command_times = command.times};
   const std::vector<Row>& rows = result.table.rows;
   compute_metrics(result.table);
+  result.aggregation = spec_.rows.aggregation;
+  if (spec_.describes_machine) metrics::attach_recipes(result.table, metrics_);
   // A task need not ever run on the cores whose tree came with the default events.
   std::vector<Row> asked_for;
   if (spec_.events.topdown_level == 0 && !for_topdown_.empty()) {
@@ -304,7 +308,8 @@ MachineInfo describe_machine(const Roots& roots) {
   const auto online = read_file(roots.sysfs + "/devices/system/cpu/online");
   const auto cpus = online ? CpuSet::parse(*online) : std::nullopt;
   return {system.release, kernel::cpu_model(roots),
-          cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN))};
+          cpus ? cpus->size() : static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_ONLN)),
+          own_job_place()};
 }
 
 }  // namespace forge_stat::session

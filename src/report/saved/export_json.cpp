@@ -36,10 +36,10 @@ Json identify(Json object, const char* key, const std::string& name, const std::
 
 Json spread_json(const RankSpread& spread) {
   const auto amount = [&](double value) { return spread.count > 0 ? Json(value) : Json(); };
-  return {{"count", spread.count},          {"min", amount(spread.min)},
-          {"mean", amount(spread.mean)},    {"max", amount(spread.max)},
-          {"max_rank", spread.max_rank},    {"max_host", text_or_null(spread.max_host)},
-          {"imbalance", spread.imbalance()}};
+  return {{"count", spread.count},           {"min", amount(spread.min)},
+          {"mean", amount(spread.mean)},     {"max", amount(spread.max)},
+          {"max_rank", spread.max_rank},     {"max_host", text_or_null(spread.max_host)},
+          {"imbalance", spread.imbalance()}, {"absent", spread.absent}};
 }
 
 Json machine_json(const MachineInfo& machine) {

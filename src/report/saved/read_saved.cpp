@@ -70,6 +70,7 @@ RankSpread read_spread(const JsonField& saved) {
   if (!min || !mean || !max) return spread;
   spread = {saved["count"].whole(), *min, *mean, *max, saved["max_rank"].whole_if_any()};
   spread.max_host = saved["max_host"].text_if_any();
+  spread.absent = saved["absent"].whole_or_zero();
   return spread;
 }
 

@@ -27,6 +27,8 @@ std::string_view feature_string(ByteCursor& cursor) {
   return bounded_name(cursor.bytes(cursor.u32()));
 }
 
+}  // namespace
+
 std::string default_event_name(const perf_event_attr& attr) {
   static constexpr const char* kHardware[] = {"cycles",
                                               "instructions",
@@ -56,8 +58,6 @@ std::string default_event_name(const perf_event_attr& attr) {
   if (attr.exclude_kernel != attr.exclude_user) name += attr.exclude_kernel != 0 ? ":u" : ":k";
   return name;
 }
-
-}  // namespace
 
 bool PerfMetadata::uses_feature(std::uint64_t feature) {
   return feature == PerfFeature::tracing_data || feature == PerfFeature::os_release ||

@@ -12,6 +12,9 @@
 
 namespace forge_stat::trace {
 
+// For an event that its file does not name.
+std::string default_event_name(const perf_event_attr& attr);
+
 // Gathers what a perf.data says about its events and its machine. The pieces come in any order, so
 // events are pending until declare_events(). Damage throws Error, and the caller adds the offset.
 class PerfMetadata {
