@@ -6,6 +6,14 @@
 
 namespace forge_stat::count {
 
+perf_event_attr with_timed_records(perf_event_attr attr) {
+  attr.sample_type = PERF_SAMPLE_TIME;
+  attr.sample_id_all = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  return attr;
+}
+
 // Members that outlive their leader become groups of their own, and start counting.
 OpenGroup::~OpenGroup() {
   while (!fds.empty()) fds.pop_back();

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,11 +35,17 @@ struct EventInstance {
   std::size_t reference = kNoReference;
 };
 
+inline std::size_t position_in_group(const EventInstance& instance) {
+  const std::size_t word = instance.value - instance.record;
+  return word == record_layout::kLoneValue ? 0 : word - record_layout::kGroupValues;
+}
+
 // A kernel group on one thread or CPU.
 struct OpenGroup {
   std::vector<kernel::EventFd> fds;  // The leader first.
   std::size_t record = 0;            // Where its record starts in a reading.
   std::size_t words = 0;             // How many words read() gives.
+  int cpu = -1;
   bool starts_on_exec = false;
   int control_error = 0;  // From an enable or disable that failed, as -errno.
 
@@ -58,6 +65,18 @@ struct CounterSet {
   std::vector<std::string> failures;  // For each event, why it did not open everywhere.
   Diagnostics diagnostics;
   bool any_control_failed = false;
+
+  // Only under Target::per_task, where the command has each group once for each of these CPUs.
+  CpuSet task_cpus;
+  std::vector<EventInstance> task_clock;  // One on each CPU, which runs whenever a task does there.
+  // Some events are also counted for the first task alone. This has the record of that count, by
+  // the `value` of the event's first instance.
+  std::map<std::size_t, std::size_t> first_task_records;
+  std::vector<kernel::EventFd> guards;
+
+  [[nodiscard]] const OpenGroup& group_of(const EventInstance& instance) const {
+    return *std::ranges::lower_bound(groups, instance.record, {}, &OpenGroup::record);
+  }
 
   // The first enable() leaves out the groups that the kernel will start at exec.
   void enable() noexcept;
@@ -86,6 +105,9 @@ struct CounterSet {
   static ssize_t retry_read(kernel::Kernel& kernel, const OpenGroup& group,
                             std::span<std::uint64_t> words) noexcept;
 };
+
+// The records of such an event end with their time, by the monotonic clock.
+perf_event_attr with_timed_records(perf_event_attr attr);
 
 // With `on_exec`, the kernel starts the counters of tasks when they exec. Throws Error when the
 // target cannot be counted at all.

@@ -13,12 +13,15 @@
 #include "base/format.hpp"
 #include "count/counter_set.hpp"
 #include "kernel/cgroup.hpp"
+#include "kernel/topology.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::count {
 namespace {
 
 constexpr int kAttemptsPerThread = 8;
+
+bool is_task(const kernel::Location& location) { return location.pid >= 0 && !location.cgroup; }
 
 class CounterOpener {
  public:
@@ -65,7 +68,7 @@ class CounterOpener {
     int error = 0;
     for (int attempt = 0; attempt < kAttemptsPerThread; ++attempt) {
       const std::size_t groups_before = set_.groups.size();
-      error = open_groups_on(location);
+      error = target_.per_task ? open_for_each_task(location.pid) : open_groups_on(location);
       if (error == 0) {
         set_.locations.push_back(location);
         break;
@@ -80,6 +83,70 @@ class CounterOpener {
     }
     guard_.reset();
     return error;
+  }
+
+  // A task reports its counts to a ring, and an inherited event has one only if it keeps to a CPU.
+  int open_for_each_task(pid_t first) {
+    set_.task_cpus = kernel::online_cpus(machine_.roots);
+    locations_wanted_ = 2 * set_.task_cpus.size() + 1;  // With the rings and the first task's own.
+    for (const int cpu : set_.task_cpus) {
+      if (const int error = open_groups_on({first, cpu})) return error;
+    }
+    for (std::size_t event = 0; event < plan_.events.size(); ++event) {
+      const std::vector<EventInstance>& instances = set_.instances[event];
+      if (instances.empty() || !set_.failures[event].empty()) continue;
+      const events::Event& counted = plan_.events[event].event;
+      const KernelGroup& group = plan_.groups[instances.front().group];
+      if (group.kind != events::PmuKind::software) continue;
+      count_first_task(first, counted.encodings.front().attr, counted.filter, instances.front());
+      if (set_.task_clock.empty()) set_.task_clock = instances;
+    }
+    if (const int error = set_.task_clock.empty() ? open_task_clock(first) : 0) return error;
+    return keep_events_on(first);
+  }
+
+  int open_task_clock(pid_t first) {
+    for (const int cpu : set_.task_cpus) {
+      const std::size_t record = set_.reading_size();
+      if (const int error = open_reference_clock({first, cpu})) return error;
+      set_.task_clock.push_back({.record = record, .value = record + record_layout::kLoneValue});
+    }
+    count_first_task(first, kernel::dummy_attr(), "", set_.task_clock.front());
+    return 0;
+  }
+
+  // The first task reports nothing. This is for events that need no counter, and it may fail:
+  // it matters only when other tasks have not reported either.
+  void count_first_task(pid_t first, perf_event_attr attr, const std::string& filter,
+                        const EventInstance& instance) {
+    attr.read_format = kernel::kFormatTimes;
+    attr.disabled = 1;
+    attr.pinned = attr.exclusive = 0;
+    attr.enable_on_exec = on_exec_;
+    OpenGroup own;
+    const kernel::EventFd& fd =
+        own.fds.emplace_back(machine_.kernel, attr, kernel::Location{first});
+    require_descriptor(fd.error());
+    if (!fd || (!filter.empty() && machine_.kernel.set_filter(fd.get(), filter.c_str()) != 0))
+      return;
+    set_.first_task_records[instance.value] = set_.reading_size();
+    keep(std::move(own), false, {first});
+  }
+
+  // See `guard_`. A child that had the first task's events would not report them. Before Linux 6.2
+  // a task keeps its hardware events apart from the others, so they need a guard of their own.
+  int keep_events_on(pid_t first) {
+    std::vector<perf_event_attr> attrs{kernel::dummy_attr()};
+    const auto hardware = std::ranges::find_if(plan_.groups, &KernelGroup::uses_counters);
+    if (hardware != plan_.groups.end())
+      attrs.push_back(plan_.attr(*hardware, hardware->members.front(), true));
+    for (const perf_event_attr& attr : attrs) {
+      const int error =
+          set_.guards.emplace_back(machine_.kernel, attr, kernel::Location{first}).error();
+      require_descriptor(error);
+      if (error != 0) return error;
+    }
+    return 0;
   }
 
   int open_groups_on(const kernel::Location& location) {
@@ -208,8 +275,10 @@ class CounterOpener {
   }
 
   kernel::EventFd open_event(perf_event_attr attr, const kernel::Location& location, int group_fd) {
-    attr.inherit = location.cpu < 0 && target_.inherit;
-    attr.enable_on_exec = location.cpu < 0 && on_exec_ && group_fd < 0;
+    if (target_.per_task) attr = with_timed_records(attr);
+    attr.inherit_stat = target_.per_task;
+    attr.inherit = is_task(location) && target_.inherit;
+    attr.enable_on_exec = is_task(location) && on_exec_ && group_fd < 0;
     kernel::EventFd fd(machine_.kernel, attr, location, group_fd);
     require_descriptor(fd.error());
     return fd;
@@ -218,7 +287,8 @@ class CounterOpener {
   void keep(OpenGroup group, bool as_group, const kernel::Location& location) {
     group.record = set_.reading_size();
     group.words = as_group ? 3 + group.fds.size() : 3;
-    group.starts_on_exec = location.cpu < 0 && on_exec_;
+    group.cpu = location.cpu;
+    group.starts_on_exec = is_task(location) && on_exec_;
     set_.groups.push_back(std::move(group));
   }
 

@@ -66,7 +66,7 @@ Delta take_counter(std::span<const EventInstance>& instances, const RowSum& row_
     sum = {sum.raw + instance.raw, std::max(sum.enabled, instance.enabled),
            sum.running + instance.running, sum.fault != nullptr ? sum.fault : instance.fault};
     instances = instances.subspan(1);
-  } while (row_sum.one_per_core_type && !instances.empty() &&
+  } while ((row_sum.one_per_core_type || row_sum.one_per_cpu) && !instances.empty() &&
            instances.front().location == location);
 
   const std::uint64_t due =
@@ -77,10 +77,13 @@ Delta take_counter(std::span<const EventInstance>& instances, const RowSum& row_
   if (row_sum.one_per_core_type && sum.running > sum.enabled + sum.enabled / 2 + kMillisecond)
     sum.fault = kRanTwice;
   // For a cgroup, some kernels give times that are far off. Scaling by them would spoil the count.
+  // On the CPUs that a task is not on, its events' enabled times are kept only roughly.
+  if (row_sum.always_runs && row_sum.one_per_cpu) sum.enabled = sum.running;
   if (row_sum.always_runs) sum.running = sum.enabled;
   // Stricter than tolerated_skew(), whose millisecond would leave a short multiplexed count
   // unscaled.
-  if (row_sum.one_per_core_type && sum.running >= sum.enabled - sum.enabled / 1000) {
+  if ((row_sum.one_per_core_type || row_sum.one_per_cpu) &&
+      sum.running >= sum.enabled - sum.enabled / 1000) {
     sum.running = sum.enabled;
   }
   return sum;
@@ -210,6 +213,12 @@ RowSum RowSum::of(const Meter& meter, std::size_t event, std::span<const std::si
   row_sum.cannot_be_zero = must_count_something(planned, meter.target());
   if (meter.target().counts_cpus()) return row_sum;
   row_sum.one_per_core_type = group.kind == events::PmuKind::hybrid_core;
+  if (meter.target().per_task) {
+    row_sum.one_per_cpu = true;
+    row_sum.always_runs = !group.uses_counters();
+    row_sum.some_cores_only = row_sum.instances.size() < meter.counters().task_cpus.size();
+    return row_sum;
+  }
   row_sum.some_cores_only =
       row_sum.one_per_core_type && row_sum.instances.size() < locations.size() * plan.core_types;
   return row_sum;

@@ -27,6 +27,7 @@ struct RowSum {
   // On a hybrid CPU a thread has an instance for each type of core. Only one runs at a time, so
   // together they are scaled as one counter.
   bool one_per_core_type = false;
+  bool one_per_cpu = false;      // The same under Target::per_task, with an instance for each CPU.
   bool some_cores_only = false;  // Some type of core has no instance.
 
   std::vector<std::size_t> usages;  // Offsets into Snapshot::usage.

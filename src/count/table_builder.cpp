@@ -50,8 +50,9 @@ std::size_t locations_among(std::span<const EventInstance> instances) {
 TableBuilder::TableBuilder(const Meter& meter, const RowOptions& options, const Roots& roots)
     : meter_(meter), scale_(options.scale) {
   const std::size_t events = meter.plan().events.size();
-  const auto aggregates =
-      aggregates_of(meter.counters().locations, options.aggregation, options.cache_level, roots);
+  // The counts of a command's tasks are taken from the rows of the whole.
+  const Aggregation by = meter.target().per_task ? Aggregation::all : options.aggregation;
+  const auto aggregates = aggregates_of(meter.counters().locations, by, options.cache_level, roots);
   // As in perf: CPUs and threads are listed under each event, but events under each larger
   // aggregate.
   if (options.aggregation == Aggregation::cpu || options.aggregation == Aggregation::thread) {
@@ -140,6 +141,12 @@ Diagnostics TableBuilder::diagnostics() const {
       add_for_name(found, kLevelAveraged({}), pending.row.key.label());
   }
   return found;
+}
+
+std::vector<const RowSum*> TableBuilder::row_sums() const {
+  std::vector<const RowSum*> sums;
+  for (const PendingRow& pending : rows_) sums.push_back(&pending.row_sum);
+  return sums;
 }
 
 Table TableBuilder::total(const Snapshot& end) const { return fill(meter_.blank_snapshot(), end); }

@@ -26,6 +26,8 @@ class TableBuilder {
   [[nodiscard]] Diagnostics diagnostics() const;
   [[nodiscard]] Table total(const Snapshot& end) const;
   [[nodiscard]] Table interval(const Snapshot& before, const Snapshot& after) const;
+  // What each row of its tables is made from.
+  [[nodiscard]] std::vector<const RowSum*> row_sums() const;
 
  private:
   struct PendingRow {

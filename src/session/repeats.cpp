@@ -30,6 +30,7 @@ std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
 
 void Repeats::add(const Table& run) {
   std::size_t next = 0;
+  std::set<std::size_t>& divided = divided_.emplace_back();
   for (const Row& row : run.rows) {
     const std::size_t index = index_of(row, next);
     next = index + 1;
@@ -37,6 +38,12 @@ void Repeats::add(const Table& run) {
     kept.runs.resize(elapsed_ns_.size() + 1);
     sums_[index].enabled_ns += row.count.enabled_ns;
     sums_[index].running_ns += row.count.running_ns;
+    if (row.aggregate.processes) {
+      sums_[index].processes += *row.aggregate.processes;
+      sums_[index].in_run.resize(elapsed_ns_.size());
+      sums_[index].in_run.push_back(true);
+      if (row.count.counted()) divided.insert(row.event);
+    }
     if (!row.count.counted()) continue;
     sums_[index].raw += row.count.raw;
     kept.runs.back() = row.count.value;
@@ -54,6 +61,15 @@ Table Repeats::mean() const {
   for (std::size_t index = 0; index < rows_.size(); ++index) {
     Row& row = table.rows[index];
     row.runs.resize(runs);
+    if (row.aggregate.processes) {
+      row.aggregate.processes = sums_[index].processes / static_cast<double>(runs);
+      // A name that no process of a run had counted a true 0 there.
+      const std::vector<bool>& in_run = sums_[index].in_run;
+      for (std::size_t run = 0; row.count.counted() && run < runs; ++run) {
+        if ((run >= in_run.size() || !in_run[run]) && divided_[run].contains(row.event))
+          row.runs[run] = 0;
+      }
+    }
     __uint128_t sum = 0;
     std::size_t counted = 0;
     for (const auto& run : row.runs) {

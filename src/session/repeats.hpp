@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "result/table.hpp"
@@ -22,6 +23,8 @@ class Repeats {
     __uint128_t raw = 0;
     __uint128_t enabled_ns = 0;
     __uint128_t running_ns = 0;
+    double processes = 0;
+    std::vector<bool> in_run;
   };
 
   std::size_t index_of(const Row& row, std::size_t likely);
@@ -29,6 +32,8 @@ class Repeats {
   std::vector<Row> rows_;
   std::vector<Sums> sums_;
   std::vector<std::uint64_t> elapsed_ns_;
+  // For counts that are divided among tasks, the events that each run counted.
+  std::vector<std::set<std::size_t>> divided_;
 };
 
 }  // namespace forge_stat::session

@@ -18,6 +18,7 @@
 #include "metrics/recipe.hpp"
 #include "result/codes.hpp"
 #include "result/exit_status.hpp"
+#include "result/task_rows.hpp"
 #include "session/instruments/counting/counting.hpp"
 #include "session/job_place.hpp"
 
@@ -281,6 +282,11 @@ Result Runner::conclude(const CommandRuns& command) const {
                 .run_elapsed_ns = command.repeats.elapsed_ns(),
                 .command_times = command.times};
   const std::vector<Row>& rows = result.table.rows;
+  if (is_divided(result.table)) {
+    order_by_size(result.table);
+    result.total = total_of(result.table);
+    compute_metrics(result.total);
+  }
   compute_metrics(result.table);
   result.aggregation = spec_.rows.aggregation;
   if (spec_.describes_machine) metrics::attach_recipes(result.table, metrics_);

@@ -22,15 +22,38 @@ void check_events(const EventOptions& events) {
          "-G and --for-each-cgroup exclude each other");
 }
 
+// Whether the command's counts are divided among its tasks.
+bool divides_command(const Spec& spec) {
+  const Aggregation by = spec.rows.aggregation;
+  return by == Aggregation::process || by == Aggregation::comm ||
+         (by == Aggregation::thread && !spec.attaches() && !spec.counts_cpus());
+}
+
+void check_division(const Spec& spec) {
+  forbid(spec.attaches() || spec.counts_cpus(),
+         "--per-process and --per-comm divide the counts of a command, so they need one, and "
+         "exclude -a, -C, -G, -p and -t");
+  forbid(spec.target.no_inherit, "-i counts one thread, which leaves nothing to divide");
+  forbid(spec.events.none, "--null counts no events, which leaves nothing to divide");
+  forbid(spec.window.interval > 0,
+         "a command's tasks report their counts only when they exit, so -I cannot divide them");
+  forbid(spec.rows.aggregation != Aggregation::comm &&
+             (spec.repeat.runs != 1 || spec.repeat.in_passes || spec.comparison.baseline),
+         "processes and threads have other ids in each run, so -r, --no-multiplex and --baseline "
+         "need --per-comm");
+}
+
 void check_target(const Spec& spec) {
   const Aggregation aggregation = spec.rows.aggregation;
   forbid(!spec.target.pids.empty() && !spec.target.tids.empty(), "-p and -t exclude each other");
   forbid(spec.target.children && spec.target.pids.empty(), "--children needs -p");
   forbid(spec.events.names_cgroups() && (spec.attaches() || aggregation == Aggregation::thread),
          "cgroups are counted on CPUs, so they exclude -p, -t and --per-thread");
-  if (aggregation == Aggregation::thread) {
-    forbid(!spec.attaches() && (!spec.counts_cpus() || !spec.target.cpus.empty()),
-           "--per-thread needs -p, -t or -a");
+  if (divides_command(spec)) {
+    check_division(spec);
+  } else if (aggregation == Aggregation::thread) {
+    forbid(!spec.attaches() && !spec.target.cpus.empty(),
+           "--per-thread needs a command, -p, -t or -a");
   } else {
     forbid(aggregation != Aggregation::all && !spec.counts_cpus(),
            "-A and --per-* divide the counts by CPU, so they need -a or -C");
@@ -102,12 +125,13 @@ void Spec::check() const {
 }
 
 attach::Target choose_target(const Spec& spec, const Roots& roots) {
-  const bool per_thread = spec.rows.aggregation == Aggregation::thread;
+  const bool per_thread = spec.rows.aggregation == Aggregation::thread && !divides_command(spec);
   // Nothing says which thread started another, so threads are counted without their offspring.
   attach::Target target{
       .inherit = !spec.target.no_inherit && !per_thread && spec.target.tids.empty(),
       .per_location = spec.rows.aggregation != Aggregation::all,
-      .whole_run = spec.window.starts_at_once() && !spec.window.control};
+      .whole_run = spec.window.starts_at_once() && !spec.window.control,
+      .per_task = divides_command(spec)};
   if (!spec.target.tids.empty()) {
     target.kind = attach::Target::Kind::threads;
     target.ids = spec.target.tids;

@@ -4,6 +4,7 @@
 #include "count/blind_spots.hpp"
 #include "count/table_builder.hpp"
 #include "result/codes.hpp"
+#include "session/instruments/counting/task_divider.hpp"
 
 #include <algorithm>
 
@@ -26,10 +27,16 @@ class Counting final : public Instrument {
       throw Error(fmt::format("--strict: {} not supported: {}",
                               quote(plan_.events[event].event.name), failure));
     }
+    if (run.target.per_task)
+      divider_ = std::make_unique<TaskDivider>(spec_, machine_, *meter_, *tables_);
   }
 
   void start() override { meter_->start(); }
   void stop() override { meter_->stop(); }
+  void add_descriptors(std::vector<pollfd>& fds) const override {
+    if (divider_) fds.push_back({divider_->fd(), POLLIN, 0});
+  }
+  void on_ready() override { divider_->drain(); }
   [[nodiscard]] bool needs_polling() const override { return meter_->needs_polling(); }
   void poll() override { meter_->poll(); }
   void read() override { meter_->read(latest_); }
@@ -48,6 +55,7 @@ class Counting final : public Instrument {
     outcome.table = tables_->total(latest_);
     if (!outcome.cut_short.empty()) count::mark_cut_short(outcome.table, outcome.cut_short);
     look_for_blind_spots(outcome);
+    if (divider_) divider_->divide(outcome.table, latest_, outcome.diagnostics);
   }
 
  private:
@@ -92,6 +100,7 @@ class Counting final : public Instrument {
   const kernel::Workload* command_ = nullptr;  // Only if it is the target.
   std::optional<count::Meter> meter_;
   std::optional<count::TableBuilder> tables_;
+  std::unique_ptr<TaskDivider> divider_;
   count::Snapshot previous_;
   count::Snapshot latest_;
 };

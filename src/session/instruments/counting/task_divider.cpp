@@ -1,0 +1,260 @@
+#include "session/instruments/counting/task_divider.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "result/task_rows.hpp"
+
+namespace forge_stat::session {
+namespace {
+
+constexpr Code<std::uint64_t> kTasksStillAlive{
+    "tasks_still_alive", Severity::note,
+    "a task reports its counts when it exits, so the {} still alive at the end share one row"};
+constexpr Code<> kTaskRecordsLost{
+    "task_records_lost", Severity::warning,
+    "tasks exited faster than their records were read, and some were lost: the total is right, "
+    "but those tasks share one row and are missing from the others"};
+constexpr Code<Names> kFirstTaskUnknown{
+    "first_task_unknown", Severity::note,
+    "{} of the command's first thread cannot be told from that of the tasks without a row, and is "
+    "in their line"};
+constexpr Code<Names, std::string> kNotDivided{"not_divided", Severity::note,
+                                               "{} not divided among all the tasks: {}"};
+
+constexpr const char* kWithOtherTasks = "its count is in the row of the tasks that reported none";
+constexpr const char* kNeverHadCounter = "some tasks ended before their turn on the PMU came";
+
+std::uint64_t less_or_zero(std::uint64_t whole, std::uint64_t part) {
+  return whole - std::min(whole, part);
+}
+
+TaskCount what_is_left(const TaskCount& whole, const TaskCount& part) {
+  return {less_or_zero(whole.raw, part.raw), less_or_zero(whole.running_ns, part.running_ns)};
+}
+
+// The time during which at least one of them was alive.
+std::uint64_t time_covered(std::vector<std::pair<std::uint64_t, std::uint64_t>> lifetimes) {
+  std::sort(lifetimes.begin(), lifetimes.end());
+  std::uint64_t covered = 0;
+  std::uint64_t reached = 0;
+  for (const auto& [began, ended] : lifetimes) {
+    covered += less_or_zero(ended, std::max(began, reached));
+    reached = std::max(reached, ended);
+  }
+  return covered;
+}
+
+Aggregate aggregate_of(const std::string& id, const TaskShare& share) {
+  return {
+      .id = id, .processes = static_cast<double>(share.processes), .arguments = share.arguments};
+}
+
+// `time_ns` is how long the tasks ran while counting was on.
+EventCount count_from(const Row& whole, const TaskCount& own, std::uint64_t time_ns, bool scale) {
+  const std::uint64_t enabled_ns =
+      whole.count.ran_throughout() ? own.running_ns : std::max(time_ns, own.running_ns);
+  EventCount count{
+      .value = own.raw, .raw = own.raw, .enabled_ns = enabled_ns, .running_ns = own.running_ns};
+  if (!whole.multiplexed() || count.ran_throughout()) return count;
+  if (own.running_ns == 0) {
+    count.status = Status::not_counted;
+    count.reason = kNeverHadCounter;
+  } else if (scale && !whole.some_cores_only) {
+    count.value = scale_count(own.raw, enabled_ns, own.running_ns);
+  }
+  return count;
+}
+
+std::optional<std::uint64_t> tool_value(const Row& whole, const TaskShare& share) {
+  if (!whole.key.tool || !share.usage) return std::nullopt;
+  if (whole.key.tool == Tool::user_time) return share.usage->user_ns;
+  if (whole.key.tool == Tool::system_time) return share.usage->system_ns;
+  // A kernel without extended accounting leaves the peak at 0.
+  return share.usage->max_rss > 0 ? std::optional(share.usage->max_rss) : std::nullopt;
+}
+
+}  // namespace
+
+TaskDivider::TaskDivider(const Spec& spec, const kernel::Machine& machine,
+                         const count::Meter& meter, const count::TableBuilder& tables)
+    : scale_(spec.rows.scale), meter_(meter) {
+  // Rows may share their counters: top-down events do, and the clock may be one of the events.
+  const auto column_for = [&](TaskRecorder::Column counters) -> std::size_t {
+    const auto known = std::ranges::find(columns_, counters.front().value,
+                                         [](const auto& each) { return each.front().value; });
+    if (known != columns_.end()) return known - columns_.begin();
+    columns_.push_back(counters);
+    return columns_.size() - 1;
+  };
+  for (const count::RowSum* sum : tables.row_sums()) {
+    const bool has_counters = sum->source == attach::Source::kernel;
+    column_of_row_.push_back(has_counters ? std::optional(column_for(sum->instances))
+                                          : std::nullopt);
+  }
+  clock_ = column_for(meter.counters().task_clock);
+  recorder_.emplace(
+      machine, meter, columns_,
+      TaskLedger::Options{
+          .by = spec.rows.aggregation, .arguments = join(spec.command, " "), .clock = clock_});
+}
+
+TaskCount TaskDivider::total_of(std::size_t column) const {
+  TaskCount total;
+  for (const count::EventInstance& instance : columns_[column]) {
+    total += {end_->reading[instance.value],
+              end_->reading[instance.record + count::record_layout::kRunning]};
+  }
+  return total;
+}
+
+std::optional<TaskCount> TaskDivider::first_task_count(std::size_t column) const {
+  const auto& copies = meter_.counters().first_task_records;
+  const auto copy = copies.find(columns_[column].front().value);
+  if (copy == copies.end()) return std::nullopt;
+  const auto record = std::span(end_->reading).subspan(copy->second);
+  if (static_cast<std::int64_t>(record[count::record_layout::kReadResult]) <= 0)
+    return std::nullopt;
+  return TaskCount{record[count::record_layout::kLoneValue],
+                   record[count::record_layout::kRunning]};
+}
+
+// The first task reports nothing, so it has what the others leave. If some of them did not report
+// either, only a counter of its own tells the two apart.
+TaskDivider::Division TaskDivider::division_of(std::size_t column) const {
+  Division division{.remainder = total_of(column)};
+  for (const auto& [id, share] : shares_.by_id) {
+    division.counts.emplace_back(share.counts[column]);
+    division.remainder = what_is_left(division.remainder, share.counts[column]);
+  }
+  const auto first = shares_.by_id.find(shares_.first);
+  if (first == shares_.by_id.end()) return division;
+  std::optional<TaskCount>& count = division.counts[std::distance(shares_.by_id.begin(), first)];
+  if (const auto own = is_complete() ? division.remainder : first_task_count(column)) {
+    const TaskCount rest = what_is_left(division.remainder, *own);
+    *count += what_is_left(std::exchange(division.remainder, rest), rest);
+  } else if (first->second.processes == 1) {
+    division.remainder += *count;
+    count.reset();
+  }
+  return division;
+}
+
+Aggregate TaskDivider::remainder() const {
+  const std::string_view id = !shares_.lost              ? kStillAliveId
+                              : shares_.still_alive == 0 ? kLostId
+                                                         : kLostOrAliveId;
+  return {.id = std::string(id),
+          .processes = shares_.lost ? 0 : static_cast<double>(shares_.still_alive)};
+}
+
+void TaskDivider::add(const Row& whole, Aggregate aggregate, const EventCount& count) {
+  Row& row = rows_.emplace_back(whole);
+  row.aggregate = std::move(aggregate);
+  row.count = count;
+  if (whole.count.counted() && !count.counted()) row.reason = count.reason;
+}
+
+void TaskDivider::add_undivided(const Row& whole, std::uint64_t value) {
+  EventCount count = whole.key.tool || !whole.kernel_group ? whole.count : EventCount();
+  count.value = value;
+  if (count.raw > 0) count.raw = value;
+  add(whole, {.id = std::string(kUndividedId), .processes = 0}, count);
+}
+
+void TaskDivider::divide_counter(const Row& whole, std::size_t column, const Division& clock) {
+  const Division division = division_of(column);
+  std::uint64_t given = 0;
+  bool has_gaps = false;
+  const auto give = [&](Aggregate aggregate, const TaskCount& own, std::uint64_t time_ns) {
+    const EventCount count = count_from(whole, own, time_ns, scale_);
+    given += count.value;
+    has_gaps = has_gaps || !count.counted();
+    add(whole, std::move(aggregate), count);
+  };
+  const bool first_unknown = !is_complete() && !shares_.first.empty() && !first_task_count(column);
+  std::uint64_t remainder_ns = clock.remainder.running_ns;
+  std::size_t index = 0;
+  for (const auto& [id, share] : shares_.by_id) {
+    const std::optional<TaskCount>& own = division.counts[index];
+    const std::uint64_t time_ns = clock.counts[index++].value_or(TaskCount()).running_ns;
+    // The time goes where the count went.
+    const std::uint64_t kept_ns = !first_unknown || id != shares_.first ? time_ns
+                                  : own ? share.counts[clock_].running_ns
+                                        : 0;
+    remainder_ns += less_or_zero(time_ns, kept_ns);
+    if (own) {
+      give(aggregate_of(id, share), *own, kept_ns);
+    } else {
+      add(whole, aggregate_of(id, share),
+          {.status = Status::not_counted, .reason = kWithOtherTasks});
+    }
+  }
+  if (first_unknown) add_for_name(diagnostics_, kFirstTaskUnknown({}), whole.key.label());
+  if (!is_complete()) give(remainder(), division.remainder, remainder_ns);
+  // The whole is estimated for the tasks that never had a counter too.
+  if (has_gaps && whole.count.value > given) add_undivided(whole, whole.count.value - given);
+}
+
+void TaskDivider::divide_tool(const Row& whole) {
+  const bool whole_run = meter_.target().whole_run;
+  const bool alone = is_complete() && shares_.by_id.size() == 1;
+  const bool is_duration = whole.key.tool == Tool::duration_time;
+  std::uint64_t given = 0;
+  bool has_gaps = !is_complete() && !is_duration;
+  for (const auto& [id, share] : shares_.by_id) {
+    std::optional<std::uint64_t> value;
+    // The peak from wait4 is never below our own size, so the task's own account is better.
+    if (whole.key.tool == Tool::max_rss) value = tool_value(whole, share);
+    if (!value && (alone || (is_duration && id == shares_.first))) value = whole.count.value;
+    if (!value && is_duration && whole_run)
+      value = std::min(time_covered(share.lifetimes), whole.count.value);
+    if (!value && !is_duration) value = tool_value(whole, share);
+    if (!value) {
+      has_gaps = true;
+      continue;
+    }
+    EventCount count = whole.count;
+    count.value = count.raw = *value;
+    given = adds_up(whole) ? given + *value : std::max(given, *value);
+    add(whole, aggregate_of(id, share), count);
+  }
+  // A task's time is known only until it starts to exit, and a peak only for its last program.
+  if (given < whole.count.value || (has_gaps && given == 0)) {
+    if (has_gaps || adds_up(whole) || is_duration)
+      add_undivided(whole, adds_up(whole) ? whole.count.value - given : whole.count.value);
+  }
+  if (!has_gaps) return;
+  const char* why = !whole_run        ? "a task's own figure covers its whole life, not a window"
+                    : !whole.key.tool ? "without privilege, the kernel tallies only the command"
+                                      : "the kernel tells it only at a task's exit, and only to "
+                                        "root outside a container; task-clock is always divided";
+  add_for_name(diagnostics_, kNotDivided({}, why), whole.key.label());
+}
+
+void TaskDivider::divide(Table& table, const count::Snapshot& end, Diagnostics& diagnostics) {
+  end_ = &end;
+  shares_ = recorder_->finish([&](std::uint64_t others_ns) {
+    const std::uint64_t left_ns = less_or_zero(total_of(clock_).running_ns, others_ns);
+    return std::min(left_ns, first_task_count(clock_).value_or(TaskCount{0, left_ns}).running_ns);
+  });
+  const Division clock = division_of(clock_);
+  for (std::size_t index = 0; index < table.rows.size(); ++index) {
+    const Row& whole = table.rows[index];
+    if (!whole.count.counted()) {
+      for (const auto& [id, share] : shares_.by_id)
+        add(whole, aggregate_of(id, share), {.status = whole.count.status});
+      if (!is_complete()) add(whole, remainder(), {.status = whole.count.status});
+    } else if (const auto column = column_of_row_[index]) {
+      divide_counter(whole, *column, clock);
+    } else {
+      divide_tool(whole);
+    }
+  }
+  table.rows = std::move(rows_);
+  if (shares_.still_alive > 0) diagnostics_.push_back(kTasksStillAlive(shares_.still_alive));
+  if (shares_.lost) diagnostics_.push_back(kTaskRecordsLost());
+  add_unique(diagnostics, diagnostics_);
+}
+
+}  // namespace forge_stat::session
