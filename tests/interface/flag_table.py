@@ -105,6 +105,8 @@ REPORTS = [
 OURS = [
     Flag("warmup", "", "N"),
     Flag("no-multiplex"),
+    Flag("per-process"),
+    Flag("per-comm"),
     Flag("baseline", "", "FILE"),
     Flag("fail-if", "", "LIMIT"),
     Flag("margin", "", "PERCENT"),

@@ -210,7 +210,7 @@ class Refusals(Case):
             ("-p 1 -t 1 true", "-p and -t exclude each other"),
             ("-G a -p 1 true",
              "cgroups are counted on CPUs, so they exclude -p, -t and --per-thread"),
-            ("--per-thread true", "--per-thread needs -p, -t or -a"),
+            ("--per-thread -C 0 true", "--per-thread needs a command, -p, -t or -a"),
             ("-A true", "-A and --per-* divide the counts by CPU, so they need -a or -C"),
             ("-A --per-core", "--per-core cannot be combined with another of -A and --per-*"),
             ("--per-die -A", "-A cannot be combined with another of -A and --per-*"),
