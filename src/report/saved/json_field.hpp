@@ -51,15 +51,19 @@ class JsonField {
     return json_->get<std::uint64_t>();
   }
 
-  // An array of nulls, and of numbers from `least` up to a size that statistics can take.
+  // Null, or a number from `least` up to a size that statistics can take.
+  [[nodiscard]] std::optional<long double> measured(double least) const {
+    expect(!absent() && is_measured(*json_, least), "a measured value or null");
+    return json_->is_null() ? std::nullopt : std::optional(json_->get<long double>());
+  }
+
+  // An array of those.
   [[nodiscard]] std::vector<std::optional<long double>> runs(double least) const {
     expect(!absent() && json_->is_array(), "an array");
     std::vector<std::optional<long double>> values;
     for (const nlohmann::json& each : *json_) {
-      const auto& value = values.emplace_back(
-          each.is_number() ? std::optional(each.get<long double>()) : std::nullopt);
-      expect(value ? *value >= least && std::abs(*value) <= kLargestValue : each.is_null(),
-             "an array of measured values and nulls");
+      expect(is_measured(each, least), "an array of measured values and nulls");
+      values.push_back(JsonField(&each).measured(least));
     }
     return values;
   }
@@ -105,6 +109,11 @@ class JsonField {
  private:
   // Its fourth power, which the statistics need, is still a double.
   static constexpr double kLargestValue = 1e60;
+
+  static bool is_measured(const nlohmann::json& json, double least) {
+    return json.is_null() ||
+           (json.is_number() && json >= least && std::abs(json.get<double>()) <= kLargestValue);
+  }
 
   const nlohmann::json* json_;
   std::string path_;

@@ -14,6 +14,8 @@
 namespace forge_stat::report {
 namespace {
 
+constexpr const char* kSavedAsImpossible = "the saved result says so";
+
 // Done first, since the parser would build a tree many times the size of a file of brackets.
 bool nests_too_deep(std::string_view text) {
   std::size_t depth = 0;
@@ -76,7 +78,7 @@ RankSpread read_spread(const JsonField& saved) {
 
 // Members are set one by one: when a nested initialiser is followed by one that throws, GCC 12
 // destroys the first twice.
-void read_row(const JsonField& count, Table& table) {
+void read_row(const JsonField& count, Table& table, bool of_interval = false) {
   Row& row = table.rows.emplace_back();
   row.event = count["event_index"].whole_if_any().value_or(table.rows.size() - 1);
   row.key = key_from_label(count["event"].text());
@@ -85,7 +87,7 @@ void read_row(const JsonField& count, Table& table) {
   row.unit = count["unit"].text_or_empty();
   const std::string status = count["status"].text();
   if (status == status_name(Status::not_supported)) row.count.status = Status::not_supported;
-  set_runs(row, count["runs"].runs(0));
+  set_runs(row, of_interval ? std::vector{count["value"].measured(0)} : count["runs"].runs(0));
   count["status"].expect(
       row.count.counted() == (status == status_name(Status::counted)),
       row.count.counted() ? "'counted', though its runs have values" : "borne out by its runs");
@@ -135,7 +137,7 @@ void read_metric(const JsonField& saved, Metric& metric) {
       static_cast<int>(std::min<std::uint64_t>(saved["level"].whole_if_any().value_or(0), 9));
   if (const JsonField over = saved["over_threshold"]; over.is(nlohmann::json::value_t::boolean))
     metric.over_threshold = over.is_true();
-  if (saved["impossible"].is_true()) metric.impossible = "the saved result says so";
+  if (saved["impossible"].is_true()) metric.impossible = kSavedAsImpossible;
   metric.recipe = saved["recipe"].text_if_any();
   metric.meaning = saved["meaning"].text_if_any();
   metric.approximate = saved["approximate"].is_true();
@@ -157,6 +159,27 @@ void read_tables(const JsonField& document, Result& result) {
   for (const JsonField& metric : document["metrics"].elements_or_none()) {
     if (Table* table = table_of(metric)) read_metric(metric, table->metrics.emplace_back());
   }
+}
+
+std::vector<SavedInterval> read_intervals(const JsonField& document) {
+  std::vector<SavedInterval> intervals;
+  for (const JsonField& saved : document["intervals"].elements_or_none()) {
+    SavedInterval& interval = intervals.emplace_back();
+    interval.time_ns = saved["time_ns"].whole();
+    interval.table.elapsed_ns = saved["elapsed_ns"].whole_or_zero();
+    for (const JsonField& count : saved["counts"].elements()) read_row(count, interval.table, true);
+    for (const JsonField& each : saved["metrics"].elements_or_none()) {
+      Metric& metric = interval.table.metrics.emplace_back();
+      metric.name = each["name"].text();
+      metric.unit = each["unit"].text_if_any();
+      metric.id = each["id"].text_or_empty();
+      metric.cgroup = each["cgroup"].text_or_empty();
+      metric.value = each["value"].number_if_any();
+      metric.approximate = each["status"].text_if_any() == "approximate";
+      if (each["status"].text_if_any() == "impossible") metric.impossible = kSavedAsImpossible;
+    }
+  }
+  return intervals;
 }
 
 // The first release wrote only the messages.
@@ -258,7 +281,13 @@ void set_runs(Row& row, std::vector<std::optional<long double>> runs) {
   }
 }
 
-Result parse_saved_result(std::string_view text) {
+std::optional<double> saved_margin(const Result& saved) {
+  const auto section = std::ranges::find(saved.sections, "margin", &Section::key);
+  const Json margin = section != saved.sections.end() ? (*section)->json() : Json();
+  return margin.is_number() && margin >= 0 ? std::optional(margin.get<double>()) : std::nullopt;
+}
+
+Result parse_saved_result(std::string_view text, std::vector<SavedInterval>* intervals) {
   nlohmann::json root = parse_json(text);
   check_schema(root);
   const JsonField document(&root);
@@ -283,6 +312,7 @@ Result parse_saved_result(std::string_view text) {
     read_run_times(saved, each);
   }
   read_tables(document, result);
+  if (intervals != nullptr) *intervals = read_intervals(document);
   read_diagnostics(document, result.diagnostics);
 
   // `topdown` only repeats what `metrics` has.

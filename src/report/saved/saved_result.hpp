@@ -19,10 +19,18 @@ std::string export_json(const Result& result);
 // The same without holding the document in memory. Throws Error.
 void export_json(const Result& result, AtomicFile& file);
 
+struct SavedInterval {
+  std::uint64_t time_ns = 0;  // Its end, from the start of the run.
+  Table table;
+};
+
 // Reads what any release has exported. Each further key, such as "sched" or "gates", becomes a
 // section that has its JSON, and its text if that was saved. Throws Error for anything but a whole
 // document of a schema that we know.
-Result parse_saved_result(std::string_view text);
+Result parse_saved_result(std::string_view text, std::vector<SavedInterval>* intervals = nullptr);
+
+// That of the comparison that a result was saved with.
+std::optional<double> saved_margin(const Result& saved);
 
 // For readers of files, which have only a row's label, "cycles [cpu_atom]", and its values.
 EventKey key_from_label(const std::string& label);
