@@ -6,7 +6,7 @@ import path from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
-import { importPackage } from './packages.mjs';
+import { importPackage } from '../page/packages.mjs';
 import { HUNG_RING, RENAMED, SCRIPT } from './scripts.mjs';
 
 globalThis.DOMRect ??= class {};

@@ -11,7 +11,7 @@ import {
   visit,
   xAt,
   yOf,
-} from './browser.mjs';
+} from './viewer.mjs';
 import { MARKUP, SCRIPT, TIDS, switches, wakes } from './scripts.mjs';
 
 const handWritten = timelineOf(SCRIPT);

@@ -14,7 +14,7 @@ import {
   visit,
   xAt,
   yOf,
-} from './browser.mjs';
+} from './viewer.mjs';
 import { HUNG_RING, fixture, trueJobs } from './scripts.mjs';
 
 const jobs = trueJobs();

@@ -1,7 +1,7 @@
 // The page in narrow windows and on large machines, and its labels.
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { click, drawn, drawnTexts, timeline, timelineOf, visit, xAt, yOf } from './browser.mjs';
+import { click, drawn, drawnTexts, timeline, timelineOf, visit, xAt, yOf } from './viewer.mjs';
 import { SCRIPT, TIDS, switches, wakes } from './scripts.mjs';
 
 const handWritten = timelineOf(SCRIPT);

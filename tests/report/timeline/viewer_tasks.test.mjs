@@ -13,7 +13,7 @@ import {
   visit,
   xAt,
   yOf,
-} from './browser.mjs';
+} from './viewer.mjs';
 import { MARKUP, RENAMED, SCRIPT, fixture } from './scripts.mjs';
 
 const handWritten = timelineOf(SCRIPT);

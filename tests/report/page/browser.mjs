@@ -1,8 +1,8 @@
-// What the tests of the .html timeline share. FORGE_STAT is the program, and CHROMIUM may name the
+// What the tests of the .html pages share. FORGE_STAT is the program, and CHROMIUM may name the
 // browser.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { after, before } from 'node:test';
@@ -11,9 +11,9 @@ import { importPackage } from './packages.mjs';
 
 const { chromium } = (await importPackage('playwright-core')).default;
 
-const folder = mkdtempSync(join(tmpdir(), 'forge-stat-viewer-'));
+export const folder = mkdtempSync(join(tmpdir(), 'forge-stat-viewer-'));
 let browser;
-let pages = 0;
+let files = 0;
 
 const onPath = (name) =>
   process.env.PATH.split(delimiter)
@@ -25,37 +25,6 @@ export const nextFrame = (page) =>
     () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
   );
 
-// In milliseconds.
-export async function shownRange(page) {
-  await nextFrame(page);
-  const [, from, to] = /^([\d.]+) ms to ([\d.]+) ms/.exec(await page.textContent('#range'));
-  return [Number(from), Number(to)];
-}
-
-export async function xAt(page, ms) {
-  const [from, to] = await shownRange(page);
-  const { x, width } = await page.locator('#canvas').boundingBox();
-  const wide = (await page.getAttribute('#fold-names', 'aria-pressed')) === 'true';
-  const gutter = wide ? 230 : 104;
-  return x + gutter + ((ms - from) / (to - from)) * (width - gutter);
-}
-
-// The middle of the first row in view with this name, found by the title that it has on hover.
-export function yOf(page, name) {
-  return page.evaluate((wanted) => {
-    const canvas = document.getElementById('canvas');
-    const { top, bottom } = canvas.getBoundingClientRect();
-    const found = [];
-    for (let clientY = Math.ceil(top); clientY < bottom; clientY++) {
-      canvas.dispatchEvent(new PointerEvent('pointermove', { clientX: 50, clientY }));
-      if (canvas.title.endsWith(wanted)) found.push(clientY);
-      else if (found.length > 0) break;
-    }
-    if (found.length === 0) throw new Error(`no row is named ${wanted}`);
-    return found[found.length >> 1];
-  }, name);
-}
-
 export const factsOf = (page, id = '#details') =>
   page.$$eval(`${id} dt`, (terms) =>
     Object.fromEntries(
@@ -65,11 +34,6 @@ export const factsOf = (page, id = '#details') =>
       ]),
     ),
   );
-
-export async function click(page, name, ms) {
-  await page.mouse.click(await xAt(page, ms), await yOf(page, name));
-  return factsOf(page);
-}
 
 // The canvas's colour at a place on the page.
 export async function pixel(page, x, y) {
@@ -102,7 +66,7 @@ function recordTexts() {
     fillText(text, x, y) {
       const { e: shift, a: ratio } = this.getTransform();
       const right = shift / ratio + x + this.measureText(text).width;
-      if (text) window.drawn.push({ text, right });
+      if (text) window.drawn.push({ text, right, x, y });
       fillText.call(this, text, x, y);
     },
   });
@@ -111,25 +75,11 @@ function recordTexts() {
 export const drawn = (page) => nextFrame(page).then(() => page.evaluate(() => window.drawn));
 export const drawnTexts = async (page) => (await drawn(page)).map(({ text }) => text);
 
-export async function find(page, query) {
-  await page.fill('#search', query);
-  await page.keyboard.press('Enter');
-  return factsOf(page);
-}
-
-// The page that a subcommand draws.
-export function timeline(subcommand, ...words) {
-  const output = join(folder, `${pages++}.html`);
-  execFileSync(process.env.FORGE_STAT, [subcommand, '--timeline', output, ...words], {
-    stdio: 'pipe',
-  });
+// Runs forge-stat, and returns the name of the file that `flag` made it write.
+export function written(subcommand, flag, words, ending = '.html') {
+  const output = join(folder, `${files++}${ending}`);
+  execFileSync(process.env.FORGE_STAT, [...subcommand, flag, output, ...words], { stdio: 'pipe' });
   return output;
-}
-
-export function timelineOf(script, ...flags) {
-  const input = join(folder, '<b>script.txt');
-  writeFileSync(input, script);
-  return timeline('analyze', '--sched', ...flags, input);
 }
 
 // Every test also checks that the page logged no error and asked for nothing but itself.
