@@ -18,7 +18,9 @@ std::optional<std::string> text_destination(const OutputOptions& output) {
   const auto is_stdout = [](const auto& path) {
     return path && standard_stream_named(*path) == STDOUT_FILENO;
   };
-  return is_stdout(output.export_json) || is_stdout(output.export_markdown) ? "/dev/stderr" : "-";
+  const bool taken = is_stdout(output.export_json) || is_stdout(output.export_markdown) ||
+                     is_stdout(output.export_html);
+  return taken ? "/dev/stderr" : "-";
 }
 
 void warn(const Diagnostics& warnings, const OutputOptions& output) {

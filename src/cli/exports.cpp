@@ -4,6 +4,7 @@
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "cli/terminal.hpp"
+#include "report/comparison_page/comparison_page.hpp"
 #include "report/saved/saved_result.hpp"
 
 #include <cerrno>
@@ -12,6 +13,7 @@ namespace forge_stat::cli {
 
 Exports::Exports(const OutputOptions& options) {
   if (options.export_markdown) markdown_.emplace(*options.export_markdown);
+  if (options.export_html) html_.emplace(*options.export_html);
   if (options.export_json) json_.emplace(*options.export_json);
 }
 
@@ -30,7 +32,11 @@ bool Exports::write(const Result& result) {
   const bool markdown = !markdown_ || is_written([&] {
     markdown_->write(report::comparison_markdown(*result.comparison, result.diagnostics));
   });
-  return json && markdown;
+  const bool html = !html_ || is_written([&] {
+    report::write_comparison_page(result, [&](std::string_view bytes) { html_->append(bytes); });
+    html_->commit();
+  });
+  return json && markdown && html;
 }
 
 }  // namespace forge_stat::cli

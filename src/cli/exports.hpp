@@ -7,10 +7,10 @@
 
 namespace forge_stat::cli {
 
-// The files of --export-json and --export-markdown.
+// The files of --export-json, --export-markdown and --export-html.
 class Exports {
  public:
-  // Throws Error now if either could not be written later.
+  // Throws Error now if any could not be written later.
   explicit Exports(const OutputOptions& options);
 
   void skip_json() { json_.reset(); }
@@ -25,6 +25,7 @@ class Exports {
   std::optional<std::string> earlier_;
   std::optional<AtomicFile> json_;
   std::optional<AtomicFile> markdown_;
+  std::optional<AtomicFile> html_;
 };
 
 }  // namespace forge_stat::cli

@@ -195,7 +195,9 @@ FlagSection comparison_flags(compare::ComparisonOptions& comparison, OutputOptio
        {"margin", 0, "PERCENT", "the largest change that is still the same (1%)", set_margin,
         kOurs},
        {"export-markdown", 0, "FILE", "also save the comparison as a Markdown table",
-        set(output.export_markdown), kOurs}}};
+        set(output.export_markdown), kOurs},
+       {"export-html", 0, "FILE", "also save the comparison as a web page with plots",
+        set(output.export_html), kOurs}}};
 }
 
 FlagSection output_flags(OutputOptions& output, session::EventOptions& events) {

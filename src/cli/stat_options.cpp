@@ -41,7 +41,8 @@ void check_files(const StatOptions& options) {
   const OutputOptions& output = options.output;
   std::vector<FileUse> files{{"-o", output.file != "-" ? output.file : std::nullopt},
                              {"--export-json", output.export_json},
-                             {"--export-markdown", output.export_markdown}};
+                             {"--export-markdown", output.export_markdown},
+                             {"--export-html", output.export_html}};
   for (const auto& instrument : options.spec.instruments) {
     for (FileUse& file : instrument->files()) files.push_back(std::move(file));
   }
@@ -61,6 +62,8 @@ void check_baseline(const StatOptions& options) {
                   "--margin needs --baseline, or the subcommand compare");
   session::forbid(options.output.export_markdown.has_value(),
                   "--export-markdown needs --baseline, or the subcommand compare");
+  session::forbid(options.output.export_html.has_value(),
+                  "--export-html needs --baseline, or the subcommand compare");
 }
 
 }  // namespace

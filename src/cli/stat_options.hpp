@@ -17,6 +17,7 @@ struct OutputOptions {
   std::optional<int> log_fd;
   std::optional<std::string> export_json;
   std::optional<std::string> export_markdown;
+  std::optional<std::string> export_html;
   bool quiet = false;
   bool verbose = false;
   bool big_numbers = true;

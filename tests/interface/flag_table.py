@@ -111,6 +111,7 @@ OURS = [
     Flag("fail-if", "", "LIMIT"),
     Flag("margin", "", "PERCENT"),
     Flag("export-markdown", "", "FILE"),
+    Flag("export-html", "", "FILE"),
     Flag("trace", "", "EVENTS"),
     *REPORTS,
     Flag("mmap-pages", "m", "PAGES"),
