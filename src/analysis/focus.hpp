@@ -51,6 +51,7 @@ struct Focus {
 class Lineage {
  public:
   void take(const trace::Record& record);
+  void forget(std::int32_t tid) { by_tid_.erase(tid); }
 
   // The thread's own id if the trace does not say.
   [[nodiscard]] std::int32_t pid_of(std::int32_t tid) const;

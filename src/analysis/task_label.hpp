@@ -4,6 +4,7 @@
 #include <string>
 
 #include "report/timeline/timeline_writer.hpp"
+#include "result/diagnostic.hpp"
 #include "result/section.hpp"
 
 namespace forge_stat::analysis {
@@ -13,6 +14,11 @@ namespace forge_stat::analysis {
 inline constexpr std::size_t kMostEndedTasks = 1000;
 inline constexpr std::size_t kMostEndedNames = 256;
 inline constexpr std::string_view kOtherEndedTasks = "(other names)";
+
+inline constexpr Code<std::uint64_t> kEndedTasksSummed{
+    "ended_tasks_summed", Severity::note,
+    "more than {} tasks ended, so the totals of the later ones are added up by name, as "
+    "NAME:ended"};
 
 // The id in the name of such a sum.
 inline constexpr std::int32_t kEndedTid = -1;

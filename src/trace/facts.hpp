@@ -39,6 +39,7 @@ struct TraceFacts {
   bool truncated = false;    // The file was cut short, or --record reached its cap or a full disk.
   Names without_fields;      // The tracepoints for which a text names no fields.
   std::vector<std::int32_t> kernel_threads;  // Their pids, if the source lists them.
+  std::string architecture;                  // As uname names it, if a file says.
   MachineInfo machine;                       // Where a file was recorded, as far as it says.
   std::uint64_t written_ns = 0;              // When perf.data was, on the wall clock, or 0.
   Diagnostics diagnostics;                   // Truncation and loss are warnings.

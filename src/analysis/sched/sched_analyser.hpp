@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -33,6 +34,8 @@ class SchedAnalyser final : public Analyser {
   void add_needed_events(NeededEvents& events) const override;
   void diagnose_absent(const WhyAbsent& why, Diagnostics& diagnostics) const override;
   void expect_cpus(const CpuSet& cpus) override;
+  void expect_intervals() override;
+  std::string interval(const TraceInterval& interval) override;
   SectionPtr finish(const TraceEnd& end) override;
   [[nodiscard]] bool shows_pids() const override { return true; }
 
@@ -44,6 +47,7 @@ class SchedAnalyser final : public Analyser {
   [[nodiscard]] std::vector<bool> in_focus(const Focus& focus) const;  // By SchedTask::index.
   [[nodiscard]] const Lineage& lineage() const { return lineage_; }
   [[nodiscard]] const SchedModel& model() const { return model_; }
+  [[nodiscard]] bool tells_sleeps() const { return has_switch_event_ && saw_switch_; }
 
   // For a timeline, before any record.
   void observe(SchedFeed& feed);
@@ -70,6 +74,22 @@ class SchedAnalyser final : public Analyser {
     bool operator==(const Fingerprint&) const = default;
   };
 
+  // Gives a report its tasks and its migrations.
+  class RowMaker {
+   public:
+    RowMaker(const SchedAnalyser& analyser, SchedReport& report);
+    void add(const SchedTask& task, const SchedFigures& figures, Holders holders);
+    void finish();
+
+   private:
+    std::size_t name_index(const SchedTask* holder);
+
+    const SchedAnalyser& analyser_;
+    SchedReport& report_;
+    std::vector<std::uint32_t> named_at_;  // By SchedTask::index.
+    std::map<std::pair<int, int>, std::uint64_t> moves_;
+  };
+
   void take_other(const trace::Record& record);
   void take_switch_record(const trace::Record& record);
   void take_switch(const Known& known, const trace::Record& sample, std::int32_t prev_tid,
@@ -81,7 +101,6 @@ class SchedAnalyser final : public Analyser {
   [[gnu::noinline]] void draw_wakeup(const trace::Record& sample, SchedTask& task, Wake kind,
                                      int target_cpu);
   [[gnu::noinline]] void draw_migration(SchedTask& task, int from, int to);
-  void add_tasks(SchedReport& report, const Focus& focus);
   [[nodiscard]] std::string flag() const {
     return used_by_.empty() ? "--sched" : "--" + std::string(used_by_);
   }
@@ -107,7 +126,14 @@ class SchedAnalyser final : public Analyser {
   bool saw_switch_record_ = false;
   bool saw_wakeup_ = false;
   bool in_namespace_ = false;
+  bool sums_ended_tasks_ = false;
   std::uint64_t unusable_ = 0;
+  // As the last interval of -I saw them.
+  struct {
+    std::uint64_t end_ns = 0;
+    std::uint64_t idle_while_queued_ns = 0;
+    std::uint64_t gaps = 0;
+  } reported_;
 };
 
 }  // namespace forge_stat::analysis

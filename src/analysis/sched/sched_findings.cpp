@@ -1,10 +1,10 @@
 // The part of SchedAnalyser that turns the finished model into a report.
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "analysis/sched/sched_analyser.hpp"
+#include "analysis/task_label.hpp"
 
 namespace forge_stat::analysis {
 namespace {
@@ -38,13 +38,15 @@ SchedReport::Cpu cpu_row(const SchedCpu& cpu) {
   const std::uint64_t known_ns = cpu.busy_ns + cpu.idle_ns;
   std::optional<double> mean_load;
   if (known_ns > 0) mean_load = cpu.load_area / static_cast<double>(known_ns);
-  return {cpu.number, cpu.busy_ns, cpu.idle_ns, cpu.unknown_ns, mean_load, cpu.load_max};
+  return {cpu.number,     cpu.busy_ns, cpu.idle_ns,
+          cpu.unknown_ns, mean_load,   std::max(cpu.load_max, cpu.reported.load_max)};
 }
 
 }  // namespace
 
 report::TaskName SchedAnalyser::name_of(const SchedTask* task) const {
   if (task == nullptr) return {0, 0, "idle"};
+  if (task->kernel_tid == kEndedTid) return ended_tasks_name(task->comm);
   if (in_namespace_ && task->tid <= 0) return {.comm = task->comm};
   const std::int32_t tid = in_namespace_ ? task->tid : task->kernel_tid;
   return {task->pid > 0 ? task->pid : lineage_.pid_of(tid), tid, task->comm};
@@ -56,45 +58,53 @@ std::vector<bool> SchedAnalyser::in_focus(const Focus& focus) const {
   for (const SchedTask& task : model_.tasks()) {
     const report::TaskName name = name_of(&task);
     const std::int32_t tid = name.tid.value_or(-1);
-    chosen.push_back(focus.names(name.pid.value_or(-1), tid) ||
+    chosen.push_back(task.chosen || focus.names(name.pid.value_or(-1), tid) ||
                      (task.parent != nullptr ? focus.target.new_tasks && chosen[task.parent->index]
                                              : lineage_.descends_from(focus, tid)));
   }
   return chosen;
 }
 
-void SchedAnalyser::add_tasks(SchedReport& report, const Focus& focus) {
-  const std::vector<bool> chosen = in_focus(focus);
-  report.tasks.reserve(std::ranges::count(chosen, true));
-  report.holder_names.push_back(name_of(nullptr));
-  std::vector<std::uint32_t> named_at(chosen.size());  // By SchedTask::index.
-  const auto name_index = [&](const SchedTask* holder) -> std::size_t {
-    if (holder == nullptr) return 0;
-    if (named_at[holder->index] == 0) {
-      named_at[holder->index] = static_cast<std::uint32_t>(report.holder_names.size());
-      report.holder_names.push_back(name_of(holder));
-    }
-    return named_at[holder->index];
-  };
+SchedAnalyser::RowMaker::RowMaker(const SchedAnalyser& analyser, SchedReport& report)
+    : analyser_(analyser), report_(report), named_at_(analyser.model_.tasks().size()) {
+  report.holder_names.push_back(analyser.name_of(nullptr));
+}
 
-  std::map<std::pair<int, int>, std::uint64_t> moves;
-  for (const SchedTask& task : model_.tasks()) {
-    if (!chosen[task.index]) continue;
-    SchedReport::Task& row = report.tasks.emplace_back(
-        SchedReport::Task{name_of(&task), task.run_ns, task.switches_in, task.waits.latencies(),
-                          task.worst_wait_at, task.sleep_ns, task.blocked_ns, task.unknown_ns});
-    const Holders holders = model_.take_holders(task);
-    row.holders.reserve(holders.entries().size());
-    for (const Holders::Entry& holder : holders.entries())
-      row.holders.push_back({name_index(holder.task), holder.ns});
-    for (const SchedTask::Move& move : task.moves) {
-      if (move.announced != model_.has_migration_events()) continue;
-      row.migrations += move.count;
-      moves[{move.from, move.to}] += move.count;
-    }
+std::size_t SchedAnalyser::RowMaker::name_index(const SchedTask* holder) {
+  if (holder == nullptr) return 0;
+  if (named_at_[holder->index] == 0) {
+    named_at_[holder->index] = static_cast<std::uint32_t>(report_.holder_names.size());
+    report_.holder_names.push_back(analyser_.name_of(holder));
   }
-  for (const auto& [route, count] : moves)
-    report.migrations.push_back({route.first, route.second, count});
+  return named_at_[holder->index];
+}
+
+void SchedAnalyser::RowMaker::add(const SchedTask& task, const SchedFigures& figures,
+                                  Holders holders) {
+  SchedReport::Task& row = report_.tasks.emplace_back(SchedReport::Task{
+      analyser_.name_of(&task), figures.run_ns, figures.switches_in, figures.waits.latencies(),
+      figures.worst_wait_at, figures.sleep_ns, figures.blocked_ns, figures.unknown_ns});
+  holders.close();
+  row.holders.reserve(holders.entries().size());
+  for (const Holders::Entry& holder : holders.entries())
+    row.holders.push_back({name_index(holder.task), holder.ns});
+  for (const SchedFigures::Move& move : figures.moves) {
+    if (move.announced != analyser_.model_.has_migration_events()) continue;
+    row.migrations += move.count;
+    moves_[{move.from, move.to}] += move.count;
+  }
+}
+
+void SchedAnalyser::RowMaker::finish() {
+  for (const auto& [route, count] : moves_)
+    report_.migrations.push_back({route.first, route.second, count});
+  std::ranges::sort(report_.tasks, [](const auto& a, const auto& b) {
+    return std::tie(b.waits.total_ns, b.run_ns, a.name.tid) <
+           std::tie(a.waits.total_ns, a.run_ns, b.name.tid);
+  });
+  std::ranges::sort(report_.migrations, [](const auto& a, const auto& b) {
+    return std::tie(b.count, a.from, a.to) < std::tie(a.count, b.from, b.to);
+  });
 }
 
 std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts, const Focus& focus,
@@ -112,14 +122,14 @@ std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts,
   model_.finish(facts.lost > 0 || (facts.truncated && !facts.window));
 
   SchedReport report{model_.start_ns(), model_.now(), !has_switch_event_, focus.on_every_cpu()};
-  add_tasks(report, focus);
-  std::ranges::sort(report.tasks, [](const auto& a, const auto& b) {
-    return std::tie(b.waits.total_ns, b.run_ns, a.name.tid) <
-           std::tie(a.waits.total_ns, a.run_ns, b.name.tid);
-  });
-  std::ranges::sort(report.migrations, [](const auto& a, const auto& b) {
-    return std::tie(b.count, a.from, a.to) < std::tie(a.count, b.from, b.to);
-  });
+  const std::vector<bool> chosen = in_focus(focus);
+  report.tasks.reserve(std::ranges::count(chosen, true));
+  RowMaker rows(*this, report);
+  for (const SchedTask& task : model_.tasks()) {
+    if (chosen[task.index]) rows.add(task, task, model_.take_holders(task));
+  }
+  rows.finish();
+  if (sums_ended_tasks_) add_unique(diagnostics, kEndedTasksSummed(kMostEndedTasks));
   for (const SchedCpu& cpu : model_.cpus()) {
     if (cpu.seen && has_switch_event_) report.cpus.push_back(cpu_row(cpu));
   }

@@ -45,13 +45,19 @@ SchedTask& SchedModel::find_task(std::int32_t kernel_tid) {
   if (task == nullptr) {
     task = &tasks_.emplace_back(
         SchedTask{.index = tasks_.size(), .kernel_tid = kernel_tid, .since = now_});
+    if (has_intervals_) task->recent = std::make_unique<SchedTask::Recent>();
   }
   return *task;
 }
 
+const SchedTask* SchedModel::live_task(std::int32_t kernel_tid) const {
+  const auto found = live_.find(kernel_tid);
+  return found != live_.end() ? found->second : nullptr;
+}
+
 void SchedModel::retire(SchedTask& task) {
   task.state = TaskState::dead;
-  task.close();
+  if (!task.recent) task.close();  // Otherwise it may yet be added to a sum.
   live_.erase(task.kernel_tid);
   recent_[task.kernel_tid % recent_.size()] = nullptr;
 }
@@ -88,13 +94,10 @@ void SchedModel::change(SchedTask& task, TaskState was, TaskState next) {
 }
 
 inline void SchedModel::book_wait(SchedTask& task, std::uint64_t ns) {
-  if (ns > task.worst_wait_ns) {
-    task.worst_wait_ns = ns;
-    task.worst_wait_at = task.since;
+  task.add_wait(task.since, ns, task.holders_now);
+  if (task.recent) [[unlikely]] {
+    task.recent->waits.add_wait(task.since, ns, task.holders_now);
   }
-  task.waits.add(ns);
-  for (const Holders::Entry& holder : task.holders_now.entries())
-    task.holders.add(holder.task, holder.ns);
 }
 
 // The task turned up where it could not have been, so a record about it is missing.

@@ -2,10 +2,12 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "analysis/sched/sched_report.hpp"
 #include "analysis/sched/sched_state.hpp"
 
 namespace forge_stat::analysis {
@@ -64,6 +66,20 @@ class SchedModel {
     return std::exchange(tasks_[task.index].holders, {});
   }
 
+  // Null if there is none.
+  [[nodiscard]] const SchedTask* live_task(std::int32_t kernel_tid) const;
+  // Its totals, as if its present run or sleep lasted until then.
+  [[nodiscard]] SchedTimes times_until(const SchedTask& task, std::uint64_t time_ns) const;
+
+  // For -I, before any event. take_recent() then gives what has happened since its last call.
+  void expect_intervals() { has_intervals_ = true; }
+  SchedFigures take_recent(const SchedTask& of, std::uint64_t from_ns, std::uint64_t to_ns);
+  SchedReport::Cpu take_recent(const SchedCpu& of, std::uint64_t from_ns, std::uint64_t to_ns);
+  // Replaces the tasks that have ended, past the first kMostEndedTasks, with a sum for each name.
+  // All tasks may move. `chosen` is by index. Returns whether any chosen task has been replaced.
+  bool sum_ended_tasks(const std::vector<bool>& chosen,
+                       const std::function<void(const SchedTask&)>& on_removal);
+
   [[nodiscard]] bool started() const { return started_; }
   [[nodiscard]] std::uint64_t start_ns() const { return start_; }
   [[nodiscard]] std::uint64_t now() const { return now_; }
@@ -79,6 +95,7 @@ class SchedModel {
   SchedTask& find_task(std::int32_t kernel_tid);
   void retire(SchedTask& task);
   void exit(SchedTask& task);
+  void remove_tasks(std::vector<SchedTask*> summed_in);
 
   // Ends the task's present state, booking its time as `was`, and begins the next.
   void change(SchedTask& task, TaskState was, TaskState next);
@@ -105,6 +122,8 @@ class SchedModel {
   std::uint64_t last_loss_ = 0;  // A sleep that began before it may have been interrupted unseen.
   std::uint64_t gaps_ = 0;
   bool has_migration_events_ = false;
+  bool has_intervals_ = false;
+  std::array<std::size_t, 2> ended_{};  // Under -I: the other tasks, and the chosen.
 
   std::deque<SchedTask> tasks_;
   std::unordered_map<std::int32_t, SchedTask*> live_;

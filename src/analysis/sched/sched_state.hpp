@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -54,6 +55,10 @@ class Waits {
   void add(std::uint64_t ns) {
     if (auto* open = std::get_if<Distribution>(&waits_)) open->add(ns);
   }
+  // Neither may be closed.
+  void merge(const Waits& other) {
+    std::get<Distribution>(waits_).merge(std::get<Distribution>(other.waits_));
+  }
   void close() { waits_ = latencies(); }
 
   [[nodiscard]] Latencies latencies() const {
@@ -70,8 +75,45 @@ enum class TaskState : std::uint8_t { unknown, running, waiting, asleep, blocked
 // sched_waking, or sched_wakeup and sched_wakeup_new. One wakeup can give both.
 enum class Wake : std::uint8_t { none, waking, wakeup };
 
+struct SchedTimes {
+  std::uint64_t run_ns = 0;
+  std::uint64_t sleep_ns = 0;
+  std::uint64_t blocked_ns = 0;
+  std::uint64_t unknown_ns = 0;
+
+  static constexpr std::array kParts{&SchedTimes::run_ns, &SchedTimes::sleep_ns,
+                                     &SchedTimes::blocked_ns, &SchedTimes::unknown_ns};
+};
+
+// What a task's row in a report is made from.
+struct SchedFigures : SchedTimes {
+  struct Move {
+    int from;
+    int to;
+    bool announced;  // By sched_migrate_task, rather than seen from where it ran next.
+    std::uint64_t count;
+  };
+
+  std::uint64_t switches_in = 0;
+  Waits waits;
+  std::optional<std::uint64_t> worst_wait_ns;
+  std::uint64_t worst_wait_at = 0;
+  Holders holders;
+  std::vector<Move> moves;
+
+  [[gnu::always_inline]] void add_wait(std::uint64_t since, std::uint64_t ns,
+                                       const Holders& behind) {
+    if (ns > worst_wait_ns) {
+      worst_wait_ns = ns;
+      worst_wait_at = since;
+    }
+    waits.add(ns);
+    for (const Holders::Entry& holder : behind.entries()) holders.add(holder.task, holder.ns);
+  }
+};
+
 // One thread, from its fork or first appearance to its death. An id that is used again is another.
-struct SchedTask {
+struct SchedTask : SchedFigures {
   std::size_t index = 0;
   std::int32_t kernel_tid = 0;  // As tracepoints give it: in the root pid namespace.
   std::int32_t pid = -1;        // These two as samples give them, once it has been in one.
@@ -79,6 +121,7 @@ struct SchedTask {
   std::string comm;
   std::array<char, 16> comm_bytes{};  // As the last sample had it.
   const SchedTask* parent = nullptr;
+  bool chosen = false;  // An interval has found it to be in focus. Its parent may be gone since.
 
   TaskState state = TaskState::unknown;
   std::uint64_t since = 0;
@@ -89,23 +132,12 @@ struct SchedTask {
   Wake woken_by = Wake::none;  // What began this wait, or came before the task had left the CPU.
   Holders holders_now;
 
-  std::uint64_t run_ns = 0;
-  std::uint64_t sleep_ns = 0;
-  std::uint64_t blocked_ns = 0;
-  std::uint64_t unknown_ns = 0;
-  std::uint64_t switches_in = 0;
-  Waits waits;
-  std::optional<std::uint64_t> worst_wait_ns;
-  std::uint64_t worst_wait_at = 0;
-  Holders holders;
-
-  struct Move {
-    int from;
-    int to;
-    bool announced;  // By sched_migrate_task, rather than seen from where it ran next.
-    std::uint64_t count;
+  // Under -I, until an interval has reported its end.
+  struct Recent {
+    SchedFigures waits;     // Those of this interval.
+    SchedFigures reported;  // The other totals, as the last interval saw them.
   };
-  std::vector<Move> moves;
+  std::unique_ptr<Recent> recent;
 
   std::optional<std::uint32_t> drawn_as;  // Its number in a timeline.
 
@@ -138,7 +170,15 @@ struct SchedCpu {
   std::uint64_t idle_ns = 0;
   std::uint64_t unknown_ns = 0;
   double load_area = 0;
-  std::size_t load_max = 0;
+  std::size_t load_max = 0;  // Under -I, since the last interval.
+
+  // The same, as the last interval saw them.
+  struct {
+    std::uint64_t busy_ns = 0;
+    std::uint64_t idle_ns = 0;
+    double load_area = 0;
+    std::size_t load_max = 0;
+  } reported;
 };
 
 // Adds up the time during which some CPU was idle while some other had a task waiting behind its

@@ -1,6 +1,7 @@
 #include "analysis/summary/span_pairer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/summary/field_counter.hpp"
 #include "base/escape.hpp"
@@ -56,6 +57,19 @@ void SpanPairer::end(const trace::FieldValue& key, const trace::Record& sample) 
   }
   durations_.add(sample.time_ns - started->second);
   open_.erase(started);
+}
+
+SpanPairer::Recent SpanPairer::next_interval() {
+  earlier_durations_.merge(durations_);
+  return {std::exchange(durations_, {}).latencies(),
+          given_up_ - std::exchange(earlier_given_up_, given_up_),
+          unpaired_ends_ - std::exchange(earlier_unpaired_ends_, unpaired_ends_)};
+}
+
+Latencies SpanPairer::pairs() const {
+  Distribution all = earlier_durations_;
+  all.merge(durations_);
+  return all.latencies();
 }
 
 void SpanPairer::forget_open() {

@@ -32,7 +32,15 @@ class SpanPairer {
   // An end that was lost could pair a start with the end of a later span, so none is kept open.
   void forget_open();
 
-  [[nodiscard]] Latencies pairs() const { return durations_.latencies(); }
+  // The spans that have ended, or been given up, since the last call.
+  struct Recent {
+    Latencies pairs;
+    std::uint64_t unpaired_starts = 0;
+    std::uint64_t unpaired_ends = 0;
+  };
+  Recent next_interval();
+
+  [[nodiscard]] Latencies pairs() const;
   [[nodiscard]] std::uint64_t still_open() const { return open_.size(); }
   [[nodiscard]] std::uint64_t unpaired_starts() const { return given_up_ + still_open(); }
   [[nodiscard]] std::uint64_t unpaired_ends() const { return unpaired_ends_; }
@@ -43,7 +51,10 @@ class SpanPairer {
 
   std::unordered_map<std::string, std::uint64_t> open_;
   std::string key_;
-  Distribution durations_;
+  Distribution durations_;  // Since the last interval.
+  Distribution earlier_durations_;
+  std::uint64_t earlier_given_up_ = 0;
+  std::uint64_t earlier_unpaired_ends_ = 0;
   std::uint64_t given_up_ = 0;
   std::uint64_t unpaired_ends_ = 0;
   bool overflowed_ = false;

@@ -182,6 +182,13 @@ SampledEvents SummaryAnalyser::next_interval(const trace::TraceFacts& facts) {
     gain.events[i].running_ns -= std::min(gain.events[i].running_ns, before.events[i].running_ns);
   }
   sort_by_samples(gain.events);
+  for (std::size_t i = 0; i < pairers_.size(); ++i) {
+    const SpanPairer::Recent recent = pairers_[i].next_interval();
+    const SpanRequest& span = options_.spans[i];
+    gain.spans.push_back({span.start, span.end, span.key, recent.pairs, recent.unpaired_starts,
+                          ends_everywhere_[i] ? 0 : recent.unpaired_ends, ends_everywhere_[i],
+                          is_span_sampled(i, facts), pairers_[i].still_open()});
+  }
   if (intervals_.size() < kMostIntervals) {
     intervals_.push_back(gain);
   } else {

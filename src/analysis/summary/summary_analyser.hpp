@@ -72,6 +72,7 @@ class SummaryAnalyser final : public Analyser {
   [[nodiscard]] SampledEvents events_so_far(const trace::TraceFacts& facts) const;
   [[nodiscard]] CpuActivity cpu_activity() const;
   void add_fields(TraceSummary& summary, Diagnostics& diagnostics) const;
+  [[nodiscard]] bool is_span_sampled(std::size_t request, const trace::TraceFacts& facts) const;
   [[nodiscard]] SpanProfile span_profile(std::size_t request, const trace::TraceFacts& facts,
                                          Diagnostics& diagnostics) const;
 

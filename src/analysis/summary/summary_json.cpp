@@ -120,6 +120,22 @@ Json span_json(const SpanProfile& span) {
        {"max_ns", span.pairs.max_ns}});
 }
 
+Json interval_json(const SampledEvents& interval) {
+  Json object = window_json(interval, kEventsInInterval);
+  for (const SpanProfile& span : interval.spans) {
+    Json& added = object["spans"].emplace_back(span_json(span));
+    added["open"] = span.sampled ? Json(span.open) : Json();
+  }
+  return object;
+}
+
+struct SummaryInterval : SampledEvents {
+  std::uint64_t time_ns = 0;
+  static std::string text(const SummaryInterval& it) {
+    return interval_summary_text(it, it.time_ns);
+  }
+};
+
 Json summary_json(const TraceSummary& summary) {
   Json object{{"window", nullptr},
               {"window_kind", summary.live ? "enabled" : "first_to_last_sample"},
@@ -131,12 +147,17 @@ Json summary_json(const TraceSummary& summary) {
   object["fields_omitted"] = summary.fields_omitted;
   object["spans"] = report::json_array(summary.spans, span_json);
   for (const SampledEvents& interval : summary.intervals)
-    object["intervals"].push_back(window_json(interval, kEventsInInterval));
+    object["intervals"].push_back(interval_json(interval));
   if (!summary.intervals.empty()) object["intervals_omitted"] = summary.intervals_omitted;
   return object;
 }
 
 }  // namespace
+
+SectionPtr summary_interval_section(SampledEvents interval, std::uint64_t time_ns) {
+  return report::make_section<SummaryInterval::text, interval_json>(
+      kSummaryKey, SummaryInterval{std::move(interval), time_ns});
+}
 
 SectionPtr summary_section(TraceSummary report) {
   return report::make_section<summary_text, summary_json>(kSummaryKey, std::move(report));

@@ -57,7 +57,9 @@ class SummaryRequest final : public AnalyserRequest {
 std::unique_ptr<AnalyserRequest> summary_request() { return std::make_unique<SummaryRequest>(); }
 
 std::string SummaryAnalyser::interval(const TraceInterval& interval) {
-  return interval_summary_text(next_interval(interval.facts), interval.time_ns);
+  interval.sections.push_back(
+      summary_interval_section(next_interval(interval.facts), interval.time_ns));
+  return "";
 }
 
 SectionPtr SummaryAnalyser::finish(const TraceEnd& end) {

@@ -65,6 +65,14 @@ void SummaryAnalyser::add_span_uses(const trace::EventType& event, Seen& seen) {
   }
 }
 
+bool SummaryAnalyser::is_span_sampled(std::size_t request, const trace::TraceFacts& facts) const {
+  for (std::size_t index = 0; index < std::min(seen_.size(), facts.events.size()); ++index) {
+    const bool used = std::ranges::count(seen_[index].spans, request, &SpanUse::request) > 0;
+    if (used && !facts.events[index].unsupported.empty()) return false;
+  }
+  return true;
+}
+
 SpanProfile SummaryAnalyser::span_profile(std::size_t request, const trace::TraceFacts& facts,
                                           Diagnostics& diagnostics) const {
   const SpanRequest& span = options_.spans[request];
@@ -76,13 +84,11 @@ SpanProfile SummaryAnalyser::span_profile(std::size_t request, const trace::Trac
                       pairer.pairs(),
                       pairer.unpaired_starts(),
                       everywhere ? 0 : pairer.unpaired_ends(),
-                      everywhere};
-  for (std::size_t index = 0; index < seen_.size(); ++index) {
-    const Seen& seen = seen_[index];
-    if (std::ranges::count(seen.spans, request, &SpanUse::request) == 0) continue;
-    if (index < facts.events.size() && !facts.events[index].unsupported.empty())
-      profile.sampled = false;
-    if (seen.skips_hits) add_unique(diagnostics, kSpanHitsSkipped({seen.name}));
+                      everywhere,
+                      is_span_sampled(request, facts)};
+  for (const Seen& seen : seen_) {
+    if (seen.skips_hits && std::ranges::count(seen.spans, request, &SpanUse::request) > 0)
+      add_unique(diagnostics, kSpanHitsSkipped({seen.name}));
   }
   if (pairer.overflowed())
     diagnostics.push_back(kSpansOverflow(SpanPairer::kMostOpen, {span.start}));

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/summary/trace_summary.hpp"
+#include "analysis/task_label.hpp"
 #include "base/escape.hpp"
 #include "report/counts/cells.hpp"
 #include "report/text_table.hpp"
@@ -133,12 +134,19 @@ std::string field_text(const FieldProfile& profile) {
   return text + histogram_text(profile);
 }
 
-std::string span_text(const SpanProfile& span) {
+std::vector<std::string> span_cells(const SpanProfile& span) {
   const Latencies& pairs = span.pairs;
+  return {std::to_string(pairs.count),
+          std::to_string(span.unpaired_starts + span.unpaired_ends),
+          duration_text(pairs.if_any(pairs.total_ns)),
+          duration_text(pairs.p50_ns),
+          duration_text(pairs.p99_ns),
+          duration_text(pairs.max_ns)};
+}
+
+std::string span_text(const SpanProfile& span) {
   report::TextTable table({"pairs", "unpaired", "total", "p50", "p99", "max"});
-  table.add({std::to_string(pairs.count), std::to_string(span.unpaired_starts + span.unpaired_ends),
-             duration_text(pairs.if_any(pairs.total_ns)), duration_text(pairs.p50_ns),
-             duration_text(pairs.p99_ns), duration_text(pairs.max_ns)});
+  table.add(span_cells(span));
   return fmt::format("\n From {} to {}, paired by {}{}\n\n{}", quote(span.start), quote(span.end),
                      span.key.empty() ? "thread" : quote(span.key),
                      span.ends_everywhere ? ", with the ends from every task on the machine" : "",
@@ -169,7 +177,16 @@ std::string summary_text(const TraceSummary& summary) {
 }
 
 std::string interval_summary_text(const SampledEvents& interval, std::uint64_t time_ns) {
-  return events_text(interval, true, fmt::format("#{:>15}   ", report::seconds_cell(time_ns)));
+  const std::string margin = interval_margin(time_ns);
+  report::TextTable spans({"pairs", "unpaired", "open", "total", "p50", "p99", "max", "<span"});
+  for (const SpanProfile& span : interval.spans) {
+    if (!span.sampled) continue;
+    std::vector<std::string> cells = span_cells(span);
+    cells.insert(cells.begin() + 2, std::to_string(span.open));
+    cells.push_back(quote(span.start) + " to " + quote(span.end));
+    spans.add(std::move(cells));
+  }
+  return events_text(interval, true, margin) + (spans.empty() ? "" : spans.text(margin));
 }
 
 }  // namespace forge_stat::analysis

@@ -26,6 +26,18 @@ struct SampledEvent : trace::TraceFacts::Event {
   [[nodiscard]] bool troubled() const { return !unsupported.empty() || lost > 0U; }
 };
 
+struct SpanProfile {
+  std::string start;
+  std::string end;
+  std::string key;  // Empty when they are paired by thread.
+  Latencies pairs;
+  std::uint64_t unpaired_starts = 0;
+  std::uint64_t unpaired_ends = 0;
+  bool ends_everywhere = false;  // They come from any task, so those without a start are ignored.
+  bool sampled = true;  // Otherwise one of its events could not be, and the numbers mean nothing.
+  std::uint64_t open = 0;  // At the end of an interval, which does not count them as unpaired.
+};
+
 // The events of a window, most sampled first.
 struct SampledEvents {
   std::uint64_t start_ns = 0;
@@ -34,7 +46,8 @@ struct SampledEvents {
   std::uint64_t samples = 0;
   std::optional<std::uint64_t> lost;  // Nothing when the trace would not show a loss.
   std::vector<SampledEvent> events;
-  bool timed = true;  // Otherwise the window is unknown.
+  bool timed = true;               // Otherwise the window is unknown.
+  std::vector<SpanProfile> spans;  // For an interval: those that ended in it.
 };
 
 struct CpuActivity {
@@ -103,17 +116,6 @@ struct FieldProfile {
   }
 };
 
-struct SpanProfile {
-  std::string start;
-  std::string end;
-  std::string key;  // Empty when they are paired by thread.
-  Latencies pairs;
-  std::uint64_t unpaired_starts = 0;
-  std::uint64_t unpaired_ends = 0;
-  bool ends_everywhere = false;  // They come from any task, so those without a start are ignored.
-  bool sampled = true;  // Otherwise one of its events could not be, and the numbers mean nothing.
-};
-
 struct TraceSummary {
   bool live = false;  // The window is then the time enabled, not from the first sample to the last.
   bool truncated = false;
@@ -132,5 +134,6 @@ SectionPtr summary_section(TraceSummary report);
 
 // One interval of -I, as comment lines, so that they can stand between the rows of the counts.
 std::string interval_summary_text(const SampledEvents& interval, std::uint64_t time_ns);
+SectionPtr summary_interval_section(SampledEvents interval, std::uint64_t time_ns);
 
 }  // namespace forge_stat::analysis

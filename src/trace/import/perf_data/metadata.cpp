@@ -62,7 +62,7 @@ std::string default_event_name(const perf_event_attr& attr) {
 bool PerfMetadata::uses_feature(std::uint64_t feature) {
   return feature == PerfFeature::tracing_data || feature == PerfFeature::os_release ||
          feature == PerfFeature::cpu_count || feature == PerfFeature::cpu_description ||
-         feature == PerfFeature::event_descriptions;
+         feature == PerfFeature::event_descriptions || feature == PerfFeature::architecture;
 }
 
 void PerfMetadata::check_tracing_data_size(std::uint64_t size) {
@@ -90,6 +90,7 @@ void PerfMetadata::add_feature(std::uint64_t feature, std::string_view bytes) {
   // The description of the machine is optional, so damage to it is not an error.
   ByteCursor cursor(bytes);
   if (feature == PerfFeature::os_release) machine_.kernel = feature_string(cursor);
+  if (feature == PerfFeature::architecture) architecture_ = feature_string(cursor);
   if (feature == PerfFeature::cpu_description) machine_.cpu = feature_string(cursor);
   if (feature == PerfFeature::cpu_count) {
     cursor.u32();  // Configured, then online.
@@ -185,6 +186,7 @@ void PerfMetadata::declare_events(RecordStream& stream) {
 
 void PerfMetadata::report(TraceFacts& facts) const {
   facts.machine = machine_;
+  facts.architecture = architecture_;
   if (without_format_ > 0) facts.diagnostics.push_back(kFormatsMissing(without_format_));
 }
 

@@ -56,6 +56,7 @@ class PerfMetadata {
   std::map<std::uint64_t, std::size_t> pending_by_id_;  // By the first of its ids.
   std::map<std::uint64_t, Format> formats_;
   MachineInfo machine_;
+  std::string architecture_;
   std::size_t ids_ = 0;
   std::uint64_t parsed_bytes_ = 0;
   std::size_t without_format_ = 0;

@@ -247,6 +247,7 @@ class ScriptReader {
       overwritten_ = true;
     }
     if (key == "os release") facts_.machine.kernel = value;
+    if (key == "arch") facts_.architecture = value;
     if (key == "cpudesc") facts_.machine.cpu = value;
     if (key == "nrcpus online") {
       const std::uint64_t cpus = parse_unsigned(value).value_or(0);

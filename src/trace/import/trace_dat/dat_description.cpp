@@ -317,6 +317,7 @@ class DatDescriptionReader {
     } else if (id == DatOption::uname) {
       const std::vector<std::string_view> parts = words(text.substr(0, 1024));
       if (parts.size() > 2) found_.kernel = parts[2];
+      if (parts.size() > 3) found_.architecture = parts.back();
     } else if (id == DatOption::cpu_count && option.size() != sizeof(std::uint32_t)) {
       found_.processes = text;  // gpuvis's own trace-cmd took this number first.
     } else if (id == DatOption::cpu_count && found_.cpu_count == 0) {

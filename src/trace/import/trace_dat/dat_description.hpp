@@ -50,6 +50,7 @@ struct DatDescription {
   std::string names;      // Lines of "TID NAME".
   std::string processes;  // Lines of "TID PID".
   std::string kernel;
+  std::string architecture;
   std::uint32_t cpu_count = 0;
   // Turn x86-tsc's ticks into nanoseconds, if the multiplier is not 0.
   std::uint32_t tick_multiplier = 0;

@@ -220,6 +220,7 @@ class TraceDatReader {
 
   void report() {
     facts_.machine.kernel = description_.kernel;
+    facts_.architecture = description_.architecture;
     if (description_.cpu_count <= std::uint32_t{CpuSet::kMaxCpu} + 1) {
       facts_.machine.cpus = description_.cpu_count;
     }
