@@ -33,7 +33,7 @@ endfunction()
 include(GoogleTest)
 
 foreach(folder support fake workload base tables events contract attach count metrics analysis compare
-               trace
+               trace profile
                report session library command capture oracle compat interface package guest fuzz)
   add_subdirectory(${folder})
 endforeach()

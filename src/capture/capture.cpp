@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/clock.hpp"
+#include "capture/existing_maps.hpp"
 #include "capture/perf_bytes.hpp"
 #include "kernel/exec_watch.hpp"
 #include "kernel/procfs.hpp"
@@ -29,7 +30,8 @@ Capture::Capture(const kernel::Machine& machine, const SamplingPlan& plan, trace
 void Capture::declare(const Sampler& sampler) {
   const events::Event& event = sampler.event;
   trace::EventType type{.name = event.name,
-                        .auxiliary = sampler.purpose != Sampler::Purpose::named};
+                        .auxiliary = sampler.purpose != Sampler::Purpose::named || sampler.profiled,
+                        .profiled = sampler.profiled};
   try {
     if (!event.tracepoint.empty()) trace::parse_format(sampler.format, type);
   } catch (const Error& error) {
@@ -54,6 +56,7 @@ void Capture::open(const attach::Target& target, const CaptureOptions& options) 
     return one.purpose != Sampler::Purpose::sideband && one.unsupported.empty();
   });
   if (any) rings_ = map_rings(machine_.kernel, plan_, target, options.ring_pages, diagnostics_);
+  for (const Ring& ring : rings_) ring_bytes_ = std::max(ring_bytes_, ring.bytes());
 }
 
 AttachedTasks Capture::attach(const attach::Target& target, const kernel::Workload* command,
@@ -81,6 +84,7 @@ AttachedTasks Capture::attach(const attach::Target& target, const kernel::Worklo
       name_tasks(attached.processes, *sideband_id_);
     }
   }
+  if (plan_.has_maps && sideband_id_) map_existing_code(target, attached);
   if (runs_ == 0) mark(trace::kPausedMark, monotonic_ns());
   ++runs_;
   return attached;
@@ -120,6 +124,19 @@ void Capture::name_tasks(std::span<const pid_t> processes, std::uint64_t id) {
     }
   }
   deliver(records);
+}
+
+void Capture::map_existing_code(const attach::Target& target, const AttachedTasks& attached) {
+  ExistingMaps maps(machine_.roots, *sideband_id_);
+  if (runs_ == 0) deliver(maps.of_kernel());
+  std::vector<pid_t> processes;
+  // A command maps its code after the exec. If the listing fails, code only lacks its names.
+  if (target.counts_cpus()) {
+    static_cast<void>(kernel::Procfs(machine_.roots.procfs).list_processes(processes));
+  } else if (target.kind != attach::Target::Kind::command) {
+    processes = attached.processes;
+  }
+  for (const pid_t pid : processes) deliver(maps.of_process(pid));
 }
 
 // Records a pause or a resumption. The next drain delivers it, so that start and stop stay brief.
@@ -259,10 +276,8 @@ void Capture::add_final_diagnostics(trace::TraceFacts& facts) const {
 
   const bool unknown = std::ranges::any_of(facts.events, [](const auto& one) { return !one.lost; });
   if (facts.lost == 0 && !unknown) return;
-  std::size_t bytes = 0;
-  for (const Ring& ring : rings_) bytes = std::max(bytes, ring.bytes());
   const auto& overflow = plan_.counts_losses ? kRingOverflow : kRingOverflowUncounted;
-  facts.diagnostics.push_back(overflow(facts.lost, bytes >> 10, bytes >> 8));
+  facts.diagnostics.push_back(overflow(facts.lost, ring_bytes_ >> 10, ring_bytes_ >> 8));
 }
 
 void Capture::diagnose_unexplained_counts(trace::TraceFacts& facts) const {

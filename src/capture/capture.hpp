@@ -38,6 +38,9 @@ class Capture {
   // Maps the rings and opens the file. Throws Error.
   void open(const attach::Target& target, const CaptureOptions& options);
 
+  // Unmaps the rings between runs, for another Capture to use the memory. open() undoes this.
+  void close_rings() { rings_.clear(); }
+
   // Opens the samplers for one run. `command` is the workload, if that is the target, and with
   // `on_exec` sampling begins at its exec. Throws Error.
   AttachedTasks attach(const attach::Target& target, const kernel::Workload* command, bool on_exec);
@@ -67,6 +70,7 @@ class Capture {
   [[nodiscard]] AttachedTasks attached_tasks(const attach::Target& target) const;
   void deliver(std::string_view records);
   void name_tasks(std::span<const pid_t> processes, std::uint64_t id);
+  void map_existing_code(const attach::Target& target, const AttachedTasks& attached);
   void mark(std::uint16_t which, std::uint64_t time_ns);
 
   [[nodiscard]] trace::TraceFacts::Window window() const;
@@ -81,6 +85,7 @@ class Capture {
   bool needs_names_;
   trace::RecordStream stream_;
   std::vector<Ring> rings_;
+  std::size_t ring_bytes_ = 0;  // Of the largest.
   std::string buffer_;
   std::optional<Recorder> recorder_;
   Fd save_timer_;  // So that a quiet run that is killed has not kept all its samples in the rings.

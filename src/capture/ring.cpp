@@ -15,12 +15,13 @@ namespace {
 
 // At two million records a second, 512 KiB loses some and 4 MiB does not.
 constexpr std::size_t kDefaultRingBytes = std::size_t{4} << 20;
+constexpr std::size_t kStackCopyRingBytes = std::size_t{32} << 20;
 constexpr std::size_t kLeastDefaultRingBytes = std::size_t{512} << 10;
 constexpr std::size_t kAllRingsBytes = std::size_t{256} << 20;
 constexpr std::size_t kSidebandPages = 32;
 
-std::size_t default_pages(std::size_t cpus) {
-  std::size_t bytes = kDefaultRingBytes;
+std::size_t default_pages(std::size_t cpus, bool copies_stacks) {
+  std::size_t bytes = copies_stacks ? kStackCopyRingBytes : kDefaultRingBytes;
   while (bytes > kLeastDefaultRingBytes && bytes * cpus > kAllRingsBytes) bytes /= 2;
   return std::max<std::size_t>(1, bytes / page_bytes());
 }
@@ -74,13 +75,13 @@ std::vector<Ring> map_rings(kernel::Kernel& kernel, const SamplingPlan& plan,
   const bool narrow = target.counts_cpus() && !plan.has(Sampler::Purpose::auxiliary) &&
                       !plan.has(Sampler::Purpose::switches);
   const CpuSet& sampled = narrow ? target.cpus : plan.online;
-  const std::size_t wanted = pages != 0 ? pages : default_pages(sampled.size());
+  const std::size_t wanted = pages != 0 ? pages : default_pages(sampled.size(), plan.copies_stacks);
   for (std::size_t tried = wanted;; tried /= 2) {
     std::vector<Ring> rings = try_rings(kernel, plan.online, sampled, tried);
     const int error = rings.empty() ? ENODEV : rings.back().error();
     const std::size_t kib = tried * page_bytes() >> 10;
     if (error == 0) {
-      if (tried != wanted) diagnostics.push_back(kRingShrunk(kib, wanted * page_bytes() >> 10));
+      if (tried != wanted) add_unique(diagnostics, kRingShrunk(kib, wanted * page_bytes() >> 10));
       return rings;
     }
     const bool too_large = !rings.empty() && rings.back().fd() >= 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstddef>
 #include <ctime>
 #include <set>
 
@@ -13,11 +14,36 @@
 #include "kernel/cgroup.hpp"
 #include "kernel/topology.hpp"
 #include "result/codes.hpp"
+#include "symbols/unwind.hpp"
 
 namespace forge_stat::capture {
 namespace {
 
 constexpr std::uint64_t kDefaultFrequency = 4000;
+constexpr std::uint64_t kStackCopyFrequency = 1000;
+constexpr std::uint64_t kShortestClockPeriod = 10'000;  // The kernel would take no shorter one.
+
+// The attr has had `build_id` since Linux 5.12, which is newer than the headers may be.
+perf_event_attr with_build_ids(perf_event_attr attr) {
+  constexpr std::size_t kFlagsAt = offsetof(perf_event_attr, read_format) + sizeof(std::uint64_t);
+  reinterpret_cast<unsigned char*>(&attr)[kFlagsAt + 4] |= 1U << 2;
+  return attr;
+}
+
+// What is sampled in place of cycles, in the same modes.
+events::Event clock_for(const events::Event& cycles) {
+  perf_event_attr attr = kernel::make_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+  if (cycles.levels_chosen && !cycles.encodings.empty()) {
+    attr.exclude_kernel = cycles.encodings.front().attr.exclude_kernel;
+    attr.exclude_user = cycles.encodings.front().attr.exclude_user;
+  }
+  const char* mode = attr.exclude_user != 0 ? ":k" : attr.exclude_kernel != 0 ? ":u" : "";
+  return {.name = std::string("cpu-clock") + mode,
+          .encodings = {{attr}},
+          .unit = "ns",
+          .levels_chosen = *mode != '\0',
+          .frequency = cycles.frequency};
+}
 
 // A task in a cgroup is also in the ones above it, and must not be sampled twice.
 std::vector<std::string> outermost_folders(const Roots& roots, std::span<const std::string> names) {
@@ -49,6 +75,9 @@ class SamplingPlanner {
         kernel::EventFd(machine_.kernel, with_record_layout(kernel::dummy_attr(), true), {})
             .error() != EINVAL;
     plan_.samplers = make_samplers(std::move(request.events), target_, plan_.diagnostics);
+    add_profiled(request.profiled, request.stack_bytes);
+    plan_.has_maps = !request.profiled.empty() ||
+                     (request.recorded && std::ranges::any_of(plan_.samplers, has_addresses));
     add_auxiliary(std::move(request.auxiliary));
     if (!request.switch_tracepoint.empty() && plan_.why_absent(request.switch_tracepoint)) {
       add_dummy(Sampler::Purpose::switches);
@@ -58,6 +87,34 @@ class SamplingPlanner {
   }
 
  private:
+  static bool has_addresses(const Sampler& sampler) {
+    const std::vector<events::Encoding>& encodings = sampler.event.encodings;
+    return !encodings.empty() && (encodings.front().attr.sample_type & PERF_SAMPLE_IP) != 0;
+  }
+
+  void add_profiled(const std::vector<events::Event>& events, std::uint32_t stack_bytes) {
+    plan_.copies_stacks = stack_bytes != 0;
+    const auto make = [&](const events::Event& event) {
+      return std::move(make_samplers({event}, target_, plan_.diagnostics, stack_bytes).front());
+    };
+    for (const events::Event& event : events) {
+      Sampler sampler = make(event);
+      if (event.role == Role::cycles && !sampler.unsupported.empty()) {
+        Sampler clock = make(clock_for(event));
+        if (clock.unsupported.empty()) {
+          plan_.diagnostics.push_back(
+              kProfiledByClock({event.name}, clock.event.name, sampler.unsupported));
+          sampler = std::move(clock);
+        }
+      }
+      sampler.profiled = true;
+      const bool repeated = std::ranges::any_of(plan_.samplers, [&](const Sampler& other) {
+        return other.profiled && other.event.name == sampler.event.name;
+      });
+      if (!repeated) plan_.samplers.push_back(std::move(sampler));
+    }
+  }
+
   void add_auxiliary(std::vector<events::Event> events) {
     const attach::Target everywhere{.kind = attach::Target::Kind::cpus, .cpus = plan_.online};
     Diagnostics ignored;
@@ -74,17 +131,25 @@ class SamplingPlanner {
     attr.sample_period = 1;
     attr.comm = attr.comm_exec = attr.task = sideband;
     attr.context_switch = !sideband;
+    if (sideband && plan_.has_maps) {
+      attr.mmap = attr.mmap2 = 1;
+      if (kernel::EventFd(machine_.kernel, with_build_ids(attr), {})) attr = with_build_ids(attr);
+    }
     // A task may get its name on one CPU, or in one cgroup, and run in another.
     const bool every_cpu =
         target_.counts_cpus() || (sideband && plan_.has(Sampler::Purpose::auxiliary));
     plan_.samplers.push_back({purpose, {.name = "dummy:u", .encodings = {{attr}}}, every_cpu});
   }
 
+  // With `stack_bytes`, even 0, they take call stacks.
   std::vector<Sampler> make_samplers(std::vector<events::Event> events,
-                                     const attach::Target& target, Diagnostics& diagnostics) {
+                                     const attach::Target& target, Diagnostics& diagnostics,
+                                     std::optional<std::uint32_t> stack_bytes = {}) {
     std::vector<events::EventGroup> groups;
     for (events::Event& event : events) {
+      if (stack_bytes) choose_profile_rate(event, *stack_bytes != 0);
       make_sampling(event);
+      if (stack_bytes) add_stacks(event, *stack_bytes);
       groups.emplace_back().members.push_back(std::move(event));
     }
     attach::ProbedEvents probed =
@@ -100,6 +165,32 @@ class SamplingPlanner {
                           .format = std::move(format)});
     }
     return samplers;
+  }
+
+  // A frequency suits only events that come steadily, and the kernel's own come in bursts.
+  static void choose_profile_rate(events::Event& event, bool copies_stacks) {
+    if (event.encodings.empty()) return;
+    const perf_event_attr& attr = event.encodings.front().attr;
+    const bool clock = attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+    if (clock && event.period != 0) event.period = std::max(event.period, kShortestClockPeriod);
+    if (event.period != 0 || event.frequency != 0) return;
+    if (!clock && !events::is_core_pmu(event.encodings.front().kind) && attr.type < PERF_TYPE_MAX) {
+      event.period = 1;
+    } else if (copies_stacks) {
+      event.frequency = kStackCopyFrequency;
+    }
+  }
+
+  static void add_stacks(events::Event& event, std::uint32_t stack_bytes) {
+    for (events::Encoding& encoding : event.encodings) {
+      perf_event_attr& attr = encoding.attr;
+      attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+      if (stack_bytes == 0) continue;
+      attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+      attr.exclude_callchain_user = 1;
+      attr.sample_regs_user = symbols::kUnwindRegisters;
+      attr.sample_stack_user = stack_bytes;
+    }
   }
 
   void make_sampling(events::Event& event) {
@@ -174,6 +265,7 @@ std::string describe_sampler(const Sampler& sampler) {
   if (sampler.purpose == Sampler::Purpose::switches) text = "context switches";
   if (event.period > 1) text = fmt::format("period={}", event.period);
   if (event.frequency != 0) text = fmt::format("freq={}", event.frequency);
+  if (sampler.profiled) text += ", with call stacks";
   if (!event.filter.empty()) text += " filter=" + quote(event.filter);
   return text + (sampler.every_cpu ? ", on every CPU" : "");
 }

@@ -11,6 +11,10 @@ namespace forge_stat::capture {
 
 struct SamplingRequest {
   std::vector<events::Event> events;  // Sampled on the target. None may be a tool event.
+  // The same, with their call stacks. See NeededEvents for `stack_bytes`.
+  std::vector<events::Event> profiled;
+  std::uint32_t stack_bytes = 0;
+  bool recorded = false;  // Then any samples with addresses need the maps too.
   // The analysers' events. They are sampled on every online CPU whatever the target, and a failure
   // to open them gives no warning.
   std::vector<events::Event> auxiliary;
@@ -34,6 +38,7 @@ struct Sampler {
   bool every_cpu = false;   // Rather than the target.
   std::string unsupported;  // Why it has no encodings.
   std::string format;       // A tracepoint's, from tracefs, if that can be read.
+  bool profiled = false;
 };
 
 struct SamplingPlan {
@@ -45,6 +50,8 @@ struct SamplingPlan {
   CpuSet online;
   std::size_t core_types = 1;
   bool counts_losses = true;  // The kernel has PERF_FORMAT_LOST.
+  bool has_maps = false;      // The sideband tells what code is mapped.
+  bool copies_stacks = false;
   std::string tracefs;
   Diagnostics diagnostics;
 

@@ -89,6 +89,22 @@ bool prints_summary(const analysis::AnalyserRequests& requests) {
   return !others;
 }
 
+// A recording has its events already, so --profile may name none. It then means them all.
+std::vector<std::string> with_profiled_events(std::span<const std::string> typed) {
+  std::vector<std::string> words(typed.begin(), typed.end());
+  const auto flag = std::ranges::find(words, "--profile");
+  if (flag == words.end()) return words;
+  const auto next = flag + 1;
+  if (next == words.end() || next->starts_with('-')) {
+    *flag += "=*";
+    return words;
+  }
+  // Without another file, the word after it is the recording.
+  AnalyzeOptions ignored;
+  if (CommandLine{"", analyze_flags(ignored)}.parse(words).empty()) *flag += "=*";
+  return words;
+}
+
 int run_analysis(AnalyzeOptions& options) {
   std::optional<AtomicFile> text;
   std::optional<AtomicFile> exported;
@@ -133,7 +149,7 @@ int run_analysis(AnalyzeOptions& options) {
 int analyze_command(std::span<const std::string> words, const kernel::Machine& /*machine*/) {
   AnalyzeOptions options;
   const CommandLine line{std::string(kAnalyzeUsage), analyze_flags(options)};
-  const std::vector<std::string> files = line.parse(words);
+  const std::vector<std::string> files = line.parse(with_profiled_events(words));
   if (options.help) {
     print_to_stdout(line.help());
     return 0;

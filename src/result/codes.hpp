@@ -165,6 +165,8 @@ inline constexpr Code<Names, std::string> kFieldsUnreadable{"fields_unreadable",
 inline constexpr Code<Names, std::uint64_t, std::uint64_t> kSampleRateLowered{
     "sample_rate_lowered", Severity::note,
     "{} is sampled at {} Hz rather than {}: kernel.perf_event_max_sample_rate allows no more"};
+inline constexpr Code<Names, std::string, std::string> kProfiledByClock{
+    "profiled_by_clock", Severity::note, "in place of {}, the profile is of {}: {}"};
 inline constexpr Code<std::uint64_t, std::uint64_t> kRingShrunk{
     "ring_shrunk", Severity::note,
     "each CPU's ring has {} KiB rather than {}: no more memory may be locked (ulimit -l, "

@@ -5,6 +5,10 @@
 
 namespace forge_stat::trace {
 
+// The kernel's mapping has this for a path, and then the name of a symbol.
+inline constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
+inline constexpr std::uint16_t kMappingHasBuildId = 1U << 14;  // In `misc`, since Linux 5.12.
+
 // Code that a process, or the kernel, has from now on at some addresses. Its views are valid only
 // during the call that delivers it.
 struct Mapping {

@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "trace/byte_cursor.hpp"
+#include "trace/mapping_records.hpp"
 
 namespace forge_stat::trace {
 
 void Orderer::add_other(const Record& record) {
+  if (record.kind == Record::Kind::mapping) return hold(record, record.payload);
   const std::int32_t parent[] = {record.parent_pid, record.parent_tid};
   hold(record, record.kind == Record::Kind::comm
                    ? record.comm
@@ -78,6 +80,7 @@ void Orderer::deliver(std::uint64_t until_ns) {
     sample.pid = entry.pid;
     sample.tid = entry.tid;
     sample.payload = tail;
+    sample.in_guest = entry.flag;
     sink_.take(sample);
   } else {
     deliver_other(entry, tail);
@@ -97,6 +100,10 @@ void Orderer::deliver(std::uint64_t until_ns) {
 void Orderer::deliver_other(const Entry& entry, std::string_view tail) {
   Record record{.kind = entry.kind, .cpu = entry.cpu, .pid = entry.pid, .tid = entry.tid};
   record.time_ns = entry.time_ns;
+  if (entry.kind == Record::Kind::mapping) {
+    record.payload = tail;
+    return sink_.take_mapping(MappingRecords::mapping_in(record));
+  }
   if (entry.kind == Record::Kind::comm) {
     record.exec = entry.flag;
     record.comm = tail;

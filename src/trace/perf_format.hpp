@@ -44,6 +44,7 @@ struct PerfFileHeader {
 struct PerfFeature {
   enum : std::uint8_t {
     tracing_data = 1,
+    build_ids = 2,
     host_name = 3,
     os_release = 4,
     version = 5,
@@ -65,6 +66,7 @@ struct ToolRecord {
     first = 64,
     attr = first,
     tracing_data = 66,
+    build_id = 67,
     finished_round = 68,
     aux_trace = 71,
     stat_config = 75,

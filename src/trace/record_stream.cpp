@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "result/codes.hpp"
+#include "trace/mapping_records.hpp"
 #include "trace/orderer.hpp"
 #include "trace/perf_format.hpp"
 #include "trace/sample_expander.hpp"
@@ -38,7 +39,9 @@ void diagnose_if_any(std::uint64_t count, const Code<std::uint64_t>& code, Trace
 class RecordStream::Decoder {
  public:
   explicit Decoder(Sink& sink)
-      : expander_(sink, [this](std::uint64_t id) { return type_of(id); }), sink_(&sink) {
+      : takes_mappings_(sink.needs_details()),
+        expander_(sink, [this](std::uint64_t id) { return type_of(id); }),
+        sink_(&sink) {
     choose_path(sink.needs_details(), sink.needs_order());
   }
 
@@ -98,7 +101,7 @@ class RecordStream::Decoder {
     return event_of(load_bytes<std::uint64_t>(body.data() + body.size() - back));
   }
 
-  void take_sample(std::string_view body, Record& record) {
+  void take_sample(std::uint16_t misc, std::string_view body, Record& record) {
     StreamEvent* event = event_of_sample(body);
     if (event == nullptr) {
       ++samples_without_event_;
@@ -107,7 +110,10 @@ class RecordStream::Decoder {
     } else {
       ++event->samples;
       record.event = &event->type;
-      if (expands_) record.payload = body;
+      if (expands_) {
+        record.payload = body;
+        record.in_guest = (misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL;
+      }
       if (!orderer_ || record.time_ns == 0) return sink_->take(record);
       if (!event->payload_wanted && !expands_) record.payload = {};
       orderer_->add_sample(record);
@@ -124,6 +130,10 @@ class RecordStream::Decoder {
       case PERF_RECORD_SWITCH:
       case PERF_RECORD_SWITCH_CPU_WIDE:
         if (!take_sideband(header, body)) ++damaged_;
+        break;
+      case PERF_RECORD_MMAP:
+      case PERF_RECORD_MMAP2:
+        if (takes_mappings_ && !take_sideband(header, body)) ++damaged_;
         break;
       case PERF_RECORD_THROTTLE:
         ++throttles_;
@@ -153,12 +163,17 @@ class RecordStream::Decoder {
       }
       record.kind = header.misc == kPausedMark ? Record::Kind::paused : Record::Kind::resumed;
       record.cpu = -1;
+    } else if (header.type == PERF_RECORD_MMAP || header.type == PERF_RECORD_MMAP2) {
+      if (!mappings_.read(header, body, record)) return false;
+      if (record.kind != Record::Kind::mapping) return true;
     } else {
       read_sideband(header, cursor, record);
     }
     if (!cursor.ok()) return false;
     if (orderer_ && record.time_ns != 0) {
       orderer_->add_other(record);
+    } else if (record.kind == Record::Kind::mapping) {
+      sink_->take_mapping(MappingRecords::mapping_in(record));
     } else {
       sink_->take(record);
     }
@@ -210,6 +225,8 @@ class RecordStream::Decoder {
     return std::max(ring_loss_total_, event_loss_total_);
   }
 
+  bool takes_mappings_;
+  MappingRecords mappings_;
   bool expands_ = false;
   SampleExpander expander_;
   Sink* sink_;
@@ -246,6 +263,7 @@ std::size_t RecordStream::add_event(const perf_event_attr& attr, std::span<const
     throw Error("the events' samples cannot be told apart: they have no id in a common place");
   }
   type.index = index;
+  type.clock = attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
   using Event = Decoder::StreamEvent;
   Event& event = *decoder.events_.emplace_back(
       std::make_unique<Event>(Event{.layout = layout,
@@ -276,6 +294,12 @@ void RecordStream::add_ids(std::size_t event, std::span<const std::uint64_t> ids
   }
 }
 
+bool RecordStream::takes_mappings() const { return decoder_->takes_mappings_; }
+
+void RecordStream::add_build_ids(std::string_view entries) {
+  decoder_->mappings_.add_build_ids(entries);
+}
+
 std::size_t RecordStream::push(std::string_view bytes) {
   Decoder& decoder = *decoder_;
   Record sample;
@@ -285,7 +309,7 @@ std::size_t RecordStream::push(std::string_view bytes) {
     if (header.size < sizeof(header) || header.size > rest.size()) break;
     const std::string_view body(rest.data() + sizeof(header), header.size - sizeof(header));
     if (header.type == PERF_RECORD_SAMPLE) {
-      decoder.take_sample(body, sample);
+      decoder.take_sample(header.misc, body, sample);
     } else if (header.type < ToolRecord::first) {
       decoder.take_other(load_bytes<perf_event_header>(rest.data()), body);
     } else {

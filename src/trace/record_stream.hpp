@@ -35,6 +35,9 @@ class RecordStream {
                         EventType type);
   void add_ids(std::size_t event, std::span<const std::uint64_t> ids);
 
+  [[nodiscard]] bool takes_mappings() const;
+  void add_build_ids(std::string_view entries);  // See MappingRecords.
+
   // Takes the kernel's records at the start of `bytes`, which need no alignment and may be
   // overwritten afterwards. Returns how many bytes it took: it stops before a record that is not
   // whole, has an impossible size, or is one of perf's own (type 64 and above).

@@ -24,9 +24,11 @@ void SampleExpander::add_event(const perf_event_attr& attr) {
 void SampleExpander::take(const Record& record) {
   if (record.kind != Record::Kind::sample) return ForwardingSink::take(record);
   const Event& event = events_[record.event->index];
-  Record sample{.event = record.event};
+  Record sample{.in_guest = record.in_guest, .event = record.event};
   event.layout.read_sample(record.payload, sample);
   event.layout.read_details(record.payload, sample, call_chain_);
+  UserState user;
+  if (event.layout.read_user_state(record.payload, user)) sample.user = &user;
   if (event.maybe_off_cpu && sample.time_ns >= kPlaceholderTime) sample.time_ns = 0;
   if (event.overwritten && ordered_) mark_start_of_ring(sample);
   event.layout.read_counts(record.payload, counts_);

@@ -18,6 +18,9 @@ SampleLayout::SampleLayout(const perf_event_attr& attr)
       has_call_chain_((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0),
       has_payload_((attr.sample_type & PERF_SAMPLE_RAW) != 0) {
   if (attr.freq == 0 && attr.sample_period != 0) fixed_period_ = attr.sample_period;
+  if ((attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0) branch_type_ = attr.branch_sample_type;
+  if ((~attr.sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)) == 0)
+    user_registers_ = attr.sample_regs_user;
   for (const std::uint64_t part :
        {PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP, PERF_SAMPLE_TID, PERF_SAMPLE_TIME, PERF_SAMPLE_ADDR,
         PERF_SAMPLE_ID, PERF_SAMPLE_STREAM_ID, PERF_SAMPLE_CPU, PERF_SAMPLE_PERIOD}) {
@@ -59,10 +62,28 @@ void SampleLayout::read_details(std::string_view body, Record& record,
   if (!has_call_chain_) return;
   ByteCursor cursor(body.substr(sample_.size));
   skip_counts(cursor);
-  ByteCursor chain(cursor.array(cursor.u64(), sizeof(std::uint64_t)));
-  storage.clear();
-  while (!chain.rest().empty()) storage.push_back(chain.u64());
+  const std::string_view chain = cursor.array(cursor.u64(), kWord);
+  storage.resize(chain.size() / kWord);
+  if (!chain.empty()) std::memcpy(storage.data(), chain.data(), chain.size());
   if (cursor.ok()) record.call_chain = storage;
+}
+
+bool SampleLayout::read_user_state(std::string_view body, UserState& state) const {
+  constexpr std::uint64_t kBranchCounters = 1U << 19;  // Linux 6.8.
+  if (user_registers_ == 0) return false;
+  ByteCursor cursor(skip_counts_and_call_chain(body.substr(sample_.size)));
+  if (has_payload_) cursor.bytes(cursor.u32());
+  if (branch_type_) {
+    const std::uint64_t branches = cursor.u64();
+    if ((*branch_type_ & PERF_SAMPLE_BRANCH_HW_INDEX) != 0) cursor.u64();
+    cursor.array(branches, kWord * ((*branch_type_ & kBranchCounters) != 0 ? 4 : 3));
+  }
+  state.mask = user_registers_;
+  if (cursor.u64() != PERF_SAMPLE_REGS_ABI_64) return cursor.ok();
+  state.registers = cursor.array(std::popcount(user_registers_), kWord);
+  state.stack = cursor.bytes(cursor.u64());
+  if (!state.stack.empty()) state.stack = state.stack.substr(0, cursor.u64());
+  return cursor.ok();
 }
 
 void SampleLayout::read_counts(std::string_view body, std::vector<Count>& counts) const {

@@ -9,6 +9,7 @@
 
 #include "base/cpu_set.hpp"
 #include "trace/byte_cursor.hpp"
+#include "trace/mapping.hpp"
 #include "trace/record.hpp"
 
 namespace forge_stat::trace {
@@ -51,6 +52,9 @@ class SampleLayout {
   void read_details(std::string_view body, Record& record,
                     std::vector<std::uint64_t>& storage) const;
 
+  // The same for the copies of the registers and the stack. False if there are none.
+  bool read_user_state(std::string_view body, UserState& state) const;
+
   // The same for PERF_SAMPLE_READ. There are none if they are damaged or have no ids.
   void read_counts(std::string_view body, std::vector<Count>& counts) const;
 
@@ -86,6 +90,8 @@ class SampleLayout {
   Offsets trailer_;
   std::uint64_t read_format_;
   std::optional<std::uint64_t> fixed_period_;  // perf leaves such a period out of the samples.
+  std::optional<std::uint64_t> branch_type_;   // If there is a branch stack.
+  std::uint64_t user_registers_ = 0;           // Their mask, if the stack is copied too.
   bool has_counts_;
   bool has_call_chain_;
   bool has_payload_;

@@ -62,7 +62,7 @@ void add_copies(std::span<const std::string> names, capture::SamplingRequest& re
 capture::SamplingRequest sampling_request(const EventOptions& options,
                                           const analysis::AnalyserSet& analysers,
                                           const attach::Target& target, const count::Plan& counted,
-                                          const Roots& roots) {
+                                          const Roots& roots, bool recorded) {
   analysis::NeededEvents needed;
   for (const auto& analyser : analysers) analyser->add_needed_events(needed);
 
@@ -79,10 +79,16 @@ capture::SamplingRequest sampling_request(const EventOptions& options,
     if (!has_event_named(groups, name)) add(name, "");
   }
 
-  capture::SamplingRequest request{.switch_tracepoint = needed.switch_tracepoint,
+  const std::size_t traced = groups.size();
+  for (const std::string& list : needed.profiled) add(list, "");
+
+  capture::SamplingRequest request{.stack_bytes = needed.stack_bytes,
+                                   .recorded = recorded,
+                                   .switch_tracepoint = needed.switch_tracepoint,
                                    .core_types = resolver.core_types_among(groups)};
-  for (events::EventGroup& group : groups) {
-    for (events::Event& event : group.members) request.events.push_back(std::move(event));
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    for (events::Event& event : groups[group].members)
+      (group < traced ? request.events : request.profiled).push_back(std::move(event));
   }
   for (const attach::PlannedEvent& planned : counted.events) {
     const std::string& cgroup = planned.event.cgroup;
@@ -105,9 +111,10 @@ class Tracing final : public Instrument {
       : spec_(spec),
         options_(std::move(capture)),
         analysers_(analysers, spec.events.has(EventArgument::Kind::sampled)),
-        plan_(capture::plan_sampling(
-            machine, sampling_request(spec.events, analysers_, target, counted, machine.roots),
-            target)),
+        plan_(capture::plan_sampling(machine,
+                                     sampling_request(spec.events, analysers_, target, counted,
+                                                      machine.roots, options_.record.has_value()),
+                                     target)),
         capture_(machine, plan_, analysers_.sink()),
         totals_(counted.events, plan_) {
     // Nobody can tell which fields a tracepoint has if tracefs cannot be read.
@@ -131,9 +138,17 @@ class Tracing final : public Instrument {
     return diagnostics;
   }
 
-  void open(const attach::Target& target) override { capture_.open(target, options_); }
+  void open(const attach::Target& target) override {
+    capture_.open(target, options_);
+    keeps_rings_ = true;
+  }
 
   void attach(const RunStart& run) override {
+    if (!keeps_rings_) capture_.open(run.target, options_);
+    if (runs_++ > 0 && plan_.has_maps) {
+      capture_.catch_up();
+      for (const auto& analyser : analysers_) analyser->next_run();
+    }
     add_to_focus(focus_, run.target, capture_.attach(run.target, run.command, run.on_exec),
                  plan_.cgroups);
     lasts_from_exec_to_exit_ = run.on_exec && run.target.whole_run;
@@ -147,6 +162,7 @@ class Tracing final : public Instrument {
   void detach(RunOutcome& outcome) override {
     totals_.add_run(outcome.table, capture_.detach(!outcome.cut_short.empty()),
                     lasts_from_exec_to_exit_ && !outcome.timed_out);
+    if (!keeps_rings_) capture_.close_rings();
   }
 
   void add_to(Interval& interval) override {
@@ -159,6 +175,9 @@ class Tracing final : public Instrument {
 
   void finish(Result& result) override {
     add_unique(result.diagnostics, diagnose_absent());
+    for (const auto& analyser : analysers_) {
+      if (runs_ > result.run_elapsed_ns.size()) analyser->drop_last_run();
+    }
     analysers_.finish(capture_.finish(), focus_, result);
     add_unique(result.diagnostics, totals_.diagnostics());
   }
@@ -189,6 +208,9 @@ class Tracing final : public Instrument {
   capture::Capture capture_;
   TotalCheck totals_;
   analysis::Focus focus_;
+  std::size_t runs_ = 0;
+  // `compare` does not call open(), so that its commands need not all hold rings at once.
+  bool keeps_rings_ = false;
   bool lasts_from_exec_to_exit_ = false;
 };
 

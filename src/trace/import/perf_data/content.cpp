@@ -1,5 +1,7 @@
 #include "trace/import/perf_data/content.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/perf_format.hpp"
@@ -22,15 +24,28 @@ bool is_code_mapping_record(std::uint32_t type) {
 
 }  // namespace
 
+void PerfContent::declare_events() {
+  metadata.declare_events(stream);
+  if (!early_mappings_.empty()) stream.push(std::exchange(early_mappings_, {}));
+}
+
 void PerfContent::take(std::string_view record) {
   const auto type = load_bytes<std::uint32_t>(record.data());
   ByteCursor body(record.substr(sizeof(perf_event_header)));
   if (type < ToolRecord::first) {
-    if (is_code_mapping_record(type)) return;
+    if (is_code_mapping_record(type) && early_mappings_.size() < PerfMetadata::kMaxBytes) {
+      if (!metadata.has_pending_events())
+        stream.push(record);
+      else if (stream.takes_mappings())
+        early_mappings_ += record;
+      return;
+    }
     declare_events();
     stream.push(record);
   } else if (type == ToolRecord::finished_round) {
     stream.finish_round();
+  } else if (type == ToolRecord::build_id) {
+    stream.add_build_ids(record);
   } else if (type == ToolRecord::attr) {
     ByteCursor start = body;
     start.u32();

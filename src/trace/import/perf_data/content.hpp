@@ -14,7 +14,7 @@ namespace forge_stat::trace {
 struct PerfContent {
   explicit PerfContent(Sink& sink) : stream(sink) {}
 
-  void declare_events() { metadata.declare_events(stream); }
+  void declare_events();
 
   // Takes the kernel's records at the start of `bytes` if it can, and returns their size.
   std::size_t take_many(std::string_view bytes) {
@@ -33,7 +33,8 @@ struct PerfContent {
  private:
   void take_simpleperf_record(std::uint32_t type, std::string_view body);
 
-  std::string joined_;  // The pieces so far of tracing data that simpleperf has split.
+  std::string joined_;          // The pieces so far of tracing data that simpleperf has split.
+  std::string early_mappings_;  // Those that came before the events were declared.
   bool skips_pieces_ = false;
   std::uint64_t unknown_ = 0;
 };

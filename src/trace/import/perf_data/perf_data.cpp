@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/fd.hpp"
@@ -92,6 +93,8 @@ class PerfFileReader {
     struct stat status{};
     if (::fstat(fd, &status) != 0) throw system_error("cannot read", errno);
     size_ = status.st_size;
+    // A temporary copy has no name, and was written now.
+    if (status.st_nlink > 0) written_ns_ = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
   }
 
   TraceFacts read(const Progress& progress) {
@@ -102,6 +105,7 @@ class PerfFileReader {
       if (truncation_.empty()) truncation_ = how;
     }
     TraceFacts facts = content_.finish();
+    facts.written_ns = written_ns_;
     if (!truncation_.empty()) mark_perf_cut_short(facts, truncation_);
     return facts;
   }
@@ -219,6 +223,8 @@ class PerfFileReader {
       } else if (feature == PerfFeature::truncated) {
         truncation_ =
             "--record reached --max-trace-size or a full disk, and kept the start of the run";
+      } else if (feature == PerfFeature::build_ids && content_.stream.takes_mappings()) {
+        content_.stream.add_build_ids(section(extent, "list of build ids"));
       } else if (PerfMetadata::uses_feature(feature)) {
         content_.metadata.add_feature(feature, section(extent, "feature"));
         if (feature == PerfFeature::tracing_data) formats_offset_ = extent.offset;
@@ -257,6 +263,7 @@ class PerfFileReader {
   int fd_;
   std::string folder_;
   std::uint64_t size_ = 0;
+  std::uint64_t written_ns_ = 0;
   std::uint64_t offset_ = 0;  // Of what is being read, for errors.
   std::uint64_t formats_offset_ = 0;
   PerfFileHeader header_{};
