@@ -182,6 +182,7 @@ class Prober {
       require_descriptor(error, probed_, target_, probed_.locations);
       if (kernel::is_permission_error(error) && !event.levels_chosen && attr.exclude_kernel == 0) {
         attr.exclude_kernel = attr.exclude_hv = 1;
+        attr.exclude_callchain_kernel = (attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
         outcome.user_only = true;
       } else if (event.most_precise && attr.precise_ip > 0) {
         --attr.precise_ip;  // On any error: AMD's is ENOENT.

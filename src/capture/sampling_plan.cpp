@@ -185,6 +185,8 @@ class SamplingPlanner {
     for (events::Encoding& encoding : event.encodings) {
       perf_event_attr& attr = encoding.attr;
       attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+      // Newer kernels ask for privilege otherwise.
+      attr.exclude_callchain_kernel = attr.exclude_kernel;
       if (stack_bytes == 0) continue;
       attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
       attr.exclude_callchain_user = 1;

@@ -98,6 +98,10 @@ REPORTS = [
     Flag("trace-span", "", "A,B[,KEY]"),
     Flag("sched"),
     Flag("gpu"),
+    Flag("profile", "", "EVENTS"),
+    Flag("call-graph", "", "MODE"),
+    Flag("debug-dir", "", "DIR"),
+    Flag("debuginfod"),
     Flag("timeline", "", "FILE"),
     Flag("wait-threshold", "", "MS"),
 ]

@@ -119,6 +119,12 @@ void CodeMap::fork(const trace::Record& record) {
                         (record.time_ns != 0 || ranges_of(record.pid).empty());
   if (inherits) {
     Ranges ranges = ranges_of(record.parent_pid);
+    // From now on the child generates code of its own.
+    for (Range& range : ranges) {
+      if (objects_[range.object].kind != ObjectKind::jit) continue;
+      range.object =
+          object_for(ObjectKind::jit, "[jit]", {.pid = record.pid, .time_ns = record.time_ns});
+    }
     processes_[record.pid] = {std::move(ranges), {}};
   }
   processes_[record.pid].threads.insert(record.tid);

@@ -51,7 +51,7 @@ class ProfileRequest final : public AnalyserRequest {
     };
     return {{"profile", 0, "EVENTS", "sample these, and show the functions in which they happen",
              add_events, kOurs},
-            {"call-graph", 0, "fp|dwarf", "find callers by frame pointers (fp), or by unwinding",
+            {"call-graph", 0, "MODE", "find callers by frame pointers (fp), or unwind (dwarf)",
              set_call_graph, kOurs},
             {"debug-dir", 0, "DIR", "also look for separate debug files here", add_folder, kOurs},
             {"debuginfod", 0, "", "download missing debug files from DEBUGINFOD_URLS",

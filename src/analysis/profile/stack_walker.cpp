@@ -41,8 +41,8 @@ StackWalker::Quality StackWalker::follow_chain(const trace::Record& sample,
       const std::uint64_t address = entry - (returns ? 1 : 0);
       const CodePlace place =
           kernel ? map_.find_in_kernel(address) : CodeMap::find(ranges, address);
-      // A register that was no frame pointer led here.
-      if (returns && place.owner == CodeMap::kUnmapped) break;
+      // A register that was no frame pointer led here, or an exec has just removed the caller.
+      if (place.owner == CodeMap::kUnmapped) break;
       frames_.push_back(place);
     }
     if (!kernel) ++in_user_mode;
@@ -59,6 +59,7 @@ StackWalker::Quality StackWalker::unwind(const trace::UserState& state,
   symbols::Unwinder unwinder(state.mask, state.registers, state.stack);
   if (unwinder.address() == 0) return Quality::absent;
   CodePlace place = CodeMap::find(ranges, unwinder.address());
+  if (place.owner == CodeMap::kUnmapped) return Quality::absent;
   if (in_kernel_) frames_.push_back(place);
   for (bool moved = false; frames_.size() < kMostFrames; moved = true) {
     const symbols::FrameRule& rule = symbolizer_.frame_rule(place);
