@@ -11,7 +11,7 @@ race 3 0 \
   "analyze" forge-stat analyze "$whole" ::: \
   "a tenth" forge-stat analyze "$tenth" ::: \
   "perf script" "${script[@]}"
-target "perf script" "analyze" least 20
+target "perf script" "analyze" least 60
 # Ten times the samples, and a tenth more for noise.
 target "analyze" "a tenth" most 11
 

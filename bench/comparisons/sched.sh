@@ -11,7 +11,7 @@ latency=("$perf_612" sched latency -i "$whole")
 race 3 0 \
   "--sched" forge-stat analyze --sched "$whole" ::: \
   "sched latency" "${latency[@]}"
-target "sched latency" "--sched" least 5
+target "sched latency" "--sched" least 13
 
 peak_memory "sched latency" "${latency[@]}"
 peak_memory "--sched" forge-stat analyze --sched "$whole"

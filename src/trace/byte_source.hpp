@@ -18,6 +18,10 @@ class ByteSource {
   // Returns how many bytes it stored, which is 0 only at the end. Throws Error.
   virtual std::size_t read(std::span<char> buffer) = 0;
 
+  // Returns the last `again` bytes and some that follow them, without a copy. They last until the
+  // next call that returns any. If it returns none, use read().
+  virtual std::string_view lend(std::size_t /*again*/) { return {}; }
+
   // Returns the next `size` bytes, or fewer if the stream ends first.
   std::string read_up_to(std::size_t size) {
     std::string bytes(size, '\0');

@@ -17,8 +17,26 @@ void Orderer::add_other(const Record& record) {
 }
 
 void Orderer::finish_round() {
-  deliver(safe_until_ns_);
-  safe_until_ns_ = newest_ns_;
+  close_run();
+  const std::uint64_t until_ns = std::exchange(safe_until_ns_, newest_ns_);
+  if (!may_use_thread_ || blocks_started_ < kBatchBlocks) return deliver(until_ns);
+  if (blocks_started_ < next_batch_at_) return;
+  next_batch_at_ = blocks_started_ + kBatchBlocks;
+  settle();
+  batch_ = std::async([this, until_ns] { merge_until(until_ns); });
+}
+
+void Orderer::settle() {
+  if (batch_.valid()) batch_.get();
+  for (Block* block : spent_) release(block);
+  held_runs_ -= spent_.size();
+  spent_.clear();
+  for (const Run& run : closed_runs_) {
+    runs_.push_back(run);
+    std::push_heap(runs_.begin(), runs_.end(),
+                   [](const Run& a, const Run& b) { return b.before(a); });
+  }
+  closed_runs_.clear();
 }
 
 void Orderer::start_run(std::size_t size) {
@@ -26,10 +44,11 @@ void Orderer::start_run(std::size_t size) {
   if (size <= room_) return;
   if (current_block_ != nullptr) release(std::exchange(current_block_, nullptr));
   room_ = 0;
+  ++blocks_started_;
+  if (held_bytes() >= max_held_bytes_) settle();
   if (held_bytes() >= max_held_bytes_) {
     overflowed_ = true;
-    Record sample;
-    while (!runs_.empty() && held_bytes() > max_held_bytes_ / 2) deliver_first(sample);
+    while (!runs_.empty() && held_bytes() > max_held_bytes_ / 2) deliver(runs_.front().time_ns);
   }
   if (free_blocks_.empty()) {
     blocks_.push_back(std::make_unique_for_overwrite<Block>());
@@ -45,10 +64,9 @@ void Orderer::start_run(std::size_t size) {
 void Orderer::close_run() {
   if (run_start_ == write_at_) return;
   ++current_block_->references;
-  runs_.push_back({load_bytes<std::uint64_t>(run_start_), next_sequence_++, run_start_, write_at_,
-                   current_block_});
-  std::push_heap(runs_.begin(), runs_.end(),
-                 [](const Run& a, const Run& b) { return b.before(a); });
+  closed_runs_.push_back({load_bytes<std::uint64_t>(run_start_), next_sequence_++, run_start_,
+                          write_at_, current_block_});
+  ++held_runs_;
   newest_ns_ = std::max(newest_ns_, run_last_ns_);
   run_start_ = write_at_;
 }
@@ -58,11 +76,17 @@ void Orderer::release(Block* block) {
 }
 
 std::size_t Orderer::held_bytes() const {
-  return (blocks_.size() - free_blocks_.size()) * kBlockBytes + runs_.size() * sizeof(Run);
+  return (blocks_.size() - free_blocks_.size()) * kBlockBytes + held_runs_ * sizeof(Run);
 }
 
 void Orderer::deliver(std::uint64_t until_ns) {
   close_run();
+  settle();
+  merge_until(until_ns);
+  settle();
+}
+
+void Orderer::merge_until(std::uint64_t until_ns) {
   Record sample;
   while (!runs_.empty() && runs_.front().time_ns <= until_ns) deliver_first(sample);
 }
@@ -70,6 +94,8 @@ void Orderer::deliver(std::uint64_t until_ns) {
 [[gnu::always_inline]] inline void Orderer::deliver_first(Record& sample) {
   Run& run = runs_.front();
   const Entry& entry = *reinterpret_cast<const Entry*>(run.next);
+  __builtin_prefetch(run.next + 16 * kCacheLine);  // Another core may have written it.
+  __builtin_prefetch(run.next + 17 * kCacheLine);
   const std::string_view tail(run.next + sizeof(Entry), entry.size);
   if (entry.time_ns < delivered_ns_) ++late_;
   delivered_ns_ = std::max(delivered_ns_, entry.time_ns);
@@ -90,7 +116,7 @@ void Orderer::deliver(std::uint64_t until_ns) {
   if (run.next != run.end) {
     run.time_ns = load_bytes<std::uint64_t>(run.next);
   } else {
-    release(run.block);
+    spent_.push_back(run.block);
     run = runs_.back();
     runs_.pop_back();
   }

@@ -3,12 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <future>
 #include <memory>
 #include <vector>
 
 #include "trace/record.hpp"
 
 namespace forge_stat::trace {
+
+// What two threads write is kept this far apart.
+inline constexpr std::size_t kCacheLine = 64;
 
 // Holds records back and delivers them in time order, with ties in order of arrival. Each CPU's
 // records arrive in long runs that are already in order, so it merges runs instead of sorting.
@@ -24,6 +28,11 @@ class Orderer {
   void add_sample(const Record& record) { hold(record, record.payload); }
   void add_other(const Record& record);
 
+  // After the first few megabytes, finish_round() then leaves the delivery to another thread.
+  void allow_second_thread() { may_use_thread_ = true; }
+  // Waits for that thread, and throws what the sink threw on it.
+  void settle();
+
   void finish_round();  // See RecordStream::finish_round().
   void deliver(std::uint64_t until_ns);
   void flush() { deliver(UINT64_MAX); }
@@ -36,6 +45,7 @@ class Orderer {
 
  private:
   static constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+  static constexpr std::size_t kBatchBlocks = 32;  // Enough to be worth the start of a thread.
 
   // A stored record. It is followed by `size` bytes: the payload, the comm or the parent's ids.
   struct Entry {
@@ -86,6 +96,7 @@ class Orderer {
   void close_run();
   void release(Block* block);
   [[nodiscard]] std::size_t held_bytes() const;
+  void merge_until(std::uint64_t until_ns);
   void deliver_first(Record& sample);
   void deliver_other(const Entry& entry, std::string_view tail);
   void sift_down_first_run();
@@ -94,7 +105,8 @@ class Orderer {
   std::size_t max_held_bytes_;
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Block*> free_blocks_;
-  std::vector<Run> runs_;  // A heap, earliest first. The run that is growing is not in it.
+  std::vector<Run> closed_runs_;  // Since the last settle().
+  std::size_t held_runs_ = 0;
 
   Block* current_block_ = nullptr;
   char* run_start_ = nullptr;
@@ -105,9 +117,18 @@ class Orderer {
 
   std::uint64_t newest_ns_ = 0;
   std::uint64_t safe_until_ns_ = 0;  // `newest_ns_` as it was when the last round finished.
+  bool overflowed_ = false;
+  bool may_use_thread_ = false;
+  std::size_t blocks_started_ = 0;
+  std::size_t next_batch_at_ = kBatchBlocks;  // In blocks started.
+
+  // These belong to the other thread while there is a batch.
+  alignas(kCacheLine) std::vector<Run> runs_;  // A heap, earliest first.
+  std::vector<Block*> spent_;                  // The block of each run that has been delivered.
   std::uint64_t delivered_ns_ = 0;
   std::uint64_t late_ = 0;
-  bool overflowed_ = false;
+
+  std::future<void> batch_;  // Last, because destroying it waits for the thread.
 };
 
 }  // namespace forge_stat::trace

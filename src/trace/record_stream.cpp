@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::uint32_t kLastKernelRecord = 22;       // Deferred call chains.
 constexpr std::uint16_t kDroppedByFilter = 1U << 15;  // In LOST_SAMPLES: dropped on purpose.
+constexpr std::size_t kPrefetchBytes = 4096;
 
 constexpr Code<Names> kMembersRead{
     "members_read", Severity::note,
@@ -52,7 +53,7 @@ class RecordStream::Decoder {
     SampleLayout layout;
     bool payload_wanted = false;
     std::uint64_t samples = 0;
-    EventType type;
+    alignas(kCacheLine) EventType type;  // The sink's thread reads it, while `samples` is written.
     bool precise = false;
     bool overwritten = false;
     std::uint64_t lost_in_rings = 0;  // Its share of the losses in PERF_RECORD_LOST.
@@ -69,6 +70,11 @@ class RecordStream::Decoder {
     expands_ = expands;
     if (expands) sink_ = &expander_;
     if (ordered) orderer_.emplace(*sink_);
+  }
+
+  Sink& settled_sink() {
+    if (orderer_) orderer_->settle();
+    return *sink_;
   }
 
   struct CachedId {
@@ -114,7 +120,8 @@ class RecordStream::Decoder {
         record.payload = body;
         record.in_guest = (misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL;
       }
-      if (!orderer_ || record.time_ns == 0) return sink_->take(record);
+      if (!orderer_) return sink_->take(record);
+      if (record.time_ns == 0) return settled_sink().take(record);
       if (!event->payload_wanted && !expands_) record.payload = {};
       orderer_->add_sample(record);
     }
@@ -173,9 +180,9 @@ class RecordStream::Decoder {
     if (orderer_ && record.time_ns != 0) {
       orderer_->add_other(record);
     } else if (record.kind == Record::Kind::mapping) {
-      sink_->take_mapping(MappingRecords::mapping_in(record));
+      settled_sink().take_mapping(MappingRecords::mapping_in(record));
     } else {
-      sink_->take(record);
+      settled_sink().take(record);
     }
     return true;
   }
@@ -230,8 +237,8 @@ class RecordStream::Decoder {
   bool expands_ = false;
   SampleExpander expander_;
   Sink* sink_;
-  std::optional<Orderer> orderer_;
   std::vector<std::unique_ptr<StreamEvent>> events_;
+  std::optional<Orderer> orderer_;  // Its thread must end before the events go.
   StreamEvent* only_event_ = nullptr;
   std::uint32_t sample_id_offset_ = SampleLayout::kAbsent;
   std::map<std::uint64_t, StreamEvent*> ids_;
@@ -251,6 +258,11 @@ class RecordStream::Decoder {
 RecordStream::RecordStream(Sink& sink) : decoder_(std::make_unique<Decoder>(sink)) {}
 
 RecordStream::~RecordStream() = default;
+
+// The expander looks ids up in the decoder, so it must stay on this thread.
+void RecordStream::allow_second_thread() {
+  if (decoder_->orderer_ && !decoder_->expands_) decoder_->orderer_->allow_second_thread();
+}
 
 std::size_t RecordStream::add_event(const perf_event_attr& attr, std::span<const std::uint64_t> ids,
                                     EventType type) {
@@ -278,7 +290,7 @@ std::size_t RecordStream::add_event(const perf_event_attr& attr, std::span<const
     // The gain of a count is known only in order of time, and some rings are read newest first.
     decoder.choose_path(true, decoder.orderer_ || (attr.sample_type & PERF_SAMPLE_READ) != 0);
   }
-  event.payload_wanted = decoder.sink_->declare(event.type);
+  event.payload_wanted = decoder.settled_sink().declare(event.type);
   return index;
 }
 
@@ -305,6 +317,9 @@ std::size_t RecordStream::push(std::string_view bytes) {
   Record sample;
   std::string_view rest = bytes;
   while (rest.size() >= sizeof(perf_event_header)) {
+    // A mapped file is not in the cache, and each record's place depends on the one before.
+    __builtin_prefetch(rest.data() + kPrefetchBytes);
+    __builtin_prefetch(rest.data() + kPrefetchBytes + kCacheLine);
     const auto header = load_bytes<perf_event_header>(rest.data());
     if (header.size < sizeof(header) || header.size > rest.size()) break;
     const std::string_view body(rest.data() + sizeof(header), header.size - sizeof(header));

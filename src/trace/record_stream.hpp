@@ -28,6 +28,10 @@ class RecordStream {
   explicit RecordStream(Sink& sink);
   ~RecordStream();
 
+  // Lets another thread call the sink while records are pushed, once the trace proves long. The
+  // caller must then leave the sink alone until flush().
+  void allow_second_thread();
+
   // Declares the event to the sink, and returns the index that it gave it: 0, then 1... `ids` are
   // those of PERF_EVENT_IOC_ID. Several events must all keep their id in the same place in their
   // records, which PERF_SAMPLE_IDENTIFIER ensures. Throws Error otherwise, or past the limits.

@@ -1,4 +1,4 @@
-forge_stat_test(perf_data LABEL unit SOURCES perf_data_test.cpp USES trace)
+forge_stat_test(perf_data LABEL unit SOURCES long_recording_test.cpp perf_data_test.cpp USES trace)
 forge_stat_test(import LABEL unit
   SOURCES importer_test.cpp recorders_test.cpp sample_details_test.cpp USES trace)
 

@@ -12,7 +12,7 @@ namespace forge_stat::trace {
 // Takes the records of a perf.data, from one file or several. It passes the kernel's records to a
 // RecordStream, and handles those of perf and simpleperf.
 struct PerfContent {
-  explicit PerfContent(Sink& sink) : stream(sink) {}
+  explicit PerfContent(Sink& sink) : stream(sink) { stream.allow_second_thread(); }
 
   void declare_events();
 

@@ -249,6 +249,7 @@ class PerfFileReader {
     if (unfinished_) records.expect_unfinished();
     try {
       const bool whole = records.read(source);
+      source.require_intact();
       if (!source.finished() && !unfinished_) {
         truncation_ = "it shrank while it was being read";
       } else if (!whole && !records_truncated_) {
@@ -256,6 +257,7 @@ class PerfFileReader {
       }
       content_.declare_events();
     } catch (const Error& error) {
+      source.require_intact();
       throw perf_error_at(records.offset(), error);
     }
   }

@@ -30,13 +30,17 @@ std::string_view first_perf_record(std::string_view bytes) {
 }  // namespace
 
 std::span<char> PerfRecordReader::Buffer::room() {
-  std::memmove(data_.get(), data_.get() + begin_, end_ - begin_);
-  end_ -= begin_;
-  begin_ = 0;
-  return {data_.get() + end_, kBytes - end_};
+  std::memmove(data_.get(), bytes_.data(), bytes_.size());
+  bytes_ = {data_.get(), bytes_.size()};
+  return {data_.get() + bytes_.size(), kBytes - bytes_.size()};
 }
 
 bool PerfRecordReader::refill(ByteSource& source, std::size_t most) {
+  const std::string_view lent = most == SIZE_MAX ? source.lend(input_.bytes().size()) : "";
+  if (!lent.empty()) {
+    input_.borrow(lent);
+    return true;
+  }
   const std::span<char> room = input_.room();
   const std::size_t size = source.read(room.first(std::min(room.size(), most)));
   input_.grow(size);

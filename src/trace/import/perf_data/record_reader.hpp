@@ -37,16 +37,16 @@ class PerfRecordReader {
   // Has room for the longest record and more, yet stays in the processor's cache.
   class Buffer {
    public:
-    [[nodiscard]] std::string_view bytes() const { return {data_.get() + begin_, end_ - begin_}; }
-    void drop(std::size_t size) { begin_ += size; }
+    [[nodiscard]] std::string_view bytes() const { return bytes_; }
+    void drop(std::size_t size) { bytes_.remove_prefix(size); }
+    void borrow(std::string_view bytes) { bytes_ = bytes; }
     std::span<char> room();
-    void grow(std::size_t size) { end_ += size; }
+    void grow(std::size_t size) { bytes_ = {data_.get(), bytes_.size() + size}; }
 
    private:
     static constexpr std::size_t kBytes = std::size_t{256} << 10;
     std::unique_ptr<char[]> data_ = std::make_unique_for_overwrite<char[]>(kBytes);
-    std::size_t begin_ = 0;
-    std::size_t end_ = 0;
+    std::string_view bytes_{data_.get(), 0};
   };
 
   bool refill(ByteSource& source, std::size_t most = SIZE_MAX);
