@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/spikes.hpp"
 #include "attach/descriptor_limit.hpp"
 #include "base/file.hpp"
 #include "base/write.hpp"
@@ -231,6 +232,7 @@ class Run {
     interval_start_ = std::max(interval_start_, now);
     for (Instrument* instrument : instruments_) instrument->add_to(interval);
     explain_gaps(interval.table);
+    spikes_.look_at(interval.sections, interval.time_ns);
 
     context_.on_interval(interval);
   }
@@ -302,6 +304,7 @@ class Run {
   std::uint64_t ticks_ = 0;
   std::uint64_t interval_start_ = 0;
   std::map<std::size_t, Row> gaps_;  // For each event, its first row without a value.
+  analysis::SpikeFinder spikes_;
   bool time_is_up_ = false;
   RunOutcome outcome_;
 };

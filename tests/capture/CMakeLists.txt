@@ -3,7 +3,8 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 find_package(nlohmann_json REQUIRED)
 
-forge_stat_test(capture LABEL kernel SOURCES capture_test.cpp memory_test.cpp waiting_test.cpp)
+forge_stat_test(capture LABEL kernel
+  SOURCES capture_test.cpp memory_test.cpp syscall_test.cpp waiting_test.cpp)
 target_link_libraries(capture_test PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(capture_test forge-stat forge_stat_workload)
 # A sanitizer multiplies the memory.

@@ -182,8 +182,7 @@ std::string SchedAnalyser::interval(const TraceInterval& interval) {
   for (const SchedTask& task : model_.tasks()) {
     if (!task.recent) continue;
     SchedFigures recent = model_.take_recent(task, start_ns, end_ns);
-    const bool did_something =
-        recent.switches_in > 0 || recent.run_ns > 0 || recent.blocked_ns > 0 || recent.sleep_ns > 0;
+    const bool did_something = recent.switches_in > 0 || recent.run_ns > 0 || recent.blocked_ns > 0;
     if (chosen[task.index] && did_something) rows.add(task, recent, recent.holders);
   }
   rows.finish();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/spikes.hpp"
 #include "analysis/task_label.hpp"
 #include "base/escape.hpp"
 #include "base/text.hpp"
@@ -180,8 +181,19 @@ std::string sched_interval_text(const SchedInterval& report) {
 }  // namespace
 
 SectionPtr sched_interval_section(SchedReport report, std::uint64_t time_ns) {
-  return report::make_section<sched_interval_text, sched_json, sched_lists>(
-      "sched", SchedInterval{std::move(report), time_ns});
+  std::vector<Extreme> extremes;
+  const auto worst = std::ranges::max_element(
+      report.tasks, {}, [](const SchedReport::Task& task) { return task.waits.max_ns; });
+  if (worst != report.tasks.end() && worst->waits.max_ns) {
+    std::string where = "in " + task_label(worst->name);
+    if (!worst->holders.empty())
+      where += ", which waited behind " + holder_shares(report, *worst, 1);
+    extremes.push_back({"a wait for a CPU", *worst->waits.max_ns, std::move(where)});
+  }
+  return std::make_shared<IntervalSection>(
+      report::make_section<sched_interval_text, sched_json, sched_lists>(
+          "sched", SchedInterval{std::move(report), time_ns}),
+      std::move(extremes));
 }
 
 SectionPtr sched_section(SchedReport report) {

@@ -1,6 +1,8 @@
 #include "analysis/summary/trace_summary.hpp"
 
 #include "analysis/analyser_set.hpp"
+#include "analysis/spikes.hpp"
+#include "base/escape.hpp"
 #include "report/json.hpp"
 
 namespace forge_stat::analysis {
@@ -155,8 +157,16 @@ Json summary_json(const TraceSummary& summary) {
 }  // namespace
 
 SectionPtr summary_interval_section(SampledEvents interval, std::uint64_t time_ns) {
-  return report::make_section<SummaryInterval::text, interval_json>(
-      kSummaryKey, SummaryInterval{std::move(interval), time_ns});
+  std::vector<Extreme> extremes;
+  for (const SpanProfile& span : interval.spans) {
+    if (!span.sampled || !span.pairs.max_ns) continue;
+    extremes.push_back(
+        {"the span from " + quote(span.start) + " to " + quote(span.end), *span.pairs.max_ns});
+  }
+  return std::make_shared<IntervalSection>(
+      report::make_section<SummaryInterval::text, interval_json>(
+          kSummaryKey, SummaryInterval{std::move(interval), time_ns}),
+      std::move(extremes));
 }
 
 SectionPtr summary_section(TraceSummary report) {

@@ -160,7 +160,7 @@ void SyscallAnalyser::take_entry(const Known& known, const trace::Record& sample
   // REGS
   // Between the events of a few chosen calls lie others, of which the trace shows nothing.
   const bool sees_all = call.table != CallId::Table::named;
-  book_sleep(thread, sees_all && !thread.in_call ? CallId() : kUnseenCall, sample.time_ns);
+  book_sleep(thread, sees_all && !thread.in_call ? CallId() : kUnseenCall);
   if (thread.in_call) {
     book(thread, {Step::Kind::unreturned, thread.call});
   } else if (thread.followed && sees_all && sample.time_ns > thread.since_ns) {
@@ -191,8 +191,7 @@ void SyscallAnalyser::take_exit(const trace::Record& sample, Thread& thread, Cal
     for (SyscallBooks& books : books_) books.add_unpaired();
   }
   // To the scheduler a new task is asleep until it is first woken, but it has made no call.
-  book_sleep(thread, thread.followed || result != 0 ? std::optional(call) : std::nullopt,
-             sample.time_ns);
+  book_sleep(thread, thread.followed || result != 0 ? std::optional(call) : std::nullopt);
   thread.followed = true;
   thread.in_call = false;
   thread.call = call;
@@ -255,7 +254,7 @@ void SyscallAnalyser::end_thread(std::int32_t key) {
   if (found == threads_.end()) return;
   Thread& thread = found->second;
   if (thread.in_call) {
-    book_sleep(thread, thread.call, last_ns_);
+    book_sleep(thread, thread.call);
     book(thread, {Step::Kind::unreturned, thread.call});
   }
   book_held(thread);
@@ -271,14 +270,15 @@ void SyscallAnalyser::lose_track() {
   }
 }
 
-void SyscallAnalyser::book_sleep(Thread& thread, std::optional<CallId> call, std::uint64_t now) {
+void SyscallAnalyser::book_sleep(Thread& thread, std::optional<CallId> call,
+                                 std::uint64_t asleep_until) {
   const SchedTask* task =
       sched_ != nullptr ? sched_->model().live_task(thread.kernel_tid) : nullptr;
   if (task == nullptr) return;
   const auto gain = [](std::uint64_t& booked, std::uint64_t total) {
     return total - std::min(total, std::exchange(booked, total));
   };
-  const SchedTimes times = sched_->model().times_until(*task, now);
+  const SchedTimes times = sched_->model().times_until(*task, asleep_until);
   const std::uint64_t sleep_ns = gain(thread.sleep_ns, times.sleep_ns);
   const std::uint64_t blocked_ns = gain(thread.blocked_ns, times.blocked_ns);
   if (call && (sleep_ns > 0 || blocked_ns > 0))

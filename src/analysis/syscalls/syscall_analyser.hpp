@@ -86,7 +86,8 @@ class SyscallAnalyser final : public Analyser {
   void book(Thread& thread, const Step& step);
   void book_now(Thread& thread, Step step);
   void book_held(Thread& thread);
-  void book_sleep(Thread& thread, std::optional<CallId> call, std::uint64_t now);
+  // A sleep that has not ended is booked too, up to `asleep_until`. Without a call, none is.
+  void book_sleep(Thread& thread, std::optional<CallId> call, std::uint64_t asleep_until = 0);
   static CallId settled(const Thread& thread, CallId call);
 
   [[nodiscard]] Architecture architecture(const trace::TraceFacts& facts) const;

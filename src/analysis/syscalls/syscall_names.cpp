@@ -54,6 +54,13 @@ std::string syscall_name(Architecture architecture, bool is_32_bit, std::int32_t
 
 bool never_returns(std::string_view name) { return name == "exit" || name == "exit_group"; }
 
+bool waits_for_work(std::string_view name) {
+  for (const std::string_view part : words("poll select accept wait4 waitid pause sigsuspend")) {
+    if (name.find(part) != std::string_view::npos) return name != "epoll_ctl";
+  }
+  return false;
+}
+
 std::string errno_name(int error) {
   if (const char* name = strerrorname_np(error)) return name;
   return name_in_table(kKernelErrors, error).value_or(fmt::format("errno_{}", error));

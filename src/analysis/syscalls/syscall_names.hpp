@@ -19,6 +19,9 @@ std::string syscall_name(Architecture architecture, bool is_32_bit, std::int32_t
 // exit and exit_group, which are calls but have no time.
 bool never_returns(std::string_view name);
 
+// Whether it is one of those in which an idle server sleeps, such as epoll_wait.
+bool waits_for_work(std::string_view name);
+
 // "ENOENT". It knows those that the kernel keeps to itself too, such as ERESTARTSYS.
 std::string errno_name(int error);
 

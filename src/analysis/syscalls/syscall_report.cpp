@@ -6,12 +6,13 @@
 namespace forge_stat::analysis {
 namespace {
 
-// Being blocked is rarer than being asleep, and more often the trouble, so it goes first.
-auto weight_of(const SyscallReport::Sleeper& sleeper) {
+// Being blocked is rarer than being asleep, and more often the trouble, so it goes first. A task
+// that slept nearly throughout is most likely idle, and goes last.
+auto weight_of(const SyscallReport::Sleeper& sleeper, std::uint64_t window_ns) {
   std::pair<std::uint64_t, std::uint64_t> sum;
   for (const SyscallReport::Sleep& call : sleeper.calls)
     sum = {sum.first + call.blocked_ns, sum.second + call.sleep_ns};
-  return sum;
+  return std::tuple(sum.first, sum.second < window_ns / 20 * 19, sum.second);
 }
 
 void sort_sleeps(std::vector<SyscallReport::Sleep>& calls) {
@@ -71,9 +72,10 @@ void sort_report(SyscallReport& report) {
   if (!report.sleepers) return;
   for (SyscallReport::Sleeper& sleeper : *report.sleepers) sort_sleeps(sleeper.calls);
   std::erase_if(*report.sleepers, [](const auto& sleeper) { return sleeper.calls.empty(); });
-  std::ranges::sort(*report.sleepers, [](const auto& a, const auto& b) {
-    return std::pair(weight_of(b), a.task.tid) < std::pair(weight_of(a), b.task.tid);
-  });
+  std::ranges::sort(
+      *report.sleepers, [ns = report.end_ns - report.start_ns](const auto& a, const auto& b) {
+        return std::pair(weight_of(b, ns), a.task.tid) < std::pair(weight_of(a, ns), b.task.tid);
+      });
 }
 
 }  // namespace forge_stat::analysis

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/spikes.hpp"
 #include "analysis/syscalls/syscall_names.hpp"
 #include "analysis/syscalls/syscall_report.hpp"
 #include "base/escape.hpp"
@@ -125,10 +126,11 @@ Json sleeper_json(const SyscallReport::Sleeper& sleeper) {
   return task_object(sleeper.task, {{"calls", report::json_array(sleeper.calls, sleep_json)}});
 }
 
+Json in_progress_json(const SyscallReport::InProgress& call) {
+  return task_object(call.task, {{"name", call.name}, {"ns", call.ns}});
+}
+
 Json call_details_json(const SyscallReport& report) {
-  const auto open_json = [](const SyscallReport::InProgress& call) {
-    return task_object(call.task, {{"name", call.name}, {"ns", call.ns}});
-  };
   const auto& gap = report.longest_gap;
   return {
       {"window", {{"start_ns", report.start_ns}, {"end_ns", report.end_ns}}},
@@ -138,8 +140,8 @@ Json call_details_json(const SyscallReport& report) {
       {"longest_gap",
        gap ? task_object(gap->task, {{"after", gap->after}, {"ns", gap->ns}, {"at_ns", gap->at_ns}})
            : Json()},
-      {"in_progress", report::json_array(report.in_progress, open_json)},
-      {"sleeps", report.sleepers ? report::json_array(*report.sleepers, sleeper_json) : Json()}};
+      {"in_progress", Json::array()},
+      {"sleeps", report.sleepers ? Json::array() : Json()}};
 }
 
 struct ShownCalls {
@@ -158,13 +160,39 @@ struct ShownCalls {
     return report::json_array(shown.report->calls, call_json);
   }
   static Json details(const ShownCalls& shown) { return call_details_json(*shown.report); }
+  static LongLists lists(const ShownCalls& shown) {
+    const SyscallReport& report = *shown.report;
+    LongLists all{{"in_progress", report.in_progress.size(),
+                   [&](std::size_t i) { return in_progress_json(report.in_progress[i]); }}};
+    if (!report.sleepers) return all;
+    all.push_back({"sleeps", report.sleepers->size(),
+                   [&](std::size_t i) { return sleeper_json((*report.sleepers)[i]); }});
+    return all;
+  }
 };
+
+// The time between calls, and for each name the longest call that returned.
+std::vector<Extreme> extremes_of_calls(const SyscallReport& report) {
+  std::vector<Extreme> extremes;
+  for (const Call& call : report.calls) {
+    if (!call.times.max_ns) continue;
+    extremes.push_back({call.name, *call.times.max_ns,
+                        call.worst_task ? "in " + task_label(*call.worst_task) : "",
+                        waits_for_work(call.name)});
+  }
+  if (const auto& gap = report.longest_gap) {
+    extremes.push_back({"the code between two calls", gap->ns,
+                        fmt::format("in {} after {}", task_label(gap->task), gap->after)});
+  }
+  return extremes;
+}
 
 Sections sections_of_calls(SyscallReport report, std::optional<std::uint64_t> interval_ns) {
   sort_report(report);
   const ShownCalls shown{std::make_shared<SyscallReport>(std::move(report)), interval_ns};
   return {report::make_section<ShownCalls::text, ShownCalls::table>("syscalls", shown),
-          report::make_section<ShownCalls::no_text, ShownCalls::details>("syscall_details", shown)};
+          report::make_section<ShownCalls::no_text, ShownCalls::details, ShownCalls::lists>(
+              "syscall_details", shown)};
 }
 
 }  // namespace
@@ -174,7 +202,10 @@ Sections syscall_sections(SyscallReport report) {
 }
 
 Sections syscall_interval_sections(SyscallReport report, std::uint64_t time_ns) {
-  return sections_of_calls(std::move(report), time_ns);
+  std::vector<Extreme> extremes = extremes_of_calls(report);
+  Sections sections = sections_of_calls(std::move(report), time_ns);
+  sections.front() = std::make_shared<IntervalSection>(sections.front(), std::move(extremes));
+  return sections;
 }
 
 }  // namespace forge_stat::analysis
