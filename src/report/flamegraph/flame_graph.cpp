@@ -4,19 +4,27 @@
 
 namespace forge_stat::report {
 
+std::uint64_t FlameGraph::Event::over_equal_runs(std::uint64_t weight, std::size_t command) const {
+  const std::size_t fewest = std::ranges::min(totals, {}, &Totals::runs).runs;
+  const std::size_t runs = totals[command].runs;
+  return weight / runs * fewest + (weight % runs * fewest + runs - 1) / runs;
+}
+
 FlameGraph flame_graph_of(std::span<const CommandProfile> profiles) {
   FlameGraph graph;
   for (const EventProfile& event : profiles.front().profile->events) {
     graph.events.push_back({event.event, event.unit, {}, {}});
   }
   std::map<std::pair<std::string, std::string>, std::uint32_t> positions;
-  for (const auto& [command, profile] : profiles) {
+  for (const auto& [command, profile, baseline_objects] : profiles) {
     const std::size_t column = graph.commands.size();
     graph.commands.push_back(command);
     std::vector<std::uint32_t> position_of;
     for (const ProfiledFunction& function : profile->functions) {
+      const auto moved = baseline_objects.find(function.object);
       const auto [entry, added] = positions.try_emplace(
-          {function.name, function.object}, static_cast<std::uint32_t>(graph.functions.size()));
+          {function.name, moved == baseline_objects.end() ? function.object : moved->second},
+          static_cast<std::uint32_t>(graph.functions.size()));
       if (added) graph.functions.push_back(function);
       position_of.push_back(entry->second);
     }

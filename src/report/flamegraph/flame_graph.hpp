@@ -14,6 +14,8 @@ namespace forge_stat::report {
 struct CommandProfile {
   std::string command;
   const Profile* profile = nullptr;
+  // The paths under which the baseline has its objects, so that ./old and ./new share functions.
+  std::map<std::string, std::string> baseline_objects{};
 };
 
 // The stacks of one command, or of a baseline and the commands that are compared with it.
@@ -30,6 +32,9 @@ struct FlameGraph {
     std::string unit;
     std::vector<Totals> totals;
     std::map<Frames, std::vector<std::uint64_t>> stacks;
+
+    // For formats that have no number of runs. An interrupted comparison leaves them unequal.
+    [[nodiscard]] std::uint64_t over_equal_runs(std::uint64_t weight, std::size_t command) const;
   };
 
   std::vector<std::string> commands;

@@ -32,8 +32,13 @@ FlameGraphFile::FlameGraphFile(const std::string& path, std::size_t commands)
   }
 }
 
-Diagnostics FlameGraphFile::write(std::span<const CommandProfile> profiles,
+Diagnostics FlameGraphFile::write(const std::vector<CommandProfile>& profiles,
                                   const FlameGraphTexts& texts) {
+  for (const CommandProfile& each : profiles) {
+    if (each.profile != nullptr) continue;
+    throw Error(
+        fmt::format("cannot draw {}: {} has no profile", quote(path_), quote(each.command)));
+  }
   const FlameGraph graph = flame_graph_of(profiles);
   Diagnostics notes;
   if (path_.ends_with(".html")) {

@@ -20,7 +20,7 @@ class FlameGraphFile {
 
   // With several profiles, the first is the baseline. Returns notes on what the format left out.
   // Throws Error, and then leaves an older file as it was.
-  Diagnostics write(std::span<const CommandProfile> profiles, const FlameGraphTexts& texts);
+  Diagnostics write(const std::vector<CommandProfile>& profiles, const FlameGraphTexts& texts);
 
  private:
   std::string path_;

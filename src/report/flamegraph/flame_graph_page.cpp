@@ -53,7 +53,7 @@ void write_page_stacks(const FlameGraph::Event& event, const ByteOutput& output)
 void write_flame_graph_page(const FlameGraph& graph, const FlameGraphTexts& texts,
                             const ByteOutput& output) {
   write_page(flame_graph_page(), texts.title, output, [&](std::string_view field) {
-    if (field == "reports") output(page_text(texts.reports));
+    if (field == "reports") output(page_text(texts.reports + note_lines(texts.diagnostics)));
     if (field == "profile") output(page_json(describe_flame_graph(graph, texts)));
     if (field != "stacks") return;
     for (const FlameGraph::Event& event : graph.events) {

@@ -23,11 +23,14 @@ void write_folded_stacks(const FlameGraph& graph, const ByteOutput& output) {
   if (graph.events.empty()) return;
   std::vector<std::string> names;
   for (const ProfiledFunction& function : graph.functions) names.push_back(folded_name(function));
-  for (const auto& [frames, weights] : graph.events.front().stacks) {
+  const FlameGraph::Event& event = graph.events.front();
+  for (const auto& [frames, weights] : event.stacks) {
     std::string line;
     for (const std::uint32_t frame : frames) line.append(names[frame]).push_back(';');
     line.pop_back();
-    for (const std::uint64_t weight : weights) line += fmt::format(" {}", weight);
+    for (std::size_t command = 0; command < weights.size(); ++command) {
+      line += fmt::format(" {}", event.over_equal_runs(weights[command], command));
+    }
     output(line + '\n');
   }
 }

@@ -104,12 +104,13 @@ class PprofWriter {
         locations.append(*frame + 1);
       }
       for (std::size_t command = 0; command < weights.size(); ++command) {
-        if (weights[command] == 0) continue;
+        const std::uint64_t weight = event.over_equal_runs(weights[command], command);
+        if (weight == 0) continue;
         // This is how pprof itself saves what -diff_base gives.
         const bool is_base = command + 1 < weights.size();
         ProtoMessage values;
         for (std::size_t i = 0; i < graph_.events.size(); ++i) {
-          values.append(i != index ? 0 : is_base ? 0 - weights[command] : weights[command]);
+          values.append(i != index ? 0 : is_base ? 0 - weight : weight);
         }
         ProtoMessage sample;
         sample.add(kLocations, locations).add(kValues, values);

@@ -3,14 +3,14 @@ import { factElements, isPressed } from '../../page/dom.js';
 import { amountTexts, percent, plural } from '../../page/numbers.js';
 import { addToLegend } from '../../page/theme.js';
 import { isDifference, profile } from './data.js';
-import { isWithinSamplingError, perRun, view } from './view.js';
+import { amountOf, isWithinSamplingError, view } from './view.js';
 
 /** @typedef {import('./tree.js').Frame} Frame */
 
 /** @param {number[]} weights */
 function changeFill(weights) {
   if (isWithinSamplingError(weights)) return 'level';
-  const ratio = perRun(weights) / perRun(weights, 0);
+  const ratio = amountOf(weights) / amountOf(weights, 0);
   const factor = Math.max(ratio, 1 / ratio);
   return `${ratio > 1 ? 'more' : 'less'}-${factor >= 2 ? 2 : factor >= 1.25 ? 1 : 0}`;
 }
@@ -53,7 +53,7 @@ function amountText(amount) {
 
 /** @param {number[]} weights */
 function changeText(weights) {
-  const [before, after] = [perRun(weights, 0), perRun(weights)];
+  const [before, after] = [amountOf(weights, 0), amountOf(weights)];
   if (before === after) return 'none';
   const [sign, size] = [after > before ? '+' : '−', Math.abs(after - before)];
   const share = before > 0 ? `${sign}${percent(size / before)}` : 'up from 0';
@@ -63,8 +63,8 @@ function changeText(weights) {
 
 /** @param {number[]} weights */
 export function weightText(weights) {
-  const own = amountText(perRun(weights));
-  if (isDifference) return `${amountText(perRun(weights, 0))} → ${own}`;
+  const own = amountText(amountOf(weights));
+  if (isDifference) return `${amountText(amountOf(weights, 0))} → ${own}`;
   return `${own} (${percent(weights[0] / view.root.weights[0])})`;
 }
 
@@ -73,8 +73,11 @@ export function frameFacts(frame) {
   const [, object = '', source = ''] = profile.functions[frame.code] ?? [];
   /** @type {Record<string, number[]>} */
   let amounts = { Inclusive: frame.weights, Self: frame.ownWeights };
-  // Among callers, a frame has the share of the function at the foot that came by this path.
-  if (isPressed('invert')) amounts = { [frame.depth > 1 ? 'By this path' : 'Self']: frame.weights };
+  if (isPressed('invert') || !view.hasCallers) {
+    // A caller has the share of the function at the foot that came by this path.
+    amounts = { [frame.depth > 1 ? 'By this path' : 'Self']: frame.weights };
+  }
+  if (!frame.parent) amounts = { Total: frame.weights };
   const facts = Object.entries(amounts).flatMap(([name, weights]) => [
     [name, weightText(weights)],
     [`${name} change`, isDifference ? changeText(weights) : ''],
@@ -86,9 +89,10 @@ export function describeEvent() {
   if (!view.event) return 'No event was sampled';
   const shown = [...new Set([0, view.command])];
   const parts = shown.map((command) => {
-    const { weight, samples, runs } = view.event.totals[command];
-    const mean = runs > 1 ? `, the mean of ${runs} runs` : '';
-    return `${amountText(weight / runs)} (${plural(samples, 'sample')}${mean})`;
+    const { samples, runs } = view.event.totals[command];
+    const amount = amountText(amountOf(view.root.weights, command));
+    const sampled = plural(samples, 'sample') + (runs > 1 ? ` in ${runs} runs` : '');
+    return `${amount}${isDifference ? ' a run' : ''} (${sampled})`;
   });
   return `${view.event.name}: ${parts.join(' → ')}`;
 }

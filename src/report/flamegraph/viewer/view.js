@@ -11,6 +11,7 @@ export const view = {
   root: emptyTree,
   focus: emptyTree,
   event: profile.events[0],
+  hasCallers: false,
   command: 0,
   widths: 0,
   /** @type {boolean[]} For each function, whether the search finds it. */
@@ -27,19 +28,23 @@ export function chooseStacks() {
   const stacks = stacksOf(choiceIn('event'));
   if (isPressed('invert')) for (const { frames } of stacks) frames.reverse();
   view.event = profile.events[choiceIn('event')];
+  view.hasCallers = stacks.some(({ frames }) => frames.length > 1);
   view.root = view.focus = new Frame(stacks);
 }
 
-/** @param {number[]} weights */
-export const perRun = (weights, command = view.command) =>
-  weights[command] && weights[command] / view.event.totals[command].runs;
+/**
+ * As in the printed report: the sum over the runs, or in a comparison their mean.
+ * @param {number[]} weights
+ */
+export const amountOf = (weights, command = view.command) =>
+  weights[command] && weights[command] / (isDifference ? view.event.totals[command].runs : 1);
 
 /**
  * What decides a frame's width. With the mean of both commands, code that only one ran is drawn too.
  * @param {Frame} frame
  */
 export function sizeOf({ weights }) {
-  const [before, after] = [perRun(weights, 0), perRun(weights)];
+  const [before, after] = [amountOf(weights, 0), amountOf(weights)];
   return isDifference ? [(before + after) / 2, before, after][view.widths] : after;
 }
 
@@ -54,5 +59,5 @@ export function isWithinSamplingError(weights) {
     // Each event is sampled with a chance of one in the period, so a period of 1 is exact.
     if (samples > 0) variance += (weights[command] * Math.max(weight / samples - 1, 0)) / runs ** 2;
   }
-  return Math.abs(perRun(weights) - perRun(weights, 0)) <= 2 * Math.sqrt(variance);
+  return Math.abs(amountOf(weights) - amountOf(weights, 0)) <= 2 * Math.sqrt(variance);
 }
