@@ -15,14 +15,16 @@ constexpr Code<> kTaskRecordsLost{
     "task_records_lost", Severity::warning,
     "tasks exited faster than their records were read, and some were lost: the total is right, "
     "but those tasks share one row and are missing from the others"};
-constexpr Code<Names> kFirstTaskUnknown{
-    "first_task_unknown", Severity::note,
-    "{} of the command's first thread cannot be told from that of the tasks without a row, and is "
-    "in their line"};
+constexpr Code<Names> kTasksCutShort{
+    "tasks_cut_short", Severity::warning,
+    "{} counted only up to its exec, where the kernel stops counting a setuid, setgid or "
+    "unreadable program and its children"};
 constexpr Code<Names, std::string> kNotDivided{"not_divided", Severity::note,
                                                "{} not divided among all the tasks: {}"};
 
-constexpr const char* kWithOtherTasks = "its count is in the row of the tasks that reported none";
+constexpr const char* kWithOtherTasks =
+    "the command's first process cannot be told from the tasks that did not report, so its count "
+    "is in their row";
 constexpr const char* kNeverHadCounter = "some tasks ended before their turn on the PMU came";
 
 std::uint64_t less_or_zero(std::uint64_t whole, std::uint64_t part) {
@@ -133,7 +135,7 @@ TaskDivider::Division TaskDivider::division_of(std::size_t column) const {
   if (const auto own = is_complete() ? division.remainder : first_task_count(column)) {
     const TaskCount rest = what_is_left(division.remainder, *own);
     *count += what_is_left(std::exchange(division.remainder, rest), rest);
-  } else if (first->second.processes == 1) {
+  } else {
     division.remainder += *count;
     count.reset();
   }
@@ -172,25 +174,18 @@ void TaskDivider::divide_counter(const Row& whole, std::size_t column, const Div
     has_gaps = has_gaps || !count.counted();
     add(whole, std::move(aggregate), count);
   };
-  const bool first_unknown = !is_complete() && !shares_.first.empty() && !first_task_count(column);
   std::uint64_t remainder_ns = clock.remainder.running_ns;
   std::size_t index = 0;
   for (const auto& [id, share] : shares_.by_id) {
     const std::optional<TaskCount>& own = division.counts[index];
     const std::uint64_t time_ns = clock.counts[index++].value_or(TaskCount()).running_ns;
-    // The time goes where the count went.
-    const std::uint64_t kept_ns = !first_unknown || id != shares_.first ? time_ns
-                                  : own ? share.counts[clock_].running_ns
-                                        : 0;
-    remainder_ns += less_or_zero(time_ns, kept_ns);
     if (own) {
-      give(aggregate_of(id, share), *own, kept_ns);
-    } else {
-      add(whole, aggregate_of(id, share),
-          {.status = Status::not_counted, .reason = kWithOtherTasks});
+      give(aggregate_of(id, share), *own, time_ns);
+      continue;
     }
+    remainder_ns += time_ns;
+    add(whole, aggregate_of(id, share), {.status = Status::not_counted, .reason = kWithOtherTasks});
   }
-  if (first_unknown) add_for_name(diagnostics_, kFirstTaskUnknown({}), whole.key.label());
   if (!is_complete()) give(remainder(), division.remainder, remainder_ns);
   // The whole is estimated for the tasks that never had a counter too.
   if (has_gaps && whole.count.value > given) add_undivided(whole, whole.count.value - given);
@@ -216,6 +211,7 @@ void TaskDivider::divide_tool(const Row& whole) {
     }
     EventCount count = whole.count;
     count.value = count.raw = *value;
+    if (!alone) count.resolution_ns = 0;
     given = adds_up(whole) ? given + *value : std::max(given, *value);
     add(whole, aggregate_of(id, share), count);
   }
@@ -253,6 +249,8 @@ void TaskDivider::divide(Table& table, const count::Snapshot& end, Diagnostics& 
   }
   table.rows = std::move(rows_);
   if (shares_.still_alive > 0) diagnostics_.push_back(kTasksStillAlive(shares_.still_alive));
+  if (!shares_.cut_short.empty())
+    diagnostics_.push_back(kTasksCutShort({shares_.cut_short.begin(), shares_.cut_short.end()}));
   if (shares_.lost) diagnostics_.push_back(kTaskRecordsLost());
   add_unique(diagnostics, diagnostics_);
 }

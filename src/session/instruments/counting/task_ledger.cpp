@@ -1,7 +1,6 @@
 #include "session/instruments/counting/task_ledger.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/format.hpp"
@@ -93,7 +92,12 @@ void TaskLedger::rename(const TaskRecord& record) {
 }
 
 void TaskLedger::retire(pid_t tid, std::uint64_t time_ns) {
-  const std::shared_ptr<Unit> unit = std::move(tasks_.extract(tid).mapped().unit);
+  const Task task = std::move(tasks_.extract(tid).mapped());
+  const std::shared_ptr<Unit>& unit = task.unit;
+  // The exec of a setuid program looks like an exit that follows it at once.
+  if (unit != first_ && unit->unfinished == 1 && time_ns - task.named_ns < 2 * kMillisecond &&
+      options_.still_runs && options_.still_runs(tid))
+    shares_.cut_short.insert(task.name);
   const auto usage = options_.usage_of ? options_.usage_of(tid) : std::nullopt;
   if (usage && unit->usage) {
     *unit->usage += *usage;

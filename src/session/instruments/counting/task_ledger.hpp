@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -58,6 +59,7 @@ struct TaskShares {
   std::string first;            // The id of the first task, unless it has no share.
   std::size_t still_alive = 0;  // Processes, or threads if those are told apart.
   bool lost = false;
+  std::set<std::string> cut_short;  // The names of those that reported at an exec, and ran on.
 };
 
 // Follows a command's tasks through their records, which it takes in order of time. A process gets
@@ -74,6 +76,7 @@ class TaskLedger {
     std::size_t records_per_task = 1;  // How many counts a task reports when it exits.
     // The ticks and the peak of a task that has exited, if they are known.
     std::function<std::optional<kernel::Usage>(pid_t tid)> usage_of;
+    std::function<bool(pid_t tid)> still_runs;
   };
 
   explicit TaskLedger(Options options);

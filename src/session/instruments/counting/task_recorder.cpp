@@ -56,7 +56,9 @@ bool needs_accounts(const attach::PlannedEvent& planned) {
 
 TaskRecorder::TaskRecorder(const kernel::Machine& machine, const count::Meter& meter,
                            std::span<const Column> columns, TaskLedger::Options options)
-    : procfs_(machine.roots.procfs), wants_arguments_(options.by != Aggregation::comm) {
+    : procfs_(machine.roots.procfs),
+      tasks_(procfs_),
+      wants_arguments_(options.by != Aggregation::comm) {
   const count::CounterSet& counters = meter.counters();
   for (std::size_t column = 0; column < columns.size(); ++column) {
     for (const count::EventInstance& instance : columns[column]) {
@@ -91,6 +93,10 @@ TaskRecorder::TaskRecorder(const kernel::Machine& machine, const count::Meter& m
     accounts_.emplace(counters.task_cpus);
     options.usage_of = [this](pid_t tid) { return accounts_->take(tid); };
   }
+  options.still_runs = [this](pid_t tid) {
+    const Reading<kernel::TaskStat> stat = tasks_.thread(tid);
+    return stat && !stat->exiting;
+  };
   ledger_.emplace(std::move(options));
 }
 

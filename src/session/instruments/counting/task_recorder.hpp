@@ -7,6 +7,7 @@
 
 #include "capture/ring.hpp"
 #include "count/meter.hpp"
+#include "kernel/procfs.hpp"
 #include "session/instruments/counting/exit_accounts.hpp"
 #include "session/instruments/counting/task_ledger.hpp"
 
@@ -49,6 +50,7 @@ class TaskRecorder {
   void hand_over(std::uint64_t until_ns);
 
   const std::string procfs_;
+  const kernel::Procfs tasks_;
   const bool wants_arguments_;
   std::vector<kernel::EventFd> watchers_;  // For each CPU, the event that records forks and names.
   std::vector<Source> sources_;
