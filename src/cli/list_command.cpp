@@ -5,6 +5,7 @@
 
 #include "attach/probe.hpp"
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
@@ -13,6 +14,7 @@
 #include "events/glob.hpp"
 #include "events/resolver.hpp"
 #include "metrics/metric_catalog.hpp"
+#include "probe_points/program_file.hpp"
 
 namespace forge_stat::cli {
 namespace {
@@ -21,7 +23,9 @@ constexpr std::string_view kUsage = R"(Usage: forge-stat list [options] [pattern
 
 Lists the events that this machine can count, and the metrics. A pattern is part of a name or of a
 vendor's description, or a glob, in any case, or a kind: tool, sw, hw, cache, pmu, vendor,
-tracepoint, pfm, raw, event (all of those), metric or metricgroup.
+tracepoint, pfm, raw, event (all of those), metric or metricgroup. The path of a program or a
+library, such as ./app, lists its functions and USDT markers, as do uprobe:FILE[:PATTERN] and
+usdt:FILE[:PATTERN].
 )";
 
 // Keeps the events that a run would count, by trying them as a run does.
@@ -88,7 +92,10 @@ events::Catalog pfm_names(const kernel::Machine& machine) {
 events::Catalog forms(const kernel::Machine& /*machine*/) {
   return {{{"rHEX", "", "a raw code of the CPU's PMU: r1a8"},
            {"PMU/TERM=VALUE,.../", "", "the fields of a PMU's format: cpu/event=0xa8,umask=1/"},
-           {"mem:ADDR[/LEN][:rwx]", "", "a breakpoint: mem:0x404028/8:w"}}};
+           {"mem:ADDR[/LEN][:rwx]", "", "a breakpoint: mem:0x404028/8:w"},
+           {"uprobe:FILE:FUNCTION", "", "calls of a function; uretprobe: counts its returns"},
+           {"usdt:FILE:PROVIDER:NAME", "", "a USDT marker: `forge-stat list ./app` shows them"},
+           {"kprobe:FUNCTION", "", "calls of a kernel function; kretprobe: counts its returns"}}};
 }
 
 events::Catalog metrics(const kernel::Machine& /*machine*/) {
@@ -116,7 +123,7 @@ constexpr std::array<Section, 12> kSections{{
     {"Vendor events", "event events pmu vendor", from_tables<events::TableKind::events>},
     {"Tracepoints", "event events tracepoint tracepoints", tracepoints},
     {"libpfm4 events", "event events pfm", pfm_names},
-    {"Events by number", "event events raw", forms, false},
+    {"Events by number or by place", "event events raw", forms, false},
     {"Metrics, for -M", "metric metrics metricgroup metricgroups", metrics},
     {"Vendor metrics, for -M", "metric metrics", from_tables<events::TableKind::metrics>},
     {"Metric groups, for -M", "metric metrics metricgroup metricgroups",
@@ -182,8 +189,8 @@ std::string bare_names(const events::Catalog& catalog) {
   return text;
 }
 
-std::string described(const Section& section, const events::Catalog& catalog, bool verbose) {
-  std::string text = fmt::format("{}:\n", section.title);
+std::string described(std::string_view title, const events::Catalog& catalog, bool verbose) {
+  std::string text = fmt::format("{}:\n", title);
   for (const events::CatalogEntry& entry : catalog.entries) {
     const std::string names =
         printable(entry.alias.empty() ? entry.name : entry.name + " OR " + entry.alias);
@@ -202,12 +209,38 @@ std::string described(const Section& section, const events::Catalog& catalog, bo
   return text;
 }
 
+// What a pattern asks of a file, such as "uprobe:./app". Empty if it names none.
+std::vector<std::string> file_queries(const std::string& pattern) {
+  if (const auto name = events::ProbePointName::parse(pattern); name && !name->file.empty())
+    return {pattern};
+  // No event's name starts as a path does, but "msr/" is a pattern even beside such a folder.
+  const bool is_path = pattern.starts_with("./") || pattern.starts_with("../") ||
+                       (pattern.find('/') != pattern.npos && same_file(pattern, pattern) &&
+                        file_exists(pattern));
+  if (!is_path) return {};
+  return {"uprobe:" + pattern, "usdt:" + pattern};
+}
+
 void list(std::span<const std::string> patterns, bool names_only, bool verbose,
           const kernel::Machine& machine) {
-  const Selection selection(patterns);
   std::vector<std::string> blocks;
+  std::vector<std::string> others;
+  for (const std::string& pattern : patterns) {
+    const std::vector<std::string> queries = file_queries(pattern);
+    if (queries.empty()) others.push_back(pattern);
+    for (const std::string& query : queries) {
+      const events::ProbePointName name = *events::ProbePointName::parse(query);
+      const events::Catalog catalog = probe_points::file_catalog(name);
+      const std::string title = fmt::format(
+          "{} of {}", name.kind == events::ProbePointName::Kind::marker ? "USDT markers" : "Functions",
+          printable(name.file));
+      blocks.push_back(names_only ? bare_names(catalog) : described(title, catalog, verbose));
+    }
+  }
+  const Selection selection(others);
   std::string unsearched;
   for (const Section& section : kSections) {
+    if (others.empty() && !patterns.empty()) break;
     const bool whole = selection.takes_all_of(section);
     if ((!whole && !selection.searches()) || (names_only && !section.has_names)) continue;
     events::Catalog catalog = section.read(machine);
@@ -218,7 +251,7 @@ void list(std::span<const std::string> patterns, bool names_only, bool verbose,
       return !whole && !selection.takes(entry);
     });
     if (catalog.entries.empty() && (names_only || !whole)) continue;
-    blocks.push_back(names_only ? bare_names(catalog) : described(section, catalog, verbose));
+    blocks.push_back(names_only ? bare_names(catalog) : described(section.title, catalog, verbose));
   }
   if (blocks.empty()) {
     tell_user(fmt::format("nothing that this machine can count matches {}{}",

@@ -47,6 +47,7 @@ NameMatch EventFinder::find(const EventSpec& spec) {
     check_plain_terms(spec.terms);
     return single_match(spec, std::move(*event), spec.modifiers);
   }
+  if (const auto point = ProbePointName::parse(spec.name)) return probe_points(spec, *point);
   if (spec.name.find(':') == std::string_view::npos) {
     auto event = spec.has_terms ? pmu_.from_pmu(spec.name, spec.terms) : std::nullopt;
     if (!event) event = pmu_.from_alias(spec.name, spec.terms);
@@ -95,6 +96,7 @@ std::optional<Event> EventFinder::built_in(std::string_view name) {
 std::optional<NameMatch> EventFinder::tracepoints(const EventSpec& spec, std::string_view name,
                                                   TracepointMatches& matches) {
   const auto parts = split(name, ':');
+  if (active_probe_points != nullptr) active_probe_points->clear_up(tracefs_);
   matches = tracefs_.match(parts[0], parts[1]);
   if (matches.found.empty()) return std::nullopt;
   check_plain_terms(spec.terms);
@@ -103,11 +105,48 @@ std::optional<NameMatch> EventFinder::tracepoints(const EventSpec& spec, std::st
   match.is_tracepoint = true;
   if (name != spec.text) match.modifiers.add(spec.modifiers);
   for (const Tracepoint& tracepoint : matches.found) {
-    Event event = pmu_.from_attr(kernel::make_attr(PERF_TYPE_TRACEPOINT, tracepoint.id));
+    Event event = tracepoint_event(tracepoint);
     event.name =
         chosen ? std::string(*chosen) : tracepoint.name + one_line(spec.text.substr(name.size()));
-    event.tracepoint = tracepoint.name;
-    event.kernel_only = tracepoint.kernel_only;
+    match.events.push_back(std::move(event));
+  }
+  return match;
+}
+
+Event EventFinder::tracepoint_event(const Tracepoint& tracepoint) {
+  Event event = pmu_.from_attr(kernel::make_attr(PERF_TYPE_TRACEPOINT, tracepoint.id));
+  event.tracepoint = tracepoint.name;
+  event.kernel_only = tracepoint.kernel_only;
+  return event;
+}
+
+NameMatch EventFinder::probe_points(const EventSpec& spec, const ProbePointName& name) {
+  // Anyone may have made a system of tracepoints that is called kprobe or uprobe.
+  if (name.file.find('/') == std::string_view::npos) {
+    EventSpec plain = spec;
+    if (!name.file.empty() && !name.target.empty() && only_modifier_letters(name.target)) {
+      plain.name.remove_suffix(name.target.size() + 1);
+      plain.modifiers = name.target;
+    }
+    TracepointMatches matches;
+    if (auto match = has_tracepoint_form(plain.name) ? tracepoints(plain, plain.name, matches)
+                                                     : std::nullopt)
+      return std::move(*match);
+  }
+  check_plain_terms(spec.terms);
+  NameMatch match{.is_tracepoint = true};
+  match.modifiers.add(spec.modifiers);
+  std::vector<PlacedProbePoint> points{
+      {std::string(name.target), {}, "only the forge-stat command can place a probe point"}};
+  if (active_probe_points != nullptr) points = active_probe_points->place(name, tracefs_);
+  const auto chosen = chosen_name(spec.terms);
+  const std::string before(spec.name.substr(0, spec.name.size() - name.target.size()));
+  for (const PlacedProbePoint& point : points) {
+    Event event = point.problem.empty()
+                      ? tracepoint_event(point.tracepoint)
+                      : Event{.unavailable = point.problem, .refused = point.refused};
+    event.name = chosen ? std::string(*chosen)
+                        : before + point.target + one_line(spec.text.substr(spec.name.size()));
     match.events.push_back(std::move(event));
   }
   return match;

@@ -7,6 +7,7 @@
 
 #include "events/modifiers.hpp"
 #include "events/pmu_events.hpp"
+#include "events/probe_points.hpp"
 #include "events/syntax.hpp"
 #include "events/tracefs.hpp"
 
@@ -14,7 +15,7 @@ namespace forge_stat::events {
 
 // The events that one typed name stands for.
 struct NameMatch {
-  std::vector<Event> events;  // Named, and more than one only for a tracepoint glob.
+  std::vector<Event> events;  // Named, and more than one only for a glob.
   Modifiers modifiers;        // Its own, not yet applied.
   bool is_tracepoint = false;
 };
@@ -38,6 +39,8 @@ class EventFinder {
   std::optional<Event> built_in(std::string_view name);
   std::optional<NameMatch> tracepoints(const EventSpec& spec, std::string_view name,
                                        TracepointMatches& matches);
+  NameMatch probe_points(const EventSpec& spec, const ProbePointName& name);
+  Event tracepoint_event(const Tracepoint& tracepoint);
   std::optional<NameMatch> in_tables(const EventSpec& spec);
   std::optional<NameMatch> vendor(const EventSpec& spec, bool prefer_pfm_syntax);
   void reject_bad_modifiers(const EventSpec& spec);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "events/probe_points.hpp"
 #include "events/text_error.hpp"
 
 namespace forge_stat::events {
@@ -68,6 +69,8 @@ void Modifiers::apply_to(Event& event) const {
 }
 
 std::string user_only_name(const std::string& name) {
+  if (const auto point = ProbePointName::parse(name); point && point->target.find('/') == name.npos)
+    return name + (point->modifiers().empty() ? ":u" : "u");
   const std::size_t last = name.find_last_of(":/");
   const bool ends_in_modifiers =
       last != std::string::npos && only_modifier_letters(std::string_view(name).substr(last + 1));

@@ -1,8 +1,11 @@
 #include "events/syntax.hpp"
 
+#include <algorithm>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/modifiers.hpp"
+#include "events/probe_points.hpp"
 #include "events/text_error.hpp"
 
 namespace forge_stat::events {
@@ -63,7 +66,9 @@ class Parser {
     skip_spaces();
     const std::size_t begin = at_;
     if (at_opening_bracket()) throw nested();
-    if (take_while(is_word).empty()) throw unexpected("expected an event name");
+    skip_file_of_probe_point();
+    take_while(is_word);
+    if (at_ == begin) throw unexpected("expected an event name");
     if (since(begin).starts_with("mem:") && peek() == '/' && is_digit(peek(1))) {
       ++at_;  // A breakpoint's length, not the start of terms.
       take_while(is_word);
@@ -72,6 +77,9 @@ class Parser {
     event.name = since(begin);
     if (peek() == '/') {
       terms(event);
+    } else if (const auto point = ProbePointName::parse(event.name)) {
+      event.modifiers = point->modifiers();
+      if (!event.modifiers.empty()) event.name.remove_suffix(event.modifiers.size() + 1);
     } else if (const std::size_t colon = event.name.rfind(':');
                colon != std::string_view::npos && colon > 0 &&
                only_modifier_letters(event.name.substr(colon + 1))) {
@@ -80,6 +88,18 @@ class Parser {
     }
     event.text = since(begin);
     return event;
+  }
+
+  // A path may hold slashes, spaces and letters that are not ASCII.
+  void skip_file_of_probe_point() {
+    const std::string_view rest = text_.substr(at_);
+    const std::string_view first = rest.substr(0, rest.find(','));
+    const auto point = ProbePointName::parse(first);
+    if (!point || std::ranges::any_of(point->file, is_control)) return;
+    const std::size_t size = point->prefix.size() + point->file.size();
+    // Without a second colon or a path, it may be a tracepoint of a system that is called uprobe.
+    if (size < first.size() || point->file.starts_with('.') || point->file.starts_with('/'))
+      at_ += size;
   }
 
   void terms(EventSpec& event) {

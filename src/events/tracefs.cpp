@@ -12,6 +12,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "events/glob.hpp"
+#include "events/probe_points.hpp"
 #include "kernel/mounts.hpp"
 #include "kernel/perf_event.hpp"
 
@@ -95,7 +96,8 @@ Tracefs::Listing Tracefs::entries(const std::string& folder, std::string_view pa
   }
   Listing matches{{}, is_absence(cached->second.error) ? 0 : cached->second.error};
   for (const std::string& name : cached->second.names) {
-    if (glob_matches(pattern, name)) matches.names.push_back(name);
+    // A run cannot remove its probe points while another has them open.
+    if (glob_matches(pattern, name) && !name.starts_with(kProbePointSystem)) matches.names.push_back(name);
   }
   return matches;
 }
