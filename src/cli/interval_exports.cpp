@@ -44,7 +44,8 @@ void IntervalExports::write(const report::SeriesInterval& interval) {
 void IntervalExports::append(std::string_view text) {
   const auto cut = [&] {
     // A pipe or a device has nothing to cut.
-    return ftruncate(appended_.get(), static_cast<off_t>(size_)) == 0 || errno == EINVAL ? 0 : errno;
+    return ftruncate(appended_.get(), static_cast<off_t>(size_)) == 0 || errno == EINVAL ? 0
+                                                                                         : errno;
   };
   int code = size_ == 0 ? cut() : 0;
   if (code == 0) code = write_all(appended_.get(), text);

@@ -214,9 +214,9 @@ std::vector<std::string> file_queries(const std::string& pattern) {
   if (const auto name = events::ProbePointName::parse(pattern); name && !name->file.empty())
     return {pattern};
   // No event's name starts as a path does, but "msr/" is a pattern even beside such a folder.
-  const bool is_path = pattern.starts_with("./") || pattern.starts_with("../") ||
-                       (pattern.find('/') != pattern.npos && same_file(pattern, pattern) &&
-                        file_exists(pattern));
+  const bool is_path =
+      pattern.starts_with("./") || pattern.starts_with("../") ||
+      (pattern.find('/') != pattern.npos && same_file(pattern, pattern) && file_exists(pattern));
   if (!is_path) return {};
   return {"uprobe:" + pattern, "usdt:" + pattern};
 }
@@ -232,7 +232,8 @@ void list(std::span<const std::string> patterns, bool names_only, bool verbose,
       const events::ProbePointName name = *events::ProbePointName::parse(query);
       const events::Catalog catalog = probe_points::file_catalog(name);
       const std::string title = fmt::format(
-          "{} of {}", name.kind == events::ProbePointName::Kind::marker ? "USDT markers" : "Functions",
+          "{} of {}",
+          name.kind == events::ProbePointName::Kind::marker ? "USDT markers" : "Functions",
           printable(name.file));
       blocks.push_back(names_only ? bare_names(catalog) : described(title, catalog, verbose));
     }

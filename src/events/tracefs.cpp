@@ -97,7 +97,8 @@ Tracefs::Listing Tracefs::entries(const std::string& folder, std::string_view pa
   Listing matches{{}, is_absence(cached->second.error) ? 0 : cached->second.error};
   for (const std::string& name : cached->second.names) {
     // A run cannot remove its probe points while another has them open.
-    if (glob_matches(pattern, name) && !name.starts_with(kProbePointSystem)) matches.names.push_back(name);
+    if (glob_matches(pattern, name) && !name.starts_with(kProbePointSystem))
+      matches.names.push_back(name);
   }
   return matches;
 }

@@ -79,7 +79,8 @@ std::vector<std::string> marker_fields(std::span<const std::string> sites) {
     };
     if (!std::ranges::all_of(parsed, has_it)) continue;
     for (std::size_t site = 0; site < sites.size(); ++site)
-      fields[site] += fmt::format(" arg{}={}:{}", i + 1, parsed[site][i].fetch, parsed[site][i].type);
+      fields[site] +=
+          fmt::format(" arg{}={}:{}", i + 1, parsed[site][i].fetch, parsed[site][i].type);
   }
   return fields;
 }

@@ -67,15 +67,16 @@ const char* why_return_is_unsafe(const ElfFacts& facts, const Target& target) {
 
 void check_target(const ProbePointName& name, const ElfFacts& facts, const Target& target) {
   if (target.indirect) {
-    throw events::EventTextError(
-        name.target, quote(target.name) + " is an indirect function, which only chooses an "
-                                          "implementation when the program starts",
-        "name the implementation, which the file's debug symbols have");
+    throw events::EventTextError(name.target,
+                                 quote(target.name) +
+                                     " is an indirect function, which only chooses an "
+                                     "implementation when the program starts",
+                                 "name the implementation, which the file's debug symbols have");
   }
   if (const char* const why = name.on_return ? why_return_is_unsafe(facts, target) : nullptr) {
-    throw events::EventTextError(
-        name.target, fmt::format("cannot watch {} return: {}", quote(target.name), why),
-        "uprobe: counts its calls");
+    throw events::EventTextError(name.target,
+                                 fmt::format("cannot watch {} return: {}", quote(target.name), why),
+                                 "uprobe: counts its calls");
   }
 }
 
@@ -99,8 +100,8 @@ std::vector<events::PlacedProbePoint> Placer::place(const ProbePointName& name,
                                                     events::Tracefs& tracefs) {
   const bool in_kernel = name.kind == ProbePointName::Kind::kernel;
   if (name.target.empty() || (name.file.empty() && !in_kernel)) {
-    const char* const file = name.kind == ProbePointName::Kind::marker ? "FILE:PROVIDER:NAME"
-                                                                       : "FILE:FUNCTION";
+    const char* const file =
+        name.kind == ProbePointName::Kind::marker ? "FILE:PROVIDER:NAME" : "FILE:FUNCTION";
     throw events::EventTextError(
         name.prefix, "this probe point is incomplete",
         fmt::format("write {}{}", name.prefix, in_kernel ? "FUNCTION" : file));
@@ -111,7 +112,8 @@ std::vector<events::PlacedProbePoint> Placer::place(const ProbePointName& name,
         fmt::format("{}{}{}{}", name.prefix, name.file, in_kernel ? "" : ":", target);
     if (!points_.contains(key)) {
       if (points_.size() == kMostPoints)
-        throw events::EventTextError(name.target, fmt::format("more than {} probe points", kMostPoints));
+        throw events::EventTextError(name.target,
+                                     fmt::format("more than {} probe points", kMostPoints));
       Point point{{std::string(target)}};
       place_new(point);
       points_.emplace(key, std::move(point));
@@ -128,8 +130,12 @@ std::vector<events::PlacedProbePoint> Placer::place(const ProbePointName& name,
   for (const Target* target : file.find()) {
     check_target(name, file.facts(), *target);
     find_or_place(events::is_glob(name.target) ? target->name : name.target, [&](Point& point) {
-      if (const int code = add(name, places_of(descriptor, *target), tracefs, point.placed))
+      if (target->problem != nullptr) {
+        point.placed.problem = target->problem;
+      } else if (const int code =
+                     add(name, places_of(descriptor, *target), tracefs, point.placed)) {
         point.placed.problem = fmt::format("the kernel rejects the uprobe ({})", errno_text(code));
+      }
       if (!point.placed.problem.empty()) return;
       point.file = name.file;
       point.version = version_of(descriptor);
@@ -175,7 +181,8 @@ int Placer::add(const ProbePointName& name, std::span<const std::string> places,
     point.refused = kernel::is_permission_error(code);
     point.problem =
         code == ENOENT
-            ? fmt::format("this kernel was built without CONFIG_{}PROBE_EVENTS", in_kernel ? 'K' : 'U')
+            ? fmt::format("this kernel was built without CONFIG_{}PROBE_EVENTS",
+                          in_kernel ? 'K' : 'U')
             : fmt::format("{} cannot be written ({}){}", printable(file), errno_text(code),
                           point.refused ? "; it takes root, and a kernel without lockdown" : "");
     return 0;
@@ -201,9 +208,8 @@ void Placer::clear_up(events::Tracefs& tracefs) {
 }
 
 bool Placer::owns(std::uint64_t tracepoint_id) const {
-  return std::ranges::any_of(points_, [&](const auto& each) {
-    return each.second.placed.tracepoint.id == tracepoint_id;
-  });
+  return std::ranges::any_of(
+      points_, [&](const auto& each) { return each.second.placed.tracepoint.id == tracepoint_id; });
 }
 
 void Placer::check_files() const {
@@ -239,8 +245,9 @@ std::optional<std::string> Placer::remove_all() {
     for (std::string& entry : (*registry)->remove_all()) left.push_back(std::move(entry));
   }
   if (left.empty()) return std::nullopt;
-  return fmt::format("cannot remove {} from {}: another program has it open. The next run tries again",
-                     name_list(left), printable(tracefs_));
+  return fmt::format(
+      "cannot remove {} from {}: another program has it open. The next run tries again",
+      name_list(left), printable(tracefs_));
 }
 
 }  // namespace forge_stat::probe_points

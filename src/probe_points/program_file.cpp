@@ -59,7 +59,8 @@ std::string qualified_name(std::string name) {
   } else if (name.size() > kRustHash && name.rfind("::h") == name.size() - kRustHash) {
     name.resize(name.size() - kRustHash);
   }
-  const bool is_plain = name.find_first_of(" ,<>{}[]*/") == name.npos && !name.ends_with("operator");
+  const bool is_plain =
+      name.find_first_of(" ,<>{}[]*/") == name.npos && !name.ends_with("operator");
   return is_plain ? name : "";
 }
 
@@ -87,6 +88,7 @@ std::string describe_target(const Target& target) {
   if (!site.arguments.empty()) remarks.push_back("arguments " + site.arguments);
   if (site.semaphore != 0) remarks.emplace_back("has a semaphore");
   if (target.sites.size() > 1) remarks.push_back(fmt::format("in {} places", target.sites.size()));
+  if (target.problem != nullptr) remarks.emplace_back(target.problem);
   return join(remarks, "; ");
 }
 
@@ -101,7 +103,8 @@ ProgramFile::ProgramFile(const events::ProbePointName& name) : name_(name) {
   if (!fd_ || fstat(fd(), &about) != 0) throw unusable(errno_text(errno));
   if (!S_ISREG(about.st_mode)) throw unusable("it is not a regular file");
 
-  if (!events::is_glob(name.target)) needle_ = name.target.substr(name.target.find_last_of(":~") + 1);
+  if (!events::is_glob(name.target))
+    needle_ = name.target.substr(name.target.find_last_of(":~") + 1);
   const auto visit = [](void* self, const ElfPlace& place) noexcept {
     static_cast<ProgramFile*>(self)->add(place);
   };
@@ -123,11 +126,12 @@ ProgramFile::ProgramFile(const events::ProbePointName& name) : name_(name) {
 void ProgramFile::add(const ElfPlace& place) {
   if (place.name.find(needle_) == std::string_view::npos) return;
   const bool is_whole = place.name == name_.target;  // One copy may be named by itself.
-  Target& target =
-      by_symbol_[place.provider.empty() ? std::string(is_whole ? place.name : original_of(place.name))
-                                        : fmt::format("{}:{}", place.provider, place.name)];
+  Target& target = by_symbol_[place.provider.empty()
+                                  ? std::string(is_whole ? place.name : original_of(place.name))
+                                  : fmt::format("{}:{}", place.provider, place.name)];
   target.sites.try_emplace(place.offset,
                            Site{place.semaphore, std::string(place.arguments), place.old_version});
+  if (place.problem != nullptr) target.problem = place.problem;
   target.indirect |= place.indirect;
   target.starts_program |= place.starts_program;
 }
@@ -154,7 +158,8 @@ void ProgramFile::reject_unknown() const {
       overloads += fmt::format("\n  {}  {}", printable(target.symbol), printable(target.signature));
   }
   if (!overloads.empty()) {
-    throw EventTextError(typed, fmt::format("{} names several functions:{}", brief(typed), overloads),
+    throw EventTextError(typed,
+                         fmt::format("{} names several functions:{}", brief(typed), overloads),
                          "choose one by its symbol");
   }
   events::ProbePointName everything = name_;

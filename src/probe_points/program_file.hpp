@@ -26,6 +26,7 @@ struct Target {
   std::string symbol;     // Or PROVIDER:NAME.
   std::string signature;  // Of a function whose symbol is mangled.
   std::map<std::uint64_t, Site> sites;  // By their offsets in the file.
+  const char* problem = nullptr;
   bool indirect = false;
   bool starts_program = false;
 };

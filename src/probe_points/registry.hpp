@@ -26,7 +26,8 @@ class Registry {
   [[nodiscard]] int error() const { return error_; }
   [[nodiscard]] const std::string& system() const { return system_; }
 
-  // Makes one tracepoint that fires at all of `places`. `type` is "p" or "r". Returns an errno or 0.
+  // Makes one tracepoint that fires at all of `places`. `type` is "p" or "r". Returns an errno or
+  // 0.
   int add(std::string_view type, const std::string& event, std::span<const std::string> places);
 
   // Returns the SYSTEM/EVENT of each that stays, because somebody has it open.

@@ -29,8 +29,8 @@ TEST_F(Kprobes, CountCallsInAGroupAndInAChild) {
 }
 
 TEST_F(Kprobes, PairIntoSpans) {
-  const Finished finished = run_stat(
-      fmt::format("--export-json - --trace-span {},{}", kEntry, kReturn), "getppid 123");
+  const Finished finished =
+      run_stat(fmt::format("--export-json - --trace-span {},{}", kEntry, kReturn), "getppid 123");
   EXPECT_EQ(finished.status, 0) << finished.err;
   EXPECT_TRUE(mentions(finished.out, "\"pairs\": 123,"));
 }

@@ -4,6 +4,7 @@ import random
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import unittest
 from contextlib import ExitStack
@@ -55,6 +56,18 @@ class Names(Probed):
     def test_an_indirect_function_is_refused_because_its_calls_would_be_missed(self):
         libc = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text()).group()
         self.refuses(f"-e uprobe:{libc}:memcpy -- ./app 1 1", "is an indirect function")
+
+    def test_a_semaphore_that_the_kernel_would_miss_is_not_counted_as_zero(self):
+        # As lld lays out a small program: an earlier, writable segment maps the semaphore's page.
+        elf = bytearray((self.folder / "app").read_bytes())
+        loads = [at for at in range(64, 64 + 56 * elf[56], 56) if elf[at:at + 4] == b"\1\0\0\0"]
+        offset, = struct.unpack_from("<Q", elf, loads[-1] + 8)
+        size, = struct.unpack_from("<Q", elf, loads[-1] + 32)
+        struct.pack_into("<IQQQQ", elf, loads[0] + 4, 6, 0, 1 << 40, 0, offset + size)
+        (self.folder / "app").write_bytes(elf)
+        row = self.export("-e usdt:./app:server:request true")["counts"][0]
+        self.assertEqual(row["status"], "not_supported")
+        self.assertIn("separate-loadable-segments", row["reason"])
 
     def test_a_damaged_file_is_named(self):
         whole = (self.folder / "app").read_bytes()

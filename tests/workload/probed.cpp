@@ -11,7 +11,9 @@
 #include <sys/sdt.h>
 
 extern "C" {
-[[gnu::section(".probes")]] volatile unsigned short server_request_semaphore = 0;
+// On a page of their own, whichever linker lays them out.
+[[gnu::section(".probes"), gnu::aligned(65536)]] volatile unsigned short server_request_semaphore =
+    0;
 [[gnu::section(".probes")]] volatile unsigned short server_reply_semaphore = 0;
 
 void parse() {}

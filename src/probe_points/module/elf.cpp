@@ -96,8 +96,7 @@ class ElfReader {
     read_symbols(elf_.get(), sections_);
     if (!facts.stripped) return;
     const Fd fd(open(debug_file().c_str(), O_RDONLY | O_CLOEXEC));
-    if (const auto debug = open_elf(fd.get()))
-      read_symbols(debug.get(), sections_of(debug.get()));
+    if (const auto debug = open_elf(fd.get())) read_symbols(debug.get(), sections_of(debug.get()));
   }
 
   void read_markers() {
@@ -224,9 +223,24 @@ class ElfReader {
     place.offset = *offset;
     if (semaphore != 0) {
       place.semaphore = offset_of(semaphore + moved, PF_W).value_or(0);
-      require(place.semaphore != 0, "a USDT semaphore is not in its initialised, writable data");
+      place.problem = why_unreachable(semaphore + moved, place.semaphore);
     }
     visit_(context_, place);
+  }
+
+  // The kernel raises a semaphore in the first writable mapping of its page of the file.
+  [[nodiscard]] const char* why_unreachable(GElf_Addr address, std::uint64_t offset) const {
+    if (offset == 0) return "its semaphore is not in the file: define it in the section .probes";
+    const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    for (const GElf_Phdr& segment : segments_) {
+      if ((segment.p_flags & PF_W) == 0 || offset / page < segment.p_offset / page ||
+          offset / page > (segment.p_offset + segment.p_filesz - 1) / page)
+        continue;
+      if (address - segment.p_vaddr == offset - segment.p_offset) break;
+      return "its semaphore's page is mapped twice, and the kernel would raise the wrong copy: "
+             "link with -Wl,-z,separate-loadable-segments";
+    }
+    return nullptr;
   }
 
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;

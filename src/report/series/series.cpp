@@ -33,12 +33,14 @@ std::vector<SeriesRecord> series_records(const Table& table) {
     if (row.for_topdown) continue;
     const auto value = static_cast<long double>(row.count.value) * row.scale;
     records.push_back({row.key.label(), row.count.counted() ? std::optional(value) : std::nullopt,
-                       row.unit, status_name(row.count.status), row.aggregate.id, row.cgroup, &row});
+                       row.unit, status_name(row.count.status), row.aggregate.id, row.cgroup,
+                       &row});
   }
   for (const Metric& metric : table.metrics) {
     if (metric.name.empty()) continue;
-    SeriesRecord record{metric.label(), {}, metric.percent ? "%" : std::string_view(metric.unit),
-                        "not_counted", metric.id, metric.cgroup};
+    SeriesRecord record{
+        metric.label(), {},        metric.percent ? "%" : std::string_view(metric.unit),
+        "not_counted",  metric.id, metric.cgroup};
     if (metric.value && std::isfinite(*metric.value)) {
       record.value = *metric.value;
       record.status = metric.impossible != nullptr ? "impossible"
@@ -53,7 +55,8 @@ std::vector<SeriesRecord> series_records(const Table& table) {
 // A double would round a large count.
 std::string series_number(std::optional<long double> value, std::string_view missing = "") {
   if (!value) return std::string(missing);
-  const bool whole = *value >= 0 && *value < 0x1p64L && static_cast<std::uint64_t>(*value) == *value;
+  const bool whole =
+      *value >= 0 && *value < 0x1p64L && static_cast<std::uint64_t>(*value) == *value;
   return whole ? fmt::format("{}", static_cast<std::uint64_t>(*value))
                : fmt::format("{}", static_cast<double>(*value));
 }
