@@ -34,8 +34,10 @@ std::vector<FileUse> files_of(const AnalyserRequests& requests) {
   return files;
 }
 
-AnalyserSet::AnalyserSet(const AnalyserRequests& requests, bool with_summary) {
+AnalyserSet::AnalyserSet(const AnalyserRequests& requests, bool with_summary,
+                         const Names& left_out) {
   for (const auto& request : requests) {
+    if (std::ranges::count(left_out, request->name()) > 0) continue;
     const bool asked_for = request->wanted() || (with_summary && request->name() == kSummary);
     const auto user = std::ranges::find_if(requests, [&](const auto& other) {
       return other->wanted() && other->uses(request->name());

@@ -20,7 +20,7 @@ std::vector<FileUse> files_of(const AnalyserRequests& requests);
 class AnalyserSet final : public trace::Sink {
  public:
   // Throws Error if an analyser's file could not be written.
-  AnalyserSet(const AnalyserRequests& requests, bool with_summary);
+  AnalyserSet(const AnalyserRequests& requests, bool with_summary, const Names& left_out = {});
 
   [[nodiscard]] bool needs_order() const override {
     return std::ranges::any_of(analysers_, &Analyser::needs_order);

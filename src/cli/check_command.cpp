@@ -11,6 +11,7 @@
 #include "check/survey.hpp"
 #include "cli/command_line.hpp"
 #include "cli/terminal.hpp"
+#include "collect/programs.hpp"
 #include "events/glob.hpp"
 #include "report/check/check_report.hpp"
 
@@ -93,6 +94,7 @@ int run_check(const CheckOptions& options, const kernel::Machine& machine,
   if (options.export_json && *options.export_json != "-") saved.emplace(*options.export_json);
 
   CheckFindings findings{.facts = check::survey(machine, harness), .planned = rules.size()};
+  findings.facts.push_back(collect::bpf_fact(machine.roots));
   print_to_stdout(style.opening(findings));
   for (const check::Rule& rule : rules) {
     findings.tried.push_back(

@@ -147,7 +147,8 @@ Sections Collector::finish(Diagnostics& diagnostics) {
   if (options_.syscalls)
     sections = analysis::syscall_sections(total.syscall_report(focus_.target, options_.sched));
   if (options_.sched)
-    sections.insert(sections.begin(), analysis::sched_section(total.sched_report(focus_.on_every_cpu())));
+    sections.insert(sections.begin(),
+                    analysis::sched_section(total.sched_report(focus_.on_every_cpu())));
   return sections;
 }
 

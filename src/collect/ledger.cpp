@@ -122,7 +122,8 @@ void Ledger::take_task(const bpf_task& task) {
   if (task.since > now_) ahead_of_sums_.push_back(task.serial);
   const bool changed = now.ns != before.ns || now.switches_in != before.switches_in;
   for (Period& period : periods_) {
-    if (before.queued_ns > 0) period.cpus[before.queue].queued_ns -= change_from(0, before.queued_ns);
+    if (before.queued_ns > 0)
+      period.cpus[before.queue].queued_ns -= change_from(0, before.queued_ns);
     if (now.queued_ns > 0) period.cpus[now.queue].queued_ns += change_from(0, now.queued_ns);
     if (task.chosen == NOT_CHOSEN || !changed) continue;
     TaskSums& sums = sums_of(period, task.serial);
@@ -192,7 +193,7 @@ void Ledger::take_cpus(std::span<const bpf_cpu> cpus, const bpf_globals& globals
       sums.busy_ns += now.busy_ns - before.busy_ns;
       sums.idle_ns += now.idle_ns - before.idle_ns;
       sums.queued_ns += change_from(before.queued_ns, now.queued_ns);
-      sums.peak = std::max<std::uint64_t>(sums.peak, now.cut.queue);
+      sums.peak = std::max(sums.peak, now.cut.queue);
       sums.shown = sums.shown || sums.busy_ns > 0;
       period.gaps += now.gaps - before.gaps;
       period.unpaired += now.unpaired - before.unpaired;

@@ -125,7 +125,8 @@ SyscallReport Period::syscall_report(const analysis::Coverage& coverage, bool wi
     if (sums.worst_task) tally.worst_task = *sums.worst_task;
     by_name[call_name(call)].merge(tally);
   }
-  SyscallReport report{start_ns, end_ns, "bpf", coverage, analysis::call_rows(by_name), in_progress};
+  SyscallReport report{start_ns,   end_ns, "bpf", coverage, analysis::call_rows(by_name),
+                       in_progress};
   report.unpaired = unpaired;
   if (longest_gap_task) {
     report.longest_gap = {*longest_gap_task, call_name(longest_gap.gap_after), longest_gap.gap_ns,
@@ -135,9 +136,11 @@ SyscallReport Period::syscall_report(const analysis::Coverage& coverage, bool wi
   report.sleepers.emplace();
   for_each_task(*this, [&](const TaskSums& task) {
     if (task.sleeps.empty()) return;
-    SyscallReport::Sleeper& sleeper = report.sleepers->emplace_back(SyscallReport::Sleeper{*task.name});
+    SyscallReport::Sleeper& sleeper =
+        report.sleepers->emplace_back(SyscallReport::Sleeper{*task.name});
     for (const auto& [where, ns] : task.sleeps) {
-      SyscallReport::Sleep& sleep = sleeper.calls.emplace_back(SyscallReport::Sleep{call_name(where.first)});
+      SyscallReport::Sleep& sleep =
+          sleeper.calls.emplace_back(SyscallReport::Sleep{call_name(where.first)});
       (where.second == STATE_BLOCKED ? sleep.blocked_ns : sleep.sleep_ns) = at_least_0(ns);
     }
   });

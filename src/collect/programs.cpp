@@ -30,8 +30,9 @@ const LibbpfModule& load_libbpf([[maybe_unused]] const Roots& roots) {
 
 Error load_failure(int error, std::string_view log) {
   if (error == EPERM) {
-    return Error("loading BPF programs is not permitted; run as root, or with CAP_BPF and "
-                 "CAP_PERFMON");
+    return Error(
+        "loading BPF programs is not permitted; run as root, or with CAP_BPF and "
+        "CAP_PERFMON");
   }
   const std::string cause =
       log.empty() ? errno_text(error) : printable(log.substr(0, log.find('\n')));
@@ -42,7 +43,8 @@ Error load_failure(int error, std::string_view log) {
 }
 
 int checked(int result, const char* operation) {
-  if (result < 0) throw system_error(fmt::format("cannot {} the BPF collector", operation), -result);
+  if (result < 0)
+    throw system_error(fmt::format("cannot {} the BPF collector", operation), -result);
   return result;
 }
 
@@ -61,7 +63,8 @@ Programs::Programs(const Roots& roots, bpf_settings settings, std::size_t bytes,
   settings.arm64 = analysis::own_architecture() == analysis::Architecture::arm;
   // The program that frees the entry of a task is attached before those that make one.
   names_.insert(names_.begin(), settings.sched ? "sched_switch" : "task_exits");
-  if (settings.sched) names_.insert(names_.end(), {"sched_waking", "sched_wakeup_new", "sched_migrate"});
+  if (settings.sched)
+    names_.insert(names_.end(), {"sched_waking", "sched_wakeup_new", "sched_migrate"});
   if (settings.syscalls) names_.insert(names_.end(), {"syscall_enter", "syscall_exit"});
   load(settings, bytes, most_targets);
 

@@ -101,6 +101,12 @@ class InstrumentRequest {
                                                          const kernel::Machine& machine,
                                                          const attach::Target& target,
                                                          const count::Plan& counted) const = 0;
+  // For a request that may take several instruments.
+  virtual void add_instruments(const Spec& spec, const kernel::Machine& machine,
+                               const attach::Target& target, const count::Plan& counted,
+                               std::vector<std::unique_ptr<Instrument>>& instruments) const {
+    instruments.push_back(make(spec, machine, target, counted));
+  }
 };
 
 using InstrumentRequests = std::vector<std::unique_ptr<InstrumentRequest>>;

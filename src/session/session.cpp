@@ -35,7 +35,7 @@ Session::Session(const Spec& spec, const kernel::Machine& machine)
     command_.diagnostics.push_back(kTasksOverrideCpus());
   for (const auto& request : spec.instruments) {
     if (request->wanted(spec))
-      instruments_.push_back(request->make(spec, machine, runner_.target(), runner_.plan()));
+      request->add_instruments(spec, machine, runner_.target(), runner_.plan(), instruments_);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "capture/bpf.hpp"
 #include "command/driver.hpp"
 
 namespace forge_stat::capture {
@@ -36,10 +37,6 @@ class Waiting : public CommandTest {
     return Document::parse(read_file(folder / "out.json").value());
   }
 
-  [[nodiscard]] Document sched(std::string_view steps, std::optional<User> user = {}) const {
-    return exported(run_program(program("--sched", steps, user))).at("sched");
-  }
-
   static std::vector<Document> named(const Document& report, std::string_view comm) {
     std::vector<Document> tasks;
     for (const Document& task : report.at("tasks")) {
@@ -55,7 +52,27 @@ class Waiting : public CommandTest {
   std::vector<int> cpus;
 };
 
-TEST_F(Waiting, ATaskThatSleepsFiftyTimesShowsIt) {
+// For each collector.
+class Scheduler : public Waiting, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    Waiting::SetUp();
+    if (GetParam() == "bpf") REQUIRE_BPF();
+  }
+
+  [[nodiscard]] static std::string flags() { return "--sched --collector " + GetParam(); }
+
+  [[nodiscard]] Document sched(std::string_view steps, const std::string& options = "") const {
+    const Document report = exported(run_program(program(flags() + options, steps))).at("sched");
+    EXPECT_EQ(report.at("source"), GetParam() == "bpf" ? "bpf" : "tracepoints");
+    return report;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Live, Scheduler, testing::Values("samples", "bpf"),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(Scheduler, ATaskThatSleepsFiftyTimesShowsIt) {
   const Document report = sched("name sleeper repeat 50 [ sleep 2 ]");
   ASSERT_EQ(report.at("tasks").size(), 1U) << "only the command's own tasks";
   const Document& task = report["tasks"][0];
@@ -75,7 +92,7 @@ TEST_F(Waiting, ATaskThatSleepsFiftyTimesShowsIt) {
   }
 }
 
-TEST_F(Waiting, TwoSpinnersOnOneCpuWaitBehindEachOther) {
+TEST_P(Scheduler, TwoSpinnersOnOneCpuWaitBehindEachOther) {
   const Document report =
       sched(fmt::format("pin {} children 2 [ name spinner user 150 ] join", cpus[0]));
   const auto spinners = named(report, "spinner");
@@ -91,7 +108,7 @@ TEST_F(Waiting, TwoSpinnersOnOneCpuWaitBehindEachOther) {
   EXPECT_GE(report.at("cpus").at(cpus[0]).at("queue_max"), 2);
 }
 
-TEST_F(Waiting, ATaskThatMigratesItselfAHundredTimesShowsIt) {
+TEST_P(Scheduler, ATaskThatMigratesItselfAHundredTimesShowsIt) {
   if (cpus.size() < 2) GTEST_SKIP() << "This needs two CPUs.";
   const Document report =
       sched(fmt::format("pin {0} repeat 50 [ pin {1} pin {0} ]", cpus[0], cpus[1]));
@@ -100,8 +117,8 @@ TEST_F(Waiting, ATaskThatMigratesItselfAHundredTimesShowsIt) {
   EXPECT_GE(report.at("migrations").at(1).at("count"), 50);
 }
 
-TEST_F(Waiting, NamesAndIdsAreRightInsideAPidNamespace) {
-  Program inside = program("--sched", "children 1 [ name inner tid naps 5 ] join");
+TEST_P(Scheduler, NamesAndIdsAreRightInsideAPidNamespace) {
+  Program inside = program(flags(), "children 1 [ name inner tid naps 5 ] join");
   inside.argv = Words{"unshare", "--pid", "--fork", "--mount-proc"} + inside.argv;
   const Finished finished = run_program(inside);
   if (finished.err.starts_with("unshare:")) GTEST_SKIP() << finished.err;
@@ -111,7 +128,7 @@ TEST_F(Waiting, NamesAndIdsAreRightInsideAPidNamespace) {
   EXPECT_EQ(named(report, "workload").at(0).at("pid"), 2);
 }
 
-TEST_F(Waiting, AnAttachedProcessComesWithTheTasksThatAreCounted) {
+TEST_P(Scheduler, AnAttachedProcessComesWithTheTasksThatAreCounted) {
   for (const bool inherit : {true, false}) {
     RunningProgram target(
         {.argv = workload("children 1 [ name old say ready repeat 5000 [ sleep 2 ] ] await "
@@ -119,7 +136,7 @@ TEST_F(Waiting, AnAttachedProcessComesWithTheTasksThatAreCounted) {
                           "200 exit 0")});
     target.read_line();
     RunningProgram run(stat_program(
-        words_of(fmt::format("-e task-clock --sched --control fd:0,1 --export-json {} {} -p {}",
+        words_of(fmt::format("-e task-clock {} --control fd:0,1 --export-json {} {} -p {}", flags(),
                              folder / "out.json", inherit ? "" : "-i", target.pid()))));
     run.write_input("ping\n");
     run.read_line();
@@ -140,23 +157,21 @@ TEST_F(Waiting, AnAttachedProcessComesWithTheTasksThatAreCounted) {
   }
 }
 
-TEST_F(Waiting, ACommandWithoutInheritanceIsOneThread) {
-  const Document report =
-      exported(run_program(program("--sched -i", "threads 1 [ naps 3 ] children 1 [ naps 3 ]")));
-  EXPECT_EQ(report.at("sched").at("tasks").size(), 1U);
+TEST_P(Scheduler, ACommandWithoutInheritanceIsOneThread) {
+  const Document report = sched("threads 1 [ naps 3 ] children 1 [ naps 3 ]", " -i");
+  EXPECT_EQ(report.at("tasks").size(), 1U);
 }
 
-TEST_F(Waiting, CpusComeWithEverything) {
+TEST_P(Scheduler, CpusComeWithEverything) {
   RunningProgram other({.argv = workload("name other say ready repeat 5000 [ sleep 2 ]")});
   other.read_line();
-  const Document everything =
-      exported(run_program(program("--sched -a", "name own sleep 100"))).at("sched");
+  const Document everything = sched("name own sleep 100", " -a");
   EXPECT_GE(named(everything, "other").size() * named(everything, "own").size(), 1U);
   EXPECT_EQ(everything.at("covers").at("tasks"), "machine");
 }
 
-TEST_F(Waiting, TheTimeBetweenRunsIsUnknownInTheRecordingToo) {
-  Program repeated = program("--sched -r 2 --record " + folder / "perf.data", "sleep 1");
+TEST_P(Scheduler, TheTimeBetweenRunsIsUnknownInTheRecordingToo) {
+  Program repeated = program(flags() + " -r 2 --record " + folder / "perf.data", "sleep 1");
   repeated.argv.insert(repeated.argv.begin() + 1, {"--post", "sleep 0.2"});
   const Document live = exported(run_program(repeated)).at("sched");
   EXPECT_EQ(live.at("tasks").size(), 2U);

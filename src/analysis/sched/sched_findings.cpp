@@ -1,7 +1,6 @@
 // The part of SchedAnalyser that turns the finished model into a report.
 
 #include <algorithm>
-#include <tuple>
 
 #include "analysis/sched/sched_analyser.hpp"
 #include "analysis/task_label.hpp"
@@ -24,10 +23,6 @@ constexpr Code<std::string> kSchedSwitchRecordsOnly{
     "{} has only the tasks' own switch records (PERF_RECORD_SWITCH), so it cannot know the waits "
     "after wakeups, asleep from blocked, who held the CPU, or anything about CPUs and their "
     "queues"};
-constexpr Code<std::uint64_t> kSchedGaps{
-    "sched_gaps", Severity::note,
-    "places where a switch is missing: {}. The time around them is unknown, and the waits that it "
-    "touches are left out"};
 constexpr Code<std::uint64_t> kSchedSamplesUnusable{
     "sched_samples_unusable", Severity::warning, "{} scheduler samples lack their CPU or a field"};
 constexpr Code<> kSchedWakeupsMissing{
@@ -98,13 +93,7 @@ void SchedAnalyser::RowMaker::add(const SchedTask& task, const SchedFigures& fig
 void SchedAnalyser::RowMaker::finish() {
   for (const auto& [route, count] : moves_)
     report_.migrations.push_back({route.first, route.second, count});
-  std::ranges::sort(report_.tasks, [](const auto& a, const auto& b) {
-    return std::tie(b.waits.total_ns, b.run_ns, a.name.tid) <
-           std::tie(a.waits.total_ns, a.run_ns, b.name.tid);
-  });
-  std::ranges::sort(report_.migrations, [](const auto& a, const auto& b) {
-    return std::tie(b.count, a.from, a.to) < std::tie(a.count, b.from, b.to);
-  });
+  sort_report(report_);
 }
 
 std::optional<SchedReport> SchedAnalyser::report(const trace::TraceFacts& facts, const Focus& focus,

@@ -8,6 +8,7 @@
 #include "analysis/distribution.hpp"
 #include "analysis/focus.hpp"
 #include "report/timeline/timeline_writer.hpp"
+#include "result/diagnostic.hpp"
 #include "result/section.hpp"
 
 namespace forge_stat::analysis {
@@ -59,7 +60,16 @@ struct SchedReport {
   std::vector<Migrations> migrations;  // The most first.
   std::uint64_t idle_while_queued_ns = 0;
   std::uint64_t gaps = 0;
+  bool from_bpf = false;
 };
+
+inline constexpr Code<std::uint64_t> kSchedGaps{
+    "sched_gaps", Severity::note,
+    "places where a switch is missing: {}. The time around them is unknown, and the waits that it "
+    "touches are left out"};
+
+// Puts the tasks and the migrations in their order.
+void sort_report(SchedReport& report);
 
 // Its text is one screen, the worst first, and its JSON has everything.
 SectionPtr sched_section(SchedReport report);

@@ -1,6 +1,7 @@
 #include "analysis/sched/sched_report.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "analysis/spikes.hpp"
 #include "analysis/task_label.hpp"
@@ -134,9 +135,10 @@ Json route_json(const SchedReport::Migrations& route) {
 }
 
 Json sched_json(const SchedReport& report) {
+  const char* const sampled = report.switches_only ? "switch_records" : "tracepoints";
   return {
       {"window", {{"start_ns", report.start_ns}, {"end_ns", report.end_ns}}},
-      {"source", report.switches_only ? "switch_records" : "tracepoints"},
+      {"source", report.from_bpf ? "bpf" : sampled},
       {"covers", report.switches_only ? coverage_json(report.coverage)
                                       : coverage_json(report.coverage, {"waited_behind", "cpus",
                                                                         "idle_while_queued_ns"})},
@@ -179,6 +181,16 @@ std::string sched_interval_text(const SchedInterval& report) {
 }
 
 }  // namespace
+
+void sort_report(SchedReport& report) {
+  std::ranges::sort(report.tasks, [](const auto& a, const auto& b) {
+    return std::tie(b.waits.total_ns, b.run_ns, a.name.tid) <
+           std::tie(a.waits.total_ns, a.run_ns, b.name.tid);
+  });
+  std::ranges::sort(report.migrations, [](const auto& a, const auto& b) {
+    return std::tie(b.count, a.from, a.to) < std::tie(a.count, b.from, b.to);
+  });
+}
 
 SectionPtr sched_interval_section(SchedReport report, std::uint64_t time_ns) {
   std::vector<Extreme> extremes;

@@ -95,9 +95,10 @@ ring_buffer* open_two_rings(std::array<int, 2> maps, LibbpfModule::TakeRecord ta
 }
 
 constexpr LibbpfModule kLibbpfModule{
-    load_programs, bpf_object__close, bpf_object__find_map_fd_by_name, find_program,
-    attach_program, run_program, bpf_map_lookup_elem, update_entry, read_entries, open_two_rings,
-    ring_buffer__consume, ring_buffer__free};
+    load_programs,       bpf_object__close,    bpf_object__find_map_fd_by_name,
+    find_program,        attach_program,       run_program,
+    bpf_map_lookup_elem, update_entry,         read_entries,
+    open_two_rings,      ring_buffer__consume, ring_buffer__free};
 
 }  // namespace
 

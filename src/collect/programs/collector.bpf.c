@@ -9,7 +9,7 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 // Unlike sched_process_fork, this also sees the threads that io_uring starts.
 SEC("tp_btf/task_newtask")
 int task_begins(__u64* arguments) {
-  const __u64 address = arguments[0];
+  const __u64 address = address_of((void*)arguments[0]);
   retire_task(address);  // In case the end of the last task at this address went unseen.
   const struct bpf_task* parent = task_at(bpf_get_current_task());
   struct bpf_task* child = task_at(address);
@@ -27,7 +27,7 @@ int task_begins(__u64* arguments) {
 SEC("tp_btf/sched_process_exec")
 int task_execs(__u64* arguments) {
   struct task_struct* current = (void*)arguments[0];
-  struct bpf_task* task = task_at((__u64)current);
+  struct bpf_task* task = task_at(address_of(current));
   if (!task) return 0;
   if (task->chosen == CHOSEN_AT_EXEC) task->chosen = CHOSEN;
   task->tid = task->pid;
@@ -38,7 +38,7 @@ int task_execs(__u64* arguments) {
 // Loaded only without the scheduler's programs, which follow a task to its last switch.
 SEC("tp_btf/sched_process_exit")
 int task_exits(__u64* arguments) {
-  const __u64 address = arguments[0];
+  const __u64 address = address_of((void*)arguments[0]);
   struct bpf_task* task = bpf_map_lookup_elem(&tasks, &address);
   if (task) task->died_in_window = globals.is_open;
   retire_task(address);

@@ -32,6 +32,13 @@ MAP(sums_1, MAP_HASH, struct bpf_sum_key, struct bpf_sum);
 RING(ended);  // Of struct bpf_task.
 RING(bell);   // The collector polls only this, so it sleeps until there is much to fetch.
 
+// To the verifier a cast leaves it a pointer, which a function that takes a number would refuse.
+static __always_inline __u64 address_of(const struct task_struct* task) {
+  __u64 address = (__u64)task;
+  asm("%0 = -%0\n%0 = -%0" : "+r"(address));
+  return address;
+}
+
 static __always_inline void lose(enum bpf_loss kind) {
   __sync_fetch_and_add(&globals.lost[kind], 1);
 }
@@ -75,14 +82,14 @@ static __always_inline __u32 bucket_of(__u64 value) {
 // Functions that are not static are verified once, rather than at each call.
 // `task` is the one whose `since` or `call_since` says when the value began, if that matters.
 __noinline int add_to_sum(__u32 owner, __u32 what, __u32 kind_and_detail, __u64 value,
- const struct bpf_task* task) {
+                          const struct bpf_task* task) {
   const struct bpf_sum_key key = {owner, what, kind_and_detail, kind_and_detail >> 16};
   const __u32 side = FRESH(globals.side);
   // A lookup is inlined only where the map is a constant.
   struct bpf_sum* sum;
   if (side == 0) {
     sum = bpf_map_lookup_elem(&sums_0, &key);
-    asm volatile("/* Keeps the two calls apart. */");
+    barrier_var(sum);  // Keeps the two calls apart.
   } else {
     sum = bpf_map_lookup_elem(&sums_1, &key);
   }

@@ -4,12 +4,12 @@
 
 typedef unsigned char bpf_u8;
 typedef unsigned int bpf_u32;
-typedef unsigned long long bpf_u64;
+typedef __UINT64_TYPE__ bpf_u64;
 
 // Fixed before the programs are loaded, so the verifier drops the code that is not needed.
 struct bpf_settings {
-  bpf_u32 cpus;  // One more than the highest number.
-  bpf_u32 sums_bell;  // Ask to be drained when a map of sums has this many entries,
+  bpf_u32 cpus;        // One more than the highest number.
+  bpf_u32 sums_bell;   // Ask to be drained when a map of sums has this many entries,
   bpf_u64 ended_bell;  // or when this many bytes of ended tasks wait.
   bpf_u8 sched;
   bpf_u8 syscalls;
@@ -102,7 +102,7 @@ struct bpf_task {
 
 // A stretch is the time between two switches.
 struct bpf_stretch {
-  bpf_u64 ns;  // When it began. In bpf_cpu.holders, a sum of lengths.
+  bpf_u64 ns;      // When it began. In bpf_cpu.holders, a sum of lengths.
   bpf_u32 serial;  // 0 for idle.
 };
 
@@ -119,7 +119,7 @@ struct bpf_cpu {
   bpf_u64 queued_ns;
   struct bpf_extremes extremes;
   struct bpf_extremes cut;  // Between the last two cuts.
-  bpf_u64 running;       // The address of the task, or 0 for idle.
+  bpf_u64 running;          // The address of the task, or 0 for idle.
   bpf_u64 since;
   bpf_u64 busy_ns;
   bpf_u64 idle_ns;

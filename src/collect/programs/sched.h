@@ -167,7 +167,7 @@ __noinline int adopt_running(__u64 address, __u64 now) {
 // Books the time of the CPU, and that of its running task, which it returns.
 static __always_inline struct bpf_task* book_running(struct bpf_cpu* cpu,
                                                      struct task_struct* running, __u64 now) {
-  const __u64 address = running->pid ? (__u64)running : 0;
+  const __u64 address = running->pid ? address_of(running) : 0;
   if (cpu->running != address || cpu->since < globals.opened_at) adopt_running(address, now);
   const __u64 ns = elapsed(cpu->since, now);
   cpu->since += ns;
@@ -253,7 +253,7 @@ int sched_switch(__u64* arguments) {
       task->state = state;
       task->died_in_window = dies;
     }
-    const __u64 address = next->pid ? (__u64)next : 0;
+    const __u64 address = next->pid ? address_of(next) : 0;
     __u32 serial = address ? UNKNOWN_SERIAL : 0;
     task = address ? task_at(address) : 0;
     if (task) {
@@ -263,7 +263,7 @@ int sched_switch(__u64* arguments) {
     begin_stretch(cpu, number, address, serial, now);
     change_load(number, change + load_for(cpu, address), now);
   }
-  if (dies) retire_task((__u64)prev);
+  if (dies) retire_task(address_of(prev));
   return 0;
 }
 
@@ -288,14 +288,14 @@ __noinline int wake_task(__u64 address, __u32 number) {
 SEC("tp_btf/sched_waking")
 int sched_waking(__u64* arguments) {
   struct task_struct* task = (void*)arguments[0];
-  if (task->pid) wake_task((__u64)task, task->thread_info.cpu);
+  if (task->pid) wake_task(address_of(task), task->thread_info.cpu);
   return 0;
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int sched_wakeup_new(__u64* arguments) {
   struct task_struct* task = (void*)arguments[0];
-  wake_task((__u64)task, task->thread_info.cpu);
+  wake_task(address_of(task), task->thread_info.cpu);
   return 0;
 }
 
@@ -305,7 +305,7 @@ int sched_migrate(__u64* arguments) {
   const __u32 from = moved->thread_info.cpu;
   const __u32 to = arguments[1];
   const __u64 now = now_if_open();
-  struct bpf_task* task = now && from != to ? task_at((__u64)moved) : 0;
+  struct bpf_task* task = now && from != to ? task_at(address_of(moved)) : 0;
   if (!task) return 0;
   note_seen(task, now);
   if (task->chosen) add_to_sum(task->serial, from, KIND_AND_DETAIL(SUM_MOVES, to), 0, 0);

@@ -9,8 +9,8 @@
 __noinline int is_in_cgroups(__u64 address) {
   if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, perf_event_cgrp_id)) return 0;
   struct task_struct* task = (void*)address;
-  struct cgroup_subsys_state** all = (void*)BPF_CORE_READ(task, cgroups) +
-                                     bpf_core_field_offset(struct css_set, subsys);
+  struct cgroup_subsys_state** all =
+      (void*)BPF_CORE_READ(task, cgroups) + bpf_core_field_offset(struct css_set, subsys);
   struct cgroup_subsys_state* level = 0;
   bpf_probe_read_kernel(&level, sizeof(level),
                         all + bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id));
@@ -29,7 +29,7 @@ static __always_inline int is_32_bit(struct task_struct* task) {
 
 static __always_inline int is_left_out(struct task_struct* task) {
   return (settings.some_cpus && !target_choice(TARGET_CPU + bpf_get_smp_processor_id())) ||
-         (settings.some_cgroups && !is_in_cgroups((__u64)task));
+         (settings.some_cgroups && !is_in_cgroups(address_of(task)));
 }
 
 // Interrupts are on in these programs, so each marks its CPU while it reads the window and adds.
@@ -47,7 +47,7 @@ SEC("tp_btf/sys_enter")
 int syscall_enter(__u64* arguments) {
   if (!globals.is_open) return 0;
   struct task_struct* current = bpf_get_current_task_btf();
-  struct bpf_task* task = task_at((__u64)current);
+  struct bpf_task* task = task_at(address_of(current));
   if (!task || task->chosen != CHOSEN) return 0;
   if (is_left_out(current)) return task->call_since = task->in_call = 0;
   struct bpf_cpu* cpu = enter_program();

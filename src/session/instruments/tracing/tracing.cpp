@@ -90,11 +90,7 @@ capture::SamplingRequest sampling_request(const EventOptions& options,
     for (events::Event& event : groups[group].members)
       (group < traced ? request.events : request.profiled).push_back(std::move(event));
   }
-  for (const attach::PlannedEvent& planned : counted.events) {
-    const std::string& cgroup = planned.event.cgroup;
-    if (cgroup.empty() || (!request.cgroups.empty() && request.cgroups.back() == cgroup)) continue;
-    request.cgroups.push_back(cgroup);
-  }
+  request.cgroups = cgroups_counted_by(counted);
   if (!target.counts_cpus() || !request.cgroups.empty() ||
       target.cpus != kernel::online_cpus(roots))
     add_copies(needed.also_everywhere, request);
@@ -107,10 +103,10 @@ class Tracing final : public Instrument {
  public:
   Tracing(const Spec& spec, const analysis::AnalyserRequests& analysers,
           capture::CaptureOptions capture, const kernel::Machine& machine,
-          const attach::Target& target, const count::Plan& counted)
+          const attach::Target& target, const count::Plan& counted, const Names& left_out)
       : spec_(spec),
         options_(std::move(capture)),
-        analysers_(analysers, spec.events.has(EventArgument::Kind::sampled)),
+        analysers_(analysers, spec.events.has(EventArgument::Kind::sampled), left_out),
         plan_(capture::plan_sampling(machine,
                                      sampling_request(spec.events, analysers_, target, counted,
                                                       machine.roots, options_.record.has_value()),
@@ -221,8 +217,17 @@ std::unique_ptr<Instrument> tracing_instrument(const Spec& spec,
                                                const capture::CaptureOptions& capture,
                                                const kernel::Machine& machine,
                                                const attach::Target& target,
-                                               const count::Plan& counted) {
-  return std::make_unique<Tracing>(spec, analysers, capture, machine, target, counted);
+                                               const count::Plan& counted, const Names& left_out) {
+  return std::make_unique<Tracing>(spec, analysers, capture, machine, target, counted, left_out);
+}
+
+Names cgroups_counted_by(const count::Plan& counted) {
+  Names cgroups;
+  for (const attach::PlannedEvent& planned : counted.events) {
+    const std::string& cgroup = planned.event.cgroup;
+    if (!cgroup.empty() && (cgroups.empty() || cgroups.back() != cgroup)) cgroups.push_back(cgroup);
+  }
+  return cgroups;
 }
 
 }  // namespace forge_stat::session

@@ -3,6 +3,7 @@
 
 #include "analysis/analyser_set.hpp"
 #include "base/text.hpp"
+#include "session/instruments/collecting/collecting.hpp"
 #include "session/instruments/tracing/tracing.hpp"
 
 namespace forge_stat::session {
@@ -53,6 +54,13 @@ class TracingRequest final : public InstrumentRequest {
                      set(capture_.record), kOurs});
     flags.push_back(
         {"max-trace-size", 0, "SIZE", "the most that this file may hold (256M)", set_cap, kOurs});
+    const auto set_collector = [this](const FlagUse& use) {
+      if (use.value != "auto" && use.value != "bpf" && use.value != "samples")
+        throw use.invalid("auto, bpf or samples");
+      collector_ = use.value;
+    };
+    flags.push_back({"collector", 0, "HOW", "gather --sched and --syscalls by: auto, bpf, samples",
+                     set_collector, kOurs});
     return {"Tracing", std::move(flags)};
   }
 
@@ -68,6 +76,8 @@ class TracingRequest final : public InstrumentRequest {
            "--record needs events to sample: name them with --trace");
     forbid(capture_.ring_pages != 0 && !wanted(spec),
            "-m needs events to sample: name them with --trace");
+    forbid(collector_ == "bpf" && !asks_for("sched") && !asks_for("syscalls"),
+           "--collector bpf gathers --sched and --syscalls, so it needs one of them");
     forbid(cap_given_ && !capture_.record,
            "--max-trace-size limits the file of --record, so it needs that");
   }
@@ -84,10 +94,55 @@ class TracingRequest final : public InstrumentRequest {
     return tracing_instrument(spec, analysers_, capture_, machine, target, counted);
   }
 
+  void add_instruments(const Spec& spec, const kernel::Machine& machine,
+                       const attach::Target& target, const count::Plan& counted,
+                       std::vector<std::unique_ptr<Instrument>>& instruments) const override {
+    const collect::CollectorOptions options{
+        asks_for("sched"), asks_for("syscalls"), spec.window.interval > 0,
+        capture_.ring_pages * capture::page_bytes(), cgroups_counted_by(counted)};
+    if (!options.sched && !options.syscalls)
+      return instruments.push_back(make(spec, machine, target, counted));
+
+    const bool sums_up =
+        spec.events.has(EventArgument::Kind::sampled) || asks_for(analysis::kSummary);
+    const bool keeps_samples =
+        capture_.record || std::ranges::any_of(analysers_, [](const auto& analyser) {
+          return analyser->wanted() && analyser->uses("sched");
+        });
+    std::unique_ptr<Instrument> collector;
+    std::string why_not = "a timeline, a recording or a summary needs them";
+    if (collector_ == "samples") why_not = "--collector asks for them";
+    try {
+      if (collector_ == "bpf" || (collector_ == "auto" && !sums_up && !keeps_samples))
+        collector = collecting_instrument(machine.roots, target, options);
+    } catch (const Error& error) {
+      if (collector_ == "bpf")
+        throw Error(fmt::format("cannot use --collector bpf: {}", error.what()));
+      why_not = error.what();
+    }
+
+    const Names left_out = collector && !keeps_samples ? Names{"sched", "syscalls"} : Names();
+    const auto needs_samples = [&](const auto& analyser) {
+      return analyser->wanted() && std::ranges::count(left_out, analyser->name()) == 0;
+    };
+    if (sums_up || std::ranges::any_of(analysers_, needs_samples)) {
+      instruments.push_back(
+          tracing_instrument(spec, analysers_, capture_, machine, target, counted, left_out));
+    }
+    instruments.push_back(collector ? std::move(collector) : unused_collector(why_not));
+  }
+
  private:
+  [[nodiscard]] bool asks_for(std::string_view name) const {
+    return std::ranges::any_of(analysers_, [&](const auto& analyser) {
+      return analyser->name() == name && analyser->wanted();
+    });
+  }
+
   analysis::AnalyserRequests analysers_ = analysis::analyser_requests();
   capture::CaptureOptions capture_;
   bool cap_given_ = false;
+  std::string collector_ = "auto";
 };
 
 }  // namespace
