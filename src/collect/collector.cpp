@@ -142,6 +142,8 @@ Sections Collector::finish(Diagnostics& diagnostics) {
     return {};
   }
   add_unique(diagnostics, losses());
+  if (!total.ended_by_name.empty())
+    add_unique(diagnostics, analysis::kEndedTasksSummed(analysis::kMostEndedTasks));
   if (total.gaps > 0) add_unique(diagnostics, analysis::kSchedGaps(total.gaps));
   Sections sections;
   if (options_.syscalls)

@@ -127,10 +127,7 @@ void Ledger::take_task(const bpf_task& task) {
     if (now.queued_ns > 0) period.cpus[now.queue].queued_ns += change_from(0, now.queued_ns);
     if (task.chosen == NOT_CHOSEN || !changed) continue;
     TaskSums& sums = sums_of(period, task.serial);
-    // An interval leaves out the tasks that slept through it.
-    sums.scheduled = sums.scheduled || &period == &total() ||
-                     now.ns[STATE_RUNNING] != before.ns[STATE_RUNNING] ||
-                     now.ns[STATE_BLOCKED] != before.ns[STATE_BLOCKED];
+    sums.scheduled = true;
     for (std::size_t state = 0; state < STATES; ++state)
       sums.ns[state] += change_from(before.ns[state], now.ns[state]);
     sums.switches_in += now.switches_in - before.switches_in;

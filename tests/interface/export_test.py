@@ -290,8 +290,8 @@ class Traces(Case):
 
     def test_live_sched(self):
         sched = self.export(f"-e {FAULTS} --sched sleep 0.01")["sched"]
-        self.has_shape(sched, {"source": ("tracepoints", "switch_records")})
-        known = int if sched["source"] == "tracepoints" else None
+        self.has_shape(sched, {"source": ("bpf", "tracepoints", "switch_records")})
+        known = None if sched["source"] == "switch_records" else int
         self.has_shape(sched, {"idle_while_queued_ns": known, "cpus": list, "migrations": list,
                                "tasks": [TASK | {"blocked_ns": known}]})
 

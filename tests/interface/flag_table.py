@@ -119,6 +119,7 @@ OURS = [
     Flag("trace", "", "EVENTS"),
     *REPORTS,
     Flag("mmap-pages", "m", "PAGES"),
+    Flag("collector", "", "HOW"),
     Flag("record", "", "FILE"),
     Flag("max-trace-size", "", "SIZE"),
     EXPORT_JSON,

@@ -233,7 +233,7 @@ class Check(Case):
                 "kernel": {}, "cpu": {}, "pmus": {}, "paranoid": {"value": int},
                 "user-mode": answer, "kernel-mode": answer, "whole-cpus": answer,
                 "counters": answer, "user-space-reads": answer, "tracefs": answer,
-                "background-release": answer, "tables": answer})
+                "background-release": answer, "tables": answer, "bpf": answer})
             for fact in document["machine"]:
                 if fact.get("available") is False:
                     self.has_shape(fact, {"remedy": str})
