@@ -64,10 +64,13 @@ node_packages() (
 # Prints a folder of unpacked arm64 libraries, from the release that the cross compiler is from.
 # Any newer compiler can link those of Debian 12.
 arm64_sysroot() {
-  local release folder
+  local release folder suffix=t64
   release=$(debian_release)
-  folder=$("$root/scripts/lib/debs" "${release:-bookworm}" arm64 sysroot "${libraries[@]}" \
-    "${test_libraries[@]}") || return
+  [[ ${release:=bookworm} != bookworm ]] || suffix=
+  # The modules that the guest loads need shared libraries, with all that those depend on.
+  folder=$("$root/scripts/lib/debs" "$release" arm64 sysroot "${libraries[@]}" \
+    "${test_libraries[@]}" libbpf-dev libbpf1 libelf-dev "libelf1$suffix" libdw-dev "libdw1$suffix" \
+    libiberty-dev libbz2-1.0 liblzma5 libzstd1 zlib1g) || return
   # Boost's headers are large, and the same for every architecture.
   ln -sT /usr/include/boost "$folder/usr/include/boost" 2>/dev/null ||
     [[ -L $folder/usr/include/boost ]] || return

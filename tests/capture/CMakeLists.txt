@@ -1,4 +1,6 @@
+# The emulated machine runs the collectors' tests on other kernels.
 if(CMAKE_CROSSCOMPILING)
+  forge_stat_test(capture LABEL kernel SOURCES collector_test.cpp waiting_test.cpp)
   return()
 endif()
 find_package(nlohmann_json REQUIRED)
@@ -9,5 +11,5 @@ target_link_libraries(capture_test PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(capture_test forge-stat forge_stat_workload)
 # A sanitizer multiplies the memory.
 if(FORGE_STAT_SANITIZE)
-  set_tests_properties(capture PROPERTIES ENVIRONMENT GTEST_FILTER=-Memory.*)
+  set_tests_properties(capture PROPERTIES ENVIRONMENT GTEST_FILTER=-*Memory.*)
 endif()
