@@ -1,6 +1,7 @@
 forge_stat_layer(cli
   SOURCES analyze_command.cpp check_command.cpp command_line.cpp compare_command.cpp
-          compare_options.cpp dispatch.cpp exports.cpp import_tables.cpp list_command.cpp prefixes.cpp
+          compare_options.cpp compare_templates.cpp
+          dispatch.cpp exports.cpp import_tables.cpp list_command.cpp prefixes.cpp
           progress_line.cpp stat_command.cpp stat_flags.cpp stat_options.cpp stat_output.cpp
           terminal.cpp
   USES check report session)

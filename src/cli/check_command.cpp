@@ -124,6 +124,11 @@ int check_with_harness(std::span<const std::string> words, const kernel::Machine
   return 0;
 }
 
+std::vector<std::string> check_spellings() {
+  CheckOptions unused;
+  return spellings_of(check_flags(unused));
+}
+
 int check_command(std::span<const std::string> words, const kernel::Machine& machine) {
   return check_with_harness(words, machine, *check::make_linux_harness());
 }

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "cli/prefixes.hpp"
 
 namespace forge_stat::cli {
 namespace {
@@ -53,7 +52,7 @@ std::vector<std::string> CommandLine::parse(std::span<const std::string> words) 
   for (const Spelling& spelling : expanded.spellings) add_spelling(app, spelling);
   std::ranges::reverse(expanded.flags);
   app.parse(std::move(expanded.flags));
-  if (expanded.error) throw Error(*expanded.error);
+  if (expanded.error) std::rethrow_exception(expanded.error);
   return std::move(expanded.operands);
 }
 

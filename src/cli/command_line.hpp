@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/flag.hpp"
+#include "cli/prefixes.hpp"
 
 namespace forge_stat::cli {
 

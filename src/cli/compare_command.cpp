@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include "base/escape.hpp"
+#include "base/file.hpp"
 #include "cli/compare_options.hpp"
 #include "cli/exports.hpp"
 #include "cli/progress_line.hpp"
@@ -28,6 +30,19 @@ void warn(const Diagnostics& warnings, const OutputOptions& output) {
   for (const Diagnostic& warning : warnings) tell_user("warning: " + warning.message());
 }
 
+// Otherwise a retry would be compared with the very result that failed.
+void protect_baseline(const session::Spec& spec, const OutputOptions& output,
+                      const session::Outcome& outcome, Exports& exports) {
+  const std::optional<std::string>& baseline = spec.comparison.baseline;
+  if (outcome.exit_status == 0 || !baseline || !output.export_json ||
+      !same_file(*baseline, *output.export_json))
+    return;
+  tell_user(fmt::format("{}, so {} is left as it was",
+                        outcome.succeeded ? "a gate did not pass" : "the runs did not succeed",
+                        quote(*baseline)));
+  exports.skip_json();
+}
+
 }  // namespace
 
 int compare_command(std::span<const std::string> words, const kernel::Machine& machine) {
@@ -50,7 +65,7 @@ int compare_command(std::span<const std::string> words, const kernel::Machine& m
   std::optional<AtomicFile> text;
   if (destination) text.emplace(*destination);
 
-  ProgressLine progress(!options.output.quiet && !options.spec.show_output, 0);
+  ProgressLine progress(!options.output.quiet && !options.spec.shows_output(), 0);
   const session::Outcome outcome = session.run(progress);
   progress.erase();
 
@@ -65,6 +80,7 @@ int compare_command(std::span<const std::string> words, const kernel::Machine& m
                     note_lines(outcome.notes));
       });
     }
+    protect_baseline(options.spec.common, options.output, outcome, exports);
     written = exports.write(*result) && written;
     warn(outcome.comparison_warnings, options.output);
     tell_gate_failures(*result->comparison);

@@ -5,15 +5,19 @@
 
 #include "base/clock.hpp"
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
-#include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
+#include "cli/compare_templates.hpp"
+#include "cli/subcommands.hpp"
 #include "compare/rounds.hpp"
-#include "result/codes.hpp"
+#include "session/comparison_session.hpp"
 
 namespace forge_stat::cli {
 namespace {
+
+using Output = session::ComparisonSpec::Output;
 
 constexpr std::uint64_t kDefaultBudget = 5 * kSecond;
 constexpr const char* kDefaultEvents =
@@ -22,10 +26,11 @@ constexpr const char* kDefaultEvents =
 constexpr std::string_view kCompareUsage =
     R"(Usage: forge-stat compare [options] 'COMMAND' 'COMMAND'...
 
-Runs the commands in turn, and says how each differs from the first. A command is one argument,
-which is split into words as a shell would split it.
+Runs the commands in turn, and says how each differs from the first, or from its namesake in the
+file of --baseline. A command is one argument, which is split into words as a shell would split it.
 
   forge-stat compare -e '<user_time,cycles,instructions>' './old input' './new input'
+  forge-stat compare -P level=1..9 --name 'zstd-{{level}}' 'zstd -{{level}} -c in'
 
 The default events are {}.
 )";
@@ -46,7 +51,7 @@ std::vector<Flag> borrow(const std::vector<FlagSection>& sections, std::string_v
 struct CompareFlags {
   StatOptions stat;
   std::optional<std::uint64_t> budget_ns;
-  std::optional<std::string> shell;
+  CommandTemplates commands;
   bool show_output = false;
   bool runs_given = false;
 };
@@ -62,8 +67,13 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
     options.stat.spec.repeat.runs = use.number(0, INT_MAX);
     options.runs_given = true;
   };
-  const auto refuse_baseline = [](const FlagUse&) {
-    throw Error("compare takes no --baseline: its first command is the baseline");
+  CommandTemplates& commands = options.commands;
+  const auto set_output = [&](const FlagUse& use) {
+    if (use.value != "null" && use.value != "pipe" && use.value != "inherit")
+      throw use.invalid("null, pipe or inherit");
+    commands.output = use.value == "null"   ? Output::null
+                      : use.value == "pipe" ? Output::pipe
+                                            : Output::inherit;
   };
   return {
       section("Events", {},
@@ -71,16 +81,36 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
               "no-inherit no-multiplex"),
       section("Metrics", {},
               "metrics topdown td-level metric-no-group metric-no-merge metric-no-threshold"),
+      section("Functions", {}, "profile call-graph"),
       section(
-          "Runs",
-          {{"repeat", 'r', "N", "run each command N times; 0 runs until interrupted", set_runs},
-           {"time-budget", 0, "SEC", "without -r, as many runs as fit in this time (5)",
-            [&](const FlagUse& use) { options.budget_ns = use.duration_ns(1e9, "seconds"); }},
+          "Commands",
+          {{"parameter", 'P', "NAME=VALUES", "run for each of 1..9 or a,b,c in place of {NAME}",
+            [&](const FlagUse& use) {
+              commands.sweeps.push_back(compare::Sweep::parse(use.value));
+            }},
+           {"name", 0, "TEMPLATE", "name a command: the first --name is for the first",
+            [&](const FlagUse& use) { commands.names.emplace_back(use.value); }},
            {"shell", 0, "[PROGRAM]", "run the commands with /bin/sh, or this shell",
-            [&](const FlagUse& use) { options.shell = use.value.empty() ? "/bin/sh" : use.value; }},
+            [&](const FlagUse& use) {
+              commands.shell = use.value.empty() ? "/bin/sh" : use.value;
+            }},
+           {"command-input", 0, "FILE", "what each run reads, in place of /dev/null",
+            set(commands.input)},
+           {"command-output", 0, "WHERE", "where it writes: null (the default), pipe or inherit",
+            set_output},
            {"show-output", 0, "", "do not hide what the commands print", set(options.show_output)}},
-          "warmup pre post sync"),
-      section("Verdicts", {{"baseline", 0, "FILE", "", refuse_baseline}}, "margin fail-if"),
+          ""),
+      section("Runs",
+              {{"repeat", 'r', "N", "run each command N times; 0 runs until interrupted", set_runs},
+               {"time-budget", 0, "SEC", "without -r, as many runs as fit in this time (5)",
+                [&](const FlagUse& use) { options.budget_ns = use.duration_ns(1e9, "seconds"); }}},
+              "warmup pre post sync"),
+      section("Verdicts",
+              {{"baseline", 0, "FILE", "compare each command with its namesake in this file",
+                set(options.stat.spec.comparison.baseline)},
+               {"skip-unmatched", 0, "", "let gates leave out new and vanished benchmarks",
+                set(options.stat.spec.comparison.skip_unmatched)}},
+              "margin fail-if changed-only"),
       section("Output",
               {{"output", 'o', "FILE", "print to FILE rather than stdout",
                 set(options.stat.output.file)},
@@ -91,19 +121,6 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
 
 CommandLine compare_command_line(CompareFlags& flags) {
   return {fmt::format(kCompareUsage, kDefaultEvents), compare_flags(flags)};
-}
-
-void add_command(const std::string& text, const std::optional<std::string>& shell,
-                 session::ComparisonSpec& spec) {
-  ShellWords split = shell ? ShellWords{{*shell, "-c", text}} : split_like_shell(text);
-  if (split.words.empty() || trim(text).empty()) {
-    throw Error(fmt::format("command {} is empty", spec.commands.size() + 1));
-  }
-  if (split.ignored != 0) {
-    spec.warnings.push_back(kShellSyntaxIgnored(
-        {text}, split.ignored == '\n' ? "newline" : std::string(1, split.ignored)));
-  }
-  spec.commands.push_back({text, std::move(split.words)});
 }
 
 // Other tools take `--shell bash`, which here would make bash one of the commands.
@@ -118,6 +135,27 @@ void refuse_stray_shell(std::span<const std::string> words, std::span<const std:
   }
 }
 
+void check_suite(std::span<const session::ComparisonSpec::Command> commands,
+                 const StatOptions& stat) {
+  const compare::ComparisonOptions& comparison = stat.spec.comparison;
+  session::forbid(comparison.skip_unmatched && !comparison.baseline,
+                  "--skip-unmatched needs --baseline");
+  const auto is_wanted = [&](const auto& request) { return request->wanted(stat.spec); };
+  session::forbid(comparison.baseline && std::ranges::any_of(stat.spec.instruments, is_wanted),
+                  "--profile compares commands that run side by side, so it excludes --baseline");
+  session::forbid(commands.size() == 1 && !comparison.baseline && comparison.has_gate_on_change(),
+                  "--fail-if needs a second command or --baseline for a limit on a change");
+  for (const session::ComparisonSpec::Command& command : commands) {
+    if (!command.setting.input) break;
+    const OutputOptions& output = stat.output;
+    for (const auto& written :
+         {output.file, output.export_json, output.export_markdown, output.export_html}) {
+      if (written && same_file(*written, *command.setting.input))
+        throw Error(fmt::format("writing {} would destroy the commands' input", quote(*written)));
+    }
+  }
+}
+
 }  // namespace
 
 CompareOptions parse_compare_options(std::span<const std::string> words) {
@@ -127,13 +165,23 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   options.help = flags.stat.help;
   if (options.help) return options;
 
-  session::forbid(texts.size() < 2,
+  session::Spec& common = flags.stat.spec;
+  const compare::ComparisonOptions& comparison = common.comparison;
+  CommandTemplates& commands = flags.commands;
+  // One command is a suite too, if anything says that it is meant as one.
+  const bool is_suite = comparison.wanted() || !commands.sweeps.empty() || !commands.names.empty();
+  session::forbid(texts.size() < (is_suite ? 1U : 2U),
                   "compare takes two or more commands, each in quotes: see compare --help");
   refuse_stray_shell(words, texts);
-  for (const std::string& text : texts) add_command(text, flags.shell, options.spec);
+  session::forbid(flags.show_output && commands.output.value_or(Output::inherit) != Output::inherit,
+                  "--show-output is --command-output inherit, so it excludes null and pipe");
+  if (flags.show_output) commands.output = Output::inherit;
+  add_commands(texts, commands, common.repeat, options.spec);
+  check_suite(options.spec.commands, flags.stat);
+  if (auto warning = session::diagnose_ignored_input(options.spec))
+    options.spec.warnings.push_back(std::move(*warning));
   session::forbid(flags.runs_given && flags.budget_ns, "-r and --time-budget exclude each other");
 
-  session::Spec& common = flags.stat.spec;
   if (!flags.runs_given) {
     common.repeat.runs = compare::kFewestRounds;
     options.spec.budget_ns = flags.budget_ns.value_or(kDefaultBudget);
@@ -148,9 +196,13 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   finish_options(flags.stat);
 
   options.spec.common = std::move(common);
-  options.spec.show_output = flags.show_output;
   options.output = flags.stat.output;
   return options;
+}
+
+std::vector<std::string> compare_spellings() {
+  CompareFlags unused;
+  return spellings_of(compare_flags(unused));
 }
 
 std::string compare_help() {

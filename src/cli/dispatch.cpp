@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <new>
 
+#include "cli/prefixes.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "kernel/executable.hpp"
@@ -14,20 +16,36 @@ namespace {
 struct Subcommand {
   std::string_view name;
   int (*run)(std::span<const std::string> words, const kernel::Machine& machine);
+  std::vector<std::string> (*spellings)();
 };
 
 // Each also has a usage line in stat's help, which is where shell completion finds them.
 constexpr std::array kSubcommands{
-    Subcommand{"stat", stat_command},       Subcommand{"compare", compare_command},
-    Subcommand{"analyze", analyze_command}, Subcommand{"list", list_command},
-    Subcommand{"check", check_command},
+    Subcommand{"stat", stat_command, stat_spellings},
+    Subcommand{"compare", compare_command, compare_spellings},
+    Subcommand{"analyze", analyze_command, nullptr},
+    Subcommand{"list", list_command, list_spellings},
+    Subcommand{"check", check_command, check_spellings},
 };
 
 int run_subcommand(std::span<const std::string> words, const kernel::Machine& machine) {
-  for (const auto& [name, run] : kSubcommands) {
-    if (!words.empty() && words.front() == name) return run(words.subspan(1), machine);
+  const auto* const named = words.empty()
+                                ? kSubcommands.end()
+                                : std::ranges::find(kSubcommands, words.front(), &Subcommand::name);
+  const bool is_named = named != kSubcommands.end();
+  const Subcommand& used = is_named ? *named : kSubcommands.front();
+  try {
+    return used.run(words.subspan(is_named ? 1 : 0), machine);
+  } catch (const UnknownFlag& unknown) {
+    std::vector<std::string> owners;
+    for (const Subcommand& other : kSubcommands) {
+      if (other.spellings != nullptr &&
+          std::ranges::count(other.spellings(), unknown.spelling()) > 0)
+        owners.emplace_back(other.name);
+    }
+    if (owners.empty()) throw;
+    throw Error(unknown.misplaced(used.name, owners));
   }
-  return stat_command(words, machine);
 }
 
 int fail(const std::exception& error, int status) {

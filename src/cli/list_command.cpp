@@ -261,24 +261,36 @@ void list(std::span<const std::string> patterns, bool names_only, bool verbose,
   print_to_stdout(join(blocks, names_only ? "" : "\n"));
 }
 
-}  // namespace
-
-int list_command(std::span<const std::string> words, const kernel::Machine& machine) {
+struct ListOptions {
   bool names_only = false;
   bool verbose = false;
   bool help = false;
-  const CommandLine line{
-      std::string(kUsage),
-      {{"Options",
-        {{"names", 0, "", "print only the names and aliases, one a line", set(names_only), kOurs},
-         {"verbose", 'v', "", "also print the vendors' long descriptions and definitions",
-          set(verbose), kOurs},
-         {"help", 'h', "", "print this", set(help), kOurs}}}}};
+};
+
+std::vector<FlagSection> list_flags(ListOptions& options) {
+  return {{"Options",
+           {{"names", 0, "", "print only the names and aliases, one a line",
+             set(options.names_only), kOurs},
+            {"verbose", 'v', "", "also print the vendors' long descriptions and definitions",
+             set(options.verbose), kOurs},
+            {"help", 'h', "", "print this", set(options.help), kOurs}}}};
+}
+
+}  // namespace
+
+std::vector<std::string> list_spellings() {
+  ListOptions unused;
+  return spellings_of(list_flags(unused));
+}
+
+int list_command(std::span<const std::string> words, const kernel::Machine& machine) {
+  ListOptions options;
+  const CommandLine line{std::string(kUsage), list_flags(options)};
   const std::vector<std::string> patterns = line.parse(words);
-  if (help) {
+  if (options.help) {
     print_to_stdout(line.help());
   } else {
-    list(patterns, names_only, verbose, machine);
+    list(patterns, options.names_only, options.verbose, machine);
   }
   return 0;
 }

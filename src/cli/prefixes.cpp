@@ -38,8 +38,8 @@ Spelling match_long(std::string_view typed, std::span<const FlagSection> section
   const std::string shown = quote(fmt::format("--{}", typed));
   if (begun.empty()) {
     const auto nearest = nearest_name(typed, names);
-    throw Error(fmt::format("unknown option {}: {}", shown,
-                            nearest ? "did you mean '--" + *nearest + "'?" : "see --help"));
+    throw UnknownFlag(fmt::format("--{}", typed),
+                      nearest ? "did you mean '--" + *nearest + "'?" : "see --help");
   }
   std::string choices;
   for (const Spelling& choice : begun) choices += " " + choice.text;
@@ -51,7 +51,7 @@ Spelling match_letter(char letter, std::span<const FlagSection> sections) {
     const auto flag = std::ranges::find(section.flags, letter, &Flag::letter);
     if (flag != section.flags.end()) return {&*flag, {'-', letter}};
   }
-  throw Error(fmt::format("unknown option {}: see --help", quote(std::string{'-', letter})));
+  throw UnknownFlag({'-', letter}, "see --help");
 }
 
 void note_spelling(const Spelling& spelling, ExpandedWords& expanded) {
@@ -95,6 +95,27 @@ void expand_word(const std::string& word, std::span<const FlagSection> sections,
 
 }  // namespace
 
+UnknownFlag::UnknownFlag(const std::string& spelling, const std::string& advice)
+    : Error(fmt::format("unknown option {}: {}", quote(spelling), advice)),
+      spelling_(spelling),
+      advice_(advice) {}
+
+std::string UnknownFlag::misplaced(std::string_view used,
+                                   std::span<const std::string> owners) const {
+  return fmt::format("option {} is for {}, not for {}: {}", quote(spelling_), join(owners, " and "),
+                     used, advice_);
+}
+
+std::vector<std::string> spellings_of(std::span<const FlagSection> sections) {
+  std::vector<std::string> all;
+  for (const auto& [flag, name, on] : long_spellings(sections)) {
+    if (flag->help.empty()) continue;
+    all.push_back("--" + name);
+    if (on && flag->letter != 0) all.push_back({'-', flag->letter});
+  }
+  return all;
+}
+
 ExpandedWords expand_prefixes(std::span<const std::string> words,
                               std::span<const FlagSection> sections, bool ends_with_command) {
   ExpandedWords expanded;
@@ -110,8 +131,8 @@ ExpandedWords expand_prefixes(std::span<const std::string> words,
         if (ends_with_command) break;
       }
     }
-  } catch (const Error& error) {
-    expanded.error = error.what();
+  } catch (const Error&) {
+    expanded.error = std::current_exception();
   }
   expanded.operands.insert(expanded.operands.end(), words.begin(), words.end());
   return expanded;

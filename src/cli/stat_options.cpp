@@ -1,6 +1,7 @@
 #include "cli/stat_options.hpp"
 
 #include "cli/command_line.hpp"
+#include "cli/subcommands.hpp"
 
 namespace forge_stat::cli {
 namespace {
@@ -56,11 +57,13 @@ void check_baseline(const StatOptions& options) {
   session::forbid(comparison.baseline && options.spec.events.none,
                   "--null counts nothing to compare with --baseline: use -e duration_time");
   if (comparison.baseline) return;
-  session::forbid(!comparison.gates.empty(),
+  session::forbid(comparison.has_gate_on_change(),
                   "--fail-if needs --baseline, or the subcommand compare");
+  session::forbid(comparison.changed_only,
+                  "--changed-only needs --baseline, or the subcommand compare");
   session::forbid(comparison.margin.has_value(),
                   "--margin needs --baseline, or the subcommand compare");
-  session::forbid(options.output.export_markdown.has_value(),
+  session::forbid(options.output.export_markdown && !comparison.wanted(),
                   "--export-markdown needs --baseline, or the subcommand compare");
   session::forbid(options.output.export_html.has_value(),
                   "--export-html needs --baseline, or the subcommand compare");
@@ -91,6 +94,11 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   finish_options(options);
   check_baseline(options);
   return options;
+}
+
+std::vector<std::string> stat_spellings() {
+  StatOptions unused;
+  return spellings_of(stat_flags(unused));
 }
 
 std::string stat_help() {

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "check/harness.hpp"
 #include "kernel/machine.hpp"
@@ -18,6 +19,13 @@ int compare_command(std::span<const std::string> words, const kernel::Machine& m
 int analyze_command(std::span<const std::string> words, const kernel::Machine& machine);
 int list_command(std::span<const std::string> words, const kernel::Machine& machine);
 int check_command(std::span<const std::string> words, const kernel::Machine& machine);
+
+// Every way to write each one's flags, for the message about a flag that belongs to another.
+std::vector<std::string> stat_spellings();
+std::vector<std::string> compare_spellings();
+std::vector<std::string> analyze_spellings();
+std::vector<std::string> list_spellings();
+std::vector<std::string> check_spellings();
 
 // `check`, for a kernel whose tasks are not this machine's.
 int check_with_harness(std::span<const std::string> words, const kernel::Machine& machine,

@@ -28,29 +28,43 @@ Baseline baseline_in(const Result& saved, std::span<const std::string> command) 
   baseline.measurements = measurements_of(chosen);
   baseline.measurements.title = join(chosen.command, " ");
   if (baseline.measurements.series.empty()) throw Error("it has no counts");
-
-  // Gates are applied only when every run has succeeded.
-  const auto is_gates = [](const SectionPtr& section) { return section->key() == "gates"; };
-  if (saved.exit_status != 0 && std::ranges::none_of(saved.sections, is_gates)) {
-    baseline.warnings.push_back(kBaselineFailed(saved.exit_status));
-  }
+  if (!runs_succeeded(saved)) baseline.warnings.push_back(kBaselineFailed(saved.exit_status));
   return baseline;
 }
 
-}  // namespace
-
-Baseline parse_baseline(std::string_view text, const std::string& path,
-                        std::span<const std::string> command) {
+template <typename Use>
+auto naming_the_baseline(const std::string& path, Use use) {
   try {
-    Baseline baseline = baseline_in(report::parse_saved_result(text), command);
-    baseline.measurements.title += fmt::format(", from {}", path);
-    return baseline;
+    return use();
   } catch (const Error& error) {
     throw Error(fmt::format("cannot use {} as the baseline: {}", quote(path), error.what()));
   }
 }
 
+Result parse_whole(std::string_view text, const std::string& path) {
+  return naming_the_baseline(path, [&] { return report::parse_saved_result(text); });
+}
+
+}  // namespace
+
+Baseline choose_baseline(const Result& saved, const std::string& path,
+                         std::span<const std::string> command) {
+  Baseline baseline = naming_the_baseline(path, [&] { return baseline_in(saved, command); });
+  baseline.measurements.name = "baseline";
+  baseline.measurements.title += fmt::format(", from {}", path);
+  return baseline;
+}
+
+Baseline parse_baseline(std::string_view text, const std::string& path,
+                        std::span<const std::string> command) {
+  return choose_baseline(parse_whole(text, path), path, command);
+}
+
 Baseline read_baseline(const std::string& path, std::span<const std::string> command) {
+  return choose_baseline(read_saved_baseline(path), path, command);
+}
+
+Result read_saved_baseline(const std::string& path) {
   const std::optional<std::string> text = read_file(path, report::kMaxSavedBytes);
   if (!text) {
     const int error = errno;
@@ -58,7 +72,12 @@ Baseline read_baseline(const std::string& path, std::span<const std::string> com
         "cannot read the baseline " + quote(path), error,
         error == EFBIG ? fmt::format("the limit is {} MiB", report::kMaxSavedBytes >> 20) : "");
   }
-  return parse_baseline(*text, path, command);
+  return parse_whole(*text, path);
+}
+
+// Gates are applied only when every run has succeeded.
+bool runs_succeeded(const Result& saved) {
+  return saved.exit_status == 0 || std::ranges::count(saved.sections, "gates", &Section::key) > 0;
 }
 
 std::optional<Diagnostic> machine_difference(const MachineInfo& then, const MachineInfo& now) {

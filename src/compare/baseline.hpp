@@ -23,6 +23,16 @@ Baseline parse_baseline(std::string_view text, const std::string& path,
                         std::span<const std::string> command);
 Baseline read_baseline(const std::string& path, std::span<const std::string> command);
 
+// The same from a result that has been read. Throws Error if it has no counts.
+Baseline choose_baseline(const Result& saved, const std::string& path,
+                         std::span<const std::string> command);
+
+// The whole file. Throws Error as parse_baseline() does.
+Result read_saved_baseline(const std::string& path);
+
+// Whether every run of a saved result succeeded, whatever its gates said.
+bool runs_succeeded(const Result& saved);
+
 // A warning, if they differ.
 std::optional<Diagnostic> machine_difference(const MachineInfo& then, const MachineInfo& now);
 

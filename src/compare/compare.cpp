@@ -51,7 +51,7 @@ std::string describe_scope(const Measurements& measurements) {
 }
 
 ComparedValue compared_value(const Series* series) {
-  if (series == nullptr) return {.absence = "not run"};
+  if (series == nullptr) return {.absence = std::string(kNotRun)};
   const std::vector<double> values = series->values();
   if (!values.empty()) {
     const Statistics summary = summarise(values);
@@ -85,22 +85,70 @@ MeanChange change_of(const Series& baseline, const Series& other, Pairing pairin
   return change;
 }
 
+// A series without runs for each quantity that any of them has.
+Measurements quantities_of(std::span<const Measurements> commands) {
+  Measurements all;
+  for (const Measurements& command : commands) {
+    for (Quantity& quantity : left_out_of(all, command))
+      all.series.push_back({std::move(quantity)});
+  }
+  return all;
+}
+
+// With the commands' own values, and no changes yet.
+Comparison tabulate(std::span<const Measurements> commands, const Measurements& quantities,
+                    double margin) {
+  Comparison comparison{.margin = margin};
+  for (const Series& series : quantities.series) comparison.rows.push_back({series.quantity});
+  for (const Measurements& command : commands) {
+    comparison.commands.push_back({command.title, command.runs,
+                                   command.name.empty() ? command.title : command.name,
+                                   command.parameters});
+    const std::vector<const Series*> own = matches_in(command, quantities);
+    for (std::size_t row = 0; row < own.size(); ++row)
+      comparison.rows[row].values.push_back(compared_value(own[row]));
+  }
+  return comparison;
+}
+
+void add_changes(Comparison& comparison, std::size_t command, std::span<const Series* const> from,
+                 std::span<const Series* const> to, Pairing pairing) {
+  for (std::size_t row = 0; row < comparison.rows.size(); ++row) {
+    ComparedValue& compared = comparison.rows[row].values[command];
+    if (!compared.summary || !comparison.rows[row].baseline_of(command).summary) continue;
+    compared.change = change_of(*from[row], *to[row], pairing);
+    compared.verdict = verdict_on(*compared.change, comparison.margin);
+  }
+}
+
 }  // namespace
 
 Comparison compare(std::span<const Measurements> commands, Pairing pairing, double margin) {
-  const Measurements& baseline = commands.front();
-  Comparison comparison{.margin = margin};
-  for (const Series& series : baseline.series) comparison.rows.push_back({series.quantity});
-  for (const Measurements& command : commands) {
-    comparison.commands.push_back({command.title, command.runs});
-    const std::vector<const Series*> own = matches_in(command, baseline);
-    for (std::size_t row = 0; row < own.size(); ++row) {
-      std::vector<ComparedValue>& values = comparison.rows[row].values;
-      ComparedValue& compared = values.emplace_back(compared_value(own[row]));
-      if (&command == &baseline || !compared.summary || !values.front().summary) continue;
-      compared.change = change_of(baseline.series[row], *own[row], pairing);
-      compared.verdict = verdict_on(*compared.change, margin);
+  const Measurements all =
+      quantities_of(pairing == Pairing::by_round ? commands : commands.first(1));
+  Comparison comparison = tabulate(commands, all, margin);
+  const std::vector<const Series*> from = matches_in(commands.front(), all);
+  for (std::size_t command = 1; command < commands.size(); ++command)
+    add_changes(comparison, command, from, matches_in(commands[command], all), pairing);
+  return comparison;
+}
+
+Comparison compare_with_namesakes(std::span<const Measurements> commands,
+                                  std::span<const std::optional<Measurements>> namesakes,
+                                  double margin) {
+  const Measurements all = quantities_of(commands);
+  Comparison comparison = tabulate(commands, all, margin);
+  for (std::size_t command = 0; command < commands.size(); ++command) {
+    const std::optional<Measurements>& namesake = namesakes[command];
+    if (namesake) comparison.commands[command].namesake_runs = namesake->runs;
+    const auto from =
+        namesake ? matches_in(*namesake, all) : std::vector<const Series*>(all.series.size());
+    for (std::size_t row = 0; row < from.size(); ++row) {
+      comparison.rows[row].namesakes.push_back(
+          from[row] != nullptr ? compared_value(from[row])
+                               : ComparedValue{.absence = namesake ? "not comparable" : "new"});
     }
+    add_changes(comparison, command, from, matches_in(commands[command], all), Pairing::none);
   }
   return comparison;
 }

@@ -9,9 +9,18 @@
 
 namespace forge_stat::compare {
 
+// ComparedValue::absence, for a command that has no such row.
+inline constexpr std::string_view kNotRun = "not run";
+
 // Sets each command beside the first, which is the baseline. There is a row for each quantity of
-// the baseline. `margin` is the largest change, as a fraction, that is still "the same".
+// the baseline, and of any command that ran in its rounds. `margin` is the largest change, as a
+// fraction, that is still "the same".
 Comparison compare(std::span<const Measurements> commands, Pairing pairing, double margin);
+
+// Sets each command beside its namesake, if it has one, which keep_what_is_shared() has trimmed.
+Comparison compare_with_namesakes(std::span<const Measurements> commands,
+                                  std::span<const std::optional<Measurements>> namesakes,
+                                  double margin);
 
 // The quantities of `current` that `baseline` lacks.
 std::vector<Quantity> left_out_of(const Measurements& baseline, const Measurements& current);

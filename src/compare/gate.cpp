@@ -3,7 +3,7 @@
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "compare/statistics.hpp"
+#include "compare/compare.hpp"
 #include "forge_stat/error.hpp"
 
 #include <cmath>
@@ -11,15 +11,30 @@
 namespace forge_stat::compare {
 namespace {
 
+constexpr const char* kNoInterval =
+    "has no interval, which takes two runs on each side that counted it alike";
+constexpr const char* kNothingAlike = "has nothing in the baseline that was counted alike";
+// The runs that gave no value may be the very ones that would fail.
+constexpr const char* kHasGaps = "has no value in some of the runs";
+
+GateResult doubted(const Gate& gate, const Quantity& quantity, std::size_t command,
+                   const char* doubt) {
+  GateResult undecided{gate.text, quantity, command};
+  undecided.doubt = doubt;
+  return undecided;
+}
+
+bool lies_past(const Gate& gate, double value, double limit) {
+  return gate.fails_above ? exceeds(value, limit) : exceeds(-value, -limit);
+}
+
 GateResult decide(const Gate& gate, GateResult gate_result) {
   const std::optional<MeanChange>& change = gate_result.change;
   if (!change || !change->interval) {
-    gate_result.doubt = "has no interval, which takes two runs on each side that counted it alike";
+    gate_result.doubt = kNoInterval;
     return gate_result;
   }
-  const auto is_past = [&](double value) {
-    return gate.fails_above ? exceeds(value, gate.limit) : exceeds(-value, -gate.limit);
-  };
+  const auto is_past = [&](double value) { return lies_past(gate, value, gate.limit); };
   const auto [low, high] = *change->interval;
   const bool straddles = is_past(low) != is_past(high);
   if (straddles && (std::isinf(low) || std::isinf(high))) {
@@ -31,6 +46,35 @@ GateResult decide(const Gate& gate, GateResult gate_result) {
       is_past(change->value) ? GateResult::Outcome::failed : GateResult::Outcome::passed;
   gate_result.by_mean = straddles;
   return gate_result;
+}
+
+GateResult decide_row(const Gate& gate, const Comparison::Row& row, std::size_t command) {
+  const ComparedValue& value = row.values[command];
+  const ComparedValue& baseline = row.baseline_of(command);
+  if (value.summary && !baseline.summary)
+    return doubted(gate, row.quantity, command, kNothingAlike);
+  if (value.missing_runs + baseline.missing_runs > 0)
+    return doubted(gate, row.quantity, command, kHasGaps);
+  return decide(gate, {gate.text, row.quantity, command, value.change});
+}
+
+GateResult decide_limit(const Gate& gate, const Series& series, std::size_t command) {
+  const Quantity& quantity = series.quantity;
+  const std::vector<double> values = series.values();
+  if (values.empty()) return doubted(gate, quantity, command, "has no value");
+  if (values.size() < series.runs.size()) return doubted(gate, quantity, command, kHasGaps);
+  const std::optional<double> limit = gate.absolute->in(quantity.unit);
+  if (!limit) return doubted(gate, quantity, command, limit_advice(quantity.unit));
+
+  GateResult decided{gate.text, quantity, command};
+  decided.mean = summarise(values).mean;
+  decided.outcome = lies_past(gate, *decided.mean, *limit) ? GateResult::Outcome::failed
+                                                           : GateResult::Outcome::passed;
+  if (values.size() > 1) {
+    const auto [low, high] = interval_of_mean(values);
+    decided.by_mean = lies_past(gate, low, *limit) != lies_past(gate, high, *limit);
+  }
+  return decided;
 }
 
 }  // namespace
@@ -45,7 +89,8 @@ std::optional<double> parse_percent(std::string_view text) {
 Gate Gate::parse(std::string_view text) {
   const auto invalid = [&](std::string_view why) {
     return Error(fmt::format(
-        "--fail-if {}: {}\n  write it as 'EVENT>+2%' or 'EVENT<-2%', in quotes", quote(text), why));
+        "--fail-if {}: {}\n  write it as 'EVENT>+2%', 'EVENT<-2%' or 'EVENT>100M', in quotes",
+        quote(text), why));
   };
   const std::size_t sign = text.find_last_of("<>");
   if (sign == text.npos) throw invalid("it has no > or <");
@@ -53,11 +98,15 @@ Gate Gate::parse(std::string_view text) {
   if (gate.event.empty()) throw invalid("it names no event");
 
   std::string_view limit = trim(text.substr(sign + 1));
+  gate.absolute = Limit::parse(limit);
+  if (gate.absolute) return gate;
   const bool falls = limit.starts_with('-');
   const bool is_signed = falls || limit.starts_with('+');
   if (is_signed) limit.remove_prefix(1);
   const std::optional<double> size = parse_percent(limit);
-  if (!size || !limit.ends_with('%')) throw invalid("the limit is not a percentage");
+  if (!size || !limit.ends_with('%'))
+    throw invalid(
+        "the limit is neither a percentage nor an amount without a sign, in a known unit");
   if (!gate.fails_above && !is_signed && *size > 0) {
     throw invalid("after < the limit needs a sign, and a fall is negative");
   }
@@ -73,26 +122,45 @@ std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Compariso
                                     std::span<const Quantity> left_out) {
   std::vector<GateResult> gate_results;
   for (const Gate& gate : gates) {
-    const std::size_t before = gate_results.size();
-    for (const auto& [quantity, values, namesakes] : comparison.rows) {
-      if (!gate.watches(quantity)) continue;
-      for (std::size_t command = 1; command < values.size(); ++command) {
-        const ComparedValue& value = values[command];
-        GateResult undecided{gate.text, quantity, command, value.change};
-        // The runs that gave no value may be the very ones that would fail.
-        const bool has_gaps = value.missing_runs + values.front().missing_runs > 0;
-        if (has_gaps) undecided.doubt = "has no value in some of the runs";
-        gate_results.push_back(has_gaps ? undecided : decide(gate, undecided));
+    for (std::size_t command = comparison.first_compared(); command < comparison.commands.size();
+         ++command) {
+      const std::size_t before = gate_results.size();
+      if (comparison.suite_baseline && !comparison.commands[command].namesake_runs) {
+        gate_results.push_back(doubted(gate, {{gate.event}}, command, "is not in the baseline"));
+        continue;
       }
+      for (const Comparison::Row& row : comparison.rows) {
+        // The row may be there only for a process of another command.
+        const bool has_row =
+            row.values[command].absence != kNotRun || row.baseline_of(command).summary.has_value();
+        if (has_row && gate.watches(row.quantity))
+          gate_results.push_back(decide_row(gate, row, command));
+      }
+      for (const Quantity& quantity : left_out) {
+        if (gate.watches(quantity))
+          gate_results.push_back(doubted(gate, quantity, command, kNothingAlike));
+      }
+      if (gate_results.size() == before)
+        gate_results.push_back(doubted(gate, {{gate.event}}, command, kNoInterval));
     }
-    for (const Quantity& quantity : left_out) {
-      if (!gate.watches(quantity)) continue;
-      gate_results.push_back({gate.text, quantity});
-      gate_results.back().doubt = "has nothing in the baseline that was counted alike";
-    }
-    if (gate_results.size() == before)
-      gate_results.push_back(decide(gate, {gate.text, {{gate.event}}}));
   }
+  return gate_results;
+}
+
+std::vector<GateResult> apply_limit(const Gate& gate, const Measurements& command,
+                                    std::size_t index) {
+  const Scope& scope = command.scope;
+  const bool cut_off = scope.timeout_ms + scope.interval_count > 0 && !scope.cpus &&
+                       !scope.processes && !scope.threads;
+  std::vector<GateResult> gate_results;
+  for (const Series& series : command.series) {
+    if (!gate.watches(series.quantity)) continue;
+    GateResult& decided = gate_results.emplace_back(decide_limit(gate, series, index));
+    if (cut_off && decided.outcome == GateResult::Outcome::passed)
+      decided = doubted(gate, series.quantity, index, "was counted only until a time limit");
+  }
+  if (gate_results.empty())
+    gate_results.push_back(doubted(gate, {{gate.event}}, index, "was not measured"));
   return gate_results;
 }
 

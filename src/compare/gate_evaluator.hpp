@@ -15,12 +15,19 @@ struct ComparisonOptions {
   std::optional<std::string> baseline;
   std::vector<Gate> gates;
   std::optional<double> margin;  // A fraction.
+  bool changed_only = false;
+  bool skip_unmatched = false;  // Gates on a change leave out new and vanished benchmarks.
+
+  // Whether a single command is to be judged at all.
+  [[nodiscard]] bool wanted() const { return baseline || !gates.empty(); }
+  [[nodiscard]] bool has_gate_on_change() const;
 };
 
 // An event or a metric that is about to be measured.
 struct PlannedQuantity {
   std::string name;
   std::optional<std::string> unsupported;  // Why it will have no value.
+  std::string unit{};
 };
 
 // Turns measurements into verdicts, and gates into an exit status.
@@ -30,6 +37,9 @@ class GateEvaluator {
   // a gate could not be decided. `runs` is 0 for "until interrupted".
   GateEvaluator(const ComparisonOptions& options, std::span<const std::string> command,
                 std::span<const PlannedQuantity> planned, std::uint64_t runs);
+  // The same for the commands of `compare`. With a baseline, they are a suite.
+  GateEvaluator(const ComparisonOptions& options, std::span<const PlannedQuantity> planned,
+                std::uint64_t runs);
 
   // These set the result's comparison, and return the warnings that they add to it. The gates then
   // decide its exit status if that was 0: runs that were cut off prove nothing.
@@ -37,13 +47,14 @@ class GateEvaluator {
   Diagnostics compare_commands(Result& result) const;
 
  private:
-  void require_baseline_runs(const Gate& gate) const;
-  Diagnostics evaluate(std::span<const Measurements> commands, Pairing pairing,
-                       Diagnostics warnings, Result& result) const;
-
-  double margin_;
-  std::optional<Baseline> baseline_;
-  std::vector<Gate> gates_;
+  ComparisonOptions options_;         // Its gates have the names of their rows.
+  std::optional<Baseline> baseline_;  // Of one command.
+  std::optional<Result> suite_;
 };
+
+// Compares and gates a saved result, with one command or several, as a run would have: it replaces
+// the result's comparison and exit status, and returns the warnings that it adds. `baseline` is
+// what the file of --baseline holds, or null. Throws Error for a gate that cannot be applied.
+Diagnostics compare_saved(const ComparisonOptions& options, const Result* baseline, Result& result);
 
 }  // namespace forge_stat::compare

@@ -11,7 +11,8 @@ std::vector<double> Series::values() const {
 }
 
 Measurements measurements_of(const Result& result) {
-  Measurements all{result.title, result.run_elapsed_ns.size(), {}, result.scope};
+  Measurements all{result.title,     result.run_elapsed_ns.size(), {}, result.scope, result.name,
+                   result.parameters};
   for (const Row& row : result.table.rows) {
     // Which events a tree takes depends on the tables, and only its nodes were asked for.
     if (row.for_topdown) continue;

@@ -32,6 +32,8 @@ struct Measurements {
   std::size_t runs = 0;
   std::vector<Series> series;
   Scope scope;
+  std::string name{};  // Empty unless the user gave one.
+  std::vector<Parameter> parameters{};
 };
 
 // The counts, and then the metrics that were asked for.

@@ -123,9 +123,9 @@ MeanChange change_from_zero(double mean, const std::optional<Residual>& residual
 
 }  // namespace
 
-double student_quantile(double freedom) {
+double student_quantile(double freedom, double probability) {
   static const auto& boost = load_module<StatisticsModule>("comparing needs the C library's libm");
-  return boost.student_quantile(std::max(freedom, 1.0), 0.975);
+  return boost.student_quantile(std::max(freedom, 1.0), probability);
 }
 
 Statistics summarise(Values values) {
@@ -174,6 +174,12 @@ MeanChange change_between(Values baseline, Values other, Pairing pairing) {
   change.interval = {std::max(change.value + offsets.low, never_negative ? -1 : -kInfinity),
                      change.value + offsets.high};
   return change;
+}
+
+ConfidenceInterval interval_of_mean(Values values, double risk) {
+  const double half_width = student_quantile(static_cast<double>(values.size() - 1), 1 - risk / 2) *
+                            std::sqrt(squared_error(values));
+  return {mean_of(values) - half_width, mean_of(values) + half_width};
 }
 
 bool exceeds(double value, double limit) {

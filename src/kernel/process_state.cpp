@@ -56,7 +56,8 @@ void ProcessState::detach_children(bool keep_output) {
 void ProcessState::hand_to_child() const noexcept {
   restore();
   for (long stream = 0; stream < detached_streams_; ++stream) {
-    raw_syscall(SYS_dup3, long{null_device_.get()}, stream, 0L);
+    const Fd& source = given_[stream] ? given_[stream] : null_device_;
+    raw_syscall(SYS_dup3, long{source.get()}, stream, 0L);
   }
 }
 

@@ -28,6 +28,9 @@ class ProcessState {
 
   // From here on children read /dev/null, and write to it too unless `keep_output`.
   void detach_children(bool keep_output);
+  // These take the place of /dev/null. An empty descriptor puts it back.
+  void give_input(Fd input) { given_[0] = std::move(input); }
+  void give_output(Fd output) { given_[1] = std::move(output); }
 
   // Gives a child the state that it should start with. Safe between fork and exec.
   void hand_to_child() const noexcept;
@@ -51,6 +54,7 @@ class ProcessState {
   rlimit descriptors_{};
   Fd signals_;
   Fd null_device_;
+  std::array<Fd, 3> given_;
   int detached_streams_ = 0;  // How many of descriptors 0, 1 and 2 a child gets /dev/null for.
 };
 

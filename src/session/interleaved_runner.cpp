@@ -13,8 +13,12 @@ namespace {
 class InterleavedRunner {
  public:
   InterleavedRunner(const ComparisonSpec& spec, Runner& runner, std::vector<CommandRuns>& commands,
-                    RunObserver& observer)
-      : spec_(spec), runner_(runner), commands_(commands), observer_(observer) {}
+                    std::span<const Instruments> instruments, RunObserver& observer)
+      : spec_(spec),
+        runner_(runner),
+        commands_(commands),
+        instruments_(instruments),
+        observer_(observer) {}
 
   std::optional<AbortReason> run() {
     const std::uint64_t warmups = spec_.common.repeat.warmups;
@@ -46,7 +50,7 @@ class InterleavedRunner {
     for (std::size_t turn = 0; turn < commands_.size() && !aborted_; ++turn) {
       const std::size_t command = compare::command_at(round, turn, commands_.size());
       show_progress(round, turn, planned);
-      Attempt attempt = runner_.run(commands_[command], {}, observer_);
+      Attempt attempt = runner_.run(commands_[command], instruments_[command], observer_);
       check(attempt, command, "run", round);
       if (!aborted_) runs[command] = std::move(attempt.run);
     }
@@ -81,7 +85,7 @@ class InterleavedRunner {
                   fmt::format("{} of {}: {}", when, who, *attempt.error)};
       return;
     }
-    const char* hint = spec_.show_output ? "" : ": add --show-output to see what it printed";
+    const char* hint = spec_.shows_output() ? "" : ": add --show-output to see what it printed";
     const int status = attempt.exit_status();
     aborted_ =
         status != 0
@@ -94,6 +98,7 @@ class InterleavedRunner {
   const ComparisonSpec& spec_;
   Runner& runner_;
   std::vector<CommandRuns>& commands_;
+  std::span<const Instruments> instruments_;
   RunObserver& observer_;
   std::optional<AbortReason> aborted_;
 };
@@ -102,8 +107,9 @@ class InterleavedRunner {
 
 std::optional<AbortReason> run_interleaved(const ComparisonSpec& spec, Runner& runner,
                                            std::vector<CommandRuns>& commands,
+                                           std::span<const Instruments> instruments,
                                            RunObserver& observer) {
-  return InterleavedRunner(spec, runner, commands, observer).run();
+  return InterleavedRunner(spec, runner, commands, instruments, observer).run();
 }
 
 }  // namespace forge_stat::session

@@ -13,6 +13,7 @@
 #include "count/explain.hpp"
 #include "count/group_probe.hpp"
 #include "count/passes.hpp"
+#include "kernel/command_streams.hpp"
 #include "kernel/topology.hpp"
 #include "metrics/derived_columns.hpp"
 #include "metrics/recipe.hpp"
@@ -133,7 +134,7 @@ std::vector<compare::PlannedQuantity> Runner::planned_quantities() const {
   for (std::size_t event = 0; event < plan_.events.size(); ++event) {
     if (std::ranges::binary_search(for_topdown_, event)) continue;
     const attach::PlannedEvent& planned = plan_.events[event];
-    all.push_back({planned.event.name});
+    all.push_back({planned.event.name, std::nullopt, planned.event.unit});
     if (planned.source == attach::Source::none) all.back().unsupported = planned.reason;
   }
   return all;
@@ -224,7 +225,8 @@ bool Runner::add_pass_to(Attempt& attempt, std::size_t pass, CommandRuns& comman
                          std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer,
                          bool needs_same_input) {
   const RepeatOptions& repeat = spec_.repeat;
-  if (!hook_succeeds("--pre", repeat.pre, attempt)) return false;
+  const RunSetting& own = command.setting;
+  if (!hook_succeeds("--pre", own.pre ? own.pre : repeat.pre, attempt)) return false;
   if (repeat.pre) command.find_program();  // The hook may have built it.
   if (repeat.sync) sync();
   if (const auto interruption = process_.take_interruption()) {
@@ -232,7 +234,9 @@ bool Runner::add_pass_to(Attempt& attempt, std::size_t pass, CommandRuns& comman
     return false;
   }
   if (input_) input_->mark();
+  if (own.input) process_.give_input(kernel::open_command_input(*own.input));
   RunOutcome outcome = run_pass(plans_to_run()[pass], command, others, observer);
+  process_.give_input({});
   rewind_stdin(needs_same_input, command);
   // Ctrl-C may have ended the command before we had looked for it.
   if (outcome.status != 0 && outcome.interrupted_by == 0) {
@@ -243,7 +247,8 @@ bool Runner::add_pass_to(Attempt& attempt, std::size_t pass, CommandRuns& comman
   } else {
     attempt.run = std::move(outcome);
   }
-  return hook_succeeds("--post", repeat.post, attempt) && !attempt.run->broke_off();
+  return hook_succeeds("--post", own.post ? own.post : repeat.post, attempt) &&
+         !attempt.run->broke_off();
 }
 
 // Under -r it stays where it is, as in perf: the runs may be meant to take a line each.

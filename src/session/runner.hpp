@@ -11,6 +11,13 @@
 
 namespace forge_stat::session {
 
+// What `compare` may set for each command apart. These hooks override the spec's.
+struct RunSetting {
+  std::optional<std::string> input;
+  std::optional<std::string> pre;
+  std::optional<std::string> post;
+};
+
 // A command, and what its runs have given so far.
 struct CommandRuns {
   std::vector<std::string> words;
@@ -19,6 +26,7 @@ struct CommandRuns {
   Diagnostics diagnostics;
   std::optional<CpuTimes> times;  // Of the last run.
   std::size_t timeouts = 0;
+  RunSetting setting{};
 
   void find_program();
   void keep(const RunOutcome& run);

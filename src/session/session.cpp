@@ -53,7 +53,7 @@ void Session::check_strict() const {
 }
 
 void Session::prepare() {
-  if (spec_.comparison.baseline)
+  if (spec_.comparison.wanted())
     evaluator_.emplace(spec_.comparison, spec_.command, runner_.planned_quantities(),
                        spec_.repeat.runs);
   if (!spec_.repeat.pre) command_.find_program();

@@ -20,6 +20,8 @@ std::string comparison_markdown(const Comparison& comparison,
 
 // A sentence on what a gate decided, and from what.
 std::string gate_result_text(const GateResult& gate_result, const Comparison& comparison);
+// The same for the gates that passed, with one sentence for a gate that has many rows.
+std::vector<std::string> passed_gate_texts(const Comparison& comparison);
 
 // Adds "comparison", "gates" and their like to the document of --export-json.
 void add_comparison_json(const Comparison& comparison, Json& document);
