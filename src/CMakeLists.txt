@@ -12,7 +12,7 @@ target_link_libraries(forge_stat PRIVATE ${CMAKE_DL_LIBS})
 
 if(FORGE_STAT_COMMAND)
   include(${PROJECT_SOURCE_DIR}/cmake/modules.cmake)
-  foreach(layer check trace symbols capture metrics report analysis collect compare session cli)
+  foreach(layer check trace symbols capture metrics report saved probe_points analysis collect compare session cli)
     add_subdirectory(${layer})
   endforeach()
 endif()

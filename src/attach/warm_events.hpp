@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "events/probe_points.hpp"
 #include "kernel/kernel.hpp"
 
 namespace forge_stat::attach {
@@ -18,7 +19,10 @@ class WarmEvents {
   ~WarmEvents() {
     std::vector<int> slow;
     for (auto& [event, fd] : held_) {
-      if (event.first == PERF_TYPE_TRACEPOINT) slow.push_back(fd.release());
+      if (event.first != PERF_TYPE_TRACEPOINT) continue;
+      // A probe point cannot be removed until it is closed.
+      const events::ProbePoints* points = events::active_probe_points;
+      if (points == nullptr || !points->owns(event.second)) slow.push_back(fd.release());
     }
     if (!slow.empty()) kernel_->close_in_background(slow);
   }

@@ -146,6 +146,11 @@ int run_analysis(AnalyzeOptions& options) {
 
 }  // namespace
 
+std::vector<std::string> analyze_spellings() {
+  AnalyzeOptions unused;
+  return spellings_of(analyze_flags(unused));
+}
+
 int analyze_command(std::span<const std::string> words, const kernel::Machine& /*machine*/) {
   AnalyzeOptions options;
   const CommandLine line{std::string(kAnalyzeUsage), analyze_flags(options)};

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "cli/compare_options.hpp"
@@ -7,23 +5,13 @@
 #include "cli/progress_line.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
+#include "compare/functions.hpp"
+#include "report/flamegraph/flame_graph_file.hpp"
 #include "result/exit_status.hpp"
 #include "session/comparison_session.hpp"
 
 namespace forge_stat::cli {
 namespace {
-
-// Where the comparison is printed. Nothing under --quiet.
-std::optional<std::string> text_destination(const OutputOptions& output) {
-  if (output.file && output.file != "-") return output.file;
-  if (output.quiet) return std::nullopt;
-  const auto is_stdout = [](const auto& path) {
-    return path && standard_stream_named(*path) == STDOUT_FILENO;
-  };
-  const bool taken = is_stdout(output.export_json) || is_stdout(output.export_markdown) ||
-                     is_stdout(output.export_html);
-  return taken ? "/dev/stderr" : "-";
-}
 
 void warn(const Diagnostics& warnings, const OutputOptions& output) {
   if (output.quiet) return;
@@ -31,16 +19,28 @@ void warn(const Diagnostics& warnings, const OutputOptions& output) {
 }
 
 // Otherwise a retry would be compared with the very result that failed.
-void protect_baseline(const session::Spec& spec, const OutputOptions& output,
+void protect_baseline(const compare::ComparisonOptions& comparison,
                       const session::Outcome& outcome, Exports& exports) {
-  const std::optional<std::string>& baseline = spec.comparison.baseline;
-  if (outcome.exit_status == 0 || !baseline || !output.export_json ||
-      !same_file(*baseline, *output.export_json))
-    return;
+  if (outcome.exit_status == 0 || !comparison.replaces_baseline) return;
   tell_user(fmt::format("{}, so {} is left as it was",
                         outcome.succeeded ? "a gate did not pass" : "the runs did not succeed",
-                        quote(*baseline)));
+                        quote(*comparison.baseline)));
   exports.skip_json();
+}
+
+void draw_difference(const Result& result, report::FlameGraphFile& file) {
+  std::vector<report::CommandProfile> profiles;
+  for (const Result& command : result.commands) {
+    const Profile* profile = find_profile(command.sections);
+    if (profile == nullptr)
+      throw Error("cannot draw the flame graph: " + quote(command.title) + " has no profile");
+    profiles.push_back({command.name.empty() ? command.title : command.name, profile});
+    for (const auto& [old, moved] : compare::match_objects(*profiles.front().profile, *profile))
+      profiles.back().baseline_objects.emplace(moved, old);
+  }
+  const report::FlameGraphTexts texts{
+      profiles.front().command, report::comparison_text(*result.comparison, {}), result.diagnostics};
+  for (const Diagnostic& note : file.write(profiles, texts)) tell_user("note: " + note.message());
 }
 
 }  // namespace
@@ -64,6 +64,9 @@ int compare_command(std::span<const std::string> words, const kernel::Machine& m
   const std::optional<std::string> destination = text_destination(options.output);
   std::optional<AtomicFile> text;
   if (destination) text.emplace(*destination);
+  std::optional<report::FlameGraphFile> graph;
+  if (const auto& path = options.output.difference_graph)
+    graph.emplace(*path, options.spec.commands.size());
 
   ProgressLine progress(!options.output.quiet && !options.spec.shows_output(), 0);
   const session::Outcome outcome = session.run(progress);
@@ -80,8 +83,9 @@ int compare_command(std::span<const std::string> words, const kernel::Machine& m
                     note_lines(outcome.notes));
       });
     }
-    protect_baseline(options.spec.common, options.output, outcome, exports);
+    protect_baseline(options.spec.common.comparison, outcome, exports);
     written = exports.write(*result) && written;
+    if (graph) written = is_written([&] { draw_difference(*result, *graph); }) && written;
     warn(outcome.comparison_warnings, options.output);
     tell_gate_failures(*result->comparison);
   }

@@ -10,8 +10,10 @@
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/compare_templates.hpp"
+#include "cli/rank_files.hpp"
 #include "cli/subcommands.hpp"
 #include "compare/rounds.hpp"
+#include "report/flamegraph/flame_graph_file.hpp"
 #include "session/comparison_session.hpp"
 
 namespace forge_stat::cli {
@@ -22,6 +24,10 @@ using Output = session::ComparisonSpec::Output;
 constexpr std::uint64_t kDefaultBudget = 5 * kSecond;
 constexpr const char* kDefaultEvents =
     "duration_time,user_time,system_time,max_rss,{cycles,instructions}";
+
+// Each name has these without privilege.
+constexpr const char* kDefaultEventsByName =
+    "task-clock,page-faults,duration_time,{cycles,instructions}";
 
 constexpr std::string_view kCompareUsage =
     R"(Usage: forge-stat compare [options] 'COMMAND' 'COMMAND'...
@@ -35,18 +41,6 @@ file of --baseline. A command is one argument, which is split into words as a sh
 The default events are {}.
 )";
 
-// Those of stat's flags that mean the same here.
-std::vector<Flag> borrow(const std::vector<FlagSection>& sections, std::string_view names) {
-  std::vector<Flag> flags;
-  for (const std::string_view name : words(names)) {
-    for (const FlagSection& section : sections) {
-      std::copy_if(section.flags.begin(), section.flags.end(), std::back_inserter(flags),
-                   [&](const Flag& flag) { return flag.name == name; });
-    }
-  }
-  return flags;
-}
-
 // What the flags say, before it is checked.
 struct CompareFlags {
   StatOptions stat;
@@ -59,9 +53,7 @@ struct CompareFlags {
 std::vector<FlagSection> compare_flags(CompareFlags& options) {
   const std::vector<FlagSection> stat = stat_flags(options.stat);
   const auto section = [&](std::string_view title, std::vector<Flag> own, std::string_view names) {
-    for (Flag& flag : borrow(stat, names)) own.push_back(std::move(flag));
-    for (Flag& flag : own) flag.from_perf = false;
-    return FlagSection{title, std::move(own)};
+    return section_borrowing(title, std::move(own), stat, names);
   };
   const auto set_runs = [&](const FlagUse& use) {
     options.stat.spec.repeat.runs = use.number(0, INT_MAX);
@@ -81,7 +73,8 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
               "no-inherit no-multiplex"),
       section("Metrics", {},
               "metrics topdown td-level metric-no-group metric-no-merge metric-no-threshold"),
-      section("Functions", {}, "profile call-graph"),
+      section("Where", {report::flame_graph_flag(options.stat.output.difference_graph)},
+ "profile call-graph per-comm"),
       section(
           "Commands",
           {{"parameter", 'P', "NAME=VALUES", "run for each of 1..9 or a,b,c in place of {NAME}",
@@ -115,7 +108,7 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
               {{"output", 'o', "FILE", "print to FILE rather than stdout",
                 set(options.stat.output.file)},
                {"quiet", 0, "", "print nothing but errors", set(options.stat.output.quiet)}},
-              "export-json export-markdown"),
+              "export-json export-markdown export-html"),
       section("General", {}, "explain strict help")};
 }
 
@@ -141,15 +134,15 @@ void check_suite(std::span<const session::ComparisonSpec::Command> commands,
   session::forbid(comparison.skip_unmatched && !comparison.baseline,
                   "--skip-unmatched needs --baseline");
   const auto is_wanted = [&](const auto& request) { return request->wanted(stat.spec); };
-  session::forbid(comparison.baseline && std::ranges::any_of(stat.spec.instruments, is_wanted),
+  const bool profiles = std::ranges::any_of(stat.spec.instruments, is_wanted);
+  session::forbid(stat.output.difference_graph && !profiles, "--flamegraph needs --profile");
+  session::forbid(comparison.baseline && profiles,
                   "--profile compares commands that run side by side, so it excludes --baseline");
   session::forbid(commands.size() == 1 && !comparison.baseline && comparison.has_gate_on_change(),
                   "--fail-if needs a second command or --baseline for a limit on a change");
   for (const session::ComparisonSpec::Command& command : commands) {
     if (!command.setting.input) break;
-    const OutputOptions& output = stat.output;
-    for (const auto& written :
-         {output.file, output.export_json, output.export_markdown, output.export_html}) {
+    for (const auto& [flag, written] : written_files(stat)) {
       if (written && same_file(*written, *command.setting.input))
         throw Error(fmt::format("writing {} would destroy the commands' input", quote(*written)));
     }
@@ -191,9 +184,12 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   if (common.events.arguments.empty()) {
     // Beside a tree, the default hardware events would only compete for its counters.
     const bool has_tree = common.events.topdown_level > 0;
-    common.events.arguments.push_back({.text = has_tree ? "duration_time" : kDefaultEvents});
+    const char* usual =
+        common.rows.aggregation == Aggregation::comm ? kDefaultEventsByName : kDefaultEvents;
+    common.events.arguments.push_back({.text = has_tree ? "duration_time" : usual});
   }
   finish_options(flags.stat);
+  if (!flags.stat.output.quiet) warn_of_shared_files(flags.stat);
 
   options.spec.common = std::move(common);
   options.output = flags.stat.output;

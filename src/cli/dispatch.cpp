@@ -8,6 +8,7 @@
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "kernel/executable.hpp"
+#include "probe_points/placer.hpp"
 #include "result/exit_status.hpp"
 
 namespace forge_stat::cli {
@@ -23,7 +24,8 @@ struct Subcommand {
 constexpr std::array kSubcommands{
     Subcommand{"stat", stat_command, stat_spellings},
     Subcommand{"compare", compare_command, compare_spellings},
-    Subcommand{"analyze", analyze_command, nullptr},
+    Subcommand{"analyze", analyze_command, analyze_spellings},
+    Subcommand{"report", report_command, report_spellings},
     Subcommand{"list", list_command, list_spellings},
     Subcommand{"check", check_command, check_spellings},
 };
@@ -39,8 +41,7 @@ int run_subcommand(std::span<const std::string> words, const kernel::Machine& ma
   } catch (const UnknownFlag& unknown) {
     std::vector<std::string> owners;
     for (const Subcommand& other : kSubcommands) {
-      if (other.spellings != nullptr &&
-          std::ranges::count(other.spellings(), unknown.spelling()) > 0)
+      if (std::ranges::count(other.spellings(), unknown.spelling()) > 0)
         owners.emplace_back(other.name);
     }
     if (owners.empty()) throw;
@@ -54,9 +55,7 @@ int fail(const std::exception& error, int status) {
   return status;
 }
 
-}  // namespace
-
-int dispatch(std::span<const std::string> arguments, const kernel::Machine& machine) {
+int run_and_catch(std::span<const std::string> arguments, const kernel::Machine& machine) {
   try {
     return run_subcommand(arguments, machine);
   } catch (const kernel::LaunchError& error) {
@@ -68,6 +67,15 @@ int dispatch(std::span<const std::string> arguments, const kernel::Machine& mach
   } catch (const std::exception& error) {
     return fail(error, kOwnFailure);
   }
+}
+
+}  // namespace
+
+int dispatch(std::span<const std::string> arguments, const kernel::Machine& machine) {
+  probe_points::Placer placer;
+  const int status = run_and_catch(arguments, machine);
+  if (const auto left = placer.remove_all()) tell_user("warning: " + *left);
+  return status;
 }
 
 }  // namespace forge_stat::cli

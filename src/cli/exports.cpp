@@ -15,6 +15,7 @@ Exports::Exports(const OutputOptions& options) {
   if (options.export_markdown) markdown_.emplace(*options.export_markdown);
   if (options.export_html) html_.emplace(*options.export_html);
   if (options.export_json) json_.emplace(*options.export_json);
+  if (options.export_dir) rank_.emplace(*options.export_dir);
 }
 
 void Exports::write_json(const Result& result) {
@@ -29,6 +30,7 @@ void Exports::write_json(const Result& result) {
 
 bool Exports::write(const Result& result) {
   const bool json = !json_ || is_written([&] { write_json(result); });
+  const bool rank = !rank_ || is_written([&] { rank_->write(result); });
   const bool markdown = !markdown_ || is_written([&] {
     markdown_->write(report::comparison_markdown(*result.comparison, result.diagnostics));
   });
@@ -36,7 +38,7 @@ bool Exports::write(const Result& result) {
     report::write_comparison_page(result, [&](std::string_view bytes) { html_->append(bytes); });
     html_->commit();
   });
-  return json && markdown && html;
+  return json && rank && markdown && html;
 }
 
 }  // namespace forge_stat::cli

@@ -3,11 +3,12 @@
 #include <optional>
 
 #include "base/atomic_file.hpp"
+#include "cli/rank_files.hpp"
 #include "cli/stat_options.hpp"
 
 namespace forge_stat::cli {
 
-// The files of --export-json, --export-markdown and --export-html.
+// The files of --export-json, --export-dir, --export-markdown and --export-html.
 class Exports {
  public:
   // Throws Error now if any could not be written later.
@@ -24,6 +25,7 @@ class Exports {
 
   std::optional<std::string> earlier_;
   std::optional<AtomicFile> json_;
+  std::optional<RankExport> rank_;
   std::optional<AtomicFile> markdown_;
   std::optional<AtomicFile> html_;
 };

@@ -11,7 +11,7 @@
 namespace forge_stat::cli {
 
 IntervalExports::IntervalExports(const StatOptions& options) : path_(options.output.export_series) {
-  if (options.output.export_json && options.spec.window.interval > 0) kept_.emplace();
+  if (options.spec.describes_machine && options.spec.window.interval > 0) kept_.emplace();
   if (!path_) return;
   format_ = report::series_format(*path_);
   if (format_ == report::SeriesFormat::prometheus) {

@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "cli/exports.hpp"
 #include "cli/import_tables.hpp"
+#include "cli/rank_files.hpp"
 #include "cli/stat_output.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/terminal.hpp"
@@ -30,8 +31,7 @@ int report_result(const StatOptions& options, session::Outcome& outcome, StatOut
   if (output.failed()) result.exit_status = kOwnFailure;
 
   const std::optional<std::string>& baseline = options.spec.comparison.baseline;
-  const std::optional<std::string>& json = options.output.export_json;
-  if (baseline && json && same_file(*baseline, *json)) {
+  if (options.spec.comparison.replaces_baseline) {
     exports.keep_other_commands(*baseline);
     // Otherwise a retry would be compared with the very result that failed.
     if (!outcome.succeeded || result.exit_status != 0) {
@@ -70,10 +70,17 @@ int stat_command(std::span<const std::string> words, const kernel::Machine& mach
   // Whatever empties a file comes last, so that an early error destroys nothing.
   session.prepare();
   Exports exports(options.output);
+  IntervalExports intervals(options);
+  warn_of_shared_files(options);
   session.open();
-  StatOutput output(options, options.output.verbose ? session.explain() : "");
+  StatOutput output(options, intervals, options.output.verbose ? session.explain() : "");
 
   session::Outcome outcome = session.run(output);
+  if (outcome.result) intervals.move_to(*outcome.result);
+  if (intervals.failure()) {
+    outcome.failures.push_back(*intervals.failure());
+    if (outcome.result) outcome.result->exit_status = kOwnFailure;
+  }
   const int status =
       outcome.result ? report_result(options, outcome, output, exports) : outcome.exit_status;
   for (const std::string& failure : outcome.failures) tell_user(failure);

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/stat_options.hpp"
+#include "report/series/series.hpp"
 
 namespace forge_stat::cli {
 namespace {
@@ -211,6 +212,11 @@ FlagSection output_flags(OutputOptions& output, session::EventOptions& events) {
     if (use.value.empty()) throw use.invalid("at least one character");
     output.separator = use.value == "\\t" ? "\t" : use.value;
   };
+  const auto set_series = [&](const FlagUse& use) {
+    if (!report::series_format(use.value))
+      throw use.invalid("a file whose name ends in .csv, .ndjson or .prom");
+    output.export_series = use.value;
+  };
   return {
       "Output",
       {{"field-separator", 'x', "SEP", "print CSV", set_separator},
@@ -221,6 +227,10 @@ FlagSection output_flags(OutputOptions& output, session::EventOptions& events) {
         [&](const FlagUse& use) { output.log_fd = static_cast<int>(use.number(0, INT_MAX)); }},
        {"export-json", 0, "FILE", "also save the whole result as one document",
         set(output.export_json), kOurs},
+       {"export-dir", 0, "DIR", "the same, in DIR under the name of this host and rank",
+        set(output.export_dir), kOurs},
+       {"export-series", 0, "FILE", "also save each interval: .csv, .ndjson or .prom", set_series,
+        kOurs},
        {"metric-only", 0, "", "print the metrics without the counts", set_metric_only},
        {"big-num", 'B', "", "group digits as the locale does (the default)",
         set(output.big_numbers)},
@@ -278,6 +288,18 @@ std::vector<FlagSection> stat_flags(StatOptions& options) {
   sections.push_back(general_flags(options));
   sections.push_back(refused_flags());
   return sections;
+}
+
+FlagSection section_borrowing(std::string_view title, std::vector<Flag> own,
+                              const std::vector<FlagSection>& stat, std::string_view names) {
+  for (const std::string_view name : words(names)) {
+    for (const FlagSection& section : stat) {
+      std::ranges::copy_if(section.flags, std::back_inserter(own),
+                           [&](const Flag& flag) { return flag.name == name; });
+    }
+  }
+  for (Flag& flag : own) flag.from_perf = false;
+  return {title, std::move(own)};
 }
 
 }  // namespace forge_stat::cli

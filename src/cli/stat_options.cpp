@@ -1,5 +1,8 @@
 #include "cli/stat_options.hpp"
 
+#include <unistd.h>
+
+#include "base/file.hpp"
 #include "cli/command_line.hpp"
 #include "cli/subcommands.hpp"
 
@@ -9,6 +12,7 @@ namespace {
 constexpr std::string_view kStatUsage = R"(Usage: forge-stat [stat] [options] [--] command...
        forge-stat compare [options] 'COMMAND' 'COMMAND'...
        forge-stat analyze [options] FILE
+       forge-stat report [options] FILE|DIR...
        forge-stat list [pattern...]
        forge-stat check [pattern...]
 
@@ -33,20 +37,13 @@ void refuse_perf_subcommands(std::span<const std::string> words,
   if (command.empty() || (command.front() != "record" && command.front() != "report")) return;
   if (words.size() > command.size() && words[words.size() - command.size() - 1] == "--") return;
   throw Error("perf's `stat " + command.front() +
-              "` is not supported: save counts with --export-json. To run a program of that name, "
-              "put -- before it");
+              "` is not supported: save counts with --export-json, and print them or perf's file "
+              "with `forge-stat report`. To run a program of that name, put -- before it");
 }
 
 // --export-json may replace the baseline, which has been read by then.
 void check_files(const StatOptions& options) {
-  const OutputOptions& output = options.output;
-  std::vector<FileUse> files{{"-o", output.file != "-" ? output.file : std::nullopt},
-                             {"--export-json", output.export_json},
-                             {"--export-markdown", output.export_markdown},
-                             {"--export-html", output.export_html}};
-  for (const auto& instrument : options.spec.instruments) {
-    for (FileUse& file : instrument->files()) files.push_back(std::move(file));
-  }
+  std::vector<FileUse> files = written_files(options);
   require_distinct(files);
   files[1] = {"--baseline", options.spec.comparison.baseline};
   require_distinct(files);
@@ -96,6 +93,31 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   return options;
 }
 
+std::vector<FileUse> written_files(const StatOptions& options) {
+  const OutputOptions& output = options.output;
+  std::vector<FileUse> files{{"-o", output.file != "-" ? output.file : std::nullopt},
+                             {"--export-json", output.export_json},
+                             {"--export-markdown", output.export_markdown},
+                             {"--export-html", output.export_html},
+                             {"--export-series", output.export_series},
+                             {"--flamegraph", output.difference_graph}};
+  for (const auto& instrument : options.spec.instruments) {
+    for (FileUse& file : instrument->files()) files.push_back(std::move(file));
+  }
+  return files;
+}
+
+std::optional<std::string> text_destination(const OutputOptions& output) {
+  if (output.file && output.file != "-") return output.file;
+  if (output.quiet) return std::nullopt;
+  const auto is_stdout = [](const auto& path) {
+    return path && standard_stream_named(*path) == STDOUT_FILENO;
+  };
+  const bool taken = is_stdout(output.export_json) || is_stdout(output.export_markdown) ||
+                     is_stdout(output.export_html);
+  return taken ? "/dev/stderr" : "-";
+}
+
 std::vector<std::string> stat_spellings() {
   StatOptions unused;
   return spellings_of(stat_flags(unused));
@@ -108,8 +130,13 @@ std::string stat_help() {
 
 void finish_options(StatOptions& options) {
   const OutputOptions& output = options.output;
-  options.spec.describes_machine = output.export_json.has_value();
+  options.spec.describes_machine = output.export_json || output.export_dir;
+  compare::ComparisonOptions& comparison = options.spec.comparison;
+  comparison.replaces_baseline = comparison.baseline && output.export_json &&
+                                 same_file(*comparison.baseline, *output.export_json);
   options.spec.check();
+  session::forbid(output.export_series && options.spec.window.interval == 0,
+                  "--export-series needs -I");
   session::forbid(output.run_table && options.spec.repeat.runs == 1, "--table needs -r");
   session::forbid(output.separator && output.json, "-x and -j exclude each other");
   session::forbid(output.file && output.log_fd, "-o and --log-fd exclude each other");

@@ -18,6 +18,9 @@ struct OutputOptions {
   std::optional<std::string> export_json;
   std::optional<std::string> export_markdown;
   std::optional<std::string> export_html;
+  std::optional<std::string> export_dir;
+  std::optional<std::string> export_series;
+  std::optional<std::string> difference_graph;  // The --flamegraph of `compare`.
   bool quiet = false;
   bool verbose = false;
   bool big_numbers = true;
@@ -38,6 +41,17 @@ struct StatOptions {
 
 // Flags that write into `options`.
 std::vector<FlagSection> stat_flags(StatOptions& options);
+
+// A section of another subcommand: its `own` flags, and then those of `stat` that mean the same
+// there. None of them may be shortened.
+FlagSection section_borrowing(std::string_view title, std::vector<Flag> own,
+                              const std::vector<FlagSection>& stat, std::string_view names);
+
+// The files that these options write.
+std::vector<FileUse> written_files(const StatOptions& options);
+
+// Where `compare` and `report` print. Nothing under --quiet.
+std::optional<std::string> text_destination(const OutputOptions& output);
 
 // Throws Error for an unknown flag, a bad value, or flags that contradict each other.
 StatOptions parse_stat_options(std::span<const std::string> words);

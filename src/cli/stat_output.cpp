@@ -58,8 +58,8 @@ bool leads_to_stderr(int fd) {
 
 }  // namespace
 
-StatOutput::StatOutput(const StatOptions& options, std::string plan)
-    : options_(options.output), layout_(layout_of(options)), plan_(std::move(plan)) {
+StatOutput::StatOutput(const StatOptions& options, IntervalExports& intervals, std::string plan)
+    : options_(options.output), intervals_(intervals), layout_(layout_of(options)), plan_(std::move(plan)) {
   report_ = options_.json        ? report::json_report(layout_)
             : options_.separator ? report::csv_report(layout_)
                                  : localised_text_report(layout_, options_.big_numbers);
@@ -116,6 +116,7 @@ void StatOutput::flush() {
 }
 
 void StatOutput::on_interval(const session::Interval& interval) {
+  intervals_.add(interval);
   in_interval_ = true;
   write(report_->interval(interval.table, interval.time_ns));
   report(interval.text + text_of(interval.sections));

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/fd.hpp"
+#include "cli/interval_exports.hpp"
 #include "cli/stat_options.hpp"
 #include "report/counts/report.hpp"
 #include "session/observer.hpp"
@@ -17,7 +18,7 @@ namespace forge_stat::cli {
 class StatOutput final : public session::RunObserver {
  public:
   // `plan` is what -v prints first. Throws Error if the file cannot be opened.
-  StatOutput(const StatOptions& options, std::string plan);
+  StatOutput(const StatOptions& options, IntervalExports& intervals, std::string plan);
 
   void on_start() override {
     if (options_.verbose) aside(plan_);
@@ -48,6 +49,7 @@ class StatOutput final : public session::RunObserver {
   void flush();
 
   const OutputOptions& options_;
+  IntervalExports& intervals_;
   const report::Layout layout_;
   const std::string plan_;
   std::unique_ptr<report::Report> report_;

@@ -17,6 +17,7 @@ int dispatch(std::span<const std::string> arguments, const kernel::Machine& mach
 int stat_command(std::span<const std::string> words, const kernel::Machine& machine);
 int compare_command(std::span<const std::string> words, const kernel::Machine& machine);
 int analyze_command(std::span<const std::string> words, const kernel::Machine& machine);
+int report_command(std::span<const std::string> words, const kernel::Machine& machine);
 int list_command(std::span<const std::string> words, const kernel::Machine& machine);
 int check_command(std::span<const std::string> words, const kernel::Machine& machine);
 
@@ -24,6 +25,7 @@ int check_command(std::span<const std::string> words, const kernel::Machine& mac
 std::vector<std::string> stat_spellings();
 std::vector<std::string> compare_spellings();
 std::vector<std::string> analyze_spellings();
+std::vector<std::string> report_spellings();
 std::vector<std::string> list_spellings();
 std::vector<std::string> check_spellings();
 

@@ -1,13 +1,10 @@
 #include "compare/baseline.hpp"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
-#include "base/file.hpp"
 #include "base/text.hpp"
-#include "report/saved/saved_result.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::compare {
@@ -26,7 +23,8 @@ Baseline baseline_in(const Result& saved, std::span<const std::string> command) 
   const Result& chosen = saved.commands.empty() ? saved : *same;
   baseline.machine = chosen.machine;
   baseline.measurements = measurements_of(chosen);
-  baseline.measurements.title = join(chosen.command, " ");
+  baseline.measurements.title =
+      chosen.command.empty() ? "an unnamed command" : join(chosen.command, " ");
   if (baseline.measurements.series.empty()) throw Error("it has no counts");
   if (!runs_succeeded(saved)) baseline.warnings.push_back(kBaselineFailed(saved.exit_status));
   return baseline;
@@ -41,10 +39,6 @@ auto naming_the_baseline(const std::string& path, Use use) {
   }
 }
 
-Result parse_whole(std::string_view text, const std::string& path) {
-  return naming_the_baseline(path, [&] { return report::parse_saved_result(text); });
-}
-
 }  // namespace
 
 Baseline choose_baseline(const Result& saved, const std::string& path,
@@ -55,24 +49,28 @@ Baseline choose_baseline(const Result& saved, const std::string& path,
   return baseline;
 }
 
-Baseline parse_baseline(std::string_view text, const std::string& path,
-                        std::span<const std::string> command) {
-  return choose_baseline(parse_whole(text, path), path, command);
-}
-
-Baseline read_baseline(const std::string& path, std::span<const std::string> command) {
-  return choose_baseline(read_saved_baseline(path), path, command);
-}
-
-Result read_saved_baseline(const std::string& path) {
-  const std::optional<std::string> text = read_file(path, report::kMaxSavedBytes);
-  if (!text) {
-    const int error = errno;
-    throw system_error(
-        "cannot read the baseline " + quote(path), error,
-        error == EFBIG ? fmt::format("the limit is {} MiB", report::kMaxSavedBytes >> 20) : "");
+Result read_saved_baseline(const ComparisonOptions& options, const saved::MergeOptions& merge,
+                           const std::vector<std::string>& formulas) {
+  const std::string& path = *options.baseline;
+  saved::Saved saved;
+  try {
+    saved = saved::read_saved({&path, 1}, merge);
+  } catch (const saved::Unreadable& error) {
+    throw Error(error.code() != 0
+                    ? fmt::format("cannot read the baseline {}: {}", quote(path), error.cause)
+                    : fmt::format("cannot use {} as the baseline: {}", quote(path), error.cause),
+                error.code());
   }
-  return parse_whole(*text, path);
+  return naming_the_baseline(path, [&] {
+    if (options.replaces_baseline && saved.result.origin != Origin::forge_stat)
+      throw Error("it comes from perf, and --export-json would replace it: choose another name");
+    // Less work would look like an improvement.
+    const auto lack = saved::what_job_lacks(saved.result);
+    if (lack && options.has_gate_on_change()) throw Error(*lack);
+    saved.intervals.clear();
+    saved::restore(saved, {formulas});
+    return std::move(saved.result);
+  });
 }
 
 // Gates are applied only when every run has succeeded.
@@ -81,6 +79,7 @@ bool runs_succeeded(const Result& saved) {
 }
 
 std::optional<Diagnostic> machine_difference(const MachineInfo& then, const MachineInfo& now) {
+  if (then.kernel.empty() || now.kernel.empty()) return std::nullopt;  // As in perf's text.
   std::vector<std::string> differences;
   const auto check = [&](const char* what, const std::string& old, const std::string& current) {
     if (old == current) return;

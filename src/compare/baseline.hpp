@@ -5,11 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "compare/options.hpp"
 #include "compare/series.hpp"
+#include "saved/saved.hpp"
 
 namespace forge_stat::compare {
 
-// What an earlier --export-json holds.
+// One command of a saved result.
 struct Baseline {
   Measurements measurements;
   MachineInfo machine;
@@ -17,18 +19,15 @@ struct Baseline {
   std::size_t others = 0;  // How many commands it holds, if none of them is the one asked for.
 };
 
-// Of a comparison's commands, this takes the one with these words, or else the first. `path` is
-// only for messages. Both throw Error for anything but a whole document of a schema that we know.
-Baseline parse_baseline(std::string_view text, const std::string& path,
-                        std::span<const std::string> command);
-Baseline read_baseline(const std::string& path, std::span<const std::string> command);
+// The whole file or folder of --baseline, with these further metrics. Throws Error if it cannot be
+// read, or is unfit for what the options ask.
+Result read_saved_baseline(const ComparisonOptions& options, const saved::MergeOptions& merge = {},
+                           const std::vector<std::string>& formulas = {});
 
-// The same from a result that has been read. Throws Error if it has no counts.
+// Of a comparison's commands, this takes the one with these words, or else the first. `path` is
+// only for messages. Throws Error if it has no counts.
 Baseline choose_baseline(const Result& saved, const std::string& path,
                          std::span<const std::string> command);
-
-// The whole file. Throws Error as parse_baseline() does.
-Result read_saved_baseline(const std::string& path);
 
 // Whether every run of a saved result succeeded, whatever its gates said.
 bool runs_succeeded(const Result& saved);

@@ -59,15 +59,24 @@ ComparedValue compared_value(const Series* series) {
             .missing_runs = series->runs.size() - values.size(),
             .estimated = series->estimated ||
                          (series->quantity.key.is_sampled_time() && summary.mean < kManyTicksNs),
-            .runs = series->runs};
+            .runs = series->runs,
+            .lone = series->from_perf && values.size() == 1 && !series->stated_noise};
   }
   if (series->quantity.metric) return {.absence = "no value"};
   return {.absence = series->supported ? "not counted" : "not supported"};
 }
 
+// A mean with a stated error stands for two runs, the fewest that it can have come from.
+std::vector<double> values_to_test(const Series& series) {
+  std::vector<double> values = series.values();
+  if (values.size() != 1 || !series.stated_noise) return values;
+  const double error = values[0] * *series.stated_noise / 100;
+  return {values[0] - error, values[0] + error};
+}
+
 MeanChange change_of(const Series& baseline, const Series& other, Pairing pairing) {
-  const std::vector<double> from = baseline.values();
-  const std::vector<double> to = other.values();
+  const std::vector<double> from = values_to_test(baseline);
+  const std::vector<double> to = values_to_test(other);
   // To keep only the whole pairs would give a change that the means do not show.
   const bool all_paired = from.size() == baseline.runs.size() && to.size() == other.runs.size() &&
                           from.size() == to.size();
@@ -163,7 +172,7 @@ std::vector<Quantity> left_out_of(const Measurements& baseline, const Measuremen
 }
 
 Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current) {
-  if (baseline.scope != current.scope) {
+  if (baseline.scope_known && current.scope_known && baseline.scope != current.scope) {
     baseline.series.clear();
     return {kScopeDiffers(describe_scope(baseline), describe_scope(current))};
   }

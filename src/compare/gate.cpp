@@ -55,7 +55,12 @@ GateResult decide_row(const Gate& gate, const Comparison::Row& row, std::size_t 
     return doubted(gate, row.quantity, command, kNothingAlike);
   if (value.missing_runs + baseline.missing_runs > 0)
     return doubted(gate, row.quantity, command, kHasGaps);
-  return decide(gate, {gate.text, row.quantity, command, value.change});
+  GateResult decided{gate.text, row.quantity, command, value.change};
+  if (!value.change || !(value.lone || baseline.lone)) return decide(gate, std::move(decided));
+  decided.by_one_value = true;
+  decided.outcome = lies_past(gate, value.change->value, gate.limit) ? GateResult::Outcome::failed
+                                                                     : GateResult::Outcome::passed;
+  return decided;
 }
 
 GateResult decide_limit(const Gate& gate, const Series& series, std::size_t command) {

@@ -6,16 +6,22 @@
 #include "base/text.hpp"
 #include "compare/compare.hpp"
 #include "compare/functions.hpp"
+#include "compare/names.hpp"
 #include "compare/suite.hpp"
 #include "events/event.hpp"
 #include "forge_stat/error.hpp"
 #include "result/codes.hpp"
 #include "result/exit_status.hpp"
+#include "saved/saved.hpp"
 
 namespace forge_stat::compare {
 namespace {
 
 constexpr double kDefaultMargin = 0.01;
+
+constexpr Code<Names> kGateDecidedByOneValue{
+    "gate_decided_by_one_value", Severity::warning,
+    "{} was decided without an interval, because perf's file has only one value: record it with -r"};
 
 Error undecidable(const Gate& gate, const std::string& why) {
   return Error(fmt::format("--fail-if {} cannot be decided: {}", quote(gate.text), why));
@@ -82,7 +88,7 @@ void require_baseline_runs(const Gate& gate, const Baseline& baseline) {
                       fmt::format("the baseline has no {}, only {}", event, name_list(names)));
   }
   if (*most_runs == 0) throw undecidable(gate, event + " was not counted in the baseline");
-  if (*most_runs == 1) {
+  if (*most_runs == 1 && !baseline.measurements.from_perf) {
     throw undecidable(gate, fmt::format("the baseline has one run of {}, which gives no interval: "
                                         "record it again with -r",
                                         event));
@@ -138,6 +144,7 @@ Diagnostics judge(const ComparisonOptions& options, const Gated& gated, Diagnost
     warnings.push_back(kGatesNotApplied(result.exit_status));
   }
   for (const GateResult& gate : comparison.gate_results) {
+    if (gate.by_one_value) add_unique(warnings, kGateDecidedByOneValue({gate.condition}));
     if (gate.by_mean) add_unique(warnings, kGateDecidedByMean({gate.condition}));
     if (gate.outcome == GateResult::Outcome::passed) continue;
     const bool failed = gate.outcome == GateResult::Outcome::failed;
@@ -155,8 +162,10 @@ Diagnostics judge_one(const ComparisonOptions& options, std::optional<Baseline> 
     warnings = baseline->warnings;
     if (auto warning = machine_difference(baseline->machine, result.machine))
       warnings.push_back(*warning);
-    if (current.runs > 0)
+    if (current.runs > 0) {
+      match_names(baseline->measurements, current);
       add_unique(warnings, keep_what_is_shared(baseline->measurements, current));
+    }
     commands.push_back(std::move(baseline->measurements));
   }
   if (current.runs == 0) warnings.push_back(kFirstRunBrokeOff());
@@ -174,6 +183,10 @@ Diagnostics judge_several(const ComparisonOptions& options, const Result* baseli
   for (const Result& each : commands_of(result)) {
     commands.push_back(measurements_of(each));
     if (const Profile* profile = find_profile(each.sections)) profiles.push_back(profile);
+  }
+  // First the baseline learns every name, and then the others learn them from it.
+  for (int pass = 0; pass < 2 && baseline == nullptr; ++pass) {
+    for (Measurements& other : std::span(commands).subspan(1)) match_names(commands.front(), other);
   }
   Diagnostics warnings;
   const double margin = margin_of(options);
@@ -194,21 +207,18 @@ void forget_comparison(Result& result) {
                 [&](const SectionPtr& each) { return std::ranges::count(keys, each->key()) > 0; });
   const auto codes = words(
       "baseline_other_command baseline_failed machine_differs scope_differs not_in_baseline "
-      "only_in_baseline counted_differently gates_not_applied gate_decided_by_mean new_benchmarks "
-      "vanished_benchmarks");
+      "only_in_baseline counted_differently gates_not_applied gate_decided_by_mean "
+      "gate_decided_by_one_value new_benchmarks vanished_benchmarks");
   std::erase_if(result.diagnostics,
                 [&](const Diagnostic& each) { return std::ranges::count(codes, each.code) > 0; });
 }
 
 }  // namespace
 
-bool ComparisonOptions::has_gate_on_change() const {
-  return std::ranges::any_of(gates, [](const Gate& gate) { return !gate.absolute; });
-}
-
 GateEvaluator::GateEvaluator(const ComparisonOptions& options, std::span<const std::string> command,
                              std::span<const PlannedQuantity> planned, std::uint64_t runs) {
-  if (options.baseline) baseline_ = read_baseline(*options.baseline, command);
+  if (options.baseline)
+    baseline_ = choose_baseline(read_saved_baseline(options), *options.baseline, command);
   options_ = bind_gates(options, planned);
   require_runs(options_.gates, runs);
   for (const Gate& gate : options_.gates) {
@@ -221,7 +231,7 @@ GateEvaluator::GateEvaluator(const ComparisonOptions& options,
     : options_(bind_gates(options, planned)) {
   require_runs(options_.gates, runs);
   if (!options.baseline) return;
-  suite_ = read_saved_baseline(*options.baseline);
+  suite_ = read_saved_baseline(options);
   // A gate that no benchmark could pass should not wait for the runs.
   Baseline all = choose_baseline(*suite_, *options.baseline, {});
   all.others = 0;
@@ -252,6 +262,8 @@ Diagnostics compare_saved(const ComparisonOptions& options, const Result* baseli
   const ComparisonOptions bound = bind_gates(options, measured);
   if (baseline == nullptr && result.commands.size() < 2 && bound.has_gate_on_change())
     throw Error("--fail-if needs --baseline for a limit on a change");
+  if (const auto lack = bound.gates.empty() ? std::nullopt : saved::what_job_lacks(result))
+    throw undecidable(bound.gates.front(), *lack);
   forget_comparison(result);
   if (!result.commands.empty()) return judge_several(bound, baseline, result);
 

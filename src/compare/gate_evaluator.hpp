@@ -11,18 +11,6 @@
 
 namespace forge_stat::compare {
 
-struct ComparisonOptions {
-  std::optional<std::string> baseline;
-  std::vector<Gate> gates;
-  std::optional<double> margin;  // A fraction.
-  bool changed_only = false;
-  bool skip_unmatched = false;  // Gates on a change leave out new and vanished benchmarks.
-
-  // Whether a single command is to be judged at all.
-  [[nodiscard]] bool wanted() const { return baseline || !gates.empty(); }
-  [[nodiscard]] bool has_gate_on_change() const;
-};
-
 // An event or a metric that is about to be measured.
 struct PlannedQuantity {
   std::string name;

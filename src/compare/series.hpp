@@ -22,6 +22,10 @@ struct Series {
   std::string filter;
   std::string formula;
 
+  // perf saves one value, and with -r its standard error as a percentage.
+  bool from_perf = false;
+  std::optional<double> stated_noise{};
+
   // Those of the runs that have one.
   [[nodiscard]] std::vector<double> values() const;
 };
@@ -34,6 +38,9 @@ struct Measurements {
   Scope scope;
   std::string name{};  // Empty unless the user gave one.
   std::vector<Parameter> parameters{};
+  bool by_name = false;  // Under --per-comm. The totals then come first.
+  bool from_perf = false;
+  bool scope_known = true;
 };
 
 // The counts, and then the metrics that were asked for.

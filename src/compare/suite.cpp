@@ -4,6 +4,7 @@
 
 #include "compare/baseline.hpp"
 #include "compare/compare.hpp"
+#include "compare/names.hpp"
 #include "result/codes.hpp"
 
 namespace forge_stat::compare {
@@ -27,6 +28,8 @@ std::vector<const Result*> claim_namesakes(std::span<const Result> commands,
     for (std::size_t index = 0; index < commands.size(); ++index) {
       if (namesakes[index] != nullptr) continue;
       const auto found = std::ranges::find_if(unclaimed, [&](const Result* saved) {
+        // perf's files need not say what was run.
+        if (saved->origin != Origin::forge_stat && commands.size() == 1) return true;
         return by_words ? saved->name.empty() && saved->command == commands[index].command
                         : name_of(*saved) == name_of(commands[index]);
       });
@@ -64,6 +67,7 @@ Comparison compare_suite(const Result& result, const Result& baseline, const std
     }
     namesakes[index] = measurements_of(*saved[index]);
     if (current.back().runs == 0) continue;
+    match_names(*namesakes[index], current.back());
     differences[index] = keep_what_is_shared(*namesakes[index], current.back());
     if (auto warning = machine_difference(saved[index]->machine, commands[index].machine))
       differences[index].push_back(*warning);

@@ -1,7 +1,7 @@
 # The files that use JSON are slow to compile, so they stand together and share a batch.
 forge_stat_layer(report
   SOURCES json.cpp check/check_report.cpp compare/comparison_json.cpp saved/export_json.cpp
-          saved/other_commands.cpp saved/read_saved.cpp
+          saved/other_commands.cpp saved/read_saved.cpp series/intervals_section.cpp series/series.cpp
           page/page.cpp comparison_page/comparison_page.cpp flamegraph/flame_graph_page.cpp
           timeline/html_timeline.cpp compare/comparison_cells.cpp
           compare/comparison_markdown.cpp compare/comparison_text.cpp counts/cells.cpp

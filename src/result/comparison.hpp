@@ -65,6 +65,7 @@ struct ComparedValue {
   std::optional<MeanChange> change;
   Verdict verdict = Verdict::unclear;
   std::vector<std::optional<double>> runs{};  // In order. Empty if there is no summary.
+  bool lone = false;  // It is one value from perf, which says nothing of its noise.
 };
 
 // What one --fail-if made of one quantity of one command.
@@ -80,6 +81,7 @@ struct GateResult {
   bool by_mean = false;          // The interval straddles the limit.
   std::optional<double> mean{};  // What an absolute limit was held against.
   std::string vanished{};        // In place of `command`, a benchmark that only the baseline has.
+  bool by_one_value = false;  // See ComparedValue::lone.
 };
 
 // How one function's own weight in a run differs from that in the first command.

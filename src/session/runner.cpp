@@ -13,6 +13,7 @@
 #include "count/explain.hpp"
 #include "count/group_probe.hpp"
 #include "count/passes.hpp"
+#include "events/probe_points.hpp"
 #include "kernel/command_streams.hpp"
 #include "kernel/topology.hpp"
 #include "metrics/derived_columns.hpp"
@@ -228,6 +229,7 @@ bool Runner::add_pass_to(Attempt& attempt, std::size_t pass, CommandRuns& comman
   const RunSetting& own = command.setting;
   if (!hook_succeeds("--pre", own.pre ? own.pre : repeat.pre, attempt)) return false;
   if (repeat.pre) command.find_program();  // The hook may have built it.
+  if (events::active_probe_points != nullptr) events::active_probe_points->check_files();
   if (repeat.sync) sync();
   if (const auto interruption = process_.take_interruption()) {
     attempt.interrupted_by = interruption->signal;
@@ -305,6 +307,8 @@ Result Runner::conclude(const CommandRuns& command) const {
   add_unique(result.diagnostics, plan_.diagnostics);
   diagnose_offsets(command, result.diagnostics);
   add_unique(result.diagnostics, command.diagnostics);
+  if (events::active_probe_points != nullptr)
+    add_unique(result.diagnostics, events::active_probe_points->diagnose());
   add_unique(result.diagnostics, metrics::diagnose_metrics(result.table));
   if (!spec_.rows.scale &&
       std::ranges::any_of(rows, [](const Row& row) { return row.multiplexed(); })) {

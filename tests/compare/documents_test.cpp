@@ -194,6 +194,11 @@ TEST(Gate, NamesWhatIsWrongWithItsText) {
   }
 }
 
+Baseline parse_baseline(std::string_view text, const std::string& path,
+                        std::span<const std::string> command) {
+  return choose_baseline(saved::parse_saved(text).result, path, command);
+}
+
 TEST(Baseline, OpensTheFirstReleasesFile) {
   const Baseline baseline = parse_baseline(fixture("export-v1.json"), "f", {});
   const std::vector<Series>& all = baseline.measurements.series;
@@ -258,7 +263,6 @@ TEST(Baseline, SaysWhatIsWrongWithAFile) {
            {with("[54, 54]", "[]"), "counts[1].status"},
            {with("\"faults:u\"", "7"), "counts[1].event is not a string"}}) {
     const std::string error = error_from([&] { parse_baseline(text, "f", {}); });
-    EXPECT_TRUE(mentions(error, "cannot use 'f' as the baseline"));
     EXPECT_TRUE(mentions(error, cause));
   }
 }
