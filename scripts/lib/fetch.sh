@@ -51,13 +51,15 @@ kernel_tables() {
 
 fetch_perf_6_12() { "$root/scripts/lib/perf-6.12" >/dev/null || without "perf 6.12"; }
 
-# It is only unpacked, because installing its package would start a server.
-fetch_promtool() {
-  local release folder
+# Prints the path of promtool, or nothing if it cannot be had. It is only unpacked, because
+# installing Debian 12's package would start a server.
+promtool_path() {
+  local release package=promtool folder
   release=$(debian_release)
-  folder=$("$root/scripts/lib/debs" "${release:=bookworm}" "$(dpkg --print-architecture)" promtool \
-    "$([[ $release == bookworm ]] && echo prometheus || echo promtool)") || without promtool || return
-  [[ -z $folder ]] || export FORGE_STAT_PROMTOOL=$folder/usr/bin/promtool
+  [[ ${release:=bookworm} != bookworm ]] || package=prometheus
+  folder=$("$root/scripts/lib/debs" "$release" "$(dpkg --print-architecture)" promtool "$package") &&
+    echo "$folder/usr/bin/promtool" && return
+  without promtool
 }
 
 # Installs what the viewer's lock file names into build/node, unless that is done.

@@ -1,6 +1,7 @@
 #include "collect/ledger.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <cstring>
 
 #include "analysis/syscalls/syscall_names.hpp"

@@ -1,6 +1,7 @@
 #include "collect/period.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/syscalls/syscall_names.hpp"
 #include "analysis/task_label.hpp"

@@ -1,3 +1,52 @@
+#include "compare/series.hpp"
+
+#include "result/task_rows.hpp"
+
+namespace forge_stat::compare {
+namespace {
+
+void add_series(const Table& table, Measurements& all) {
+  for (const Row& row : table.rows) {
+    // Which events a tree takes depends on the tables, and only its nodes were asked for.
+    if (row.for_topdown) continue;
+    Series series{.quantity = {row.key, row.aggregate.id, row.cgroup, false, row.unit, row.pass,
+                               row.key.is_sampled_time()},
+                  .supported = row.count.status != Status::not_supported,
+                  .estimated = row.multiplexed() || row.count.is_coarse(),
+                  .coarse = row.count.is_coarse(),
+                  .levels = row.levels,
+                  .filter = row.filter,
+                  .from_perf = all.from_perf,
+                  .stated_noise = row.stated_noise};
+    for (std::size_t run = 0; run < row.runs.size(); ++run) {
+      series.runs.emplace_back(row.amount_in(run));
+    }
+    // A saved result may lack the times of its runs.
+    all.runs = std::max(all.runs, row.runs.size());
+    all.series.push_back(std::move(series));
+  }
+  for (const Metric& metric : table.metrics) {
+    if (metric.name.empty()) continue;
+    all.runs = std::max(all.runs, metric.runs.size());
+    all.series.push_back({.quantity = {metric.key(), metric.id, metric.cgroup, true, "", 0,
+                                       metric.uses_sampled_time},
+                          .runs = metric.runs,
+                          .estimated = metric.approximate || metric.impossible != nullptr,
+                          .formula = metric.formula,
+                          .from_perf = all.from_perf});
+  }
+}
+
+}  // namespace
+
+std::vector<double> Series::values() const {
+  std::vector<double> present;
+  for (const std::optional<double>& run : runs) {
+    if (run) present.push_back(*run);
+  }
+  return present;
+}
+
 Measurements measurements_of(const Result& result) {
   Measurements all{.title = result.title,
                    .runs = result.run_elapsed_ns.size(),

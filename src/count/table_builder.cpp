@@ -96,6 +96,7 @@ void TableBuilder::add_rows(std::size_t event, const AggregateMembers& aggregate
             .scale = planned.event.scale,
             .role = planned.event.role,
             .whole_machine = !shown.empty() && shown.front().kind == events::PmuKind::uncore,
+            .is_level = planned.event.snapshot || planned.event.tool == Tool::max_rss,
             .cgroup = planned.event.cgroup,
             .filter = planned.event.filter,
             .aggregate = {aggregate.id,

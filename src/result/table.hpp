@@ -65,6 +65,7 @@ struct Row {
   double scale = 1.0;
   Role role = Role::other;
   bool whole_machine = false;  // From an uncore PMU, whatever the target.
+  bool is_level = false;       // As max_rss is: its intervals cannot be added up.
   std::string cgroup;
   std::string filter;
   Aggregate aggregate;

@@ -15,7 +15,7 @@ namespace {
 
 using ById = std::map<std::string, double>;
 
-class Tasks : public ExportingTest {
+class ByTask : public ExportingTest {
  protected:
   Finished divide(const std::string& options, const std::string& steps,
                   std::optional<User> user = {}) {
@@ -53,7 +53,7 @@ class Tasks : public ExportingTest {
   const std::string counted = " -e " + oracle.event;
 };
 
-TEST_F(Tasks, FifteenHundredSmallChildrenAndALargeOneAreExact) {
+TEST_F(ByTask, FifteenHundredSmallChildrenAndALargeOneAreExact) {
   const std::string steps = "repeat 15 [ children 100 [ name small" + oracle.times(7) +
                             "] join ] children 1 [ name large" + oracle.times(5000) + "]" +
                             oracle.times(3);
@@ -76,7 +76,7 @@ TEST_F(Tasks, FifteenHundredSmallChildrenAndALargeOneAreExact) {
   EXPECT_EQ(codes(), "");
 }
 
-TEST_F(Tasks, PageFaultsNeedNoPrivilege) {
+TEST_F(ByTask, PageFaultsNeedNoPrivilege) {
   REQUIRE_ROOT("become nobody");
   REQUIRE_PARANOID_LEVEL_2();
   chmod(folder.path().c_str(), 0777);
@@ -98,7 +98,7 @@ TEST_F(Tasks, PageFaultsNeedNoPrivilege) {
   EXPECT_EQ(codes(), "not_divided");
 }
 
-TEST_F(Tasks, AWarningNamesAProgramThatTheKernelWouldNotCount) {
+TEST_F(ByTask, AWarningNamesAProgramThatTheKernelWouldNotCount) {
   REQUIRE_ROOT("become nobody");
   REQUIRE_PARANOID_LEVEL_2();
   chmod(folder.path().c_str(), 0777);
@@ -112,7 +112,7 @@ TEST_F(Tasks, AWarningNamesAProgramThatTheKernelWouldNotCount) {
 }
 
 // The kernel swaps the counters of relatives that take turns on a CPU.
-TEST_F(Tasks, RelativesThatShareACpuKeepTheirOwnCounts) {
+TEST_F(ByTask, RelativesThatShareACpuKeepTheirOwnCounts) {
   const auto child = [&](const char* name, int each) {
     return fmt::format("children 2 [ name {} repeat 50 [ {} naps 1 ] ] ", name, oracle.times(each));
   };
@@ -126,7 +126,7 @@ TEST_F(Tasks, RelativesThatShareACpuKeepTheirOwnCounts) {
   EXPECT_EQ(codes(), "");
 }
 
-TEST_F(Tasks, ThreadsHaveRowsOrCountInTheirProcess) {
+TEST_F(ByTask, ThreadsHaveRowsOrCountInTheirProcess) {
   const std::string steps = "threads 3 [ name worker" + oracle.times(100) +
                             "] children 1 [ name child threads 1 [ name inner" + oracle.times(20) +
                             "] ]" + oracle.times(1);
@@ -138,7 +138,7 @@ TEST_F(Tasks, ThreadsHaveRowsOrCountInTheirProcess) {
   EXPECT_EQ(by_id(oracle.event), (ById{{"workload", 301}, {"child", 20}}));
 }
 
-TEST_F(Tasks, AProcessHasTheNameAndTheArgumentsOfItsLastProgram) {
+TEST_F(ByTask, AProcessHasTheNameAndTheArgumentsOfItsLastProgram) {
   const std::string steps = "sleep 500" + oracle.times(9) + "say done";
   const Finished finished = run_program(
       exporting("--per-process" + counted, {"sh", "-c", workload_line(steps) + "; true"}));
@@ -147,7 +147,7 @@ TEST_F(Tasks, AProcessHasTheNameAndTheArgumentsOfItsLastProgram) {
   EXPECT_TRUE(mentions(finished.err, "  sh -c "));
 }
 
-TEST_F(Tasks, TasksThatAreStillAliveShareARow) {
+TEST_F(ByTask, TasksThatAreStillAliveShareARow) {
   // The orphan lives until its input is closed, and answers on a pipe once it has counted.
   const std::string script = "exec 3<&0; (" + workload_line(oracle.times(40) + "say ready await") +
                              " <&3 2>/dev/null &) | head -n 1; exec " +
@@ -163,7 +163,7 @@ TEST_F(Tasks, TasksThatAreStillAliveShareARow) {
   EXPECT_TRUE(mentions(codes(), "tasks_still_alive"));
 }
 
-TEST_F(Tasks, LostRecordsHaveARowAndTheTotalStaysRight) {
+TEST_F(ByTask, LostRecordsHaveARowAndTheTotalStaysRight) {
   RunningProgram program(
       exporting("--per-comm" + counted,
                 workload("say ready await children 1 [ name many repeat 6000 [ threads 1 [" +
@@ -181,7 +181,7 @@ TEST_F(Tasks, LostRecordsHaveARowAndTheTotalStaysRight) {
   EXPECT_TRUE(mentions(codes(), "!task_records_lost"));
 }
 
-TEST_F(Tasks, AWindowLeavesOutWhatCameBefore) {
+TEST_F(ByTask, AWindowLeavesOutWhatCameBefore) {
   const std::string fifos = fmt::format("mkfifo {0} {1}; exec 5<>{0} 6<>{1}; exec \"$@\"",
                                         folder / "control", folder / "ack");
   const std::string steps = "children 1 [ name early" + oracle.times(9) +
@@ -192,7 +192,7 @@ TEST_F(Tasks, AWindowLeavesOutWhatCameBefore) {
   EXPECT_EQ(by_id(oracle.event), (ById{{"early", 0}, {"late", 4}, {"workload", 2}}));
 }
 
-TEST_F(Tasks, RootGetsEachProcesssTimesAndPeak) {
+TEST_F(ByTask, RootGetsEachProcesssTimesAndPeak) {
   REQUIRE_ROOT("read the accounts of tasks that exit");
   const Finished finished =
       divide("--per-comm -e user_time,system_time,max_rss,duration_time",
@@ -220,7 +220,7 @@ TEST_F(Tasks, RootGetsEachProcesssTimesAndPeak) {
   EXPECT_LT(by_id("max_rss").at("idle") / (1 << 20), 20);
 }
 
-TEST_F(Tasks, CsvAndJsonHaveTheNameFirstAndItStaysText) {
+TEST_F(ByTask, CsvAndJsonHaveTheNameFirstAndItStaysText) {
   const std::string steps = "children 2 [ name =a,\"b" + oracle.times(6) + "]";
   const CsvRows rows = rows_of(run_stat("-x, --per-comm" + counted, steps), 1);
   EXPECT_EQ(values(rows), words_of("12 0"));
@@ -232,7 +232,7 @@ TEST_F(Tasks, CsvAndJsonHaveTheNameFirstAndItStaysText) {
   EXPECT_EQ(line["counter-value"], "12.000000");
 }
 
-TEST_F(Tasks, MetricsAreComputedForEachNameAndForTheTotal) {
+TEST_F(ByTask, MetricsAreComputedForEachNameAndForTheTotal) {
   const Finished finished =
       divide(fmt::format("--per-comm -M half={}/2", oracle.event),
              "children 2 [ name child" + oracle.times(6) + "]" + oracle.times(3));
@@ -240,7 +240,7 @@ TEST_F(Tasks, MetricsAreComputedForEachNameAndForTheTotal) {
   EXPECT_EQ(line_of(finished.err, "total"), words_of("3 15 7.500"));
 }
 
-TEST_F(Tasks, ANameThatIsMissingFromARunCountsZeroThere) {
+TEST_F(ByTask, ANameThatIsMissingFromARunCountsZeroThere) {
   const std::string script =
       fmt::format("if [ -e ran ]; then {}; fi; : >ran", workload_line(oracle.times(30)));
   run_program(exporting("--per-comm -r 3" + counted, {"sh", "-c", script}));
@@ -251,7 +251,7 @@ TEST_F(Tasks, ANameThatIsMissingFromARunCountsZeroThere) {
   EXPECT_EQ(codes(), "");
 }
 
-TEST_F(Tasks, ComparingNamesTheProcessThatChanged) {
+TEST_F(ByTask, ComparingNamesTheProcessThatChanged) {
   const auto steps = [&](const char* only_here, int grown) {
     return fmt::format(
         "children 1 [ name same {} ] children 1 [ name grown {} ] "
@@ -277,7 +277,7 @@ TEST_F(Tasks, ComparingNamesTheProcessThatChanged) {
   EXPECT_EQ(codes(), "");
 }
 
-TEST_F(Tasks, RefusesWhatCannotBeDivided) {
+TEST_F(ByTask, RefusesWhatCannotBeDivided) {
   expect_refused(run_stat("--per-comm -a", "say ran"), "divide the counts of a command");
   expect_refused(run_stat("--per-process -I 10", "say ran"), "-I cannot divide them");
   expect_refused(run_stat("--per-thread -r 2", "say ran"), "need --per-comm");

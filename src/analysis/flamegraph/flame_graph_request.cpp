@@ -11,6 +11,7 @@ class FlameGraphAnalyser final : public Analyser {
  public:
   explicit FlameGraphAnalyser(const std::string& path) : file_(path) {}
 
+  [[nodiscard]] bool needs_order() const override { return false; }
   bool declare(const trace::EventType& /*event*/) override { return false; }
   void take(const trace::Record& /*record*/) override {}
 
