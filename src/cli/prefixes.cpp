@@ -102,8 +102,9 @@ UnknownFlag::UnknownFlag(const std::string& spelling, const std::string& advice)
 
 std::string UnknownFlag::misplaced(std::string_view used,
                                    std::span<const std::string> owners) const {
-  return fmt::format("option {} is for {}, not for {}: {}", quote(spelling_), join(owners, " and "),
-                     used, advice_);
+  const std::string others = join(owners.first(owners.size() - 1), ", ");
+  return fmt::format("option {} is for {}{}{}, not for {}: {}", quote(spelling_), others,
+                     others.empty() ? "" : " and ", owners.back(), used, advice_);
 }
 
 std::vector<std::string> spellings_of(std::span<const FlagSection> sections) {

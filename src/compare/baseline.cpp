@@ -5,7 +5,9 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/text.hpp"
+#include "compare/suite.hpp"
 #include "result/codes.hpp"
+#include "result/task_rows.hpp"
 
 namespace forge_stat::compare {
 namespace {
@@ -68,7 +70,10 @@ Result read_saved_baseline(const ComparisonOptions& options, const saved::MergeO
     const auto lack = saved::what_job_lacks(saved.result);
     if (lack && options.has_gate_on_change()) throw Error(*lack);
     saved.intervals.clear();
-    saved::restore(saved, {formulas});
+    // The metrics of a job and of a total are not saved. Others stand as they were measured.
+    const Result& first = commands_of(saved.result).front();
+    if (saved.merged || !formulas.empty() || is_divided(first.table))
+      saved::restore(saved, {formulas});
     return std::move(saved.result);
   });
 }

@@ -132,7 +132,7 @@ Saved read_saved(std::span<const std::string> paths, const MergeOptions& options
                             quote(paths.front()),
                             diagnostics.empty() ? "" : ". " + diagnostics.front().message()));
   }
-  Saved saved{merge_ranks(pool, choose_job(pool, options.job, diagnostics), options.rows_by)};
+  Saved saved{merge_ranks(pool, choose_job(pool, options.job, diagnostics), options.rows_by), {}, true};
   Diagnostics& all = saved.result.diagnostics;
   all.insert(all.begin(), diagnostics.begin(), diagnostics.end());
   return saved;

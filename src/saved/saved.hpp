@@ -17,6 +17,7 @@ using report::SavedInterval;
 struct Saved {
   Result result;
   std::vector<SavedInterval> intervals;
+  bool merged = false;  // From the files of a job. Its metrics have no values until restore().
 };
 
 struct MergeOptions {

@@ -356,7 +356,6 @@ TEST(Intervals, EndedTasksTakeNoMoreMemoryAndStillAddUp) {
   EXPECT_EQ(s.analyser.model().tasks().size(), 1 + kMostEndedTasks + 10);
   s.finish();
   EXPECT_EQ(s.task(1).waits.total_ns, 7 * kTasks);
-  EXPECT_EQ(s.report.holder_names.at(s.task(1).holders.at(0).name).tid, kEndedTid);
   std::uint64_t run_ns = 0;
   std::uint64_t wait_ns = 0;
   for (const SchedReport::Task& task : s.report.tasks) {

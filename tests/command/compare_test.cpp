@@ -76,11 +76,12 @@ TEST_F(Comparing, AThousandAgainstElevenHundredIsTenPercentMore) {
   const Finished finished = run_program(tenth_more("-r 3 --export-markdown out.md"));
   EXPECT_EQ(finished.status, 0) << finished.err;
   EXPECT_TRUE(mentions(finished.out, "+10.0%  +10.0% … +10.0%  more"));
-  EXPECT_TRUE(mentions(file("out.md"), "| +10.0% | +10.0% … +10.0% | **more** |"));
+  EXPECT_TRUE(mentions(file("out.md"), "| +10.0% | +10.0% … +10.0% | more |"));
   const Document document = exported();
   EXPECT_EQ(document["comparison"],
             Document::array({{{"command", workload_line(oracle.times(1100))},
                               {"command_index", 1},
+                              {"name", workload_line(oracle.times(1100))},
                               {"event", oracle.event},
                               {"baseline_mean", 1000},
                               {"mean", 1100},
@@ -137,7 +138,9 @@ TEST_F(Comparing, SplitsWordsAsAShellDoesAndExpandsNothing) {
 TEST_F(Comparing, HidesOutputAndGivesNoInput) {
   const Finished finished = run_program(
       comparison("-r 2 --shell -o report", {"echo out; echo err >&2", "cat >>read"}), "typed");
-  EXPECT_EQ(finished.out + finished.err + file("read"), "");
+  EXPECT_EQ(finished.out + file("read"), "");
+  EXPECT_EQ(lines_of(finished.err).size(), 1U);
+  EXPECT_TRUE(mentions(finished.err, "use --command-input"));
   EXPECT_TRUE(mentions(file("report"), "duration_time"));
 }
 
@@ -224,7 +227,7 @@ TEST_F(Comparing, RefusesBadUsageBeforeAnythingRuns) {
            {{"--shell", "bash", ran, ran}, "--shell=bash"},
            {{"-r0", "--fail-if=max_rss>1%", ran, ran}, "-r 0"},
            {{"--margin=-1", ran, ran}, "percentage"},
-           {{"--baseline=b", ran, ran}, "first command is the baseline"},
+           {{"--baseline=b", ran, ran}, "cannot read the baseline"},
            {{"--export-markdown=./out.json", ran, ran}, "same file"},
            {{"--export-markdown=no/out.md", ran, ran}, "no/out.md"},
            {{"--fail-if=cylces>1%", ran, ran}, "not among the events"},

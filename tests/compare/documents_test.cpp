@@ -68,15 +68,15 @@ std::string fixture(const std::string& name) {
 TEST(ComparisonText, GivesEveryKindOfRowASensibleLine) {
   const std::optional<double> none;
   EXPECT_EQ(line_for({1000, 1000}, {1100, 1100}),
-            "e 2 1100 ± 0 1100 1100 … 1100 0 +10.0% +10.0% … +10.0% more");
+            "e new 1100 ± 0 1100 1100 … 1100 0 +10.0% +10.0% … +10.0% more");
   EXPECT_EQ(line_for({2e6, 4e6}, {1e6, 2e6}, "ns"),
-            "e 2 1.500 ± 0.707 ms 1.500 1.000 … 2.000 0 -50.0% -100.0% … ∞ unclear");
-  EXPECT_EQ(line_for({0, 0}, {0, 0}), "e 2 0 ± 0 0 0 … 0 0 0% 0% … 0% same");
-  EXPECT_EQ(line_for({0, 0}, {3, 3}), "e 2 3 ± 0 3 3 … 3 0 up from 0 above 0 more");
-  EXPECT_EQ(line_for({2048}, {4096}, "bytes"), "e 2 4.000 KiB +100.0% - unclear");
-  EXPECT_EQ(line_for({5, 5}, {none, none}), "e 2 <not counted> - - unclear");
+            "e new 1.500 ± 0.707 ms 1.500 1.000 … 2.000 0 -50.0% -100.0% … ∞ unclear");
+  EXPECT_EQ(line_for({0, 0}, {0, 0}), "e new 0 ± 0 0 0 … 0 0 0% 0% … 0% same");
+  EXPECT_EQ(line_for({0, 0}, {3, 3}), "e new 3 ± 0 3 3 … 3 0 up from 0 above 0 more");
+  EXPECT_EQ(line_for({2048}, {4096}, "bytes"), "e new 4.000 KiB +100.0% - unclear");
+  EXPECT_EQ(line_for({5, 5}, {none, none}), "e new <not counted> - - unclear");
   EXPECT_EQ(line_for({5, 5, 5}, {6, none, 6}),
-            "e 2 6 ± 0 in 2 of 3 runs 6 6 … 6 0 +20.0% +20.0% … +20.0% more");
+            "e new 6 ± 0 in 2 of 3 runs 6 6 … 6 0 +20.0% +20.0% … +20.0% more");
 }
 
 TEST(ComparisonText, NeverRoundsSomethingToNothing) {
@@ -105,7 +105,7 @@ TEST(ComparisonText, ColoursOnlyRealDifferences) {
                                           series("same", {9, 9}), series("who", {20, 9})});
   Texts coloured;
   for (const std::string& line : squeezed(report::comparison_text(comparison, {.colour = true}))) {
-    if (line.starts_with('\033')) coloured.push_back(line.substr(1, line.find(" 2") - 1));
+    if (line.starts_with('\033')) coloured.push_back(line.substr(1, line.find(" new") - 1));
   }
   EXPECT_EQ(coloured, (Texts{"[31m up", "[32m down"}));
   EXPECT_FALSE(mentions(report::comparison_text(comparison, {}), "\033"));
@@ -135,9 +135,9 @@ TEST(ComparisonOutput, UsersTextStaysText) {
   const Diagnostic note{.arguments = {std::string("*a* <img> @b")}};
   const std::string markdown = report::comparison_markdown(comparison, {&note, 1});
   EXPECT_EQ(
-      split(markdown, '\n').at(3),
+      split(markdown, '\n').at(5),
       "| `a_b` | <code>x &#124; &#60;b&#62;&#96;y&#96;&#92;x0a&#92;x1b&#91;2J</code> | 2 ± 0 | "
-      "2 | 2 … 2 | 0 | +100.0% | +100.0% … +100.0% | **more** |");
+      "2 | 2 … 2 | 0 | +100.0% | +100.0% … +100.0% | more |");
   EXPECT_TRUE(mentions(markdown, "\n- &#42;a&#42; &#60;img&#62; &#64;b\n"));
 }
 
@@ -184,7 +184,7 @@ TEST(Gate, NamesWhatIsWrongWithItsText) {
   for (const auto& [text, cause] :
        std::vector<std::pair<std::string, std::string>>{{"cycles", "no > or <"},
                                                         {">2%", "no event"},
-                                                        {"e>2", "percentage"},
+                                                        {"e>+2", "percentage"},
                                                         {"e>=2%", "percentage"},
                                                         {"e>+-2%", "percentage"},
                                                         {"e>nan%", "percentage"},

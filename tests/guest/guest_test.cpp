@@ -5,6 +5,8 @@
 #include <gtest/gtest.h>
 #include <sys/mount.h>
 
+#include <map>
+
 #include "command/driver.hpp"
 #include "guest/guest.hpp"
 
@@ -59,6 +61,22 @@ TEST_F(Pmu, NoMultiplexCountsTwelveEventsExactlyInTwoPasses) {
     EXPECT_EQ(column(rows, &CsvRow::percent), Words(12, "100.00"));
     EXPECT_EQ(run({"--no-multiplex", "-e", events}, say_ran()).out, "ran\nran\n");
   }
+}
+
+TEST_F(Pmu, DividesInstructionsAmongProcesses) {
+  const Words steps = words_of(
+      "children 3 [ name small loop 1000000 ] children 1 [ name large loop 20000000 ] loop 5000000");
+  const Finished finished = run({"-x,", "--per-comm", "-e", "instructions:u"},
+                                Words{sibling_program("workload")} + steps);
+  std::map<std::string, double> counts;
+  for (const std::string& line : lines_of(finished.err)) {
+    const auto cells = split(line, ',');
+    counts[std::string(cells.at(0))] = parse_double(cells.at(1)).value_or(-1);
+  }
+  EXPECT_EQ(counts.size(), 3U) << finished.err;
+  EXPECT_NEAR(counts["small"], 3'000'000, 30'000);
+  EXPECT_NEAR(counts["large"], 20'000'000, 10'000);
+  EXPECT_NEAR(counts["workload"], 5'000'000, 200'000);
 }
 
 TEST_F(Pmu, ComparesInstructionsAndAMetricInPasses) {

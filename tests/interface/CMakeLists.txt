@@ -24,7 +24,8 @@ foreach(name IN LISTS programs)
 endforeach()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-foreach(name flags grammar formats export diagnostics status probe_points ranks report series)
+foreach(name flags grammar formats export diagnostics status probe_points ranks report series
+             suites)
   add_test(NAME interface.${name}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py
                    ${PROJECT_BINARY_DIR})

@@ -97,7 +97,9 @@ REPORTS = [
     Flag("trace-by", "", "FIELD"),
     Flag("trace-span", "", "A,B[,KEY]"),
     Flag("sched"),
+    Flag("syscalls"),
     Flag("gpu"),
+    Flag("flamegraph", "", "FILE"),
     Flag("profile", "", "EVENTS"),
     Flag("call-graph", "", "MODE"),
     Flag("debug-dir", "", "DIR"),
@@ -107,6 +109,9 @@ REPORTS = [
 ]
 
 OURS = [
+    Flag("changed-only"),
+    Flag("export-dir", "", "DIR"),
+    Flag("export-series", "", "FILE"),
     Flag("warmup", "", "N"),
     Flag("no-multiplex"),
     Flag("per-process"),
@@ -136,7 +141,12 @@ SHARED_WITH_COMPARE = """
     event filter pfm-events metrics detailed all-user all-kernel cputype all-cpus cpu no-inherit
     no-multiplex repeat warmup pre post sync margin fail-if output quiet export-json
     export-markdown explain strict help topdown td-level metric-no-group metric-no-merge
-    metric-no-threshold""".split()
+    metric-no-threshold baseline changed-only export-html profile call-graph flamegraph
+    per-comm""".split()
+
+SHARED_WITH_REPORT = """
+    metrics baseline fail-if margin changed-only export-markdown export-html output quiet
+    field-separator json-output metric-only table export-json strict help""".split()
 
 SUBCOMMANDS = {
     "stat": STAT,
@@ -145,6 +155,19 @@ SUBCOMMANDS = {
         Flag("time-budget", "", "SEC"),
         Flag("shell", "", "[PROGRAM]"),
         Flag("show-output"),
+        Flag("parameter", "P", "NAME=VALUES"),
+        Flag("name", "", "TEMPLATE"),
+        Flag("command-input", "", "FILE"),
+        Flag("command-output", "", "WHERE"),
+        Flag("skip-unmatched"),
+    ],
+    "report": [
+        *(flag for flag in STAT if flag.name in SHARED_WITH_REPORT),
+        Flag("per-rank"),
+        Flag("per-host"),
+        Flag("job", "", "ID"),
+        Flag("skip-unmatched"),
+        Flag("no-big-num"),
     ],
     "analyze": [
         *REPORTS,

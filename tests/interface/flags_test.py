@@ -48,7 +48,8 @@ class FlagCase(Case):
     def is_unknown(self, subcommand, typed):
         with self.subTest(subcommand=subcommand, typed=typed):
             self.assertRegex(self.exits(125, [subcommand, f"--{typed}"]).stderr,
-                             rf"\Aforge-stat: unknown option '--{typed}': "
+                             rf"\Aforge-stat: (unknown option '--{typed}'|option '--{typed}' is "
+                             rf"for [a-z, ]+, not for {subcommand}): "
                              r"(see --help|did you mean '--[a-z-]+'\?)\n\Z")
 
 
@@ -56,7 +57,9 @@ class Names(FlagCase):
     def test_long_names(self):
         for subcommand, flags in SUBCOMMANDS.items():
             for flag in flags:
-                self.reaches(subcommand, flag.name, flag.name, flag)
+                # A recording has its events already, so they may be left out.
+                if (subcommand, flag.name) != ("analyze", "profile"):
+                    self.reaches(subcommand, flag.name, flag.name, flag)
 
     def test_letters(self):
         for subcommand, flags in SUBCOMMANDS.items():
@@ -90,10 +93,11 @@ class Names(FlagCase):
             for word in words:
                 self.fails([word, "true"], refusal(flag))
 
-    def test_compare_refuses_a_baseline(self):
-        self.fails("compare --baseline old.json true true",
-                   "compare takes no --baseline: its first command is the baseline")
-        self.fails("compare --baseline", "--baseline needs a value: FILE")
+    def test_a_flag_of_another_subcommand_says_whose_it_is(self):
+        self.fails("compare --null", "option '--null' is for stat, not for compare: see --help")
+        self.fails("-P n=1,2 true", "option '-P' is for compare, not for stat: see --help")
+        self.fails("check --strict", "option '--strict' is for stat, compare, analyze and report, "
+                   "not for check: see --help")
 
     def test_subcommands_do_not_take_stats_flags(self):
         for line in ("compare table", "compare null", "compare timeout", "compare version",
@@ -148,7 +152,7 @@ class Prefixes(FlagCase):
                 self.is_unknown("stat", prefix)
 
     def test_other_subcommands_have_none(self):
-        for subcommand in ("compare", "analyze", "list", "check"):
+        for subcommand in ("compare", "analyze", "report", "list", "check"):
             names = {flag.name for flag in SUBCOMMANDS[subcommand]}
             for prefix in prefixes(names):
                 if prefix not in names:
@@ -159,7 +163,7 @@ class Prefixes(FlagCase):
                                    ("", "QUIET", "quiet"), ("", "no_scale", "no-scale"),
                                    ("", "inheri", "inherit"), ("", "topdwn", "topdown"),
                                    ("compare", "shel", "shell"), ("analyze", "shed", "sched"),
-                                   ("list", "name", "names"), ("check", "jsn", "json")]:
+                                   ("list", "nmes", "names"), ("check", "jsn", "json")]:
             for value in ("", "=1"):
                 self.fails(f"{start} --{typed}{value}",
                            f"unknown option '--{typed}': did you mean '--{name}'?")
@@ -193,7 +197,7 @@ class Refusals(Case):
                 for value in values:
                     self.fails([*words, value], f"{words[-1]} takes {wanted}, not '{value}'")
         self.fails("--fail-if cs", "--fail-if 'cs': it has no > or <\n"
-                   "  write it as 'EVENT>+2%' or 'EVENT<-2%', in quotes")
+                   "  write it as 'EVENT>+2%', 'EVENT<-2%' or 'EVENT>100M', in quotes")
         self.fails("--control x true", "--control takes fd:CTL[,ACK] or fifo:CTL[,ACK], not 'x'")
         self.fails("analyze" + " --trace-by a" * 17, "--trace-by may be given at most 16 times")
 

@@ -225,9 +225,12 @@ class Words(Case):
         for name in ("record", "report"):
             self.script(name, "echo program")
             for start in ("", "stat", "stat -n"):
+                if (start, name) == ("", "report"):
+                    continue
                 self.fails(f"{start} {name} -- true",
                            f"perf's `stat {name}` is not supported: save counts with "
-                           "--export-json. To run a program of that name, put -- before it")
+                           "--export-json, and print them or perf's file with `forge-stat report`. "
+                           "To run a program of that name, put -- before it")
             self.assertEqual(self.ok(f"stat -n -- {name}").stdout, "program\n")
 
     def test_compare_takes_flags_anywhere(self):

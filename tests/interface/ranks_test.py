@@ -52,7 +52,7 @@ class Merging(JobCase):
         self.assertEqual(document["counts"][0]["value"], 1000)
         self.assertEqual(document["counts"][0]["ranks"] | {"imbalance": 1.8}, {
             "count": 4, "min": 100, "mean": 250, "max": 700, "max_rank": 2, "max_host": "b",
-            "imbalance": 1.8})
+            "imbalance": 1.8, "absent": 0})
         # The mean of the four ratios is 1.75.
         self.assertEqual([(each["name"], each["value"]) for each in document["metrics"]],
                          [("IPC", 1), ("twice", 2)])

@@ -57,7 +57,7 @@ class Ours(ReportCase):
     def test_the_first_releases_files(self):
         self.assertRegex(self.ok(f"report {ONE}").stdout,
                          r"(?s)\(2 runs\).* 54 +faults:u .*<not supported>.* 21.25 msec task-clock:u.*no such event")
-        self.assertRegex(self.ok(f"report {SEVERAL}").stdout, r"(?s)instructions:u.*\+9\.68?\d*%.*ipc")
+        self.assertRegex(self.ok(f"report {SEVERAL}").stdout, r"(?s)instructions:u.*\+9\.7%.*ipc")
         self.assertIn("workload loop 1100000,1132808,,instructions:u,", self.ok(f"report -x, {SEVERAL}").stdout)
         self.exits(1, f"report {SEVERAL} --fail-if 'instructions:u>+9%'")
         self.ok(f"report {SEVERAL} --fail-if 'instructions:u>+10%'")
@@ -107,7 +107,7 @@ class PerfText(ReportCase):
         self.assertEqual((document["elapsed_ns"], document["counts"][1]["raw"]), (None, None))
         self.assertEqual([(each["name"], each["value"]) for each in document["metrics"]],
                          [("tma_retiring", 40), ("tma_backend_bound", 60)])
-        self.assertRegex(self.ok("report perf.csv").stdout, r"cycles:u +# +0.001 GHz +\(50.00%\)")
+        self.assertRegex(self.ok("report perf.csv").stdout, r"cycles:u +# +0.001 GHz \(approx\) +\(50.00%\)")
 
     def test_as_people_save_it(self):
         semicolons = CSV.replace(",", ";").replace(";umask", ",umask")
@@ -152,7 +152,8 @@ class RealPerf(ReportCase):
 
     def rows(self, text, before=0):
         """The places, values, units and events. perf gives a time with fewer digits."""
-        return [[field.strip() for field in line.split(",")[:before + 3]] for line in text.splitlines()]
+        return [[field.strip() for field in line.split(",")[:before + 3]]
+                for line in text.replace("cycles:uH", "cycles:u").splitlines() if not line.startswith("#")]
 
     def test_record_in_a_file_and_in_a_pipe(self):
         events = f"-e {CLOCK},{FAULTS},cycles:u -- true"

@@ -113,7 +113,8 @@ class Series(Case):
         Path(self.folder, "s.csv").write_text("old")
         self.fails("--export-series s.csv true", "--export-series needs -I")
         self.fails("-I10 --export-series s.txt true",
-                   "--export-series takes a file whose name ends in .csv, .ndjson or .prom")
+                   "--export-series takes a file whose name ends in .csv, .ndjson or .prom, "
+                   "not 's.txt'")
         self.fails("-I10 -o s.csv --export-series absent/s.prom true",
                    "cannot write 'absent/s.prom': No such file or directory")
         self.exits(125, "-I10 -o s.csv --export-series s.csv true")

@@ -24,7 +24,7 @@ if(NOT TARGET kernel_tests)
 endif()
 add_dependencies(kernel_tests forge-stat hot hot_without_frame_pointers hot_plugin crashing_libdw)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-foreach(name weights symbols recordings)
+foreach(name weights symbols recordings comparing)
   add_test(NAME profile.${name}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py
                    ${PROJECT_BINARY_DIR})

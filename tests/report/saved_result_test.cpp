@@ -19,6 +19,10 @@ TEST(SavedResult, TheFirstReleasesFilesOpenWhole) {
     nlohmann::json again = nlohmann::json::parse(export_json(parse_saved_result(text)));
     // These keys came later.
     again.erase("diagnostics");
+    for (const char* key : {"name", "parameters"}) {
+      if (!again.contains("commands")) break;
+      for (nlohmann::json& command : again["commands"]) command.erase(key);
+    }
     for (const char* key : {"unit", "pmu", "parent", "level", "over_threshold"}) {
       if (!again.contains("metrics")) break;
       for (nlohmann::json& metric : again["metrics"]) metric.erase(key);

@@ -44,8 +44,6 @@ class ProfileRequest final : public AnalyserRequest {
       dependent_flag_ = use.spelling;
     };
     const auto allow_downloads = [this](const FlagUse& use) {
-      if (use.on && environment_value("DEBUGINFOD_URLS").empty())
-        throw Error("--debuginfod needs the addresses of servers in DEBUGINFOD_URLS");
       options_.debug_files.downloads = use.on;
       if (use.on) dependent_flag_ = use.spelling;
     };
@@ -60,6 +58,8 @@ class ProfileRequest final : public AnalyserRequest {
 
   void check(bool /*has_events*/) const override {
     if (!wanted() && !dependent_flag_.empty()) throw Error(dependent_flag_ + " needs --profile");
+    if (options_.debug_files.downloads && environment_value("DEBUGINFOD_URLS").empty())
+      throw Error("--debuginfod needs the addresses of servers in DEBUGINFOD_URLS");
   }
 
   [[nodiscard]] std::unique_ptr<Analyser> make(std::string_view, const Analysers&) const override {

@@ -41,11 +41,28 @@ bool SpanRequest::may_end_elsewhere() const {
          !end.starts_with("raw_syscalls:");
 }
 
-void SpanPairer::start(const trace::FieldValue& key, const trace::Record& sample) {
+bool SpanRequest::may_nest() const {
+  return key.empty() && (end.starts_with("uretprobe:") || end.starts_with("kretprobe:"));
+}
+
+void SpanPairer::start(const trace::FieldValue& key, const trace::Record& sample, bool may_nest) {
   if (key.kind == trace::FieldValue::Kind::missing) return static_cast<void>(++given_up_);
   if (open_.size() == kMostOpen) forget_older_half();
   make_span_key(key, key_);
-  if (!open_.insert_or_assign(key_, sample.time_ns).second) ++given_up_;
+  const auto [entry, is_first] = open_.try_emplace(key_, sample.time_ns);
+  if (is_first) return;
+  if (may_nest) return nest(entry->second, sample.time_ns);
+  entry->second = sample.time_ns;
+  ++given_up_;
+}
+
+void SpanPairer::nest(std::uint64_t& innermost, std::uint64_t time_ns) {
+  // The kernel follows no more returns in one thread, so a deeper call would get its caller's.
+  constexpr std::size_t kMostPendingReturns = 64;
+  std::vector<std::uint64_t>& outer = outer_[key_];
+  if (outer.size() + 1 == kMostPendingReturns) return static_cast<void>(++given_up_);
+  outer.push_back(std::exchange(innermost, time_ns));
+  ++outer_count_;
 }
 
 void SpanPairer::end(const trace::FieldValue& key, const trace::Record& sample) {
@@ -56,7 +73,12 @@ void SpanPairer::end(const trace::FieldValue& key, const trace::Record& sample) 
     return;
   }
   durations_.add(sample.time_ns - started->second);
-  open_.erase(started);
+  const auto outer = outer_count_ > 0 ? outer_.find(key_) : outer_.end();
+  if (outer == outer_.end()) return static_cast<void>(open_.erase(started));
+  started->second = outer->second.back();
+  outer->second.pop_back();
+  --outer_count_;
+  if (outer->second.empty()) outer_.erase(outer);
 }
 
 SpanPairer::Recent SpanPairer::next_interval() {
@@ -73,7 +95,8 @@ Latencies SpanPairer::pairs() const {
 }
 
 void SpanPairer::forget_open() {
-  given_up_ += open_.size();
+  given_up_ += open_.size() + std::exchange(outer_count_, 0);
+  outer_.erase(outer_.begin(), outer_.end());
   open_.erase(open_.begin(), open_.end());  // Unlike clear(), this costs nothing when it is empty.
 }
 
@@ -84,6 +107,8 @@ void SpanPairer::forget_older_half() {
   const auto middle = times.begin() + static_cast<std::ptrdiff_t>(times.size() / 2);
   std::nth_element(times.begin(), middle, times.end());
   given_up_ += std::erase_if(open_, [&](const auto& entry) { return entry.second <= *middle; });
+  given_up_ += std::exchange(outer_count_, 0);
+  outer_.clear();
   overflowed_ = true;
 }
 

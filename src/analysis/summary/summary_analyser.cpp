@@ -113,7 +113,7 @@ void SummaryAnalyser::use_sample(Seen& seen, const trace::Record& sample) {
       key = {trace::FieldValue::Kind::address, static_cast<std::uint64_t>(sample.cpu)};
     }
     SpanPairer& pairer = pairers_[use.request];
-    use.starts ? pairer.start(key, sample) : pairer.end(key, sample);
+    use.starts ? pairer.start(key, sample, use.may_nest) : pairer.end(key, sample);
   }
 }
 

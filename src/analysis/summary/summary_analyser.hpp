@@ -52,6 +52,7 @@ class SummaryAnalyser final : public Analyser {
     std::size_t request;
     bool starts;
     std::optional<FieldReader> key;
+    bool may_nest = false;
   };
   // Copied from the EventType, which its source does not keep to the end.
   struct Seen {

@@ -55,7 +55,7 @@ void SummaryAnalyser::add_span_uses(const trace::EventType& event, Seen& seen) {
     if (!everywhere) {
       // Ends come first, so that a span from an event to itself is the time between two of them.
       if (event.is(span.end) && !ends_everywhere_[i]) seen.spans.push_back({i, false, key});
-      if (event.is(span.start)) seen.spans.push_back({i, true, key});
+      if (event.is(span.start)) seen.spans.push_back({i, true, key, span.may_nest()});
     } else if (event.is(span.end) && span.may_end_elsewhere()) {
       const auto ends_it = [i](const SpanUse& use) { return use.request == i && !use.starts; };
       for (Seen& earlier : seen_) std::erase_if(earlier.spans, ends_it);

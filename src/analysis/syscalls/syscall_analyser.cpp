@@ -100,7 +100,7 @@ void SyscallAnalyser::take(const trace::Record& record) {
   }
   const Known& known = known_[record.event->index];
   if (known.meaning == Meaning::none) return;
-  if (known.named.table == CallId::Table::named && has_raw_entry_ && has_raw_exit_) return;
+  if (known.named.table == CallId::Table::named && has_raw_entry_) return;
   skips_hits_ = skips_hits_ || record.period > 1U;
   Thread* thread = thread_of(record);
   const CallId call = call_in(known, record);
@@ -157,7 +157,6 @@ void SyscallAnalyser::take_entry(const Known& known, const trace::Record& sample
     thread.size.see_argument(value);
     votes_.see_argument(value);
   }
-  // REGS
   // Between the events of a few chosen calls lie others, of which the trace shows nothing.
   const bool sees_all = call.table != CallId::Table::named;
   book_sleep(thread, sees_all && !thread.in_call ? CallId() : kUnseenCall);

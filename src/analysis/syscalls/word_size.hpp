@@ -7,7 +7,7 @@
 namespace forge_stat::analysis {
 
 // Whether a thread is a 32-bit one, whose calls have other numbers. The tracepoints do not say, so
-// unless a sample's registers or an exec do, the addresses among the arguments must.
+// unless an exec does, the addresses among the arguments must.
 class WordSize {
  public:
   void is(bool narrow) { *this = WordSize(narrow, Basis::known); }

@@ -77,7 +77,9 @@ _forge_stat_value() {
     *:TIDS) _forge_stat_offer "$item" < <(compgen -G '/proc/[0-9]*/task/*' | cut -d/ -f5) ;;
     *:COMMAND) _forge_stat_command_line "$2" ;;
     --call-graph:*) _forge_stat_offer "$2" <<<$'fp\ndwarf' ;;
-    --debug-dir:*) cur=$2 && _filedir -d ;;
+    --collector:*) _forge_stat_offer "$2" <<<$'auto\nbpf\nsamples' ;;
+    --command-output:*) _forge_stat_offer "$2" <<<$'null\npipe\ninherit' ;;
+    *:DIR) cur=$2 && _filedir -d ;;
     *:FILE | *:PATH) cur=$2 && _filedir ;;
   esac
 }

@@ -209,6 +209,10 @@ void write_document(const Result& result, JsonWriter writer) {
       writer.add(member.key(), std::move(member.value()), counts);
       continue;
     }
+    if (member.value().is_array()) {
+      writer.add(member.key(), {}, lists);
+      continue;
+    }
     writer.open_object(member.key());
     for (const auto& part : member.value().items())
       writer.add(part.key(), std::move(part.value()), lists);
