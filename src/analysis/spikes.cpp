@@ -14,6 +14,13 @@ constexpr std::size_t kIntervalsRemembered = 8;
 constexpr std::size_t kMostSpikes = 3;
 constexpr std::uint64_t kSpikeFactor = 4;
 constexpr std::uint64_t kShortestSpikeNs = 5'000'000;
+constexpr std::uint64_t kShortestStallNs = 50'000'000;
+
+bool stands_out(const Extreme& extreme, std::uint64_t usual_ns) {
+  if (!extreme.may_be_idle) return extreme.ns / kSpikeFactor >= usual_ns;
+  // A server's idle tasks set the usual worst, so a stall of its busy ones need not be far above.
+  return usual_ns > 0 && extreme.ns >= usual_ns + std::max(usual_ns / 2, kShortestStallNs);
+}
 
 struct Spike : Extreme {
   std::optional<std::uint64_t> usual_ns;  // Nothing if it seldom happens at all.
@@ -64,7 +71,7 @@ void SpikeFinder::look_at(Sections& interval, std::uint64_t time_ns) {
         before.push_back(past.contains(extreme.what) ? past.at(extreme.what) : 0);
       std::ranges::sort(before);
       const std::uint64_t median = before[before.size() / 2];
-      if (extreme.ns / kSpikeFactor < median) continue;
+      if (!stands_out(extreme, median)) continue;
       spikes.all.push_back({extreme, median > 0 ? std::optional(median) : std::nullopt});
     }
   }

@@ -89,9 +89,12 @@ Diagnostics merge_diagnostics(std::span<const Diagnostics* const> by_command) {
   for (std::size_t command = 0; command < by_command.size(); ++command) {
     if (by_command[command] == nullptr) continue;
     for (Diagnostic diagnostic : *by_command[command]) {
-      if (std::ranges::count(all, diagnostic) > 0) continue;
+      const auto is_among = [said = diagnostic.message()](const Diagnostics& others) {
+        return std::ranges::count(others, said, &Diagnostic::message) > 0;
+      };
+      if (is_among(all)) continue;
       const bool shared = std::ranges::all_of(by_command, [&](const Diagnostics* other) {
-        return other == nullptr || std::ranges::count(*other, diagnostic) > 0;
+        return other == nullptr || is_among(*other);
       });
       if (!shared) diagnostic.command = command;
       add_unique(all, std::move(diagnostic));

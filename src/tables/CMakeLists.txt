@@ -6,6 +6,7 @@ target_include_directories(forge_stat_tables SYSTEM PRIVATE ${FORGE_STAT_JSON_IN
 set_source_files_properties(json_objects.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(RELATIVE_PATH tables_from_bin
      ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/forge-stat/tables)
-target_compile_definitions(forge_stat_tables PRIVATE
+# Not for the whole target, whose precompiled header the later layers share.
+set_property(SOURCE place.cpp PROPERTY COMPILE_DEFINITIONS
   FORGE_STAT_TABLES_FROM_BIN="${tables_from_bin}"
   FORGE_STAT_INSTALLED_TABLES="${CMAKE_INSTALL_FULL_DATADIR}/forge-stat/tables")

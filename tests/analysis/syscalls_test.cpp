@@ -322,7 +322,8 @@ TEST(Intervals, OnlyWhatIsFarLongerThanUsualIsASpike) {
   const auto spikes = [&](std::uint64_t fsync_ms, std::uint64_t poll_ms, std::uint64_t read_ms) {
     std::map<std::string, CallTally> tallies;
     tallies["fsync"].times.add(fsync_ms * kMs);
-    tallies["poll"].times.add(poll_ms * kMs);
+    for (int call = 0; call < 100; ++call) tallies["poll"].times.add(poll_ms * kMs);
+    tallies["pselect6"].times.add(poll_ms * kMs);
     tallies["read"].times.add(read_ms * kMs);
     Sections sections = syscall_interval_sections({.calls = call_rows(tallies)}, 0);
     finder.look_at(sections, 0);
@@ -332,9 +333,9 @@ TEST(Intervals, OnlyWhatIsFarLongerThanUsualIsASpike) {
     return found;
   };
   EXPECT_THAT(spikes(10, 100, 0), IsEmpty());
-  EXPECT_THAT(spikes(39, 100, 4), IsEmpty());
+  EXPECT_THAT(spikes(39, 140, 4), IsEmpty());
   EXPECT_THAT(spikes(10, 100, 0), IsEmpty());
-  EXPECT_THAT(spikes(40, 900, 0), ElementsAre("fsync", "poll"));
+  EXPECT_THAT(spikes(40, 200, 0), ElementsAre("fsync", "poll"));
 }
 
 // Task 1 starts each of the others, and waits behind it. They use ten ids in turn.

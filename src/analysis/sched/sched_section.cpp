@@ -193,6 +193,9 @@ void sort_report(SchedReport& report) {
 }
 
 SectionPtr sched_interval_section(SchedReport report, std::uint64_t time_ns) {
+  std::erase_if(report.tasks, [](const SchedReport::Task& task) {
+    return task.switches_in == 0 && task.run_ns == 0 && task.blocked_ns == 0;
+  });
   std::vector<Extreme> extremes;
   const auto worst = std::ranges::max_element(
       report.tasks, {}, [](const SchedReport::Task& task) { return task.waits.max_ns; });
