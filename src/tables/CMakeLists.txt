@@ -7,6 +7,6 @@ set_source_files_properties(json_objects.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 file(RELATIVE_PATH tables_from_bin
      ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/forge-stat/tables)
 # Not for the whole target, whose precompiled header the later layers share.
-set_property(SOURCE place.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE tables.cpp PROPERTY COMPILE_DEFINITIONS
   FORGE_STAT_TABLES_FROM_BIN="${tables_from_bin}"
   FORGE_STAT_INSTALLED_TABLES="${CMAKE_INSTALL_FULL_DATADIR}/forge-stat/tables")
