@@ -19,8 +19,8 @@ void warn(const Diagnostics& warnings, const OutputOptions& output) {
 }
 
 // Otherwise a retry would be compared with the very result that failed.
-void protect_baseline(const compare::ComparisonOptions& comparison,
-                      const session::Outcome& outcome, Exports& exports) {
+void protect_baseline(const compare::ComparisonOptions& comparison, const session::Outcome& outcome,
+                      Exports& exports) {
   if (outcome.exit_status == 0 || !comparison.replaces_baseline) return;
   tell_user(fmt::format("{}, so {} is left as it was",
                         outcome.succeeded ? "a gate did not pass" : "the runs did not succeed",
@@ -38,8 +38,9 @@ void draw_difference(const Result& result, report::FlameGraphFile& file) {
     for (const auto& [old, moved] : compare::match_objects(*profiles.front().profile, *profile))
       profiles.back().baseline_objects.emplace(moved, old);
   }
-  const report::FlameGraphTexts texts{
-      profiles.front().command, report::comparison_text(*result.comparison, {}), result.diagnostics};
+  const report::FlameGraphTexts texts{profiles.front().command,
+                                      report::comparison_text(*result.comparison, {}),
+                                      result.diagnostics};
   for (const Diagnostic& note : file.write(profiles, texts)) tell_user("note: " + note.message());
 }
 

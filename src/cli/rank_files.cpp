@@ -75,7 +75,8 @@ void RankExport::write(const Result& result) const {
 
 void warn_of_shared_files(const StatOptions& options) {
   std::vector<FileUse> files = written_files(options);
-  std::erase_if(files, [&](const FileUse& file) { return file.flag == "-o" && options.output.append; });
+  std::erase_if(files,
+                [&](const FileUse& file) { return file.flag == "-o" && options.output.append; });
   if (std::ranges::none_of(files, [](const FileUse& file) { return file.path.has_value(); }))
     return;
   const JobPlace place = session::own_job_place();

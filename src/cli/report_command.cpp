@@ -102,7 +102,8 @@ Diagnostics judge_saved(const ReportOptions& options, Result& result) {
   compare::ComparisonOptions comparison = options.stat.spec.comparison;
   if (!comparison.margin) comparison.margin = report::saved_margin(result);
   if (!comparison.baseline) return compare::compare_saved(comparison, nullptr, result);
-  const Result baseline = compare::read_saved_baseline(comparison, {options.merge.rows_by}, options.formulas);
+  const Result baseline =
+      compare::read_saved_baseline(comparison, {options.merge.rows_by}, options.formulas);
   return compare::compare_saved(comparison, &baseline, result);
 }
 

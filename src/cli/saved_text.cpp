@@ -81,8 +81,11 @@ Diagnostics diagnose_unprinted(const saved::Saved& saved) {
   for (const SectionPtr& section : result.sections) {
     const std::string_view key = section->key();
     // The commands' comparison with each other is made again, but not one with another file.
-    const bool made_again = key == "comparison" && !result.commands.empty() && std::ranges::count(result.sections, "new_benchmarks", &Section::key) == 0;
-    const bool shown = made_again || key == "margin" || (key == "intervals" && !saved.intervals.empty());
+    const bool made_again =
+        key == "comparison" && !result.commands.empty() &&
+        std::ranges::count(result.sections, "new_benchmarks", &Section::key) == 0;
+    const bool shown =
+        made_again || key == "margin" || (key == "intervals" && !saved.intervals.empty());
     if (!shown && section->text().empty()) keys.emplace_back(key);
   }
   if (!keys.empty()) found.push_back(kSectionsLeftOut(keys));

@@ -59,7 +59,10 @@ bool leads_to_stderr(int fd) {
 }  // namespace
 
 StatOutput::StatOutput(const StatOptions& options, IntervalExports& intervals, std::string plan)
-    : options_(options.output), intervals_(intervals), layout_(layout_of(options)), plan_(std::move(plan)) {
+    : options_(options.output),
+      intervals_(intervals),
+      layout_(layout_of(options)),
+      plan_(std::move(plan)) {
   report_ = options_.json        ? report::json_report(layout_)
             : options_.separator ? report::csv_report(layout_)
                                  : localised_text_report(layout_, options_.big_numbers);

@@ -1,8 +1,8 @@
 #include "collect/ledger.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <cstring>
+#include <utility>
 
 #include "analysis/syscalls/syscall_names.hpp"
 

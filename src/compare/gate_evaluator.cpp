@@ -19,9 +19,9 @@ namespace {
 
 constexpr double kDefaultMargin = 0.01;
 
-constexpr Code<Names> kGateDecidedByOneValue{
-    "gate_decided_by_one_value", Severity::warning,
-    "{} was decided without an interval, because perf's file has only one value: record it with -r"};
+constexpr Code<Names> kGateDecidedByOneValue{"gate_decided_by_one_value", Severity::warning,
+                                             "{} was decided without an interval, because perf's "
+                                             "file has only one value: record it with -r"};
 
 Error undecidable(const Gate& gate, const std::string& why) {
   return Error(fmt::format("--fail-if {} cannot be decided: {}", quote(gate.text), why));

@@ -81,7 +81,7 @@ struct GateResult {
   bool by_mean = false;          // The interval straddles the limit.
   std::optional<double> mean{};  // What an absolute limit was held against.
   std::string vanished{};        // In place of `command`, a benchmark that only the baseline has.
-  bool by_one_value = false;  // See ComparedValue::lone.
+  bool by_one_value = false;     // See ComparedValue::lone.
 };
 
 // How one function's own weight in a run differs from that in the first command.

@@ -41,9 +41,9 @@ Saved read_one(const std::string& path) {
   const auto content = read_file(path == "-" ? "/dev/stdin" : path, report::kMaxSavedBytes);
   if (!content) {
     const int error = errno;
-    throw Error(error == EFBIG
-                    ? fmt::format("it is too large: the limit is {} MiB", report::kMaxSavedBytes >> 20)
-                    : errno_text(error),
+    throw Error(error == EFBIG ? fmt::format("it is too large: the limit is {} MiB",
+                                             report::kMaxSavedBytes >> 20)
+                               : errno_text(error),
                 error);
   }
   Saved saved = parse_saved(*content);
@@ -91,7 +91,8 @@ void add_folder(const std::string& folder, RankPool& pool, Diagnostics& diagnost
 }  // namespace
 
 Unreadable::Unreadable(const std::string& path, const Error& error)
-    : Error(fmt::format("cannot read {}: {}", quote(path), error.what()), error.code()), cause(error.what()) {}
+    : Error(fmt::format("cannot read {}: {}", quote(path), error.what()), error.code()),
+      cause(error.what()) {}
 
 Saved parse_saved(std::string_view content) {
   if (content.starts_with(trace::kPerfMagic) || content.starts_with("2ELIFREP"))
@@ -132,7 +133,8 @@ Saved read_saved(std::span<const std::string> paths, const MergeOptions& options
                             quote(paths.front()),
                             diagnostics.empty() ? "" : ". " + diagnostics.front().message()));
   }
-  Saved saved{merge_ranks(pool, choose_job(pool, options.job, diagnostics), options.rows_by), {}, true};
+  Saved saved{
+      merge_ranks(pool, choose_job(pool, options.job, diagnostics), options.rows_by), {}, true};
   Diagnostics& all = saved.result.diagnostics;
   all.insert(all.begin(), diagnostics.begin(), diagnostics.end());
   return saved;

@@ -45,7 +45,8 @@ void add_columns(Table& table, const RestoreOptions& options) {
   table.metrics.insert(table.metrics.end(), without_row.begin(), without_row.end());
 }
 
-BoundMetrics restore_table(Result& result, const RestoreOptions& options, Diagnostics& diagnostics) {
+BoundMetrics restore_table(Result& result, const RestoreOptions& options,
+                           Diagnostics& diagnostics) {
   Table& table = result.table;
   identify_rows(table);
   BoundMetrics bound = bind_saved_metrics(table);

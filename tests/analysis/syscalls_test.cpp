@@ -272,7 +272,8 @@ Json interval_of(Analyser& analyser, std::uint64_t now) {
   analyser.interval({{.window = {{1, now, now - 1}}}, {}, 0, now, now, {}, sections});
   Json object = sections.at(0)->json();
   for (const LongList& list : sections[0]->long_lists()) {
-    for (std::size_t i = 0; i < list.size; ++i) object[std::string(list.key)].push_back(list.item(i));
+    for (std::size_t i = 0; i < list.size; ++i)
+      object[std::string(list.key)].push_back(list.item(i));
   }
   return object;
 }

@@ -107,8 +107,8 @@ TEST_F(Collector, IsChosenUnlessSomethingNeedsTheSamples) {
 TEST_F(Collector, SaysWhyItCannotBeUsed) {
   expect_refused(run_stat("--collector bpf --sched", "say ran", kNobody), "CAP_BPF");
   EXPECT_TRUE(mentions(run_stat("--explain -n --sched", "", kNobody).out, "CAP_BPF"));
-  EXPECT_TRUE(mentions(
-      run_program(stat_program({"check", "foreign-leader"}, kNobody)).out, "CAP_BPF"));
+  EXPECT_TRUE(
+      mentions(run_program(stat_program({"check", "foreign-leader"}, kNobody)).out, "CAP_BPF"));
 
   Program hidden = in_shell("mount -t tmpfs none /sys/kernel/btf && exec \"$@\"",
                             exporting("-v -e task-clock --sched", workload("naps 1")));

@@ -26,7 +26,8 @@ Profile drawn_profile(std::mt19937& random, std::size_t rounds, double fourth_ti
     const double pace = std::lognormal_distribution(0.0, 0.05)(random);
     auto& weights = event.self_by_run.emplace_back();
     for (std::size_t index = 0; index < kFunctions; ++index) {
-      const double mean = 400 * pace * (index == 4 ? fourth_times : 1) / static_cast<double>(index + 1);
+      const double mean =
+          400 * pace * (index == 4 ? fourth_times : 1) / static_cast<double>(index + 1);
       const std::uint64_t samples = std::poisson_distribution<std::uint64_t>(mean)(random);
       weights.push_back(samples * kPeriod);
       event.samples += samples;

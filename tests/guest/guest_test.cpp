@@ -65,7 +65,8 @@ TEST_F(Pmu, NoMultiplexCountsTwelveEventsExactlyInTwoPasses) {
 
 TEST_F(Pmu, DividesInstructionsAmongProcesses) {
   const Words steps = words_of(
-      "children 3 [ name small loop 1000000 ] children 1 [ name large loop 20000000 ] loop 5000000");
+      "children 3 [ name small loop 1000000 ] children 1 [ name large loop 20000000 ] loop "
+      "5000000");
   const Finished finished = run({"-x,", "--per-comm", "-e", "instructions:u"},
                                 Words{sibling_program("workload")} + steps);
   std::map<std::string, double> counts;

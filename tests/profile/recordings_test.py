@@ -35,11 +35,16 @@ class Recordings(ProfileCase):
                           if not key[1].endswith("@plt")})
         self.assertEqual([each["self"] for each in ours[:20]],
                          [weight for _, weight in theirs.most_common(20)])
+        renamed = []
         for each in ours[:20]:
+            names = [name for (dso, name), weight in theirs.items()
+                     if (dso, weight) == (Path(each["object"]).name, each["self"])]
+            self.assertTrue(names, (each, theirs))
             # c++filt puts a template's return type before its name.
-            self.assertTrue(any(dso == Path(each["object"]).name and name.endswith(each["name"])
-                                and weight == each["self"]
-                                for (dso, name), weight in theirs.items()), (each, theirs))
+            if not any(name.endswith(each["name"]) for name in names):
+                renamed.append(each)
+        # A function of libc may have several names, and perf calls free cfree.
+        self.assertEqual([each for each in renamed if "/libc.so" not in each["object"]], [])
 
     def test_the_top_twenty_of_a_real_build(self):
         build = f"g++ -O2 -c {SOURCES}/hot.cpp {SOURCES}/hot_plugin.cpp"

@@ -177,7 +177,8 @@ std::vector<Extreme> extremes_of_calls(const SyscallReport& report) {
   for (const Call& call : report.calls) {
     // How long an idle task waited for work says nothing.
     constexpr std::uint64_t kBusyCalls = 100;
-    if (!call.times.max_ns || (waits_for_work(call.name) && call.times.count < kBusyCalls)) continue;
+    if (!call.times.max_ns || (waits_for_work(call.name) && call.times.count < kBusyCalls))
+      continue;
     extremes.push_back({call.name, *call.times.max_ns,
                         call.worst_task ? "in " + task_label(*call.worst_task) : "",
                         waits_for_work(call.name)});

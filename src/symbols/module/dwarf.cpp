@@ -28,7 +28,9 @@ struct Function {
 
   // Of several names for one address, the least is the one that people call it by.
   [[nodiscard]] auto rank() const {
-    return std::make_tuple(start, !sized, binding == STB_WEAK, binding != STB_GLOBAL,
+    const char* version = std::strchr(name, '@');
+    const bool obsolete = version != nullptr && version[1] != '@';  // As cfree is beside free.
+    return std::make_tuple(start, !sized, obsolete, binding == STB_WEAK, binding != STB_GLOBAL,
                            std::strspn(name, "_"), ~std::strcspn(name, "@"), name);
   }
 };

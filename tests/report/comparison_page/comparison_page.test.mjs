@@ -38,7 +38,7 @@ async function linesIn(page, figure) {
   await page.waitForSelector(figure);
   return page.$eval(figure, (found) => {
     const grid = [...found.querySelectorAll('.grid')].map((line) => {
-      const label = line.nextSibling.textContent;
+      const label = line.nextSibling.textContent.replaceAll(',', '');
       return [line.y1.baseVal.value, parseFloat(label) * (label.endsWith('k') ? 1000 : 1)];
     });
     const [[y0, v0], [y1, v1]] = [grid[0], grid.at(-1)];

@@ -9,6 +9,7 @@ import {
   drawnTexts,
   factsOf,
   folder,
+  nextFrame,
   pixel,
   themeColour,
   visit,
@@ -101,6 +102,9 @@ it('draws a recording as it drew the run', () =>
 
 it('draws a difference, with the code that only one side ran', () =>
   visit(difference, async (page) => {
+    // The narrow frames need room for their whole names.
+    await page.setViewportSize({ width: 2600, height: 800 });
+    await nextFrame(page);
     const growing = await factsAbout(page, 'growing');
     assert.equal(growing.Self, '1,000 → 3,000');
     assert.equal(growing['Self change'], '+2,000 (+200%)');
