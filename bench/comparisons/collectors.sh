@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2004 # median_ns, from scripts/bench, is indexed by names.
 # The workloads report their own time, so no observer's start or end counts against them.
 
 # own_times WORKLOAD NAME OBSERVER [NAME OBSERVER]...: keeps the median time of one operation under

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # scripts/bench sets root and median_ns.
+# shellcheck shell=bash disable=SC2004,SC2154 # scripts/bench sets root and median_ns.
 ranks=${RANKS:-10000}
 echo "Merging: the report on $ranks ranks, with eight events and two metrics (median wall time)"
 # shellcheck source=bench/recordings.sh
