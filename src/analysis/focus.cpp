@@ -29,19 +29,21 @@ void Lineage::take(const trace::Record& record) {
   if (record.pid <= 0) return;
   if (record.kind == trace::Record::Kind::comm) by_tid_[record.tid].pid = record.pid;
   if (record.kind == trace::Record::Kind::fork)
-    by_tid_[record.tid] = {record.pid, record.parent_pid, record.parent_tid};
+    by_tid_[record.tid] = {record.pid, record.parent_pid, record.parent_tid, record.time_ns};
 }
 
-std::int32_t Lineage::pid_of(std::int32_t tid) const {
+std::int32_t Lineage::pid_of(std::int32_t tid, std::uint64_t at_ns) const {
   const auto known = by_tid_.find(tid);
-  return known != by_tid_.end() ? known->second.pid : tid;
+  return known != by_tid_.end() && known->second.forked_ns <= at_ns ? known->second.pid : tid;
 }
 
-bool Lineage::descends_from(const Focus& focus, std::int32_t tid) const {
+bool Lineage::descends_from(const Focus& focus, std::int32_t tid, std::uint64_t at_ns) const {
   constexpr int kMostGenerations = 256;  // Ids that are used again can make a circle.
   for (int generation = 0; focus.target.new_tasks && generation < kMostGenerations; ++generation) {
     const auto known = by_tid_.find(tid);
-    if (known == by_tid_.end() || known->second.parent_tid <= 0) return false;
+    if (known == by_tid_.end() || known->second.parent_tid <= 0 || known->second.forked_ns > at_ns)
+      return false;
+    if (known->second.forked_ns != 0) at_ns = known->second.forked_ns;
     tid = known->second.parent_tid;
     if (focus.names(known->second.parent_pid, tid)) return true;
   }

@@ -53,9 +53,11 @@ class Lineage {
   void take(const trace::Record& record);
   void forget(std::int32_t tid) { by_tid_.erase(tid); }
 
-  // The thread's own id if the trace does not say.
-  [[nodiscard]] std::int32_t pid_of(std::int32_t tid) const;
-  [[nodiscard]] bool descends_from(const Focus& focus, std::int32_t tid) const;
+  // These two are about the thread that had the id at `at_ns`, and know only its last owner.
+  // The process is the thread's own id if the trace does not say.
+  [[nodiscard]] std::int32_t pid_of(std::int32_t tid, std::uint64_t at_ns) const;
+  [[nodiscard]] bool descends_from(const Focus& focus, std::int32_t tid,
+                                   std::uint64_t at_ns = UINT64_MAX) const;
   [[nodiscard]] bool is_in(const Focus& focus, std::int32_t pid, std::int32_t tid) const {
     return focus.names(pid, tid) || descends_from(focus, tid);
   }
@@ -65,6 +67,7 @@ class Lineage {
     std::int32_t pid = 0;
     std::int32_t parent_pid = 0;
     std::int32_t parent_tid = 0;
+    std::uint64_t forked_ns = 0;
   };
 
   std::unordered_map<std::int32_t, Origin> by_tid_;

@@ -20,6 +20,14 @@ Json task_object(const report::TaskName& name, const Json& rest) {
   return object;
 }
 
+std::string new_losses_line(std::uint64_t lost, std::uint64_t& reported, std::uint64_t time_ns) {
+  if (lost <= reported) return "";
+  const std::uint64_t more = lost - reported;
+  reported = lost;
+  return fmt::format("{}Lost: {} events, so this interval's figures are too low; try a larger -m\n",
+                     interval_margin(time_ns), more);
+}
+
 std::string interval_margin(std::uint64_t time_ns) {
   return fmt::format("#{:>15}   ", report::seconds_cell(time_ns));
 }

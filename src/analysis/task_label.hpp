@@ -34,5 +34,7 @@ Json task_object(const report::TaskName& name, const Json& rest);
 // What each line about an interval of -I starts with. As comments, they can stand between the rows
 // of the counts. `time_ns` is the interval's end.
 std::string interval_margin(std::uint64_t time_ns);
+// Such a line if `lost` is more than `reported`, which it then becomes.
+std::string new_losses_line(std::uint64_t lost, std::uint64_t& reported, std::uint64_t time_ns);
 
 }  // namespace forge_stat::analysis

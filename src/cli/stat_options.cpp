@@ -53,6 +53,9 @@ void check_baseline(const StatOptions& options) {
   const compare::ComparisonOptions& comparison = options.spec.comparison;
   session::forbid(comparison.baseline && options.spec.events.none,
                   "--null counts nothing to compare with --baseline: use -e duration_time");
+  const std::optional<std::string>& folder = options.output.export_dir;
+  session::forbid(comparison.baseline && folder && same_file(*comparison.baseline, *folder),
+                  "--export-dir would replace the baseline: choose another folder");
   if (comparison.baseline) return;
   session::forbid(comparison.has_gate_on_change(),
                   "--fail-if needs --baseline, or the subcommand compare");

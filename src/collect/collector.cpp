@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cerrno>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
@@ -122,6 +123,11 @@ Sections Collector::interval(std::uint64_t time_ns) {
   return sections;
 }
 
+std::uint64_t Collector::lost() const {
+  const bpf_globals globals = programs_.globals();
+  return std::accumulate(globals.lost, globals.lost + LOSS_KINDS, programs_.skipped_runs());
+}
+
 Diagnostics Collector::losses() const {
   Diagnostics diagnostics;
   const bpf_globals globals = programs_.globals();
@@ -146,8 +152,11 @@ Sections Collector::finish(Diagnostics& diagnostics) {
     add_unique(diagnostics, analysis::kEndedTasksSummed(analysis::kMostEndedTasks));
   if (total.gaps > 0) add_unique(diagnostics, analysis::kSchedGaps(total.gaps));
   Sections sections;
-  if (options_.syscalls)
-    sections = analysis::syscall_sections(total.syscall_report(focus_.target, options_.sched));
+  if (options_.syscalls) {
+    analysis::SyscallReport report = total.syscall_report(focus_.target, options_.sched);
+    analysis::diagnose_unpaired(report, diagnostics);
+    sections = analysis::syscall_sections(std::move(report));
+  }
   if (options_.sched)
     sections.insert(sections.begin(),
                     analysis::sched_section(total.sched_report(focus_.on_every_cpu())));

@@ -27,6 +27,7 @@ class Collector {
   // The message of its Error says why BPF cannot be used.
   Collector(const Roots& roots, const attach::Target& target, CollectorOptions options);
 
+  void begin_run() { programs_.order(ORDER_NEW_RUN); }
   // Names the tasks of a run. With `on_exec`, their system calls count from their next exec.
   void follow(const analysis::Focus& focus, bool on_exec);
   void start();
@@ -39,6 +40,8 @@ class Collector {
   void read_everything();
 
   Sections interval(std::uint64_t time_ns);
+  // How many updates and events have been lost so far.
+  [[nodiscard]] std::uint64_t lost() const;
   Sections finish(Diagnostics& diagnostics);
 
   [[nodiscard]] const CollectorOptions& options() const { return options_; }

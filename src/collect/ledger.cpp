@@ -55,11 +55,13 @@ TaskSums& Ledger::sums_of(Period& period, std::uint32_t serial) {
 void Ledger::set_clock(const bpf_globals& globals) {
   const bool reopened = globals.opened_at != clock_.opened_at;
   clock_ = globals;
+  const std::uint64_t before = now_;
   now_ = globals.is_open != 0 ? std::max(globals.swapped_at, globals.opened_at) : globals.closed_at;
   for (Period& period : periods_) {
-    if (period.start_ns == 0) period.start_ns = globals.opened_at;
-    period.end_ns = std::max(period.start_ns, now_);
-    if (reopened || globals.is_open != 0) period.in_progress.clear();
+    if (period.start_ns == 0 && (reopened || globals.is_open != 0))
+      period.start_ns = globals.opened_at;
+    if (period.start_ns != 0) period.end_ns = std::max(period.start_ns, now_);
+    if (now_ != before) period.in_progress.clear();
   }
 }
 
@@ -120,13 +122,14 @@ void Ledger::take_task(const bpf_task& task) {
   Booked& before = booked_[task.serial];
   Booked now = as_of_now(task);
   now.counted_exit = before.counted_exit;
+  now.listed_at = before.listed_at;
   if (task.since > now_) ahead_of_sums_.push_back(task.serial);
   const bool changed = now.ns != before.ns || now.switches_in != before.switches_in;
   for (Period& period : periods_) {
     if (before.queued_ns > 0)
       period.cpus[before.queue].queued_ns -= change_from(0, before.queued_ns);
     if (now.queued_ns > 0) period.cpus[now.queue].queued_ns += change_from(0, now.queued_ns);
-    if (task.chosen == NOT_CHOSEN || !changed) continue;
+    if (task.chosen == NOT_CHOSEN || task.generation < clock_.run_generation || !changed) continue;
     TaskSums& sums = sums_of(period, task.serial);
     sums.scheduled = true;
     for (std::size_t state = 0; state < STATES; ++state)
@@ -137,6 +140,18 @@ void Ledger::take_task(const bpf_task& task) {
   }
   before = now;
   if (task.in_call != 0) take_call_in_progress(task, before);
+  if (task.in_call == 0 && task.died_in_window == 0) take_open_gap(task);
+}
+
+// A task that hangs in its own code may never make another call.
+void Ledger::take_open_gap(const bpf_task& task) {
+  if (task.call_since < clock_.opened_at) return;
+  const std::uint64_t ns = time_between(task.call_since, now_);
+  for (Period& period : periods_) {
+    if (ns <= period.longest_gap.gap_ns) continue;
+    period.longest_gap = {0, ns, task.call_since, task.serial, task.call};
+    period.longest_gap_task = name_of(task.serial);
+  }
 }
 
 void Ledger::take_call_in_progress(const bpf_task& task, Booked& booked) {
@@ -144,6 +159,8 @@ void Ledger::take_call_in_progress(const bpf_task& task, Booked& booked) {
   const bool exits = analysis::never_returns(call);
   if (exits && std::exchange(booked.counted_exit, true)) return;
   if (!exits && (task.call_since < clock_.opened_at || task.call_since > now_)) return;
+  // While the window is closed, each reading is of the same moment.
+  if (!exits && std::exchange(booked.listed_at, now_) == now_) return;
   for (Period& period : periods_) {
     if (exits) {
       ++period.calls[task.call].tally.untimed;

@@ -41,6 +41,7 @@ class Ledger {
     std::size_t queue = 0;
     std::uint64_t queued_ns = 0;
     bool counted_exit = false;
+    std::uint64_t listed_at = 0;  // When its call was last taken as one in progress.
   };
 
   const SharedName& name_of(std::uint32_t serial);
@@ -48,6 +49,7 @@ class Ledger {
   [[nodiscard]] Booked as_of_now(const bpf_task& task) const;
   void take_task(const bpf_task& task);
   void take_call_in_progress(const bpf_task& task, Booked& booked);
+  void take_open_gap(const bpf_task& task);
 
   std::vector<Period> periods_;  // The total, and perhaps an interval.
   bpf_globals clock_{};

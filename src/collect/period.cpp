@@ -46,9 +46,9 @@ SchedReport::Cpu cpu_report(int number, const CpuSums& cpu, std::uint64_t window
 
 std::string call_name(std::uint32_t call) {
   if (call == NO_CALL) return "";
-  // The number lost its sign to CALL_32_BIT.
+  const std::uint32_t number = call & ~CALL_32_BIT;
   return analysis::syscall_name(analysis::own_architecture(), (call & CALL_32_BIT) != 0,
-                                static_cast<std::int32_t>(call << 1) >> 1);
+                                number == NEGATIVE_CALL ? -1 : static_cast<std::int32_t>(number));
 }
 
 void TaskSums::add_holder(const SharedName& holder, std::uint64_t held_ns) {

@@ -66,6 +66,7 @@ Programs::Programs(const Roots& roots, bpf_settings settings, std::size_t bytes,
   if (settings.sched)
     names_.insert(names_.end(), {"sched_waking", "sched_wakeup_new", "sched_migrate"});
   if (settings.syscalls) names_.insert(names_.end(), {"syscall_enter", "syscall_exit"});
+  if (settings.syscalls && settings.sched) names_.push_back("task_exits");
   load(settings, bytes, most_targets);
 
   control_ = libbpf_.program_fd(object_.get(), "control");
@@ -109,7 +110,7 @@ void Programs::load(const bpf_settings& given, std::size_t bytes, std::size_t mo
 }
 
 template <typename Key, typename Value, typename Take>
-void Programs::read_all(const char* name, bool remove, Take take) const {
+void Programs::read_all(const char* name, bool remove, const Take& take) const {
   constexpr std::uint32_t kAtOnce = 512;
   std::vector<Key> keys(kAtOnce);
   std::vector<Value> values(kAtOnce);

@@ -46,7 +46,7 @@ class Programs {
   [[nodiscard]] int map(const char* name) const { return libbpf_.map_fd(object_.get(), name); }
   void load(const bpf_settings& settings, std::size_t bytes, std::size_t most_targets);
   template <typename Key, typename Value, typename Take>
-  void read_all(const char* name, bool remove, Take take) const;
+  void read_all(const char* name, bool remove, const Take& take) const;
 
   const LibbpfModule& libbpf_;
   const Roots roots_;

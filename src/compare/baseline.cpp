@@ -12,6 +12,9 @@
 namespace forge_stat::compare {
 namespace {
 
+constexpr Code<std::string> kAboutBaseline{"about_baseline", Severity::warning,
+                                           "in the baseline, {}"};
+
 Baseline baseline_in(const Result& saved, std::span<const std::string> command) {
   Baseline baseline;
   auto same = std::ranges::find_if(saved.commands, [&](const Result& each) {
@@ -28,7 +31,7 @@ Baseline baseline_in(const Result& saved, std::span<const std::string> command) 
   baseline.measurements.title =
       chosen.command.empty() ? "an unnamed command" : join(chosen.command, " ");
   if (baseline.measurements.series.empty()) throw Error("it has no counts");
-  if (!runs_succeeded(saved)) baseline.warnings.push_back(kBaselineFailed(saved.exit_status));
+  add_unique(baseline.warnings, doubts_about(saved));
   return baseline;
 }
 
@@ -76,6 +79,14 @@ Result read_saved_baseline(const ComparisonOptions& options, const saved::MergeO
       saved::restore(saved, {formulas});
     return std::move(saved.result);
   });
+}
+
+Diagnostics doubts_about(const Result& baseline) {
+  Diagnostics doubts;
+  if (!runs_succeeded(baseline)) doubts.push_back(kBaselineFailed(baseline.exit_status));
+  for (const Diagnostic& each : saved::warnings_of_reading(baseline))
+    doubts.push_back(kAboutBaseline(each.message()));
+  return doubts;
 }
 
 // Gates are applied only when every run has succeeded.

@@ -29,6 +29,9 @@ Result read_saved_baseline(const ComparisonOptions& options, const saved::MergeO
 Baseline choose_baseline(const Result& saved, const std::string& path,
                          std::span<const std::string> command);
 
+// Warnings if its runs failed, or if reading it raised any.
+Diagnostics doubts_about(const Result& baseline);
+
 // Whether every run of a saved result succeeded, whatever its gates said.
 bool runs_succeeded(const Result& saved);
 

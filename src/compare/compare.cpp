@@ -46,8 +46,10 @@ bool counted_alike(const Series& one, const Series& other) {
 }
 
 std::string describe_scope(const Measurements& measurements) {
-  if (measurements.scope == Scope()) return "the command's whole run";
-  return "what " + quote(join(measurements.scope.flags(), " ")) + " selects";
+  const std::string ranks =
+      measurements.ranks > 1 ? fmt::format(" on {} ranks", measurements.ranks) : "";
+  if (measurements.scope == Scope()) return "the command's whole run" + ranks;
+  return "what " + quote(join(measurements.scope.flags(), " ")) + " selects" + ranks;
 }
 
 ComparedValue compared_value(const Series* series) {
@@ -60,7 +62,7 @@ ComparedValue compared_value(const Series* series) {
             .estimated = series->estimated ||
                          (series->quantity.key.is_sampled_time() && summary.mean < kManyTicksNs),
             .runs = series->runs,
-            .lone = series->from_perf && values.size() == 1 && !series->stated_noise};
+            .lone = series->may_be_lone && values.size() == 1 && !series->stated_noise};
   }
   if (series->quantity.metric) return {.absence = "no value"};
   return {.absence = series->supported ? "not counted" : "not supported"};
@@ -172,7 +174,10 @@ std::vector<Quantity> left_out_of(const Measurements& baseline, const Measuremen
 }
 
 Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current) {
-  if (baseline.scope_known && current.scope_known && baseline.scope != current.scope) {
+  const bool same_ranks =
+      std::max<std::size_t>(baseline.ranks, 1) == std::max<std::size_t>(current.ranks, 1);
+  if (!same_ranks ||
+      (baseline.scope_known && current.scope_known && baseline.scope != current.scope)) {
     baseline.series.clear();
     return {kScopeDiffers(describe_scope(baseline), describe_scope(current))};
   }

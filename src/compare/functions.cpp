@@ -34,6 +34,7 @@ struct Candidate {
   FunctionChange change;
   std::vector<double> differences;
   double least_variance = 0;  // Of their mean.
+  ConfidenceInterval missed;  // What the mean difference may lack, of weight that was not sampled.
 };
 
 // The weight of one sample.
@@ -77,6 +78,8 @@ void add_candidates(const Side& from, const Side& to, std::size_t command, std::
     // A few rounds can differ alike by chance, so the variance is never taken to be less than
     // that of sampling: Poisson's, or one event a round where every event is a sample.
     own.least_variance = period > 1 ? weight * period / (runs * runs) : 1 / runs;
+    own.missed = {-static_cast<double>(from.event.missed) / runs,
+                  static_cast<double>(to.event.missed) / runs};
     own.change = {command,
                   to.event.event,
                   to.event.unit,
@@ -95,9 +98,9 @@ void test_candidate(Candidate& candidate, double risk, double margin) {
   const double least =
       student_quantile(kAsGoodAsNormal, 1 - risk / 2) * std::sqrt(candidate.least_variance);
   const ConfidenceInterval measured = interval_of_mean(candidate.differences, risk);
-  const auto [low, high] = change.interval.emplace(
-      ConfidenceInterval{std::min(measured.low, change.difference() - least),
-                         std::max(measured.high, change.difference() + least)});
+  const auto [low, high] = change.interval.emplace(ConfidenceInterval{
+      std::min(measured.low, change.difference() - least) + candidate.missed.low,
+      std::max(measured.high, change.difference() + least) + candidate.missed.high});
   change.verdict = verdict_on({0, ConfidenceInterval{low, high}}, margin * change.baseline_mean);
 }
 

@@ -9,6 +9,7 @@
 #include "compare/names.hpp"
 #include "compare/suite.hpp"
 #include "events/event.hpp"
+#include "events/probe_points.hpp"
 #include "forge_stat/error.hpp"
 #include "result/codes.hpp"
 #include "result/exit_status.hpp"
@@ -20,8 +21,25 @@ namespace {
 constexpr double kDefaultMargin = 0.01;
 
 constexpr Code<Names> kGateDecidedByOneValue{"gate_decided_by_one_value", Severity::warning,
-                                             "{} was decided without an interval, because perf's "
-                                             "file has only one value: record it with -r"};
+                                             "{} was decided without an interval, because one side "
+                                             "has only one value"};
+
+constexpr Code<Names> kProbeNotHit{
+    "probe_not_hit", Severity::warning,
+    "{} counted 0 for some commands, which may run another file: a probe point covers only the "
+    "file that it names"};
+
+void diagnose_probe_points(const Comparison& comparison, Diagnostics& warnings) {
+  for (const auto& [quantity, values, namesakes] : comparison.rows) {
+    const auto point = events::ProbePointName::parse(quantity.key.name);
+    const auto is_zero = [](const ComparedValue& each) {
+      return each.summary && each.summary->max == 0;
+    };
+    if (point && !point->file.empty() && quantity.id.empty() &&
+        std::ranges::any_of(values, is_zero) && !std::ranges::all_of(values, is_zero))
+      add_for_name(warnings, kProbeNotHit({}), quantity.key.name);
+  }
+}
 
 Error undecidable(const Gate& gate, const std::string& why) {
   return Error(fmt::format("--fail-if {} cannot be decided: {}", quote(gate.text), why));
@@ -69,10 +87,10 @@ void require_runs(std::span<const Gate> gates, std::uint64_t runs) {
 
 void require_baseline_runs(const Gate& gate, const Baseline& baseline) {
   if (gate.absolute) return;
-  if (baseline.others > 1) {
+  if (baseline.others > 0) {
     throw undecidable(gate,
-                      fmt::format("the baseline holds {} commands, and none of them is this one",
-                                  baseline.others));
+                      fmt::format("the baseline holds {} command{}, and none of them is this one",
+                                  baseline.others, baseline.others == 1 ? "" : "s"));
   }
   std::optional<std::size_t> most_runs;
   std::vector<std::string> names;
@@ -88,7 +106,7 @@ void require_baseline_runs(const Gate& gate, const Baseline& baseline) {
                       fmt::format("the baseline has no {}, only {}", event, name_list(names)));
   }
   if (*most_runs == 0) throw undecidable(gate, event + " was not counted in the baseline");
-  if (*most_runs == 1 && !baseline.measurements.from_perf) {
+  if (*most_runs == 1 && !baseline.measurements.may_be_lone) {
     throw undecidable(gate, fmt::format("the baseline has one run of {}, which gives no interval: "
                                         "record it again with -r",
                                         event));
@@ -135,6 +153,7 @@ Diagnostics judge(const ComparisonOptions& options, const Gated& gated, Diagnost
                   Result& result) {
   Comparison& comparison = *result.comparison;
   comparison.changed_only = options.changed_only;
+  diagnose_probe_points(comparison, warnings);
   if (result.exit_status == 0) {
     for (const Gate& gate : options.gates) {
       std::ranges::move(results_of(gate, options, comparison, gated),
@@ -208,7 +227,7 @@ void forget_comparison(Result& result) {
   const auto codes = words(
       "baseline_other_command baseline_failed machine_differs scope_differs not_in_baseline "
       "only_in_baseline counted_differently gates_not_applied gate_decided_by_mean "
-      "gate_decided_by_one_value new_benchmarks vanished_benchmarks");
+      "gate_decided_by_one_value about_baseline probe_not_hit new_benchmarks vanished_benchmarks");
   std::erase_if(result.diagnostics,
                 [&](const Diagnostic& each) { return std::ranges::count(codes, each.code) > 0; });
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "result/task_rows.hpp"
+
 namespace forge_stat::compare {
 namespace {
 
@@ -30,12 +32,30 @@ void add_absent_names(Measurements& to, const Measurements& from) {
   }
 }
 
+// In a run that left tasks alive or lost their records, a name without a count may be among those.
+void doubt_zeros(Measurements& all) {
+  for (const Series& rest : all.series) {
+    const std::string& id = rest.quantity.id;
+    if (id != kStillAliveId && id != kLostId && id != kLostOrAliveId) continue;
+    for (Series& series : all.series) {
+      if (series.quantity.id.empty() || is_remainder({series.quantity.id}) ||
+          series.quantity.key.label() != rest.quantity.key.label())
+        continue;
+      for (std::size_t run = 0; run < std::min(series.runs.size(), rest.runs.size()); ++run) {
+        if (rest.runs[run] > 0 && series.runs[run] == 0) series.runs[run].reset();
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void match_names(Measurements& one, Measurements& other) {
   if (!one.by_name || !other.by_name) return;
   add_absent_names(one, other);
   add_absent_names(other, one);
+  doubt_zeros(one);
+  doubt_zeros(other);
 }
 
 }  // namespace forge_stat::compare

@@ -19,7 +19,7 @@ void add_series(const Table& table, Measurements& all) {
                   .coarse = row.count.is_coarse(),
                   .levels = row.levels,
                   .filter = row.filter,
-                  .from_perf = all.from_perf,
+                  .may_be_lone = all.may_be_lone,
                   .stated_noise = row.stated_noise};
     for (std::size_t run = 0; run < row.runs.size(); ++run) {
       series.runs.emplace_back(row.amount_in(run));
@@ -36,7 +36,7 @@ void add_series(const Table& table, Measurements& all) {
                           .runs = metric.runs,
                           .estimated = metric.approximate || metric.impossible != nullptr,
                           .formula = metric.formula,
-                          .from_perf = all.from_perf});
+                          .may_be_lone = all.may_be_lone});
   }
 }
 
@@ -57,8 +57,11 @@ Measurements measurements_of(const Result& result) {
                    .name = result.name,
                    .parameters = result.parameters,
                    .by_name = result.aggregation == Aggregation::comm && is_divided(result.table),
-                   .from_perf = result.origin != Origin::forge_stat,
                    .scope_known = result.origin != Origin::perf_text};
+  for (const Row& row : result.table.rows) {
+    if (row.ranks) all.ranks = std::max(all.ranks, row.ranks->count + row.ranks->absent);
+  }
+  all.may_be_lone = result.origin != Origin::forge_stat || all.ranks > 0;
   if (all.by_name) add_series(result.total, all);
   add_series(result.table, all);
   return all;

@@ -22,9 +22,8 @@ struct Series {
   std::string filter;
   std::string formula;
 
-  // perf saves one value, and with -r its standard error as a percentage.
-  bool from_perf = false;
-  std::optional<double> stated_noise{};
+  bool may_be_lone = false;              // As in Measurements.
+  std::optional<double> stated_noise{};  // The standard error that perf's -r gives, in percent.
 
   // Those of the runs that have one.
   [[nodiscard]] std::vector<double> values() const;
@@ -39,8 +38,10 @@ struct Measurements {
   std::string name{};  // Empty unless the user gave one.
   std::vector<Parameter> parameters{};
   bool by_name = false;  // Under --per-comm. The totals then come first.
-  bool from_perf = false;
+  // perf's files and a job's ranks seldom have more than one run, so a gate makes do with that.
+  bool may_be_lone = false;
   bool scope_known = true;
+  std::size_t ranks = 0;  // Of a job that was merged.
 };
 
 // The counts, and then the metrics that were asked for.

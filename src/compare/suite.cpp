@@ -77,7 +77,7 @@ Comparison compare_suite(const Result& result, const Result& baseline, const std
   Comparison comparison = compare_with_namesakes(current, namesakes, margin);
   comparison.suite_baseline = path;
   for (const Result* gone : unclaimed) comparison.vanished.push_back(name_of(*gone));
-  if (!runs_succeeded(baseline)) warnings.push_back(kBaselineFailed(baseline.exit_status));
+  add_unique(warnings, doubts_about(baseline));
   add_unique(warnings, merge_diagnostics(of_compared));
   if (!added.empty()) warnings.push_back(kNewBenchmarks(added));
   if (!unclaimed.empty()) warnings.push_back(kVanishedBenchmarks(comparison.vanished));

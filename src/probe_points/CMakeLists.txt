@@ -1,5 +1,5 @@
 forge_stat_layer(probe_points
-  SOURCES marker_arguments.cpp placer.cpp program_file.cpp registry.cpp
+  SOURCES marker_arguments.cpp placer.cpp program_file.cpp reentry.cpp registry.cpp
   USES events)
 forge_stat_module(elf USED_BY probe_points SOURCES module/elf.cpp
                   HEADER gelf.h LIBRARIES elf PACKAGE libelf-dev)

@@ -25,6 +25,13 @@ constexpr Code<Names> kProbedFileChanged{
 constexpr Code<Names> kProbeHitsMissed{
     "probe_hits_missed", Severity::warning,
     "the kernel skipped some hits of {} on this machine, so the count may be too low"};
+constexpr Code<Names> kProbeCountsJumps{
+    "probe_counts_jumps", Severity::warning,
+    "{} may count more than calls: the function seems to jump back to its first instruction, as a "
+    "loop or Go's stack check can, and each such jump counts too"};
+constexpr Code<Names> kReturnProbeAndRecursion{
+    "return_probe_and_recursion", Severity::note,
+    "{} misses the returns of calls that are more than 64 deep, and the function calls itself"};
 constexpr Code<Names> kReturnProbeAndExceptions{
     "return_probe_and_exceptions", Severity::note,
     "{} replaces the function's return address, so an exception or a panic that leaves the "
@@ -140,6 +147,9 @@ std::vector<events::PlacedProbePoint> Placer::place(const ProbePointName& name,
       point.file = name.file;
       point.version = version_of(descriptor);
       point.breaks_exceptions = name.on_return && file.facts().has_exceptions;
+      const Reentry reentry = file.reentry_of(*target);
+      point.counts_jumps = reentry.jumps;
+      point.may_miss_returns = name.on_return && reentry.calls;
     });
   }
   return placed;
@@ -227,6 +237,8 @@ Diagnostics Placer::diagnose() const {
   for (const auto& [name, point] : points_) {
     if (!point.file.empty() && version_of(point.file) != point.version)
       add_for_name(diagnostics, kProbedFileChanged({}), name);
+    if (point.counts_jumps) add_for_name(diagnostics, kProbeCountsJumps({}), name);
+    if (point.may_miss_returns) add_for_name(diagnostics, kReturnProbeAndRecursion({}), name);
     if (point.breaks_exceptions) add_for_name(diagnostics, kReturnProbeAndExceptions({}), name);
     for (const std::string_view line : split(profile, '\n')) {
       const auto cells = words(line);

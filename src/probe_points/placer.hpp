@@ -37,6 +37,8 @@ class Placer final : public events::ProbePoints {
     std::string file;     // Empty for the kernel.
     std::string version;  // Of that file, when it was read.
     bool breaks_exceptions = false;
+    bool counts_jumps = false;
+    bool may_miss_returns = false;
   };
 
   void place_in_kernel(const events::ProbePointName& name, events::Tracefs& tracefs, Point& point);

@@ -129,8 +129,8 @@ void ProgramFile::add(const ElfPlace& place) {
   Target& target = by_symbol_[place.provider.empty()
                                   ? std::string(is_whole ? place.name : original_of(place.name))
                                   : fmt::format("{}:{}", place.provider, place.name)];
-  target.sites.try_emplace(place.offset,
-                           Site{place.semaphore, std::string(place.arguments), place.old_version});
+  target.sites.try_emplace(place.offset, Site{place.semaphore, std::string(place.arguments),
+                                              place.old_version, place.size});
   if (place.problem != nullptr) target.problem = place.problem;
   target.indirect |= place.indirect;
   target.starts_program |= place.starts_program;
@@ -148,6 +148,19 @@ std::vector<const Target*> ProgramFile::find() const {
   }
   if (found.empty()) reject_unknown();
   return found;
+}
+
+Reentry ProgramFile::reentry_of(const Target& target) const {
+  constexpr std::uint64_t kMostBytes = 1 << 20;
+  Reentry any;
+  for (const auto& [offset, site] : target.sites) {
+    std::string code(std::min(site.size, kMostBytes), '\0');
+    code.resize(
+        std::max<ssize_t>(pread(fd(), code.data(), code.size(), static_cast<off_t>(offset)), 0));
+    const Reentry own = find_reentry(code);
+    any = {any.jumps || own.jumps, any.calls || own.calls};
+  }
+  return any;
 }
 
 void ProgramFile::reject_unknown() const {

@@ -9,6 +9,7 @@
 #include "events/catalog.hpp"
 #include "events/probe_points.hpp"
 #include "probe_points/module/elf.hpp"
+#include "probe_points/reentry.hpp"
 
 namespace forge_stat::probe_points {
 
@@ -16,6 +17,7 @@ struct Site {
   std::uint64_t semaphore = 0;
   std::string arguments;
   bool old_version = false;
+  std::uint64_t size = 0;
 
   bool operator==(const Site&) const = default;
 };
@@ -39,6 +41,8 @@ class ProgramFile {
 
   // The one that is named, or those that a glob matches. There is at least one.
   [[nodiscard]] std::vector<const Target*> find() const;
+
+  [[nodiscard]] Reentry reentry_of(const Target& target) const;
 
   [[nodiscard]] const std::vector<Target>& targets() const { return targets_; }
   [[nodiscard]] const ElfFacts& facts() const { return facts_; }

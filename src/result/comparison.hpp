@@ -65,7 +65,7 @@ struct ComparedValue {
   std::optional<MeanChange> change;
   Verdict verdict = Verdict::unclear;
   std::vector<std::optional<double>> runs{};  // In order. Empty if there is no summary.
-  bool lone = false;  // It is one value from perf, which says nothing of its noise.
+  bool lone = false;  // It is one value, from perf or of a job, and a gate may go by that.
 };
 
 // What one --fail-if made of one quantity of one command.

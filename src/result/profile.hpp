@@ -31,6 +31,7 @@ struct EventProfile {
   std::vector<ProfiledStack> stacks;  // Each has at least one frame.
   // For each run, each function's own weight. Functions past the end of a list had none.
   std::vector<std::vector<std::uint64_t>> self_by_run;
+  std::uint64_t missed = 0;  // At most what lost samples and short tasks leave out of `total`.
 };
 
 // Where in the code the sampled events happened.

@@ -110,7 +110,9 @@ void diagnose_missing(const RankFiles& job, Diagnostics& diagnostics) {
 }
 
 void diagnose_times(const RankFiles& job, Diagnostics& diagnostics) {
-  constexpr std::int64_t kSlackNs = 60 * kSecond;  // For a slow launcher, and hosts' clocks.
+  // For a slow launcher, and between hosts for their clocks too.
+  constexpr std::int64_t kSlackNs = 2 * kSecond;
+  constexpr double kSlackBetweenHostsNs = 58.0 * kSecond;
   const RankFile& newest = *std::ranges::max(job, {}, &RankFile::written_ns);
   if (!newest.place().job.empty() || !newest.elapsed_ns) return;
   const std::size_t runs =
@@ -118,8 +120,10 @@ void diagnose_times(const RankFiles& job, Diagnostics& diagnostics) {
   const double began = static_cast<double>(newest.written_ns - kSlackNs) -
                        static_cast<double>(*newest.elapsed_ns) * static_cast<double>(runs);
   RankFiles early = job;
-  std::erase_if(
-      early, [&](const RankFile* file) { return static_cast<double>(file->written_ns) >= began; });
+  std::erase_if(early, [&](const RankFile* file) {
+    const bool elsewhere = file->place().host != newest.place().host;
+    return static_cast<double>(file->written_ns) + (elsewhere ? kSlackBetweenHostsNs : 0) >= began;
+  });
   if (!early.empty()) diagnostics.push_back(kRanksApart(ranks_text(early)));
 }
 
@@ -131,6 +135,14 @@ void diagnose_differences(const RankPool& pool, const RankFiles& job, Diagnostic
     return fmt::format("status {}", file.exit_status);
   };
   if (!failed.empty()) diagnostics.push_back(kRanksFailed(differences(failed, status)));
+
+  RankFiles cut_off = job;
+  std::erase_if(cut_off, [&](const RankFile* file) {
+    const Scope& scope = pool.settings[file->setting].scope;
+    return scope.timeout_ms + scope.interval_count == 0;
+  });
+  if (!cut_off.empty() && cut_off.size() < job.size())
+    diagnostics.push_back(kRanksCutOff(ranks_text(cut_off)));
 
   const auto check = [&](const char* what, const Describe& describe) {
     if (groups_of(job, describe).size() > 1)
@@ -182,6 +194,7 @@ RankFiles choose_job(const RankPool& pool, const std::optional<std::string>& wan
     throw Error(fmt::format("--job: no file is from job {}. Most are from {}", quote(*wanted),
                             job_text(pool, *job.front())));
   }
+  if (wanted) jobs.clear();  // The user knows of the others.
   for (const RankFiles& other : std::span(jobs).first(std::min(jobs.size(), kMostGroups))) {
     std::string why = fmt::format("{}, where this is {}", job_text(pool, *other.front()),
                                   job_text(pool, *job.front()));
@@ -203,7 +216,9 @@ RankFiles choose_job(const RankPool& pool, const std::optional<std::string>& wan
 std::optional<std::string> what_job_lacks(const Result& result) {
   for (const Diagnostic& each : result.diagnostics) {
     for (const std::string_view code :
-         {kRanksMissing.name, kRanksFailed.name, kRankEventsDiffer.name, kFilesUnreadable.name}) {
+         {kRanksMissing.name, kRanksFailed.name, kRankEventsDiffer.name, kFilesUnreadable.name,
+          kFilesOfAnotherJob.name, kRanksRepeated.name, kRanksApart.name, kHostsRepeated.name,
+          kRanksCutOff.name}) {
       if (each.code == code) return each.message();
     }
   }

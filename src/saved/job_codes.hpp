@@ -10,6 +10,8 @@ inline constexpr Code<std::uint64_t, std::uint64_t, std::string> kRanksMissing{
 inline constexpr Code<std::string> kRanksFailed{
     "ranks_failed", Severity::warning,
     "the sums include ranks that failed, and may not have done all their work: {}"};
+inline constexpr Code<std::string> kRanksCutOff{"ranks_cut_off", Severity::warning,
+                                                "a time limit ended {}, but not the others"};
 inline constexpr Code<Names, std::string> kFilesOfAnotherJob{
     "files_of_another_job", Severity::warning, "{} left out, as from another job: {}"};
 inline constexpr Code<Names, std::string> kFilesUnreadable{"files_unreadable", Severity::warning,

@@ -54,7 +54,9 @@ long double decimal_in(std::string text) {
 }
 
 long double nearest_whole(long double value) {
-  return value < 0x1p63L ? static_cast<std::uint64_t>(value + 0.5L) : value;
+  if (value >= 0x1p63L) return value;
+  const auto whole = static_cast<long double>(static_cast<std::uint64_t>(value));
+  return value - whole < 0.5L ? whole : whole + 1;
 }
 
 Row row_from(const PerfFields& fields) {
@@ -210,6 +212,7 @@ std::optional<PerfFields> metric_fields_in(std::span<const std::string> all) {
   const auto value =
       std::find_if(gap.end(), all.end(), [](const auto& each) { return looks_like_a_value(each); });
   if (value != all.end() && value + 1 != all.end()) {
+    if (looks_like_a_value(value[1])) return std::nullopt;  // As in a spreadsheet's line of sums.
     fields.metric_value = value[0];
     fields.metric_unit = value[1];
   }
@@ -251,6 +254,7 @@ std::string separator_of(std::string_view line) {
 std::optional<PerfLine> parse_json_line(std::string_view line) {
   line = trim(line);
   const bool has_count = line.find("\"counter-value\"") != line.npos;
+  if (has_count && !line.starts_with('{')) throw Error("it has other text before its row");
   if (!line.starts_with('{') || (!has_count && line.find("\"metric-value\"") == line.npos))
     return std::nullopt;
   // Only scalars are wanted, so nothing nested is ever built.
@@ -287,8 +291,8 @@ std::optional<PerfLine> parse_json_line(std::string_view line) {
                     text("metric-value"),
                     text("metric-unit")};
   if (fields.cpus.empty()) fields.cpus = text("counters");
-  for (const char* key :
-       {"thread", "process", "comm", "core", "cache", "cluster", "die", "socket", "node"})
+  for (const char* key : {"thread", "process", "comm", "core", "cache", "cluster", "die", "socket",
+                          "node", "command", "rank", "host"})
     fields.id += text(key);
   if (object.contains("cpu")) fields.id = "CPU" + text("cpu");
   if (has_count && fields.event.empty()) throw Error("it names no event");

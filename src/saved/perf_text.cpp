@@ -10,9 +10,6 @@
 namespace forge_stat::saved {
 namespace {
 
-constexpr Code<std::uint64_t, std::uint64_t> kLinesSkipped{
-    "lines_skipped", Severity::warning,
-    "lines that are not perf's rows, skipped: {}. The first is line {}"};
 constexpr Code<Names> kPerfMetricsLeftOut{
     "perf_metrics_left_out", Severity::note,
     "perf's values of {} are shown for each interval, and cannot be added up for the total"};
@@ -150,7 +147,7 @@ class PerfTextReader {
     if (line) return add(std::move(*line));
     if (skipped_++ == 0) first_skipped_ = number;
     // It may yet prove to be a row, once a later one has shown the separator.
-    if (separator_.empty() && early_.size() < 100) early_.emplace_back(text);
+    if (separator_.empty() && early_.size() < 100) early_.emplace_back(number, text);
   }
 
   Saved finish() {
@@ -161,11 +158,12 @@ class PerfTextReader {
           "`perf stat -x` or `-j`. perf's plain table, --metric-only, and -x, with decimal "
           "commas cannot be read");
     }
-    for (const std::string& text : separator_.empty() ? Names() : early_) {
+    if (separator_.empty()) early_.clear();
+    for (const auto& [number, text] : early_) {
       try {
         parse_csv_line(text, separator_);
       } catch (const Error& error) {
-        throw Error(fmt::format("a line before the first whole row: {}", error.what()));
+        throw Error(fmt::format("line {}: {}", number, error.what()));
       }
     }
     Saved saved;
@@ -180,6 +178,11 @@ class PerfTextReader {
     result.table.elapsed_ns = static_cast<std::uint64_t>(
         mean_and_error({result.run_elapsed_ns.begin(), result.run_elapsed_ns.end()}).mean);
     result.diagnostics = diagnose_rows(result.table.rows);
+    constexpr double kLeastNoise = 0.5;  // In percent. Below that, any one run is near the mean.
+    for (const Row& row : result.table.rows) {
+      if (row.stated_noise >= kLeastNoise)
+        add_for_name(result.diagnostics, kPerfMeanInDoubt({}), row.key.label());
+    }
     if (skipped_ > 0) result.diagnostics.push_back(kLinesSkipped(skipped_, first_skipped_));
     if (!left_out_.empty()) result.diagnostics.push_back(kPerfMetricsLeftOut(left_out_));
     saved.intervals = std::move(all_intervals_);
@@ -190,6 +193,11 @@ class PerfTextReader {
   void add(PerfLine line) {
     if (++rows_ > kMaxPerfRows)
       throw Error(fmt::format("there are more than {} rows", kMaxPerfRows));
+    // A row that has lost a field can look like one of another layout.
+    const bool has_id = line.row && !line.row->aggregate.id.empty();
+    if (line.row && !intervals_.empty() && !intervals_.back().table.rows.empty() &&
+        has_id == intervals_.back().table.rows.front().aggregate.id.empty())
+      throw Error("it does not have the fields of the rows before it");
     if (line.time_ns) {
       if (!total_.rows.empty() ||
           (!intervals_.empty() && *line.time_ns < intervals_.back().time_ns))
@@ -234,7 +242,7 @@ class PerfTextReader {
   std::size_t rows_ = 0;
   std::uint64_t skipped_ = 0;
   std::uint64_t first_skipped_ = 0;
-  Names early_;
+  std::vector<std::pair<std::uint64_t, std::string>> early_;
   Names left_out_;
 
   Table total_;  // This and the next are of the run that is being read.

@@ -112,6 +112,19 @@ Saved parse_saved(std::string_view content) {
   return parse_saved(text);
 }
 
+Diagnostics warnings_of_reading(const Result& result) {
+  Diagnostics found;
+  for (const Diagnostic& each : result.diagnostics) {
+    const std::string_view code = each.code;
+    const bool of_job =
+        code.starts_with("rank") || code.starts_with("files_") || code == kHostsRepeated.name;
+    if (each.is_warning() &&
+        (of_job || code == kLinesSkipped.name || code == kPerfMeanInDoubt.name))
+      found.push_back(each);
+  }
+  return found;
+}
+
 Saved read_saved(std::span<const std::string> paths, const MergeOptions& options) {
   const bool merges = paths.size() > 1 || options.rows_by != Aggregation::all || options.job;
   RankPool pool;

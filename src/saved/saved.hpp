@@ -39,7 +39,10 @@ Saved parse_saved(std::string_view content);
 // Throws Error.
 Saved read_saved(std::span<const std::string> paths, const MergeOptions& options = {});
 
-// Why a result that was merged does not hold all of its job's work. Nothing if it does.
+// What was found wrong with perf's text, or with the files of a job.
+Diagnostics warnings_of_reading(const Result& result);
+
+// Why a result that was merged may not hold exactly the work of one job. Nothing if it does.
 std::optional<std::string> what_job_lacks(const Result& result);
 
 struct RestoreOptions {

@@ -90,6 +90,21 @@ TEST_F(Collector, AgreesWithTheSamplesOfTheSameRun) {
   }
 }
 
+TEST_F(Collector, LeavesOutWhatAnEarlierRunLeftRunning) {
+  const std::string script =
+      "[ -e first ] && exec sleep 0.6; : >first; " + workload_line("sleep 200 getppid 500") + " &";
+  // Each shell makes the call once.
+  EXPECT_EQ(getppids(run("--syscalls -r 2", {"sh", "-c", script})), 2);
+}
+
+TEST_F(Collector, ATaskThatHangsInItsOwnCodeHasTheLongestGap) {
+  for (const std::string options : {"samples", "bpf", "bpf --sched"}) {
+    const json gap = run("--syscalls --timeout 500 --collector " + options,
+                         {"sh", "-c", "while :; do :; done"})["syscall_details"]["longest_gap"];
+    EXPECT_GT(gap["ns"], 200e6) << options;
+  }
+}
+
 TEST_F(Collector, IsChosenUnlessSomethingNeedsTheSamples) {
   const std::map<std::string, std::string> sources{{"", "bpf"},
                                                    {"--gpu", "bpf"},

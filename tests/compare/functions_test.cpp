@@ -58,6 +58,16 @@ TEST(ChangedFunctions, IdenticalProgramsNameOneInAtMostFivePercentOfTrials) {
   }
 }
 
+TEST(ChangedFunctions, WhatWasNotSampledIsNoFall) {
+  std::mt19937 random(3);
+  const Profile old = drawn_profile(random, 20);
+  Profile lossy = drawn_profile(random, 20, 0.01);
+  lossy.events[0].missed = kPeriod * 20 * 80;
+  const Profile* const both[] = {&old, &lossy};
+  for (const FunctionChange& each : compare_functions(both, 20, 0.01))
+    EXPECT_NE(each.verdict, Verdict::less) << each.name;
+}
+
 TEST(ChangedFunctions, OneThatDoubledComesFirst) {
   std::mt19937 random(2);
   for (int trial = 0; trial < 20; ++trial) {

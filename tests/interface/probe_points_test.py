@@ -126,11 +126,31 @@ class Counting(Probed):
         self.assertEqual((nap["pairs"], descend["pairs"]), (1, 10))
         self.assertGreaterEqual(nap["max_ns"], 20_000_000)
 
+    def test_a_count_that_may_not_be_of_calls_is_doubted(self):
+        for event, codes in [("uprobe:./app:drain", ["probe_counts_jumps"]),
+                             ("uretprobe:./app:descend", ["return_probe_and_recursion"]),
+                             ("uprobe:./app:descend,uprobe:./app:json::*", [])]:
+            found = self.export(f"-e {event} -- ./app 1 1")["diagnostics"]
+            self.assertEqual([each["code"] for each in found if "exceptions" not in each["code"]],
+                             codes)
+
+    def test_a_profile_takes_a_probe_point_beside_another_event(self):
+        document = self.export(f"-e cs --profile {PARSE},page-faults -- ./app 100 23")
+        self.assertEqual([each["event"] for each in document["profile"]], [PARSE, "page-faults"])
+        self.assertEqual(document["profile"][0]["total"], 123)
+
+    def test_a_command_that_runs_another_file_gets_a_warning(self):
+        shutil.copy(self.folder / "app", self.folder / "other")
+        done = self.ok(f"compare -r2 -e {PARSE} './app 5 0' './other 5 0'")
+        self.assertIn("only the file that it names", done.stderr)
+
     def test_a_file_that_is_replaced_never_reads_as_zero_in_silence(self):
         replace = "cp app new && mv new app"
         self.refuses(f"-e {PARSE} --pre '{replace}' -- ./app 1 1", "'./app' has changed")
         document = self.export(f"-e {PARSE} -- sh -c '{replace} && ./app 1 1'")
-        self.assertEqual([each["code"] for each in document["diagnostics"]], ["probed_file_changed"])
+        self.assertEqual(
+            [each["code"] for each in document["diagnostics"]], ["probed_file_changed"]
+        )
 
     @unittest.skipIf(Path("/sys/bus/event_source/devices/kprobe").exists(), "this has kprobes")
     def test_a_kernel_without_kprobes_says_so(self):

@@ -24,8 +24,19 @@ class JobCase(Case):
                    "ranks": ranks, "job": job}
         path = self.folder / to / f"{host}.{job}.{rank}.json"
         path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps({"schema": 1, "command": ["solver"], "exit_status": 0,
-                                    "elapsed_ns": 100, "machine": machine, "counts": counts} | more))
+        path.write_text(
+            json.dumps(
+                {
+                    "schema": 1,
+                    "command": ["solver"],
+                    "exit_status": 0,
+                    "elapsed_ns": 100,
+                    "machine": machine,
+                    "counts": counts,
+                }
+                | more
+            )
+        )
         return path
 
     def merged(self, line="run"):
@@ -36,7 +47,9 @@ class JobCase(Case):
                 if each["severity"] == "warning"}
 
     def four_ranks(self, to="run", extra=0, runs=1):
-        for rank, (cycles, instructions) in enumerate([(100, 400), (100, 100), (700, 350), (100, 150)]):
+        for rank, (cycles, instructions) in enumerate(
+            [(100, 400), (100, 100), (700, 350), (100, 150)]
+        ):
             self.rank(rank, [count("cycles", cycles + extra, runs=[cycles + extra] * runs),
                              count("instructions", instructions, runs=[instructions] * runs)],
                       host="ab"[rank // 2], to=to,
@@ -56,8 +69,10 @@ class Merging(JobCase):
         # The mean of the four ratios is 1.75.
         self.assertEqual([(each["name"], each["value"]) for each in document["metrics"]],
                          [("IPC", 1), ("twice", 2)])
-        self.assertRegex(self.ok("report run").stdout,
-                         r"(?s)4 ranks on 2 hosts.*cycles +4 +100 +250.00 +700 +180.00% +rank 2 on b")
+        self.assertRegex(
+            self.ok("report run").stdout,
+            r"(?s)4 ranks on 2 hosts.*cycles +4 +100 +250.00 +700 +180.00% +rank 2 on b",
+        )
         self.assertEqual(self.ok("report -x, run").stdout.splitlines()[0],
                          "1000,,cycles,40,100.00,,,4,100,250.00,700,2,b,180.00")
         line = parse_json(self.ok("report -j run").stdout.splitlines()[0])
@@ -67,7 +82,9 @@ class Merging(JobCase):
         self.four_ranks()
         first = self.ok("report --export-json all.json run").stdout
         self.assertEqual(self.ok("report all.json").stdout, first)
-        self.assertIn("among the results", self.exits(125, "report --export-json run/all.json run").stderr)
+        self.assertIn(
+            "among the results", self.exits(125, "report --export-json run/all.json run").stderr
+        )
 
     def test_rows_by_rank_and_host(self):
         self.four_ranks()
@@ -75,19 +92,33 @@ class Merging(JobCase):
                              ("--per-host", {"a": 2.5, "b": 0.625})]:
             metrics = self.merged(f"{flag} run")["metrics"]
             self.assertEqual({each["id"]: each["value"] for each in metrics}, wanted)
-        self.assertRegex(self.ok("report -j --per-host run").stdout, r'\A\{"host" : "a", "counter-value" : "200\.')
+        self.assertRegex(
+            self.ok("report -j --per-host run").stdout,
+            r'\A\{"host" : "a", "counter-value" : "200\.',
+        )
 
     def test_whole_machine_events_count_once_for_each_host(self):
         for rank in range(4):
             where = {"host": "ab"[rank // 2], "elapsed_ns": 100 + rank}
-            self.rank(rank, [count("cycles", 1), count("duration_time", 100 + rank, unit="ns"),
-                             count("power/energy-pkg/", 10.25 + rank, unit="Joules", whole_machine=True)], **where)
+            self.rank(
+                rank,
+                [
+                    count("cycles", 1),
+                    count("duration_time", 100 + rank, unit="ns"),
+                    count("power/energy-pkg/", 10.25 + rank, unit="Joules", whole_machine=True),
+                ],
+                **where,
+            )
             self.rank(rank, [count("cycles", 10 + rank)], to="all", scope=["-a"], **where)
             self.rank(rank, [count("cycles", 10 + rank)], to="own", scope=[f"-C {rank}"], **where)
-        self.assertEqual([row["value"] for row in self.merged()["counts"]], [4, 101 + 103, 11.25 + 13.25])
+        self.assertEqual(
+            [row["value"] for row in self.merged()["counts"]], [4, 101 + 103, 11.25 + 13.25]
+        )
         self.assertIn("24.50 Joules", self.ok("report run").stdout)
         self.assertEqual(self.merged("all")["counts"][0]["value"], 11 + 13)
-        self.assertEqual([row["value"] for row in self.merged("--per-host all")["counts"]], [11, 13])
+        self.assertEqual(
+            [row["value"] for row in self.merged("--per-host all")["counts"]], [11, 13]
+        )
         self.assertEqual(self.merged("own")["counts"][0]["value"], 46)
         self.assertIn("once for each host", self.ok("report all").stdout)
 
@@ -101,10 +132,14 @@ class Merging(JobCase):
         document = self.merged()
         self.assertEqual(document["counts"][0]["value"], 7)
         warnings = self.warnings(document)
-        for code, words in {"ranks_missing": "3 of 6 ranks .*: ranks 2-3, 5$",
-                            "ranks_failed": "status 139 in rank 1$",
-                            "files_of_another_job": "a.6.0.2.json", "files_unreadable": "cut.json",
-                            "ranks_repeated": "same rank", "ranks_differ": "'EPYC' in rank 4$"}.items():
+        for code, words in {
+            "ranks_missing": "3 of 6 ranks .*: ranks 2-3, 5$",
+            "ranks_failed": "status 139 in rank 1$",
+            "files_of_another_job": "a.6.0.2.json",
+            "files_unreadable": "cut.json",
+            "ranks_repeated": "same rank",
+            "ranks_differ": "'EPYC' in rank 4$",
+        }.items():
             self.assertRegex(warnings.pop(code), words)
         self.assertEqual(warnings, {})
         self.exits(125, "report --strict run")
@@ -117,7 +152,10 @@ class Merging(JobCase):
         self.rank(2, [count("instructions", 10, levels="uk"), count("cycles", 10, levels="u")])
         self.rank(3, [count("cycles", 10, levels="uk")])
         document = self.merged("-M IPC run")
-        self.assertEqual([(row["value"], row["ranks"]["count"]) for row in document["counts"]], [(30, 3), (20, 2)])
+        self.assertEqual(
+            [(row["value"], row["ranks"]["count"]) for row in document["counts"]],
+            [(30, 3), (20, 2)],
+        )
         self.assertIsNone(document["metrics"][0]["value"])
         self.assertRegex(" ".join(document["notes"]),
                          "'cycles' missing from rank 2,.*'instructions' missing from ranks 1, 3,")
@@ -136,13 +174,40 @@ class Merging(JobCase):
         self.exits(1, "report new --baseline old --fail-if 'cycles>+9%'")
         (self.folder / "new/b.7.0.2.json").unlink()
         for line in ("new --baseline old", "old --baseline new"):
-            self.assertIn("rank 2", self.exits(125, f"report {line} --fail-if 'cycles>+9999%'").stderr)
+            self.assertIn(
+                "rank 2", self.exits(125, f"report {line} --fail-if 'cycles>+9999%'").stderr
+            )
+
+    def test_one_run_of_each_job_is_enough_but_they_must_be_alike(self):
+        self.four_ranks("old")
+        self.four_ranks("new", extra=25)
+        gate = "--baseline old --fail-if 'cycles>+11%'"
+        self.assertIn("one value", self.ok(f"report new {gate}").stderr)
+        self.exits(1, "report new --baseline old --fail-if 'cycles>+9%'")
+        for rank in range(2):
+            self.rank(rank, [count("cycles", 1)], ranks=2, to="fewer")
+        self.assertIn("on 4 ranks", self.exits(125, f"report fewer {gate}").stderr)
+        self.rank(0, [count("cycles", 9000)], job="8.0", to="new")
+        self.assertIn("another job", self.exits(125, f"report new {gate}").stderr)
+        self.ok(f"report new --job 7.0 {gate}")
+
+    def test_no_gate_passes_on_a_rank_that_was_cut_off(self):
+        self.rank(0, [count("cycles", 1)], ranks=3)
+        self.rank(1, [count("cycles", 1)], ranks=3)
+        self.rank(2, [count("cycles", 1)], ranks=3, scope=["--timeout 50"])
+        self.assertIn("rank 2", self.exits(125, "report run --fail-if 'cycles>100'").stderr)
 
 
 class Exporting(JobCase):
     def launched(self, line, **variables):
-        return subprocess.run([self.program, "--quiet", "-e", FAULTS, *line.split(), "true"], cwd=self.folder,
-                              env={"PATH": "/usr/bin:/bin"} | variables, capture_output=True, encoding="utf-8", check=True)
+        return subprocess.run(
+            [self.program, "--quiet", "-e", FAULTS, *line.split(), "true"],
+            cwd=self.folder,
+            env={"PATH": "/usr/bin:/bin"} | variables,
+            capture_output=True,
+            encoding="utf-8",
+            check=True,
+        )
 
     def test_each_launchers_variables(self):
         slurm = {"SLURM_PROCID": "5", "SLURM_NTASKS": "8", "SLURM_JOB_ID": "41"}
@@ -157,7 +222,9 @@ class Exporting(JobCase):
                 self.launched(f"--export-dir new/{index}", **variables)
             [path] = (self.folder / f"new/{index}").iterdir()
             machine = parse_json(path.read_text())["machine"]
-            self.assertEqual([machine[key] for key in ("host", "rank", "ranks", "job")], [host, *wanted])
+            self.assertEqual(
+                [machine[key] for key in ("host", "rank", "ranks", "job")], [host, *wanted]
+            )
 
     def test_processes_without_a_rank_keep_each_others_files(self):
         self.launched(f"--export-dir run {self.program} --quiet -n --export-dir run")
@@ -194,9 +261,16 @@ class OpenMpi(JobCase):
         self.assertEqual((done.returncode, done.stdout), (0, "10000\n"), done.stderr)
         document = self.merged("--strict run")
         stores = document["counts"][1]
-        self.assertEqual([stores["value"], *(stores["ranks"][key] for key in ("count", "min", "mean", "max", "max_rank"))],
-                         [10000, 4, 1000, 2500, 4000, 3])
-        self.assertTrue(parse_json(next((self.folder / "run").iterdir()).read_text())["machine"]["job"])
+        self.assertEqual(
+            [
+                stores["value"],
+                *(stores["ranks"][key] for key in ("count", "min", "mean", "max", "max_rank")),
+            ],
+            [10000, 4, 1000, 2500, 4000, 3],
+        )
+        self.assertTrue(
+            parse_json(next((self.folder / "run").iterdir()).read_text())["machine"]["job"]
+        )
 
 
 if __name__ == "__main__":

@@ -51,14 +51,22 @@ class Ours(ReportCase):
             self.assertEqual(self.ok(f"report {flags.split()[1]} saved.json").stdout, live)
 
     def test_prints_the_intervals(self):
-        live = self.ok(f"-x, -I 20 --summary -e {FAULTS},{CLOCK} --export-json saved.json sleep 0.05").stderr
+        live = self.ok(
+            f"-x, -I 20 --summary -e {FAULTS},{CLOCK} --export-json saved.json sleep 0.05"
+        ).stderr
         self.assertEqual(self.ok("report -x, saved.json").stdout, live)
 
     def test_the_first_releases_files(self):
-        self.assertRegex(self.ok(f"report {ONE}").stdout,
-                         r"(?s)\(2 runs\).* 54 +faults:u .*<not supported>.* 21.25 msec task-clock:u.*no such event")
+        self.assertRegex(
+            self.ok(f"report {ONE}").stdout,
+            r"(?s)\(2 runs\).* 54 +faults:u .*<not supported>"
+            r".* 21.25 msec task-clock:u.*no such event",
+        )
         self.assertRegex(self.ok(f"report {SEVERAL}").stdout, r"(?s)instructions:u.*\+9\.7%.*ipc")
-        self.assertIn("workload loop 1100000,1132808,,instructions:u,", self.ok(f"report -x, {SEVERAL}").stdout)
+        self.assertIn(
+            "workload loop 1100000,1132808,,instructions:u,",
+            self.ok(f"report -x, {SEVERAL}").stdout,
+        )
         self.exits(1, f"report {SEVERAL} --fail-if 'instructions:u>+9%'")
         self.ok(f"report {SEVERAL} --fail-if 'instructions:u>+10%'")
 
@@ -72,7 +80,9 @@ class Ours(ReportCase):
     def test_gates_on_two_files(self):
         self.write("new.json", ONE.read_text().replace("54", "60"))
         line = f"report new.json --baseline {ONE} -M 'm=2*faults:u'"
-        self.assertIn("+11", self.ok(f"{line} --fail-if 'faults:u>+12%' --export-markdown pr.md").stdout)
+        self.assertIn(
+            "+11", self.ok(f"{line} --fail-if 'faults:u>+12%' --export-markdown pr.md").stdout
+        )
         self.assertIn("faults:u", self.read("pr.md"))
         self.exits(1, f"{line} --fail-if 'm>+11%'")
         self.write("new.json", ONE.read_text().replace('"exit_status": 0', '"exit_status": 1'))
@@ -82,20 +92,32 @@ class Ours(ReportCase):
     def test_nothing_is_dropped_in_silence_or_made_up(self):
         document = json.loads(ONE.read_text())
         del document["elapsed_ns"], document["counts"][1]["raw"]
-        document |= {"later": [1], "metrics": [{"name": "lone", "id": "x", "value": 1.5, "runs": [1.5]}]}
+        document |= {
+            "later": [1],
+            "metrics": [{"name": "lone", "id": "x", "value": 1.5, "runs": [1.5]}],
+        }
         text = self.ok(f"report {self.write('edited.json', json.dumps(document))}").stdout
         self.assertNotIn("elapsed", text)
         self.assertRegex(text, "(?s)holds 'later'.*'x lone' is 1.5")
         again = self.document("edited.json")
-        self.assertEqual([again["elapsed_ns"], again["counts"][1]["raw"], again["later"]], [None, None, [1]])
+        self.assertEqual(
+            [again["elapsed_ns"], again["counts"][1]["raw"], again["later"]], [None, None, [1]]
+        )
 
     def test_prints_the_reports_of_a_recording(self):
-        live = self.ok(f"analyze --sched --export-json saved.json {FIXTURES}/sched/perf.data").stdout
+        live = self.ok(
+            f"analyze --sched --export-json saved.json {FIXTURES}/sched/perf.data"
+        ).stdout
         self.assertIn(live.strip(), self.ok("report saved.json").stdout)
 
     def test_refusals(self):
-        for line, cause in [("", "takes a saved file"), ("none.json", "No such file"), (".", "no results"),
-                            (f"{FIXTURES}/recorded.data", "analyze"), (f"{ONE} -o {ONE}", "written over")]:
+        for line, cause in [
+            ("", "takes a saved file"),
+            ("none.json", "No such file"),
+            (".", "no results"),
+            (f"{FIXTURES}/recorded.data", "analyze"),
+            (f"{ONE} -o {ONE}", "written over"),
+        ]:
             self.assertIn(cause, self.exits(125, f"report {line}").stderr)
 
 
@@ -103,30 +125,55 @@ class PerfText(ReportCase):
     def test_csv(self):
         document = self.document(self.write("perf.csv", CSV))
         self.assertEqual([row["value"] for row in document["counts"]], VALUES)
-        self.assertEqual([row["status"] for row in document["counts"][3:5]], ["not_supported", "not_counted"])
+        self.assertEqual(
+            [row["status"] for row in document["counts"][3:5]], ["not_supported", "not_counted"]
+        )
         self.assertEqual((document["elapsed_ns"], document["counts"][1]["raw"]), (None, None))
         self.assertEqual([(each["name"], each["value"]) for each in document["metrics"]],
                          [("tma_retiring", 40), ("tma_backend_bound", 60)])
-        self.assertRegex(self.ok("report perf.csv").stdout, r"cycles:u +# +0.001 GHz \(approx\) +\(50.00%\)")
+        self.assertRegex(
+            self.ok("report perf.csv").stdout, r"cycles:u +# +0.001 GHz \(approx\) +\(50.00%\)"
+        )
 
     def test_as_people_save_it(self):
         semicolons = CSV.replace(",", ";").replace(";umask", ",umask")
-        for text, encoding in [(CSV.replace("\n", "\r\n"), "utf-8-sig"), (CSV, "utf-16"), (CSV.replace(",", "\t"), "utf-8"),
-                               (semicolons.replace(".", ","), "utf-8"), ("make: done\n" + semicolons, "utf-8")]:
+        for text, encoding in [
+            (CSV.replace("\n", "\r\n"), "utf-8-sig"),
+            (CSV, "utf-16"),
+            (CSV.replace(",", "\t"), "utf-8"),
+            (semicolons.replace(".", ","), "utf-8"),
+            ("make: done\n" + semicolons, "utf-8"),
+        ]:
             self.assertEqual(self.values(self.write("perf.csv", text, encoding)), VALUES)
         self.assertIn("skipped: 1", self.ok("report perf.csv").stdout)
-        for text, cause in [(CSV[:-20], "line 7"), (CSV.replace(".", ","), "decimal commas"),
-                            (CSV.replace("2000", "2.00E+03"), "spreadsheet"), (CSV.replace("2000", "2.000"), "grouped")]:
+        for text, cause in [
+            (CSV[:-20], "line 7"),
+            (CSV.replace(".", ","), "decimal commas"),
+            (CSV.replace("2000", "2.00E+03"), "spreadsheet"),
+            (CSV.replace("2000", "2.000"), "grouped"),
+        ]:
             self.assertIn(cause, self.exits(125, f"report {self.write('bad.csv', text)}").stderr)
 
     def test_intervals_add_up_and_appended_runs_are_runs(self):
-        lines = "1.0,CPU0,5,,cs,9,100.00,,\n2.0,CPU0,<not counted>,,cs,0,100.00,,\n2.5,CPU0,7,,cs,9,100.00,,\n"
+        lines = ("1.0,CPU0,5,,cs,9,100.00,,\n2.0,CPU0,<not counted>,,cs,0,100.00,,\n"
+                 "2.5,CPU0,7,,cs,9,100.00,,\n")
         document = self.document(self.write("perf.csv", lines))
         self.assertEqual([document["counts"][0]["value"], document["elapsed_ns"]], [12, 2500000000])
-        self.assertEqual(self.values(self.write("perf.csv", lines.replace("0,100.00", "0,0.00"))), [None])
+        self.assertEqual(
+            self.values(self.write("perf.csv", lines.replace("0,100.00", "0,0.00"))), [None]
+        )
         for heading in ("", "# started on Monday\n\n"):
             self.write("perf.csv", "".join(f"{heading}{n},,cs,9,100.00,,\n" for n in (5, 6, 10)))
             self.assertEqual(self.document("perf.csv")["counts"][0]["runs"], [5, 6, 10])
+
+    def test_doubts_about_a_baseline_are_passed_on(self):
+        self.write("old.csv", "make: done\n50,,faults:u,9.00%,9,100.00,,\n")
+        self.assertRegex(self.ok(f"report {ONE} --baseline old.csv").stderr,
+                         "(?s)in the baseline, .*last run.*in the baseline, .*skipped")
+
+    def test_our_own_lines_keep_their_commands_apart(self):
+        self.write("lines", self.ok(f"report -j {SEVERAL}").stdout)
+        self.assertEqual({len(row["runs"]) for row in self.document("lines")["counts"]}, {1})
 
     def test_as_a_baseline(self):
         self.write("old.csv", "50,,faults:u,9,100.00,,\n")
@@ -134,6 +181,7 @@ class PerfText(ReportCase):
         for new in (ONE, "new.csv"):
             done = self.ok(f"report {new} --baseline old.csv --fail-if 'faults:u>+9%'")
             self.assertIn("one value", done.stderr)
+            self.assertRegex(done.stdout, r"passed: 'faults:u' is \+8\.0%\n")
             self.assertNotIn("machine differs", done.stderr)
             self.exits(1, f"report {new} --baseline old.csv --fail-if 'faults:u>+7%'")
         self.write("few.csv", f"1,,{FAULTS},9,100.00,,\n")
@@ -152,8 +200,11 @@ class RealPerf(ReportCase):
 
     def rows(self, text, before=0):
         """The places, values, units and events. perf gives a time with fewer digits."""
-        return [[field.strip() for field in line.split(",")[:before + 3]]
-                for line in text.replace("cycles:uH", "cycles:u").splitlines() if not line.startswith("#")]
+        return [
+            [field.strip() for field in line.split(",")[: before + 3]]
+            for line in text.replace("cycles:uH", "cycles:u").splitlines()
+            if not line.startswith("#")
+        ]
 
     def test_record_in_a_file_and_in_a_pipe(self):
         events = f"-e {CLOCK},{FAULTS},cycles:u -- true"
@@ -167,7 +218,9 @@ class RealPerf(ReportCase):
 
     @needs_root
     def test_record_of_cpus_and_intervals(self):
-        truth = self.rows(self.perf("record -x, -a -A -I 20 --interval-count 2 -e cs -o perf.data"), 2)
+        truth = self.rows(
+            self.perf("record -x, -a -A -I 20 --interval-count 2 -e cs -o perf.data"), 2
+        )
         ours = self.rows(self.ok("report -x, perf.data").stdout, 2)
         self.assertEqual(ours[:len(truth)], truth)
         # perf reads the counters once more after the last interval.

@@ -32,26 +32,40 @@ class Series(Case):
         (self.folder / "s.csv").write_text("old\n" * 100_000)
         self.stores("s.csv", "-r2")
         # Debian's pandas is for Debian's Python, which may not be the one that runs this.
-        found = parse_json(self.output_of("/usr/bin/python3", "-c", """if True:
+        found = parse_json(
+            self.output_of(
+                "/usr/bin/python3",
+                "-c",
+                """if True:
             import json, pandas
             frame = pandas.read_csv("s.csv")
             sums = frame.groupby(["run", "event", "status"]).value.sum(min_count=1)
-            print(json.dumps({"columns": list(frame), "sums": sums.reset_index().to_json(orient="values"),
-                              "types": [str(frame.time.dtype), str(frame.value.dtype)]}))"""))
+            print(json.dumps({"columns": list(frame),
+                              "sums": sums.reset_index().to_json(orient="values"),
+                              "types": [str(frame.time.dtype), str(frame.value.dtype)]}))""",
+            )
+        )
         self.assertEqual(found["columns"][:7], "time event value unit status id cgroup".split())
         self.assertEqual(found["types"], ["float64", "float64"])
         sums = parse_json(found["sums"])
         for run in 1, 2:
-            self.assertIn([run, STORES, "counted", 2 * 700], sums)
+            self.assertIn([run, STORES, "counted", 700], sums)
             self.assertIn([run, UNSUPPORTED, "not_supported", None], sums)
         self.assertEqual({row[1] for row in sums}, {STORES, UNSUPPORTED, f"'{ODD}"})
 
     def test_jq_reads_the_ndjson(self):
         self.stores("s.ndjson", "-M", "twice=2*duration_time")
-        found = parse_json(self.output_of("jq", "-s", """group_by(.event) | map({key: .[0].event,
-            value: [.[0].kind, (map(.value) | add), (map(.time | type) | unique)]}) | from_entries""",
-                                          "s.ndjson"))
-        self.assertEqual(found[STORES], ["event", 2 * 700, ["number"]])
+        found = parse_json(
+            self.output_of(
+                "jq",
+                "-s",
+                """group_by(.event) | map({key: .[0].event,
+            value: [.[0].kind, (map(.value) | add), (map(.time | type) | unique)]})
+            | from_entries""",
+                "s.ndjson",
+            )
+        )
+        self.assertEqual(found[STORES], ["event", 700, ["number"]])
         self.assertEqual(found[UNSUPPORTED], ["event", None, ["number"]])
         self.assertEqual(found["twice"][:2], ["metric", 2 * found["duration_time"][1]])
         self.assertIn(ODD, found)
@@ -60,7 +74,7 @@ class Series(Case):
         self.stores("s.prom")
         page = self.read("s.prom")
         self.assertIn(f'forge_stat_event_total{{event="{STORES}"}} 700\n', page)
-        self.assertIn(f'forge_stat_event_total{{event="{STORES}",copy="2"}} 700\n', page)
+        self.assertEqual(page.count(f'forge_stat_event_total{{event="{STORES}"'), 1)
         self.assertEqual(re.findall(rf'(\w+){{event="{UNSUPPORTED}"', page),
                          ["forge_stat_event_gaps_total"])
         self.assertEqual(os.listdir(self.folder), ["s.prom"])
@@ -102,9 +116,21 @@ class Series(Case):
 
     def test_a_full_disk_leaves_whole_intervals(self):
         done = subprocess.run(
-            [self.program, "-I5", "-e", "duration_time", "--export-series", "s.csv", "-r30", "true"],
-            cwd=self.folder, capture_output=True, text=True,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)))
+            [
+                self.program,
+                "-I5",
+                "-e",
+                "duration_time",
+                "--export-series",
+                "s.csv",
+                "-r30",
+                "true",
+            ],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        )
         self.assertEqual(done.returncode, 125)
         self.assertIn("cannot write 's.csv': File too large", done.stderr)
         self.assertRegex(self.read("s.csv"), r"\A(([^,\n]*,){11}[^,\n]*\n){2,}\Z")

@@ -36,9 +36,13 @@ class Sweeps(SuiteCase):
         self.assertEqual(units, [("quick", units[0][1]), ("slow", units[0][1])])
 
     def test_mistakes_are_named(self):
-        for line, cause in [("-P n=1..2 true", "no command uses"), ("-P n=1..2 -P n=3 'echo {n}'", "twice"),
-                            ("-P n=1..200 -P m=1..200 'echo {n} {m}'", "10000"),
-                            ("-P n=1..2 --name a 'echo {n}'", "'a'"), ("-P n 'echo {n}'", "NAME=")]:
+        for line, cause in [
+            ("-P n=1..2 true", "no command uses"),
+            ("-P n=1..2 -P n=3 'echo {n}'", "twice"),
+            ("-P n=1..200 -P m=1..200 'echo {n} {m}'", "10000"),
+            ("-P n=1..2 --name a 'echo {n}'", "'a'"),
+            ("-P n 'echo {n}'", "NAME="),
+        ]:
             self.assertIn(cause, self.exits(125, f"compare {line}").stderr, line)
 
 
@@ -85,7 +89,9 @@ class Gates(SuiteCase):
 
     def test_changed_only_leaves_out_the_other_rows(self):
         events = f"-e {STORES},page-faults/name=steady/u --margin 20"
-        text = self.ok(f"compare -r4 {events} --changed-only 'work store 10' 'work store 20'").stdout
+        text = self.ok(
+            f"compare -r4 {events} --changed-only 'work store 10' 'work store 20'"
+        ).stdout
         self.assertIn(STORES, text)
         self.assertNotIn("steady", text)
 

@@ -42,6 +42,13 @@ class Shares(ProfileCase):
         self.faults("--call-graph dwarf,8 bare touch_a=300")
         self.assertIn("dwarf,65528", self.said("stacks_cut_short"))
 
+    def test_tasks_that_are_shorter_than_a_period_are_noticed(self):
+        self.script("many", "for i in $(seq 30); do hot spin_a=1; done")
+        self.profile("--profile cpu-clock/period=20000000/u many")
+        self.assertIn("cpu-clock", self.said("short_tasks_unsampled"))
+        self.profile("--profile cpu-clock:u hot spin_a=30")
+        self.assertEqual(self.said("short_tasks_unsampled"), "")
+
     def test_cycles_are_sampled_or_else_the_clock_is_with_a_note(self):
         self.assertIn("spin_a", self.profile("--profile cycles:u hot spin_a=30"))
         fell_back = self.event["event"] == "cpu-clock:u"

@@ -17,6 +17,14 @@ extern "C" {
 [[gnu::section(".probes")]] volatile unsigned short server_reply_semaphore = 0;
 
 void parse() {}
+// Its loop begins at its first instruction.
+#ifdef __x86_64__
+asm(".text; .globl drain; .type drain, @function; drain: dec %edi; jg drain; ret;"
+    ".size drain, . - drain");
+#else
+asm(".text; .globl drain; .type drain, %function; drain: subs w0, w0, 1; b.gt drain; ret;"
+    ".size drain, . - drain");
+#endif
 void keep() {}  // Its letters are all modifiers.
 void descend(int depth) {
   if (depth > 1) descend(depth - 1);

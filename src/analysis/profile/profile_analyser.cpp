@@ -27,6 +27,25 @@ constexpr Code<Names> kAddressesMissing{
     "the samples of {} have no addresses, so they cannot be profiled: give the perf.data of "
     "perf record, or of --profile with --record"};
 
+constexpr Code<Names, std::string> kShortTasksUnsampled{
+    "short_tasks_unsampled", Severity::warning,
+    "the profile of {} lacks up to {} of it, which tasks spent after their last sample or without "
+    "any: sample more often, with a shorter period or a higher freq"};
+
+constexpr std::uint64_t kUsualClockPeriod = 250'000;
+
+// Each task starts a period of its own, and what is left of it when the task ends is never sampled.
+// Returns 0 if that is too little to matter.
+std::uint64_t left_by_short_tasks(const EventProfile& event, std::optional<std::uint64_t> count,
+                                  std::uint64_t period, std::uint64_t ended_tasks) {
+  constexpr std::uint64_t kFewestTasks = 10;
+  const std::uint64_t known = event.total + event.missed;
+  if (period <= 1 || ended_tasks < kFewestTasks * event.self_by_run.size() || count <= known)
+    return 0;
+  const std::uint64_t left = std::min(*count - known, ended_tasks * period);
+  return left > *count / 10 ? left : 0;
+}
+
 // Commas between slashes separate the terms of one event.
 Names event_patterns(std::span<const std::string> lists) {
   Names patterns;
@@ -34,7 +53,10 @@ Names event_patterns(std::span<const std::string> lists) {
     for (bool in_terms = false; const std::string_view piece : split(list, ',')) {
       if (!in_terms) patterns.emplace_back();
       patterns.back().append(in_terms ? "," : "").append(trim(piece));
-      in_terms = std::ranges::count(patterns.back(), '/') % 2 == 1;
+      const std::string& pattern = patterns.back();
+      const bool has_path = pattern.starts_with("uprobe:") || pattern.starts_with("uretprobe:") ||
+                            pattern.starts_with("usdt:");
+      in_terms = !has_path && std::ranges::count(pattern, '/') % 2 == 1;
     }
   }
   return patterns;
@@ -79,6 +101,7 @@ bool ProfileAnalyser::declare(const trace::EventType& event) {
 
 void ProfileAnalyser::take(const trace::Record& record) {
   last_ns_ = std::max(last_ns_, record.time_ns);
+  if (record.kind == trace::Record::Kind::exit) ++ended_tasks_;
   if (record.kind != trace::Record::Kind::sample) return map_.take(record);
   SampledEvent& event = events_[record.event->index];
   if (!event.taken) return;
@@ -133,6 +156,8 @@ std::vector<std::size_t> ProfileAnalyser::choose_events(Diagnostics& diagnostics
 }
 
 void ProfileAnalyser::require_all_found() const {
+  // A live run has resolved the names already.
+  if (std::ranges::any_of(events_, &SampledEvent::requested)) return;
   Diagnostics ignored;
   static_cast<void>(choose_events(ignored));
 }
@@ -189,6 +214,15 @@ SectionPtr ProfileAnalyser::finish(const TraceEnd& end) {
     EventProfile& own =
         profile.events.emplace_back(EventProfile{event.name, event.clock ? "ns" : ""});
     event.stacks.fill(functions, own);
+    const std::uint64_t period = own.samples > 0    ? own.total / own.samples
+                                 : own.unit.empty() ? 1
+                                                    : kUsualClockPeriod;
+    own.missed = known.lost.value_or(0) * period;
+    if (const std::uint64_t left = left_by_short_tasks(own, known.count, period, ended_tasks_)) {
+      own.missed += left;
+      end.diagnostics.push_back(
+          kShortTasksUnsampled({event.name}, report::percent_text(left, *known.count)));
+    }
     const bool has_stacks = event.has_stacks || own.samples == 0;
     report.events.push_back({rank_functions(profile, own), has_stacks, known.lost});
     if (!has_stacks) add_for_name(end.diagnostics, kStacksMissing({}), event.name);

@@ -61,6 +61,7 @@ class ProfileAnalyser final : public Analyser {
   Interner places_;
   std::vector<SampledEvent> events_;  // By EventType::index.
   std::uint64_t last_ns_ = 0;
+  std::uint64_t ended_tasks_ = 0;
   bool live_ = false;
   bool keeps_last_run_ = true;
 };

@@ -29,6 +29,11 @@ constexpr Code<> kSchedWakeupsMissing{
     "sched_wakeups_missing", Severity::note,
     "the trace has no wakeups, so sleeps and the waits after them are unknown"};
 
+// Its id may be another task's after that.
+std::uint64_t last_known_ns(const SchedTask& task) {
+  return task.state == TaskState::dead ? task.since : UINT64_MAX;
+}
+
 SchedReport::Cpu cpu_row(const SchedCpu& cpu) {
   const std::uint64_t known_ns = cpu.busy_ns + cpu.idle_ns;
   std::optional<double> mean_load;
@@ -44,7 +49,7 @@ report::TaskName SchedAnalyser::name_of(const SchedTask* task) const {
   if (task->kernel_tid == kEndedTid) return ended_tasks_name(task->comm);
   if (in_namespace_ && task->tid <= 0) return {.comm = task->comm};
   const std::int32_t tid = in_namespace_ ? task->tid : task->kernel_tid;
-  return {task->pid > 0 ? task->pid : lineage_.pid_of(tid), tid, task->comm};
+  return {task->pid > 0 ? task->pid : lineage_.pid_of(tid, last_known_ns(*task)), tid, task->comm};
 }
 
 // Parents come before their children. The model misses the forks that happen while sampling is off.
@@ -54,8 +59,9 @@ std::vector<bool> SchedAnalyser::in_focus(const Focus& focus) const {
     const report::TaskName name = name_of(&task);
     const std::int32_t tid = name.tid.value_or(-1);
     chosen.push_back(task.chosen || focus.names(name.pid.value_or(-1), tid) ||
-                     (task.parent != nullptr ? focus.target.new_tasks && chosen[task.parent->index]
-                                             : lineage_.descends_from(focus, tid)));
+                     (task.parent != nullptr
+                          ? focus.target.new_tasks && chosen[task.parent->index]
+                          : lineage_.descends_from(focus, tid, last_known_ns(task))));
   }
   return chosen;
 }

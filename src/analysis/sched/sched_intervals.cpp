@@ -141,7 +141,8 @@ void SchedModel::remove_tasks(std::vector<SchedTask*> summed_in) {
   std::vector<SchedTask*> moved_to(old.size());
   for (SchedTask& task : old) {
     if (summed_in[task.index] != nullptr) continue;
-    moved_to[task.index] = &tasks_.emplace_back(std::move(task));
+    const std::size_t old_index = task.index;
+    moved_to[old_index] = &tasks_.emplace_back(std::move(task));
     tasks_.back().index = tasks_.size() - 1;
   }
   const auto moved = [&](const SchedTask* task) {

@@ -160,14 +160,17 @@ void SyscallAnalyser::take_entry(const Known& known, const trace::Record& sample
   // Between the events of a few chosen calls lie others, of which the trace shows nothing.
   const bool sees_all = call.table != CallId::Table::named;
   book_sleep(thread, sees_all && !thread.in_call ? CallId() : kUnseenCall);
-  if (thread.in_call) {
-    book(thread, {Step::Kind::unreturned, thread.call});
-  } else if (thread.followed && sees_all && sample.time_ns > thread.since_ns) {
-    book(thread, {Step::Kind::gap, thread.call, thread.since_ns, sample.time_ns - thread.since_ns});
-  }
+  if (thread.in_call) book(thread, {Step::Kind::unreturned, thread.call});
+  if (sees_all) book_gap(thread, sample.time_ns);
   thread.followed = thread.in_call = true;
   thread.call = call;
   thread.since_ns = sample.time_ns;
+}
+
+void SyscallAnalyser::book_gap(Thread& thread, std::uint64_t until_ns) {
+  const bool sees_all = has_raw_entry_ && thread.call.table != CallId::Table::named;
+  if (sees_all && thread.followed && !thread.in_call && until_ns > thread.since_ns)
+    book(thread, {Step::Kind::gap, thread.call, thread.since_ns, until_ns - thread.since_ns});
 }
 
 // A thread's first return has no entry: it is a new task's, or the call began before the window.
@@ -214,6 +217,8 @@ void SyscallAnalyser::take_other(const trace::Record& record) {
   if (record.kind == Kind::lost || record.kind == Kind::resumed) return lose_track();
   if (record.tid <= 0) return;
   if (record.kind == Kind::exit) {
+    // A task that a signal ends makes no last call.
+    if (threads_.contains(record.tid)) book_gap(threads_.at(record.tid), record.time_ns);
     end_thread(record.tid);
   } else if (record.kind == Kind::comm) {
     if (record.exec) take_exec(record);

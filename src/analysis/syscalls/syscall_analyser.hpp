@@ -85,6 +85,7 @@ class SyscallAnalyser final : public Analyser {
 
   void book(Thread& thread, const Step& step);
   void book_now(Thread& thread, Step step);
+  void book_gap(Thread& thread, std::uint64_t until_ns);
   void book_held(Thread& thread);
   // A sleep that has not ended is booked too, up to `asleep_until`. Without a call, none is.
   void book_sleep(Thread& thread, std::optional<CallId> call, std::uint64_t asleep_until = 0);

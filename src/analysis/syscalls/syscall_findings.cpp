@@ -10,10 +10,6 @@ namespace {
 
 constexpr Code<std::string> kSyscallsMissing{"syscalls_missing", Severity::warning,
                                              "--syscalls has no report: {}"};
-constexpr Code<std::uint64_t, std::uint64_t> kSyscallsUnpaired{
-    "syscalls_unpaired", Severity::warning,
-    "{} entries or returns of system calls have no partner, so the table has only the other {} "
-    "calls"};
 constexpr Code<std::uint64_t> kSyscallSamplesUnusable{
     "syscall_samples_unusable", Severity::warning,
     "{} samples of system calls lack their thread or a field"};
@@ -69,6 +65,7 @@ SyscallReport SyscallAnalyser::report_so_far(const SyscallBooks& books,
   std::vector<std::int32_t> ended;  // Some traces have no exit records.
   for (auto& [key, thread] : threads_) {
     if (thread.in_call) book_sleep(thread, thread.call, report.end_ns);
+    if (facts.window) book_gap(thread, report.end_ns);  // It may hang in its own code.
     book_held(thread);
     if (!thread.in_call) continue;
     std::string name = name_of(settled(thread, thread.call));
@@ -114,17 +111,13 @@ std::optional<std::string> SyscallAnalyser::why_not_sampled(const trace::TraceFa
 
 void SyscallAnalyser::diagnose(const SyscallReport& report, const trace::TraceFacts& facts,
                                Diagnostics& diagnostics) const {
-  std::uint64_t calls = 0;
-  for (const SyscallReport::Call& call : report.calls) calls += call.calls;
-  // A few are cut off whenever sampling is switched on or off.
-  if (report.unpaired > 4 && report.unpaired > calls / 100)
-    diagnostics.push_back(kSyscallsUnpaired(report.unpaired, calls));
+  diagnose_unpaired(report, diagnostics);
   if (unusable_ > 0) diagnostics.push_back(kSyscallSamplesUnusable(unusable_));
   if (skips_hits_) diagnostics.push_back(kSyscallHitsSkipped());
   if (report.coverage.kind == Coverage::Kind::cpus) diagnostics.push_back(kSyscallsOnSomeCpus());
   if (books_.front().sums_ended_tasks())
     add_unique(diagnostics, kEndedTasksSummed(kMostEndedTasks));
-  if (!has_raw_entry_ || !has_raw_exit_ || calls == 0) return;
+  if (!has_raw_entry_ || !has_raw_exit_ || report.calls.empty()) return;
   const Architecture named_as = architecture(facts);
   if (named_as == Architecture::unknown) return diagnostics.push_back(kSyscallsUnnamed());
   if (!facts.window && facts.architecture.empty()) {

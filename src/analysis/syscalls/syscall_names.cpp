@@ -55,7 +55,8 @@ std::string syscall_name(Architecture architecture, bool is_32_bit, std::int32_t
 bool never_returns(std::string_view name) { return name == "exit" || name == "exit_group"; }
 
 bool waits_for_work(std::string_view name) {
-  for (const std::string_view part : words("poll select accept wait4 waitid pause sigsuspend")) {
+  for (const std::string_view part :
+       words("poll select accept wait pause sigsuspend futex nanosleep getevents io_uring_enter")) {
     if (name.find(part) != std::string_view::npos) return name != "epoll_ctl";
   }
   return false;

@@ -62,6 +62,18 @@ std::vector<SyscallReport::Call> call_rows(const std::map<std::string, CallTally
   return rows;
 }
 
+void diagnose_unpaired(const SyscallReport& report, Diagnostics& diagnostics) {
+  static constexpr Code<std::uint64_t, std::uint64_t> kSyscallsUnpaired{
+      "syscalls_unpaired", Severity::warning,
+      "{} entries or returns of system calls have no partner, as after a loss or when seccomp "
+      "denies a call, so the table has only the other {} calls"};
+  std::uint64_t calls = 0;
+  for (const SyscallReport::Call& call : report.calls) calls += call.calls;
+  // A few are cut off whenever counting is switched on or off.
+  if (report.unpaired > 4 && report.unpaired > calls / 100)
+    diagnostics.push_back(kSyscallsUnpaired(report.unpaired, calls));
+}
+
 void sort_report(SyscallReport& report) {
   std::ranges::sort(report.calls, [](const auto& a, const auto& b) {
     return std::tie(b.times.total_ns, a.name) < std::tie(a.times.total_ns, b.name);

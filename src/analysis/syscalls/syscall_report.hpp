@@ -9,6 +9,7 @@
 #include "analysis/distribution.hpp"
 #include "analysis/focus.hpp"
 #include "analysis/task_label.hpp"
+#include "result/diagnostic.hpp"
 
 namespace forge_stat::analysis {
 
@@ -75,6 +76,8 @@ struct SyscallReport {
 
 // The rows of these tallies, which are by name.
 std::vector<SyscallReport::Call> call_rows(const std::map<std::string, CallTally>& tallies);
+
+void diagnose_unpaired(const SyscallReport& report, Diagnostics& diagnostics);
 
 // Puts every list in the order that it is shown in, and adds up a task's sleeps of the same name.
 void sort_report(SyscallReport& report);

@@ -35,11 +35,13 @@ int task_execs(__u64* arguments) {
   return 0;
 }
 
-// Loaded only without the scheduler's programs, which follow a task to its last switch.
+// Loaded only for the system calls. The scheduler's programs follow a task to its last switch.
 SEC("tp_btf/sched_process_exit")
 int task_exits(__u64* arguments) {
   const __u64 address = address_of((void*)arguments[0]);
   struct bpf_task* task = bpf_map_lookup_elem(&tasks, &address);
+  if (task) end_gap(task);
+  if (settings.sched) return 0;
   if (task) task->died_in_window = globals.is_open;
   retire_task(address);
   return 0;
@@ -82,7 +84,9 @@ int control(__u64* arguments) {
   struct task_struct* current = bpf_get_current_task_btf();
   const __u64 order = arguments[0];
   if (order >= ORDER_SETTLE) return settle(current, order == ORDER_CUT);
-  if (order == ORDER_RETARGET) {
+  if (order == ORDER_NEW_RUN) {
+    globals.run_generation = globals.generation + 1;
+  } else if (order == ORDER_RETARGET) {
     struct pid* own = BPF_CORE_READ(current, thread_pid);
     globals.namespace_level = BPF_CORE_READ(own, level);
     struct upid* upid = upid_at(own, globals.namespace_level);

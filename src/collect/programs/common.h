@@ -146,6 +146,7 @@ __noinline int meet_task(__u64 address) {
       return 0;
     }
   }
+  if (known->generation < globals.run_generation) known->chosen = settings.everybody;
   known->generation = FRESH(globals.generation);
   if (known->chosen) return 0;
   const __u32 choice =
@@ -166,6 +167,14 @@ static __always_inline void copy_name(struct bpf_task* to, struct task_struct* f
   const __u64* words = (void*)from->comm;
   to->comm[0] = words[0];
   to->comm[1] = words[1];
+}
+
+static __always_inline void note_gap(struct bpf_cpu* cpu, const struct bpf_task* task, __u64 now) {
+  if (now <= task->call_since || now - task->call_since <= cpu->extremes.gap_ns) return;
+  cpu->extremes.gap_ns = now - task->call_since;
+  cpu->extremes.gap_at = task->call_since;
+  cpu->extremes.gap_serial = task->serial;
+  cpu->extremes.gap_after = task->call;
 }
 
 // Hands the task over to the collector, and frees its entry.

@@ -32,6 +32,11 @@ struct thread_info {
   __u32 cpu;
 };
 
+struct pt_regs {
+  unsigned long orig_ax;  // On x86,
+  int syscallno;          // and on arm64.
+};
+
 struct upid {
   int nr;
   struct pid_namespace* ns;

@@ -30,6 +30,7 @@ enum bpf_choice { NOT_CHOSEN, CHOSEN, CHOSEN_AT_EXEC };
 
 // What the collector asks of the program `control`.
 enum bpf_order {
+  ORDER_NEW_RUN,   // The tasks of earlier runs are no longer chosen.
   ORDER_RETARGET,  // `targets` has changed.
   ORDER_OPEN,      // These two begin and end a window.
   ORDER_CLOSE,
@@ -47,9 +48,10 @@ struct bpf_globals {
   bpf_u64 pid_namespace;
   bpf_u32 namespace_level;
   bpf_u32 is_open;
-  bpf_u32 side;        // Which map of sums is in use.
-  bpf_u32 generation;  // Of `targets`.
-  bpf_u64 apart[12];   // All CPUs write what follows, so it gets cache lines of its own.
+  bpf_u32 side;            // Which map of sums is in use.
+  bpf_u32 generation;      // Of `targets`.
+  bpf_u64 run_generation;  // The first one of this run.
+  bpf_u64 apart[11];       // All CPUs write what follows, so it gets cache lines of its own.
 
   bpf_u64 balance;  // How many CPUs are crowded, plus BALANCE_IDLE for each that is idle.
   // The ends of the periods with both kinds, less their starts. One that is going on has no end.
@@ -69,7 +71,8 @@ static inline int is_imbalanced(bpf_u64 balance) {
 enum bpf_state { STATE_UNKNOWN, STATE_RUNNING, STATE_WAITING, STATE_ASLEEP, STATE_BLOCKED, STATES };
 
 #define CALL_32_BIT (1U << 31)
-#define NO_CALL (1U << 30)
+#define NEGATIVE_CALL (CALL_32_BIT - 1)
+#define NO_CALL (CALL_32_BIT - 2)
 
 // Only the CPU that switches the task writes its state and times. A waker leaves `woken_at`, and
 // the sleep is divided from the wait at the next switch-in.

@@ -27,6 +27,16 @@ static __always_inline int is_32_bit(struct task_struct* task) {
          (task->thread_info.status & X86_STATUS_COMPAT) != 0;
 }
 
+static __always_inline __u32 call_of(struct task_struct* task, int number) {
+  return (number < 0 || number == NO_CALL ? NEGATIVE_CALL : number) |
+         (is_32_bit(task) ? CALL_32_BIT : 0);
+}
+
+static __always_inline int number_in(struct pt_regs* registers) {
+  return bpf_core_field_exists(registers->orig_ax) ? BPF_CORE_READ(registers, orig_ax)
+                                                   : BPF_CORE_READ(registers, syscallno);
+}
+
 static __always_inline int is_left_out(struct task_struct* task) {
   return (settings.some_cpus && !target_choice(TARGET_CPU + bpf_get_smp_processor_id())) ||
          (settings.some_cgroups && !is_in_cgroups(address_of(task)));
@@ -54,19 +64,15 @@ int syscall_enter(__u64* arguments) {
   if (!cpu) return 0;
   const __u64 now = now_if_open();
   if (now) {
-    const __u64 last = task->call_since;
-    if (last < globals.opened_at) {
+    if (task->call_since < globals.opened_at) {
       // Its first call in this window.
     } else if (task->in_call) {
       ++cpu->unpaired;
-    } else if (now - last > cpu->extremes.gap_ns) {
-      cpu->extremes.gap_ns = now - last;
-      cpu->extremes.gap_at = last;
-      cpu->extremes.gap_serial = task->serial;
-      cpu->extremes.gap_after = task->call;
+    } else {
+      note_gap(cpu, task, now);
     }
     copy_name(task, current);
-    task->call = ((__u32)arguments[1] & ~CALL_32_BIT) | (is_32_bit(current) ? CALL_32_BIT : 0);
+    task->call = call_of(current, arguments[1]);
     task->call_since = now;
     task->in_call = 1;
   }
@@ -78,14 +84,25 @@ int syscall_enter(__u64* arguments) {
 SEC("tp_btf/sys_exit")
 int syscall_exit(__u64* arguments) {
   if (!globals.is_open) return 0;
-  const __u64 address = bpf_get_current_task();
-  struct bpf_task* task = bpf_map_lookup_elem(&tasks, &address);
-  if (!task || task->call_since < globals.opened_at) return 0;
+  struct task_struct* current = bpf_get_current_task_btf();
+  struct bpf_task* task = task_at(address_of(current));
+  if (!task || task->chosen != CHOSEN) return 0;
+  if (task->call_since < globals.opened_at) {
+    // The call began before the window and does not count, but the time until the next one does.
+    if (is_left_out(current)) return 0;
+    copy_name(task, current);
+    task->call = call_of(current, number_in((void*)arguments[0]));
+    task->in_call = 0;
+    task->call_since = now_if_open();
+    return 0;
+  }
   struct bpf_cpu* cpu = enter_program();
   if (!cpu) return 0;
   const __u64 now = now_if_open();
-  if (now && !task->in_call) ++cpu->unpaired;
-  if (now && task->in_call) {
+  if (now && !task->in_call) {
+    ++cpu->unpaired;
+    task->call_since = now;
+  } else if (now) {
     const __u32 number = bpf_get_smp_processor_id();
     const __u64 ns = now - task->call_since;
     const long result = task->call & CALL_32_BIT ? (int)arguments[1] : (long)arguments[1];
@@ -98,4 +115,11 @@ int syscall_exit(__u64* arguments) {
   barrier();
   FRESH(cpu->in_program) = 0;
   return 0;
+}
+
+// A task that a signal ends makes no last call.
+static __always_inline void end_gap(const struct bpf_task* task) {
+  struct bpf_cpu* cpu = cpu_at(bpf_get_smp_processor_id());
+  if (cpu && !task->in_call && task->call_since >= globals.opened_at)
+    note_gap(cpu, task, now_if_open());
 }

@@ -188,6 +188,7 @@ class ElfReader {
       if (versions != nullptr) gelf_getversym(versions, index, &version);
       visit_(context_, {.name = name,
                         .offset = *offset,
+                        .size = symbol.st_size,
                         .indirect = type == STT_GNU_IFUNC,
                         .old_version = (version & kHiddenVersion) != 0,
                         .starts_program = symbol.st_value == header_.e_entry});

@@ -11,7 +11,8 @@ struct ElfPlace {
   std::string_view name;
   std::string_view arguments;
   std::uint64_t offset = 0;       // In the file.
-  std::uint64_t semaphore = 0;    // Likewise, or 0 for none.
+  std::uint64_t size = 0;         // Of a function.
+  std::uint64_t semaphore = 0;    // Its offset, or 0 for none.
   const char* problem = nullptr;  // Why the kernel cannot raise that semaphore.
   bool indirect = false;          // An IFUNC: this code only chooses the implementation.
   bool old_version = false;       // Kept for programs that were linked with an earlier library.

@@ -180,10 +180,10 @@ std::string gate_result_text(const GateResult& gate_result, const Comparison& co
   if (gate_result.outcome == GateResult::Outcome::undecided) {
     return fmt::format("{} cannot be decided: {} {}", gate, subject, gate_result.doubt);
   }
-  return fmt::format(
-      "{} {}: {} is {}{}", gate, outcome_name(gate_result.outcome), subject,
-      gated_value_text(gate_result),
-      gate_result.mean ? "" : " (" + interval_text(*gate_result.change->interval) + ")");
+  const bool has_interval = gate_result.change && gate_result.change->interval;
+  return fmt::format("{} {}: {} is {}{}", gate, outcome_name(gate_result.outcome), subject,
+                     gated_value_text(gate_result),
+                     has_interval ? " (" + interval_text(*gate_result.change->interval) + ")" : "");
 }
 
 std::vector<std::string> passed_gate_texts(const Comparison& comparison) {

@@ -1,6 +1,8 @@
 #include "report/series/series.hpp"
 
+#include <array>
 #include <cmath>
+#include <set>
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
@@ -50,6 +52,19 @@ std::vector<SeriesRecord> series_records(const Table& table) {
     records.push_back(std::move(record));
   }
   return records;
+}
+
+// An event may be named twice, or be counted again for a metric. In a series, sums would double.
+std::vector<SeriesRecord> distinct_records(const Table& table) {
+  std::vector<SeriesRecord> distinct;
+  std::set<std::array<std::string, 5>> seen;
+  for (SeriesRecord& record : series_records(table)) {
+    if (seen.insert({record.name, std::string(record.kind()), std::string(record.id),
+                     std::string(record.cgroup), std::string(record.filter())})
+            .second)
+      distinct.push_back(std::move(record));
+  }
+  return distinct;
 }
 
 // A double would round a large count.
@@ -132,7 +147,7 @@ std::optional<SeriesFormat> series_format(std::string_view path) {
 
 std::string series_csv(const SeriesInterval& interval) {
   std::string text;
-  for (const SeriesRecord& record : series_records(interval.table)) {
+  for (const SeriesRecord& record : distinct_records(interval.table)) {
     const Row* const row = record.row;
     text += fmt::format(
         "{},{},{},{},{},{},{},{},{},{},{}\n", seconds_cell(interval.time_ns),
@@ -146,7 +161,7 @@ std::string series_csv(const SeriesInterval& interval) {
 
 std::string series_ndjson(const SeriesInterval& interval) {
   std::string text;
-  for (const SeriesRecord& record : series_records(interval.table)) {
+  for (const SeriesRecord& record : distinct_records(interval.table)) {
     text += fmt::format(R"({{"time":{},{},"kind":"{}","run":{}}})", seconds_cell(interval.time_ns),
                         record_members(record, "event"), record.kind(), interval.run);
     text += '\n';
@@ -177,11 +192,8 @@ std::string PrometheusPage::next(const SeriesInterval& interval) {
   SampleFamily doubts{"metric_approximate", "1 if that value is approximate or impossible."};
   length.add("", static_cast<double>(interval.table.elapsed_ns) / 1e9);
 
-  std::map<std::string, int> uses;
-  for (const SeriesRecord& record : series_records(interval.table)) {
-    std::string labels = prometheus_labels(record);
-    // An event may be named twice, and a collector rejects a file that repeats a series.
-    if (const int use = ++uses[labels]; use > 1) labels += fmt::format(",copy=\"{}\"", use);
+  for (const SeriesRecord& record : distinct_records(interval.table)) {
+    const std::string labels = prometheus_labels(record);
     if (record.row == nullptr) {
       metrics.add(labels, record.value);
       if (record.value) doubts.add(labels, record.status != "counted");

@@ -59,12 +59,21 @@ std::string demangled(std::string name) {
   return name;
 }
 
+// Left to itself, libdw also takes NAME.debug, though nothing shows that it is of the same build.
+int find_debug_file(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base,
+                    const char* file, const char* link, GElf_Word checksum, char** found) {
+  const unsigned char* build_id = nullptr;
+  GElf_Addr address = 0;
+  if (link == nullptr && dwfl_module_build_id(module, &build_id, &address) <= 0) return -1;
+  return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
+}
+
 }  // namespace
 
 struct DwarfModule::File {
   std::string debug_path;
   char* debug_path_pointer = debug_path.data();
-  Dwfl_Callbacks callbacks{nullptr, dwfl_standard_find_debuginfo, dwfl_offline_section_address,
+  Dwfl_Callbacks callbacks{nullptr, find_debug_file, dwfl_offline_section_address,
                            &debug_path_pointer};
   Dwfl* session = dwfl_begin(&callbacks);
   Dwfl_Module* module = nullptr;

@@ -27,6 +27,7 @@ class Collecting final : public Instrument {
 
   // A descendant that starts between the listing and the naming is in the next listing.
   void attach(const RunStart& run) override {
+    collector_.begin_run();
     for (int listing = 0; listing < (run.target.children ? 2 : 1); ++listing) {
       analysis::Focus focus;
       add_to_focus(focus, run.target, tasks_now(run.target), collector_.options().cgroups);
@@ -44,6 +45,7 @@ class Collecting final : public Instrument {
   void add_to(Interval& interval) override {
     if (!std::exchange(is_read_, false)) collector_.read_everything();
     replace_or_add(interval.sections, collector_.interval(interval.time_ns));
+    interval.text += analysis::new_losses_line(collector_.lost(), lost_, interval.time_ns);
   }
 
   void detach(RunOutcome& /*outcome*/) override {
@@ -66,7 +68,8 @@ class Collecting final : public Instrument {
 
   const Roots& roots_;
   collect::Collector collector_;
-  bool is_read_ = false;  // For the last interval of a run.
+  std::uint64_t lost_ = 0;  // Until the last interval.
+  bool is_read_ = false;    // For the last interval of a run.
 };
 
 class UnusedCollector final : public Instrument {

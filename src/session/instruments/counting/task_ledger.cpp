@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/escape.hpp"
 #include "base/format.hpp"
 
 namespace forge_stat::session {
@@ -112,6 +113,9 @@ void TaskLedger::retire(pid_t tid, std::uint64_t time_ns) {
 std::string TaskLedger::settle(Unit& unit, std::uint64_t more_ns) {
   if (gap_until_ns_ && unit.named_ns <= *gap_until_ns_) return "";
   std::string id = unit.name.empty() ? "(without a name)" : unit.name;
+  // The kernel may cut a name within a character. A saved result must have the same id as a live
+  // one.
+  if (json_string(id).find("\xef\xbf\xbd") != std::string::npos) id = printable(id);
   if (options_.by != Aggregation::comm) id += fmt::format("-{}", unit.id);
   TaskShare& share = shares_.by_id[id];
   if (share.processes++ == 0) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/analyser_set.hpp"
+#include "analysis/task_label.hpp"
 #include "base/text.hpp"
 #include "events/tracefs.hpp"
 #include "kernel/topology.hpp"
@@ -167,6 +168,8 @@ class Tracing final : public Instrument {
       interval.text += analyser->interval({facts, interval.table, interval.from_ns, interval.to_ns,
                                            interval.time_ns, focus_, interval.sections});
     }
+    if (!interval.sections.empty())
+      interval.text += analysis::new_losses_line(facts.lost, lost_, interval.time_ns);
   }
 
   void finish(Result& result) override {
@@ -205,6 +208,7 @@ class Tracing final : public Instrument {
   TotalCheck totals_;
   analysis::Focus focus_;
   std::size_t runs_ = 0;
+  std::uint64_t lost_ = 0;  // Until the last interval.
   // `compare` does not call open(), so that its commands need not all hold rings at once.
   bool keeps_rings_ = false;
   bool lasts_from_exec_to_exit_ = false;
