@@ -6,6 +6,13 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+# ranks_test.py compiles it itself. This target tells the linters how.
+find_path(FORGE_STAT_MPI_INCLUDE mpi.h PATH_SUFFIXES mpi)
+if(FORGE_STAT_MPI_INCLUDE)
+  add_library(mpi_solver OBJECT EXCLUDE_FROM_ALL mpi_solver.c)
+  target_include_directories(mpi_solver SYSTEM PRIVATE ${FORGE_STAT_MPI_INCLUDE})
+endif()
+
 set(programs api)
 find_package(benchmark QUIET)
 if(benchmark_FOUND)

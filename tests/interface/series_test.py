@@ -104,7 +104,8 @@ class Series(Case):
 
     def test_memory_does_not_grow_with_the_intervals(self):
         def peak_kib(intervals):
-            line = ["-I1", "--quiet", "-e", ",".join(["duration_time"] * 100), "--export-series",
+            events = ",".join(f"duration_time/name=d{number}/" for number in range(100))
+            line = ["-I1", "--quiet", "-e", events, "--export-series",
                     "s.csv", "--", "sh", "-c", f"until [ $(wc -l <s.csv) -gt {intervals}00 ]; do "
                     "sleep 0.05; done; grep VmHWM /proc/$PPID/status"]
             return int(self.ok(line).stdout.split()[1])

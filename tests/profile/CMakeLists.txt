@@ -15,10 +15,11 @@ endforeach()
 target_link_options(hot PRIVATE -pie)
 target_link_options(hot_without_frame_pointers PRIVATE -no-pie)
 
+add_library(crashing_libdw MODULE crashing_libdw.cpp)
+
 if(CMAKE_CROSSCOMPILING OR FORGE_STAT_SANITIZE)
   return()
 endif()
-add_library(crashing_libdw MODULE crashing_libdw.cpp)
 if(NOT TARGET kernel_tests)
   add_custom_target(kernel_tests)
 endif()

@@ -43,7 +43,9 @@ class ProfileCase(Case):
         self.document = self.export(words, text=text)
         self.event = self.document["profile"][0]
         self.assertEqual(sum(each["self"] for each in self.event["functions"]), self.event["total"])
-        return {each["name"]: each for each in self.event["functions"]}
+        # The loader has a _start too, so of two with one name the larger is taken.
+        return {each["name"]: each
+                for each in sorted(self.event["functions"], key=lambda one: one["inclusive"] or 0)}
 
     def faults(self, line, text=""):
         return self.profile(f"--profile {FAULTS} {line}", text)

@@ -42,7 +42,9 @@ std::uint64_t left_by_short_tasks(const EventProfile& event, std::optional<std::
   const std::uint64_t known = event.total + event.missed;
   if (period <= 1 || ended_tasks < kFewestTasks * event.self_by_run.size() || count <= known)
     return 0;
-  const std::uint64_t left = std::min(*count - known, ended_tasks * period);
+  // Without a sample, the period is unknown too.
+  const std::uint64_t left =
+      event.samples == 0 ? *count - known : std::min(*count - known, ended_tasks * period);
   return left > *count / 10 ? left : 0;
 }
 
