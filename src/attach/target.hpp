@@ -25,6 +25,7 @@ struct Target {
   bool skip_inaccessible = false;  // Leave out tasks that are gone or forbidden, rather than fail.
   bool user_space_reads = false;   // Read the calling thread's counters with rdpmc, if allowed.
   bool per_task = false;           // For a command: each task reports its own counts as it exits.
+  bool by_samples = false;         // With per_task, where the kernel writes no such report.
 
   [[nodiscard]] bool counts_cpus() const { return kind == Kind::cpus; }
   [[nodiscard]] bool has_running_tasks() const {

@@ -14,6 +14,12 @@ perf_event_attr with_timed_records(perf_event_attr attr) {
   return attr;
 }
 
+bool has_hits_to_sample(const perf_event_attr& attr) {
+  if (attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_BREAKPOINT) return true;
+  return attr.type == PERF_TYPE_SOFTWARE && attr.config != PERF_COUNT_SW_CPU_CLOCK &&
+         attr.config != PERF_COUNT_SW_TASK_CLOCK;
+}
+
 // Members that outlive their leader become groups of their own, and start counting.
 OpenGroup::~OpenGroup() {
   while (!fds.empty()) fds.pop_back();

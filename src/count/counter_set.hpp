@@ -109,6 +109,9 @@ struct CounterSet {
 // The records of such an event end with their time, by the monotonic clock.
 perf_event_attr with_timed_records(perf_event_attr attr);
 
+// Under Target::by_samples, each hit of such an event is sampled, to learn whose it is.
+bool has_hits_to_sample(const perf_event_attr& attr);
+
 // With `on_exec`, the kernel starts the counters of tasks when they exec. Throws Error when the
 // target cannot be counted at all.
 CounterSet open_counters(const kernel::Machine& machine, const Plan& plan,

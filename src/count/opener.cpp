@@ -276,7 +276,12 @@ class CounterOpener {
 
   kernel::EventFd open_event(perf_event_attr attr, const kernel::Location& location, int group_fd) {
     if (target_.per_task) attr = with_timed_records(attr);
-    attr.inherit_stat = target_.per_task;
+    attr.inherit_stat = target_.per_task && !target_.by_samples;
+    if (target_.by_samples && has_hits_to_sample(attr)) {
+      attr.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD;
+      attr.freq = 0;
+      attr.sample_period = 1;
+    }
     attr.inherit = is_task(location) && target_.inherit;
     attr.enable_on_exec = is_task(location) && on_exec_ && group_fd < 0;
     kernel::EventFd fd(machine_.kernel, attr, location, group_fd);

@@ -167,7 +167,13 @@ void Placer::place_in_kernel(const ProbePointName& name, events::Tracefs& tracef
       function[0] <= '9')
     throw unknown();
   const int code = add(name, {&function, 1}, tracefs, point.placed);
-  if (code == ENOENT) throw unknown();
+  // Some kernels give EINVAL for a name that they lack.
+  const auto is_listed = [&] {
+    const std::string symbols = read_file("/proc/kallsyms", std::size_t{256} << 20).value_or("");
+    return symbols.empty() || symbols.find(" " + function + "\n") != std::string::npos ||
+           symbols.find(" " + function + "\t") != std::string::npos;
+  };
+  if (code == ENOENT || (code == EINVAL && !is_listed())) throw unknown();
   if (code == EADDRNOTAVAIL) {
     point.placed.problem = "several functions of the kernel have this name";
   } else if (code != 0) {

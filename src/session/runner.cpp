@@ -22,6 +22,7 @@
 #include "result/exit_status.hpp"
 #include "result/task_rows.hpp"
 #include "session/instruments/counting/counting.hpp"
+#include "session/instruments/counting/exit_counts.hpp"
 #include "session/job_place.hpp"
 
 namespace forge_stat::session {
@@ -35,6 +36,12 @@ void add_pass(RunOutcome& first, const RunOutcome& later, std::size_t pass) {
   first.timed_out = first.timed_out || later.timed_out;
   count::merge_pass(first.table, later.table, pass);
   add_unique(first.diagnostics, later.diagnostics);
+}
+
+attach::Target target_on(const Spec& spec, const kernel::Machine& machine) {
+  attach::Target target = choose_target(spec, machine.roots);
+  target.by_samples = target.per_task && !tasks_report_counts(machine.kernel);
+  return target;
 }
 
 Scope scope_of(const Spec& spec, const attach::Target& target, const CommandRuns& command) {
@@ -82,10 +89,7 @@ int Attempt::exit_status() const {
 }
 
 Runner::Runner(const Spec& spec, const kernel::Machine& machine)
-    : spec_(spec),
-      machine_(machine),
-      target_(choose_target(spec, machine.roots)),
-      plan_(plan_events()) {
+    : spec_(spec), machine_(machine), target_(target_on(spec, machine)), plan_(plan_events()) {
   if (spec.repeat.in_passes) passes_ = count::split_into_passes(machine.kernel, target_, plan_);
   if (spec.repeat.runs != 1 || spec.repeat.warmups > 0 || passes_.size() > 1) input_.emplace();
   if (spec.strict || spec.explain) foresee_multiplexing();

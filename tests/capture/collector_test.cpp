@@ -120,7 +120,7 @@ TEST_F(Collector, IsChosenUnlessSomethingNeedsTheSamples) {
 }
 
 TEST_F(Collector, SaysWhyItCannotBeUsed) {
-  expect_refused(run_stat("--collector bpf --sched", "say ran", kNobody), "CAP_BPF");
+  expect_refused(run_stat("-n --collector bpf --sched", "say ran", kNobody), "CAP_BPF");
   EXPECT_TRUE(mentions(run_stat("--explain -n --sched", "", kNobody).out, "CAP_BPF"));
   EXPECT_TRUE(
       mentions(run_program(stat_program({"check", "foreign-leader"}, kNobody)).out, "CAP_BPF"));

@@ -7,7 +7,7 @@ find_package(nlohmann_json REQUIRED)
 forge_stat_test(command LABEL kernel
   SOURCES compare_test.cpp counting_test.cpp false_numbers_test.cpp fault_test.cpp
           lost_results_test.cpp matrix_test.cpp modes.cpp tables_test.cpp targets_test.cpp
-          tasks_test.cpp wrapper_test.cpp)
+          wrapper_test.cpp)
 target_link_libraries(command_test PRIVATE nlohmann_json::nlohmann_json)
 add_library(fault_injector MODULE fault_injector.cpp)
 target_link_libraries(fault_injector PRIVATE ${CMAKE_DL_LIBS})

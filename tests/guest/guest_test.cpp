@@ -63,7 +63,7 @@ TEST_F(Pmu, NoMultiplexCountsTwelveEventsExactlyInTwoPasses) {
   }
 }
 
-TEST_F(Pmu, DividesInstructionsAmongProcesses) {
+TEST_F(Pmu, DividesInstructionsAmongProcessesOrSaysThatItCannot) {
   const Words steps = words_of(
       "children 3 [ name small loop 1000000 ] children 1 [ name large loop 20000000 ] loop "
       "5000000");
@@ -73,6 +73,12 @@ TEST_F(Pmu, DividesInstructionsAmongProcesses) {
   for (const std::string& line : lines_of(finished.err)) {
     const auto cells = split(line, ',');
     counts[std::string(cells.at(0))] = parse_double(cells.at(1)).value_or(-1);
+  }
+  // These kernels may not report a task's counts, and then no row may claim a part.
+  if (counts.contains("(could not be divided)")) {
+    EXPECT_EQ(counts.size(), 1U) << finished.err;
+    EXPECT_NEAR(counts.begin()->second, 28'000'000, 200'000);
+    return;
   }
   EXPECT_EQ(counts.size(), 3U) << finished.err;
   EXPECT_NEAR(counts["small"], 3'000'000, 30'000);

@@ -22,6 +22,11 @@ constexpr Code<Names> kTasksCutShort{
 constexpr Code<Names, std::string> kNotDivided{"not_divided", Severity::note,
                                                "{} not divided among all the tasks: {}"};
 
+constexpr Code<Names> kTimesFromSwitches{
+    "times_from_switches", Severity::note,
+    "{} divided by the times of the context switches, since this kernel does not report each "
+    "task's counts: a row may be off by about a microsecond for each switch"};
+
 constexpr const char* kWithOtherTasks =
     "the command's first process cannot be told from the tasks that did not report, so its count "
     "is in their row";
@@ -191,6 +196,44 @@ void TaskDivider::divide_counter(const Row& whole, std::size_t column, const Div
   if (has_gaps && whole.count.value > given) add_undivided(whole, whole.count.value - given);
 }
 
+// The kernel's clock starts and stops a little apart from the records of a switch. The first task
+// would get all that difference, so it is shared out.
+void TaskDivider::fit_times_to_total() {
+  const std::optional<TaskCount> first = first_task_count(clock_);
+  std::uint64_t sum_ns = 0;
+  for (const auto& [id, share] : shares_.by_id) sum_ns += share.counts[clock_].running_ns;
+  const std::uint64_t others_ns =
+      less_or_zero(total_of(clock_).running_ns, first.value_or(TaskCount()).running_ns);
+  if (sum_ns == 0 || (sum_ns <= others_ns && !(first && is_complete()))) return;
+  for (auto& [id, share] : shares_.by_id) {
+    for (TaskCount& count : share.counts)
+      count.running_ns = static_cast<std::uint64_t>(static_cast<long double>(count.running_ns) *
+                                                    others_ns / sum_ns);
+  }
+}
+
+void TaskDivider::divide_by_samples(const Row& whole, std::size_t column, const Division& clock) {
+  const perf_event_attr& attr = meter_.plan().events[whole.event].event.encodings.front().attr;
+  const bool alone = is_complete() && shares_.by_id.size() == 1;
+  if (count::has_hits_to_sample(attr) && !whole.multiplexed())
+    return divide_counter(whole, column, clock);
+  if (alone)
+    return add(whole, aggregate_of(shares_.first, shares_.by_id.begin()->second), whole.count);
+  const bool is_clock = attr.type == PERF_TYPE_SOFTWARE && !whole.multiplexed();
+  if (is_clock && meter_.target().whole_run) {
+    for (auto& [id, share] : shares_.by_id)
+      share.counts[column].raw = share.counts[column].running_ns;
+    add_for_name(diagnostics_, kTimesFromSwitches({}), whole.key.label());
+    return divide_counter(whole, column, clock);
+  }
+  add(whole, {.id = std::string(kUndividedId), .processes = 0}, whole.count);
+  add_for_name(diagnostics_,
+               kNotDivided({},
+                           "this kernel does not report each task's counts, so only software "
+                           "events, tracepoints and the whole run's time can be divided"),
+               whole.key.label());
+}
+
 void TaskDivider::divide_tool(const Row& whole) {
   const bool whole_run = meter_.target().whole_run;
   const bool alone = is_complete() && shares_.by_id.size() == 1;
@@ -234,6 +277,8 @@ void TaskDivider::divide(Table& table, const count::Snapshot& end, Diagnostics& 
     const std::uint64_t left_ns = less_or_zero(total_of(clock_).running_ns, others_ns);
     return std::min(left_ns, first_task_count(clock_).value_or(TaskCount{0, left_ns}).running_ns);
   });
+  const bool by_samples = meter_.target().by_samples;
+  if (by_samples) fit_times_to_total();
   const Division clock = division_of(clock_);
   for (std::size_t index = 0; index < table.rows.size(); ++index) {
     const Row& whole = table.rows[index];
@@ -242,7 +287,7 @@ void TaskDivider::divide(Table& table, const count::Snapshot& end, Diagnostics& 
         add(whole, aggregate_of(id, share), {.status = whole.count.status});
       if (!is_complete()) add(whole, remainder(), {.status = whole.count.status});
     } else if (const auto column = column_of_row_[index]) {
-      divide_counter(whole, *column, clock);
+      by_samples ? divide_by_samples(whole, *column, clock) : divide_counter(whole, *column, clock);
     } else {
       divide_tool(whole);
     }

@@ -33,6 +33,8 @@ class TaskDivider {
   [[nodiscard]] TaskCount total_of(std::size_t column) const;
   [[nodiscard]] Division division_of(std::size_t column) const;
   void divide_counter(const Row& whole, std::size_t column, const Division& clock);
+  void fit_times_to_total();
+  void divide_by_samples(const Row& whole, std::size_t column, const Division& clock);
   void divide_tool(const Row& whole);
   void add(const Row& whole, Aggregate aggregate, const EventCount& count);
   void add_undivided(const Row& whole, std::uint64_t value);

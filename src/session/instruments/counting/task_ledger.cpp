@@ -34,13 +34,23 @@ void TaskLedger::take(const TaskRecord& record) {
   Task& task = found->second;
   if (record.kind == Kind::arguments) {
     task.unit->arguments = record.text;
+  } else if (options_.by_samples && record.kind != Kind::exit) {
+    if (record.tid != options_.first || first_has_exited_) add_sampled(*task.unit, record);
   } else if (record.kind == Kind::count) {
     task.unit->counts[record.column] += record.count;
     if (record.column == options_.clock) reported_ns_ += record.count.running_ns;
     if (++task.records == options_.records_per_task) retire(record.tid, record.time_ns);
   } else if (record.tid == options_.first && !std::exchange(first_has_exited_, true)) {
     retire(record.tid, record.time_ns);
+  } else if (options_.by_samples) {
+    retire(record.tid, record.time_ns);
   }
+}
+
+void TaskLedger::add_sampled(Unit& unit, const TaskRecord& record) {
+  unit.counts[record.column].raw += record.count.raw;
+  for (TaskCount& count : unit.counts) count.running_ns += record.count.running_ns;
+  reported_ns_ += record.count.running_ns;
 }
 
 void TaskLedger::fork(const TaskRecord& record) {
@@ -111,7 +121,9 @@ void TaskLedger::retire(pid_t tid, std::uint64_t time_ns) {
 
 // Returns its id. A unit that lived through a gap has none: it may have run another program there.
 std::string TaskLedger::settle(Unit& unit, std::uint64_t more_ns) {
-  if (gap_until_ns_ && unit.named_ns <= *gap_until_ns_) return "";
+  // Its hits before its exec count too, and may be lost.
+  const std::uint64_t since_ns = options_.by_samples ? unit.began_ns : unit.named_ns;
+  if (gap_until_ns_ && since_ns <= *gap_until_ns_) return "";
   std::string id = unit.name.empty() ? "(without a name)" : unit.name;
   // The kernel may cut a name within a character. A saved result must have the same id as a live
   // one.

@@ -31,15 +31,15 @@ struct TaskCount {
 
 // Something that the kernel, or /proc, told of a task.
 struct TaskRecord {
-  enum class Kind : std::uint8_t { fork, name, exec, arguments, exit, count, gap };
+  enum class Kind : std::uint8_t { fork, name, exec, arguments, exit, count, ran, gap };
 
   Kind kind = Kind::fork;
   std::uint64_t time_ns = 0;
   pid_t pid = 0;
   pid_t tid = 0;
-  pid_t parent = 0;            // The thread that forked.
-  std::size_t column = 0;      // Which of the counts it is.
-  TaskCount count;             // On one CPU.
+  pid_t parent = 0;        // The thread that forked.
+  std::size_t column = 0;  // Which of the counts it is.
+  TaskCount count;         // On one CPU. For `ran`, only the time, which is that of every column.
   std::uint64_t until_ns = 0;  // The end of a gap, in which forks and names went unrecorded.
   std::string text;            // The name, or the arguments.
 };
@@ -74,6 +74,7 @@ class TaskLedger {
     std::size_t columns = 1;
     std::size_t clock = 0;             // The column that runs whenever a task does.
     std::size_t records_per_task = 1;  // How many counts a task reports when it exits.
+    bool by_samples = false;  // It reports none: its hits and its times come while it runs.
     // The ticks and the peak of a task that has exited, if they are known.
     std::function<std::optional<kernel::Usage>(pid_t tid)> usage_of;
     std::function<bool(pid_t tid)> still_runs;
@@ -115,6 +116,7 @@ class TaskLedger {
   };
 
   void fork(const TaskRecord& record);
+  void add_sampled(Unit& unit, const TaskRecord& record);
   void exec(const TaskRecord& record);
   void rename(const TaskRecord& record);
   void retire(pid_t tid, std::uint64_t time_ns);

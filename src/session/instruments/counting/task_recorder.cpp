@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "attach/descriptor_limit.hpp"
 #include "base/error.hpp"
@@ -21,11 +22,13 @@ using RecordKind = TaskRecord::Kind;
 // Arguments can be read only while their process lives, so they are looked for more often.
 constexpr std::uint64_t kDrainPeriodNs = 10 * kMillisecond;
 constexpr std::uint64_t kArgumentsPeriodNs = 4 * kMillisecond;
+constexpr std::uint64_t kSamplesPeriodNs = 2 * kMillisecond;
 constexpr int kTriesForArguments = 25;
 constexpr std::size_t kMostArgumentBytes = 4096;
 
 // A ring of the largest size holds the counts of 5,000 tasks.
 constexpr std::size_t kLargestTaskRing = std::size_t{256} << 10;
+constexpr std::size_t kLargestSampleRing = std::size_t{1} << 20;  // It holds 32,000 hits.
 constexpr std::size_t kSmallestTaskRing = std::size_t{32} << 10;
 constexpr std::size_t kAllTaskRings = std::size_t{8} << 20;
 constexpr std::size_t kWatcherRingFactor = 4;  // A task has three records there, and one elsewhere.
@@ -38,13 +41,15 @@ Field field_at(std::string_view record, std::size_t offset) {
   return cursor.read<Field>();
 }
 
-perf_event_attr watcher_attr() {
+perf_event_attr watcher_attr(bool with_switches) {
   perf_event_attr attr = count::with_timed_records(kernel::dummy_attr());
   attr.disabled = 0;
   attr.inherit = 1;
   attr.task = 1;
   attr.comm = 1;
   attr.comm_exec = 1;
+  attr.context_switch = with_switches;
+  if (with_switches) attr.sample_type |= PERF_SAMPLE_TID;
   return attr;
 }
 
@@ -58,7 +63,8 @@ TaskRecorder::TaskRecorder(const kernel::Machine& machine, const count::Meter& m
                            std::span<const Column> columns, TaskLedger::Options options)
     : procfs_(machine.roots.procfs),
       tasks_(procfs_),
-      wants_arguments_(options.by != Aggregation::comm) {
+      wants_arguments_(options.by != Aggregation::comm),
+      by_samples_(meter.target().by_samples) {
   const count::CounterSet& counters = meter.counters();
   for (std::size_t column = 0; column < columns.size(); ++column) {
     for (const count::EventInstance& instance : columns[column]) {
@@ -72,10 +78,11 @@ TaskRecorder::TaskRecorder(const kernel::Machine& machine, const count::Meter& m
   options.first = meter.target().ids.front();
   options.columns = columns.size();
   options.records_per_task = sources_.size();
+  options.by_samples = by_samples_;
 
   for (const int cpu : counters.task_cpus) {
-    const kernel::EventFd& watcher = watchers_.emplace_back(machine.kernel, watcher_attr(),
-                                                            kernel::Location{options.first, cpu});
+    const kernel::EventFd& watcher = watchers_.emplace_back(
+        machine.kernel, watcher_attr(by_samples_), kernel::Location{options.first, cpu});
     if (kernel::is_out_of_descriptors(watcher.error()))
       throw attach::too_few_descriptors(watcher.error(), 3 * options.records_per_task);
     if (!watcher) throw system_error("cannot follow the command's tasks", watcher.error());
@@ -84,7 +91,9 @@ TaskRecorder::TaskRecorder(const kernel::Machine& machine, const count::Meter& m
   map_rings(machine.kernel, counters.task_cpus.size());
 
   timer_.reset(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-  const timespec period = to_timespec(wants_arguments_ ? kArgumentsPeriodNs : kDrainPeriodNs);
+  const timespec period = to_timespec(by_samples_        ? kSamplesPeriodNs
+                                      : wants_arguments_ ? kArgumentsPeriodNs
+                                                         : kDrainPeriodNs);
   const itimerspec schedule{period, period};
   if (!timer_ || timerfd_settime(timer_.get(), 0, &schedule, nullptr) != 0)
     throw system_error("cannot follow the command's tasks", errno);
@@ -101,7 +110,7 @@ TaskRecorder::TaskRecorder(const kernel::Machine& machine, const count::Meter& m
 }
 
 void TaskRecorder::map_rings(kernel::Kernel& kernel, std::size_t cpus) {
-  std::size_t bytes = kLargestTaskRing;
+  std::size_t bytes = by_samples_ ? kLargestSampleRing : kLargestTaskRing;
   while (bytes > kSmallestTaskRing &&
          bytes * (sources_.size() + (kWatcherRingFactor - 1) * cpus) > kAllTaskRings)
     bytes /= 2;
@@ -141,7 +150,8 @@ void TaskRecorder::drain() {
 // the kernel says so only with the next record, which may never come.
 void TaskRecorder::read_ring(Source& source, capture::Ring& ring) {
   const auto note_gap = [&] {
-    if (source.column) return;
+    if (source.column && !by_samples_) return;
+    source.running_since_ns = 0;
     pending_.push_back(
         {.kind = RecordKind::gap, .time_ns = source.last_ns, .until_ns = monotonic_ns()});
   };
@@ -154,16 +164,38 @@ void TaskRecorder::read_ring(Source& source, capture::Ring& ring) {
     records.remove_prefix(header.size);
     if (header.type == PERF_RECORD_LOST && !source.was_full) note_gap();
     source.was_full = false;
-    source.last_ns = field_at<std::uint64_t>(record, record.size() - sizeof(std::uint64_t));
+    // A sample ends with its period, after its time.
+    const bool is_sample = header.type == PERF_RECORD_SAMPLE;
+    source.last_ns = field_at<std::uint64_t>(record, record.size() - (is_sample ? 16 : 8));
     newest_ns_ = std::max(newest_ns_, source.last_ns);
-    decode(source, record);
+    is_sample ? decode_sample(source, record) : decode(source, record);
   }
   if (!is_full && records.empty()) return;
   source.was_full = is_full;
   note_gap();
 }
 
-void TaskRecorder::decode(const Source& source, std::string_view record) {
+void TaskRecorder::decode_sample(const Source& source, std::string_view record) {
+  const auto tid = field_at<pid_t>(record, 12);
+  const std::size_t column = source.column.value_or(0);
+  // A task's hits in a row are one record, since there may be millions.
+  if (pending_.empty() || pending_.back().kind != RecordKind::count || pending_.back().tid != tid ||
+      pending_.back().column != column)
+    pending_.push_back(
+        {.kind = RecordKind::count, .time_ns = source.last_ns, .tid = tid, .column = column});
+  pending_.back().count.raw += field_at<std::uint64_t>(record, 24);
+}
+
+void TaskRecorder::end_turn(Source& source, pid_t tid) {
+  const std::uint64_t since_ns = std::exchange(source.running_since_ns, 0);
+  if (since_ns == 0 || since_ns > source.last_ns) return;
+  pending_.push_back({.kind = RecordKind::ran,
+                      .time_ns = source.last_ns,
+                      .tid = tid,
+                      .count = {0, source.last_ns - since_ns}});
+}
+
+void TaskRecorder::decode(Source& source, std::string_view record) {
   const auto header = field_at<perf_event_header>(record, 0);
   const auto id = [&](std::size_t index) { return field_at<pid_t>(record, 8 + 4 * index); };
   const auto word = [&](std::size_t index) {
@@ -178,7 +210,14 @@ void TaskRecorder::decode(const Source& source, std::string_view record) {
     made.kind = header.type == PERF_RECORD_FORK ? RecordKind::fork : RecordKind::exit;
     made.tid = id(2);
     made.parent = id(3);
-    if (made.kind == RecordKind::exit) tries_for_arguments_.erase(made.tid);
+    if (made.kind == RecordKind::exit) {
+      tries_for_arguments_.erase(made.tid);
+      end_turn(source, made.tid);
+    }
+  } else if (header.type == PERF_RECORD_SWITCH) {
+    if ((header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) return end_turn(source, made.tid);
+    source.running_since_ns = source.last_ns;
+    return;
   } else if (header.type == PERF_RECORD_COMM) {
     const bool is_exec = (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
     made.kind = is_exec ? RecordKind::exec : RecordKind::name;

@@ -16,6 +16,8 @@ namespace forge_stat::session {
 // Collects what the kernel writes about a command's tasks: each fork and name, and each task's own
 // counts as it exits.
 //
+// Where the kernel writes no such counts, it collects each hit and each context switch instead.
+//
 // Every counter has a ring to itself. A task writes the counts of all CPUs from the one that it
 // exits on, and the kernel keeps two such writers apart only if they write for the same counter.
 class TaskRecorder {
@@ -41,17 +43,21 @@ class TaskRecorder {
     bool leads_group = false;
     std::uint64_t last_ns = 0;
     bool was_full = false;
+    std::uint64_t running_since_ns = 0;  // If one of the tasks has this CPU.
   };
 
   void map_rings(kernel::Kernel& kernel, std::size_t cpus);
   void read_ring(Source& source, capture::Ring& ring);
-  void decode(const Source& source, std::string_view record);
+  void decode_sample(const Source& source, std::string_view record);
+  void end_turn(Source& source, pid_t tid);
+  void decode(Source& source, std::string_view record);
   void read_arguments();
   void hand_over(std::uint64_t until_ns);
 
   const std::string procfs_;
   const kernel::Procfs tasks_;
   const bool wants_arguments_;
+  const bool by_samples_;
   std::vector<kernel::EventFd> watchers_;  // For each CPU, the event that records forks and names.
   std::vector<Source> sources_;
   std::vector<capture::Ring> rings_;  // One for each source.

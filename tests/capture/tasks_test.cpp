@@ -123,7 +123,21 @@ TEST_F(ByTask, RelativesThatShareACpuKeepTheirOwnCounts) {
   EXPECT_EQ(by_id(oracle.event),
             (ById{{"a", 300}, {"b", 1100}, {"middle", 50}, {"workload", 250}}));
   EXPECT_EQ(by_id(oracle.event, "enabled_ns"), by_id(oracle.event, "running_ns"));
-  EXPECT_EQ(codes(), "");
+  EXPECT_TRUE(codes().empty() || codes() == "times_from_switches") << codes();
+}
+
+TEST_F(ByTask, CpuTimeIsEachProcesssOwnAndAddsUp) {
+  const Finished finished =
+      divide("--per-comm -e task-clock",
+             "children 1 [ name busy user 80 usage ] join children 20 [ name idle naps 5 ]");
+  const ById times = by_id("task-clock");
+  const Times own = usages_in(finished.out).at(0);
+  // The time that a hypervisor takes is in ours alone.
+  EXPECT_GE(times.at("busy") / 1e6, own.user_ms + own.system_ms - kSlackMs);
+  EXPECT_GT(times.at("idle"), 0);
+  EXPECT_LE(times.at("busy"), document()["elapsed_ns"].get<double>());
+  EXPECT_NEAR((times.at("busy") + times.at("idle") + times.at("workload")) / 1e6,
+              parse_double(line_of(finished.err, "total").back()).value(), 0.01);
 }
 
 TEST_F(ByTask, ThreadsHaveRowsOrCountInTheirProcess) {
@@ -168,8 +182,9 @@ TEST_F(ByTask, TasksThatAreStillAliveShareARow) {
 TEST_F(ByTask, LostRecordsHaveARowAndTheTotalStaysRight) {
   RunningProgram program(
       exporting("--per-comm" + counted,
-                workload("say ready await children 1 [ name many repeat 6000 [ threads 1 [" +
-                         oracle.times(2) + "] join ] ] join say done" + oracle.times(5))));
+                workload(fmt::format("pin {} ", sched_getcpu()) +
+                         "say ready await children 1 [ name many repeat 6000 [ threads 1 [" +
+                         oracle.times(8) + "] join ] ] join say done" + oracle.times(5))));
   program.read_line();
   program.signal(SIGSTOP);
   program.write_input("\n");
@@ -178,8 +193,8 @@ TEST_F(ByTask, LostRecordsHaveARowAndTheTotalStaysRight) {
   const Finished finished = program.wait();
   ById counts = by_id(oracle.event);
   EXPECT_EQ(counts.count("many"), 0) << "a part of a process has a row";
-  EXPECT_GE(counts[std::string(kLostId)], 12000);
-  EXPECT_EQ(line_of(finished.err, "total").back(), "12005");
+  EXPECT_GE(counts[std::string(kLostId)], 48000);
+  EXPECT_EQ(line_of(finished.err, "total").back(), "48005");
   EXPECT_TRUE(mentions(codes(), "!task_records_lost"));
 }
 
