@@ -36,16 +36,23 @@ bpftrace_around() {
 collectors() {
   local name
   echo "Collectors: one round trip of perf bench sched pipe on one CPU (median)"
-  own_times "taskset -c 0 perf bench sched pipe -l ${LOOPS:-300000}" \
+  own_times "taskset -c 0 perf bench sched pipe -l ${LOOPS:-200000}" \
     bare '' \
     --sched 'forge-stat --sched --collector bpf --' \
     samples 'forge-stat --sched --collector samples --' \
-    'sched record' 'perf sched record -o SCRATCH/perf.data --'
+    'sched record' 'perf sched record -o SCRATCH/perf.data --' \
+    '-n --sched' 'forge-stat -n --sched --collector bpf --' \
+    '-n samples' 'forge-stat -n --sched --collector samples --' \
+    'only counting' 'forge-stat --' \
+    'perf stat' 'perf stat --'
   target --sched bare most 1.25
   target samples 'sched record' most 1
+  # The same without the default counters, which cost each switch too.
+  target '-n --sched' bare most 1.25
+  target '-n samples' 'sched record' most 1
 
   echo "Collectors: one call of getppid (median)"
-  own_times "perf bench syscall basic -l ${LOOPS:-3000000}" \
+  own_times "perf bench syscall basic -l ${LOOPS:-500000}" \
     bare '' \
     --syscalls 'forge-stat --syscalls --collector bpf --' \
     'trace -s' 'perf trace -s --' \

@@ -17,4 +17,5 @@ race 21 0 \
   "--per-comm" forge-stat --per-comm -e "$events" -- "${steps[@]}" ::: \
   "--per-process" forge-stat --per-process -e "$events" -- "${steps[@]}"
 target "--per-comm" alone most 1.05
+target "--per-comm" "counted as one" most 1.05
 rm -r "$project"

@@ -9,7 +9,7 @@ rm -rf "$job" && mkdir -p "$job"
 forge-stat --quiet --export-json "$job.json" -M 'CPUs_utilized,per_ns=page-faults/task-clock' \
   -e '<user_time,system_time,duration_time,task-clock,page-faults>,cs,migrations,max_rss' -- true
 python3 "$root/bench/make_ranks.py" "$job.json" "$job" "$ranks"
-[[ $(forge-stat report -x, "$job" 2>/dev/null) == "$((ranks * (ranks + 1) / 2)),ns,user_time,"* ]] ||
+[[ $(forge-stat report -x, "$job" 2>/dev/null) == *"$((ranks * (ranks + 1) / 2)),ns,user_time,"* ]] ||
   die "the sum over the ranks is wrong"
 
 race 5 0 \

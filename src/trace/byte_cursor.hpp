@@ -35,7 +35,7 @@ class ByteCursor {
   [[nodiscard]] bool ok() const { return ok_; }
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
-  std::string_view bytes(std::uint64_t size) {
+  [[gnu::always_inline]] std::string_view bytes(std::uint64_t size) {
     if (size > rest_.size()) return fail();
     const std::string_view taken(rest_.data(), size);
     rest_.remove_prefix(size);

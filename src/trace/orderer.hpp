@@ -79,7 +79,7 @@ class Orderer {
 
   static std::size_t entry_size(std::size_t tail) { return sizeof(Entry) + ((tail + 7) & ~7UL); }
 
-  void hold(const Record& record, std::string_view tail) {
+  [[gnu::always_inline]] void hold(const Record& record, std::string_view tail) {
     const std::size_t size = entry_size(tail.size());
     if (record.time_ns < run_last_ns_ || size > room_) start_run(size);
     run_last_ns_ = record.time_ns;

@@ -119,7 +119,7 @@ void SchedModel::break_stretch(SchedCpu& cpu) {
   note_load(cpu);
 }
 
-inline void SchedModel::end_stretch(SchedCpu& cpu, bool known) {
+[[gnu::always_inline]] inline void SchedModel::end_stretch(SchedCpu& cpu, bool known) {
   account_queue(cpu);
   if (feed_ != nullptr) [[unlikely]] {
     feed_->stretch_ended(cpu, known, now_);
@@ -275,7 +275,7 @@ void SchedModel::leave_alone(SchedTask& task, TaskState leaves_as) {
   if (leaves_as == TaskState::dead) exit(task);
 }
 
-inline void SchedModel::enqueue(SchedTask& task, int on_cpu) {
+[[gnu::always_inline]] inline void SchedModel::enqueue(SchedTask& task, int on_cpu) {
   task.cpu = on_cpu;
   if (on_cpu < 0) return;
   SchedCpu& there = cpu(on_cpu);
@@ -286,7 +286,7 @@ inline void SchedModel::enqueue(SchedTask& task, int on_cpu) {
   note_load(there);
 }
 
-inline void SchedModel::dequeue(SchedTask& task) {
+[[gnu::always_inline]] inline void SchedModel::dequeue(SchedTask& task) {
   if (task.cpu < 0) return;
   SchedCpu& there = cpus_[std::exchange(task.cpu, -1)];
   account_queue(there);

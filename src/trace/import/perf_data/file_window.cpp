@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <utility>
 
 namespace forge_stat::trace {
 namespace {
@@ -16,12 +17,6 @@ struct MappedPart {
 };
 
 constinit MappedPart mapped_part;
-
-void replace_mapped_part(char* start, std::size_t size) {
-  if (mapped_part.size > 0) ::munmap(mapped_part.start, mapped_part.size);
-  mapped_part.start = start;
-  mapped_part.size = size;
-}
 
 // Returning repeats the access, which then reads a zero or, if it is not ours, ends the program.
 void zero_mapped_part(int number, siginfo_t* fault, void* /*context*/) {
@@ -46,17 +41,44 @@ FileWindow::FileWindow(int fd) : fd_(fd) {
 }
 
 FileWindow::~FileWindow() {
-  replace_mapped_part(nullptr, 0);
+  mapped_part.size = 0;
+  shown_.unmap();
+  if (ahead_.valid()) ahead_.get().unmap();
   ::sigaction(SIGBUS, &old_action_, nullptr);
 }
 
-std::string_view FileWindow::show(PerfSection part) {
+void FileWindow::Mapped::unmap() const {
+  if (start != nullptr) ::munmap(start, part.size);
+}
+
+FileWindow::Mapped FileWindow::map(int fd, PerfSection part) {
   const std::uint64_t slack = part.offset % ::sysconf(_SC_PAGESIZE);
-  void* start = ::mmap(nullptr, slack + part.size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd_,
-                       static_cast<off_t>(part.offset - slack));
-  if (start == MAP_FAILED) return {};
-  replace_mapped_part(static_cast<char*>(start), slack + part.size);
-  return {static_cast<char*>(start) + slack, part.size};
+  part = {part.offset - slack, part.size + slack};
+  void* start = ::mmap(nullptr, part.size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd,
+                       static_cast<off_t>(part.offset));
+  return start == MAP_FAILED ? Mapped() : Mapped{static_cast<char*>(start), part};
+}
+
+std::string_view FileWindow::show(PerfSection part, PerfSection next) {
+  Mapped fresh = ahead_.valid() ? ahead_.get() : Mapped();
+  if (part.offset < fresh.part.offset ||
+      part.offset + part.size > fresh.part.offset + fresh.part.size) {
+    fresh.unmap();
+    fresh = map(fd_, part);
+  }
+  if (fresh.start == nullptr) return {};
+  mapped_part.start = fresh.start;
+  mapped_part.size = fresh.part.size;
+  const Mapped old = std::exchange(shown_, fresh);
+  if (next.size == 0) {
+    old.unmap();
+  } else {
+    ahead_ = std::async([fd = fd_, old, next] {
+      old.unmap();
+      return map(fd, next);
+    });
+  }
+  return {fresh.start + (part.offset - fresh.part.offset), part.size};
 }
 
 bool FileWindow::failed() { return mapped_part.failed; }

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <future>
 #include <string_view>
 
 #include "trace/perf_format.hpp"
@@ -19,13 +20,24 @@ class FileWindow {
   ~FileWindow();
 
   // Replaces the window. If the file cannot be mapped, this is empty and the old window stays.
-  std::string_view show(PerfSection part);
+  // Another thread then maps `next`, which the next call's part should lie within.
+  std::string_view show(PerfSection part, PerfSection next);
 
   // Whether some of the bytes that were read were such zeros.
   [[nodiscard]] static bool failed();
 
  private:
+  struct Mapped {
+    char* start = nullptr;
+    PerfSection part{};  // From the start of a page.
+
+    void unmap() const;
+  };
+  static Mapped map(int fd, PerfSection part);
+
   int fd_;
+  Mapped shown_;
+  std::future<Mapped> ahead_;
   struct sigaction old_action_{};
 };
 

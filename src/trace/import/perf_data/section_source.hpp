@@ -37,7 +37,11 @@ class PerfSectionSource final : public ByteSource {
     require_intact();
     if (end_ - offset_ < kStep) return {};
     if (!window_) window_.emplace(fd_);
-    const std::string_view bytes = window_->show({offset_ - again, again + kStep});
+    // The next step begins with what is left of a record, which has at most 64 KiB.
+    constexpr std::uint64_t kOverlap = std::uint64_t{64} << 10;
+    const PerfSection next{offset_ + kStep - kOverlap,
+                           end_ - offset_ < 2 * kStep ? 0 : kOverlap + kStep};
+    const std::string_view bytes = window_->show({offset_ - again, again + kStep}, next);
     if (!bytes.empty()) advance(kStep);
     return bytes;
   }
