@@ -5,15 +5,19 @@
 #include "forge_stat/error.hpp"
 #include "report/compare/comparison_output.hpp"
 #include "report/saved/saved_result.hpp"
+#include "saved/saved.hpp"
 
 using namespace forge_stat;
 
-// A result that is accepted can be compared and printed, and is accepted again once it is exported.
+// A result that is accepted, ours or perf's, can be compared and printed, and is accepted again
+// once it is exported.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   Result result;
   try {
-    result = report::parse_saved_result(text);
+    saved::Saved read = saved::parse_saved(text);
+    saved::restore(read, {.derived_columns = true});
+    result = std::move(read.result);
   } catch (const forge_stat::Error&) {
     return 0;
   }

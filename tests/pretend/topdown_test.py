@@ -130,7 +130,8 @@ class Topdown(unittest.TestCase):
 
     def test_compare_has_a_row_for_each_node(self) -> None:
         run = pretend("spr", [*OURS, "compare", "-r", "2", "--topdown", "true", "true"])
-        self.assertRegex(run.stdout, r"(?s)tma_retiring +1 +40 .*tma_retiring +2 +0% [^\n]* same")
+        self.assertRegex(run.stdout,
+                         r"(?s)tma_retiring +1 true +40 .*tma_retiring +2 true +0% [^\n]* same")
 
     def test_a_ratio_covers_the_same_cores_in_all_its_operands(self) -> None:
         # Both types of core have a topdown-retiring, and only the big one has slots.
