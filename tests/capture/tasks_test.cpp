@@ -128,9 +128,9 @@ TEST_F(ByTask, RelativesThatShareACpuKeepTheirOwnCounts) {
 
 TEST_F(ByTask, CpuTimeIsEachProcesssOwnAndAddsUp) {
   const Finished finished =
-      divide("--per-comm -e task-clock",
+      divide("--per-comm -e task-clock:u",
              "children 1 [ name busy user 80 usage ] join children 20 [ name idle naps 5 ]");
-  const ById times = by_id("task-clock");
+  const ById times = by_id("task-clock:u");
   const Times own = usages_in(finished.out).at(0);
   // The time that a hypervisor takes is in ours alone.
   EXPECT_GE(times.at("busy") / 1e6, own.user_ms + own.system_ms - kSlackMs);
@@ -251,7 +251,7 @@ TEST_F(ByTask, CsvAndJsonHaveTheNameFirstAndItStaysText) {
 
 TEST_F(ByTask, MetricsAreComputedForEachNameAndForTheTotal) {
   const Finished finished =
-      divide(fmt::format("--per-comm -M half={}/2", oracle.event),
+      divide(fmt::format("--per-comm -M half=\"{}\"/2", oracle.event),
              "children 2 [ name child" + oracle.times(6) + "]" + oracle.times(3));
   EXPECT_EQ(line_of(finished.err, "child"), words_of("2 12 6.000"));
   EXPECT_EQ(line_of(finished.err, "total"), words_of("3 15 7.500"));

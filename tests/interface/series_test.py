@@ -85,11 +85,12 @@ class Series(Case):
         self.output_of(PROMTOOL, "check", "metrics", text=self.read("s.prom"))
 
     def test_files_are_written_while_the_command_runs(self):
-        self.ok("-I10 -e cs --export-series s.csv -- sh -c 'until grep -q counted s.csv; do "
-                "sleep 0.01; done'")
+        self.ok("-I10 -e faults --export-series s.csv -- sh -c 'until grep -q counted s.csv; "
+                "do sleep 0.01; done'")
         # A reader that has the page open keeps a whole one, while the name leads to the next.
-        self.ok("-I10 -e cs --export-series s.prom -- sh -c 'until [ -e s.prom ]; do sleep 0.01; "
-                "done; ln s.prom first; while [ s.prom -ef first ]; do sleep 0.01; done'")
+        self.ok("-I10 -e faults --export-series s.prom -- sh -c 'until [ -e s.prom ]; do "
+                "sleep 0.01; done; ln s.prom first; "
+                "while [ s.prom -ef first ]; do sleep 0.01; done'")
         self.assertRegex(self.read("first"), r"\nforge_stat_event_gaps_total\S+ \d\n")
 
     def test_the_export_keeps_the_intervals(self):

@@ -46,6 +46,7 @@ class Recordings(ProfileCase):
         # A function of libc may have several names, and perf calls free cfree.
         self.assertEqual([each for each in renamed if "/libc.so" not in each["object"]], [])
 
+    @needs_root  # Newer kernels refuse perf its stacks otherwise.
     def test_the_top_twenty_of_a_real_build(self):
         build = f"g++ -O2 -c {SOURCES}/hot.cpp {SOURCES}/hot_plugin.cpp"
         self.tool(f"perf record -q --no-bpf-event -N -g -e cpu-clock -o a.data {build}")
@@ -65,6 +66,7 @@ class Recordings(ProfileCase):
         self.ok(f"-e {FAULTS} --profile cpu-clock --record a.data hot" + " touch_a=2000" * 8)
         self.agrees_with_perf("a.data")
 
+    @needs_root
     def test_each_form_of_perfs_recording(self):
         for options in ("-g", "-g -z", "-g --buildid-mmap", "-g -B", "--call-graph dwarf,1024"):
             with self.subTest(options=options):
