@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -218,13 +219,14 @@ class RealPerf(ReportCase):
 
     @needs_root
     def test_record_of_cpus_and_intervals(self):
-        truth = self.rows(
-            self.perf("record -x, -a -A -I 20 --interval-count 2 -e cs -o perf.data"), 2
-        )
-        ours = self.rows(self.ok("report -x, perf.data").stdout, 2)
-        self.assertEqual(ours[:len(truth)], truth)
+        # perf 6.12 prints a table here, whatever -x says.
+        row = re.compile(r"(\d+\.\d{9})[ ,]+(CPU\d+)[ ,]+(\d+)[ ,]+cs")
+        printed = self.perf("record -x, -a -A -I 20 --interval-count 2 -e cs -o perf.data")
+        truth = row.findall(printed)
+        self.assertEqual(len(truth), 2 * os.cpu_count())
+        self.assertEqual(row.findall(self.ok("report -x, perf.data").stdout), truth)
         # perf reads the counters once more after the last interval.
-        self.assertGreaterEqual(sum(self.values("perf.data")), sum(int(row[2]) for row in truth))
+        self.assertGreaterEqual(sum(self.values("perf.data")), sum(int(one[2]) for one in truth))
 
     def test_csv_and_json(self):
         for form in ("-x,", "-x,  -r 2", "-j", "-j -r 2"):
