@@ -15,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
+#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace forge_stat::inline base {
@@ -105,6 +106,13 @@ std::vector<std::string> list_folder_or_empty(const std::string& path) {
 }
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+std::string file_version(const std::string& path) {
+  struct stat about{};
+  if (stat(path.c_str(), &about) != 0) return "";
+  return fmt::format("{} {} {} {}.{}", about.st_dev, about.st_ino, about.st_size,
+                     about.st_mtim.tv_sec, about.st_mtim.tv_nsec);
+}
 
 std::string follow_links(std::string path) {
   constexpr int kMostLinks = 40;  // As in the kernel.

@@ -31,6 +31,9 @@ std::vector<std::string> list_folder_or_empty(const std::string& path);
 
 bool file_exists(const std::string& path);
 
+// Text that changes when the file is written or replaced. Empty if there is no such file.
+std::string file_version(const std::string& path);
+
 // Where a chain of symbolic links ends, whether or not there is a file.
 std::string follow_links(std::string path);
 

@@ -34,7 +34,7 @@ void draw_difference(const Result& result, report::FlameGraphFile& file) {
     const Profile* profile = find_profile(command.sections);
     if (profile == nullptr)
       throw Error("cannot draw the flame graph: " + quote(command.title) + " has no profile");
-    profiles.push_back({command.name.empty() ? command.title : command.name, profile});
+    profiles.push_back({command.name_or_title(), profile});
     for (const auto& [old, moved] : compare::match_objects(*profiles.front().profile, *profile))
       profiles.back().baseline_objects.emplace(moved, old);
   }

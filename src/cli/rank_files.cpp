@@ -10,6 +10,7 @@
 #include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
 #include "report/saved/saved_result.hpp"
@@ -26,12 +27,6 @@ void make_shared_folder(const std::string& folder) {
     if (access(part.c_str(), F_OK) != 0 && mkdir(part.c_str(), 0777) != 0 && errno != EEXIST)
       throw system_error("--export-dir: cannot make the folder " + quote(part), errno);
   }
-}
-
-std::string version_of_file(const std::string& path) {
-  struct stat about{};
-  if (stat(path.c_str(), &about) != 0) return "";
-  return fmt::format("{} {} {}", about.st_ino, about.st_mtim.tv_sec, about.st_mtim.tv_nsec);
 }
 
 // As "out.3" or "rank003" has 3.
@@ -55,7 +50,7 @@ RankExport::RankExport(const std::string& folder) : folder_(folder) {
                       place.host.empty() || place.host[0] == '.' ? "_" + place.host : place.host);
   if (place.rank) stem_ += fmt::format(".rank{}", *place.rank);
   const AtomicFile trial(stem_ + ".json");
-  earlier_ = version_of_file(stem_ + ".json");
+  earlier_ = file_version(stem_ + ".json");
 }
 
 void RankExport::write(const Result& result) const {
@@ -67,7 +62,7 @@ void RankExport::write(const Result& result) const {
     if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
     usleep(10'000);
   }
-  const std::string now = version_of_file(stem_ + ".json");
+  const std::string now = file_version(stem_ + ".json");
   const bool taken = !now.empty() && now != earlier_;
   AtomicFile file(taken ? fmt::format("{}.pid{}.json", stem_, getpid()) : stem_ + ".json");
   report::export_json(result, file);

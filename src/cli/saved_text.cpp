@@ -21,7 +21,7 @@ Result rows_by_command(const Result& whole) {
   Result all;
   all.aggregation = Aggregation::command;
   for (const Result& each : whole.commands) {
-    const std::string& name = each.name.empty() ? each.title : each.name;
+    const std::string& name = each.name_or_title();
     for (Metric metric : each.table.metrics) {
       if (metric.row == SIZE_MAX) continue;
       metric.row += all.table.rows.size();

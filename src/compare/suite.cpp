@@ -15,10 +15,6 @@ constexpr Code<Names> kNewBenchmarks{"new_benchmarks", Severity::warning,
 constexpr Code<Names> kVanishedBenchmarks{"vanished_benchmarks", Severity::warning,
                                           "in the baseline, but not run: {}"};
 
-const std::string& name_of(const Result& command) {
-  return command.name.empty() ? command.title : command.name;
-}
-
 // Takes each command's namesake out of `unclaimed`. Duplicates pair up in order. A command that
 // was saved without a name is also known by its words, however they were quoted.
 std::vector<const Result*> claim_namesakes(std::span<const Result> commands,
@@ -31,7 +27,7 @@ std::vector<const Result*> claim_namesakes(std::span<const Result> commands,
         // perf's files need not say what was run.
         if (saved->origin != Origin::forge_stat && commands.size() == 1) return true;
         return by_words ? saved->name.empty() && saved->command == commands[index].command
-                        : name_of(*saved) == name_of(commands[index]);
+                        : saved->name_or_title() == commands[index].name_or_title();
       });
       if (found == unclaimed.end()) continue;
       namesakes[index] = *found;
@@ -62,7 +58,7 @@ Comparison compare_suite(const Result& result, const Result& baseline, const std
   for (std::size_t index = 0; index < commands.size(); ++index) {
     current.push_back(measurements_of(commands[index]));
     if (saved[index] == nullptr) {
-      added.push_back(name_of(commands[index]));
+      added.push_back(commands[index].name_or_title());
       continue;
     }
     namesakes[index] = measurements_of(*saved[index]);
@@ -76,7 +72,7 @@ Comparison compare_suite(const Result& result, const Result& baseline, const std
 
   Comparison comparison = compare_with_namesakes(current, namesakes, margin);
   comparison.suite_baseline = path;
-  for (const Result* gone : unclaimed) comparison.vanished.push_back(name_of(*gone));
+  for (const Result* gone : unclaimed) comparison.vanished.push_back(gone->name_or_title());
   add_unique(warnings, doubts_about(baseline));
   add_unique(warnings, merge_diagnostics(of_compared));
   if (!added.empty()) warnings.push_back(kNewBenchmarks(added));

@@ -1,7 +1,5 @@
 #include "probe_points/placer.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -46,14 +44,6 @@ std::string tracepoint_name(std::string_view target, std::size_t number) {
   std::string name = fmt::format("p{}_{}", number, target.substr(0, 40));
   std::ranges::replace_if(name, [](char c) { return !is_in_identifier(c); }, '_');
   return name;
-}
-
-// Empty if there is no such file.
-std::string version_of(const std::string& path) {
-  struct stat about{};
-  if (stat(path.c_str(), &about) != 0) return "";
-  return fmt::format("{} {} {} {}.{}", about.st_dev, about.st_ino, about.st_size,
-                     about.st_mtim.tv_sec, about.st_mtim.tv_nsec);
 }
 
 // The kernel sees a return by replacing the return address, which some code cannot survive.
@@ -145,7 +135,7 @@ std::vector<events::PlacedProbePoint> Placer::place(const ProbePointName& name,
       }
       if (!point.placed.problem.empty()) return;
       point.file = name.file;
-      point.version = version_of(descriptor);
+      point.version = file_version(descriptor);
       point.breaks_exceptions = name.on_return && file.facts().has_exceptions;
       const Reentry reentry = file.reentry_of(*target);
       point.counts_jumps = reentry.jumps;
@@ -230,7 +220,7 @@ bool Placer::owns(std::uint64_t tracepoint_id) const {
 
 void Placer::check_files() const {
   for (const auto& [name, point] : points_) {
-    if (point.file.empty() || version_of(point.file) == point.version) continue;
+    if (point.file.empty() || file_version(point.file) == point.version) continue;
     throw Error(fmt::format("{} has changed since {} was placed in it: build it before you count",
                             quote(point.file), quote(name)));
   }
@@ -241,7 +231,7 @@ Diagnostics Placer::diagnose() const {
   // Each line has a tracepoint's name without its system, the hits, and the misses.
   const std::string profile = kprobes_ ? read_file(tracefs_ + "/kprobe_profile").value_or("") : "";
   for (const auto& [name, point] : points_) {
-    if (!point.file.empty() && version_of(point.file) != point.version)
+    if (!point.file.empty() && file_version(point.file) != point.version)
       add_for_name(diagnostics, kProbedFileChanged({}), name);
     if (point.counts_jumps) add_for_name(diagnostics, kProbeCountsJumps({}), name);
     if (point.may_miss_returns) add_for_name(diagnostics, kReturnProbeAndRecursion({}), name);

@@ -37,6 +37,8 @@ struct Result {
   Aggregation aggregation = Aggregation::all;
   Origin origin = Origin::forge_stat;
   Table total{};  // If `table` is divided among tasks, their sum with its metrics. It is not saved.
+
+  [[nodiscard]] const std::string& name_or_title() const { return name.empty() ? title : name; }
 };
 
 }  // namespace forge_stat::inline result

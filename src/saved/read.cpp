@@ -16,19 +16,6 @@
 namespace forge_stat::saved {
 namespace {
 
-class BytesInMemory final : public trace::ByteSource {
- public:
-  explicit BytesInMemory(std::string_view bytes) : rest_(bytes) {}
-  std::size_t read(std::span<char> buffer) override {
-    const std::size_t size = rest_.copy(buffer.data(), buffer.size());
-    rest_.remove_prefix(size);
-    return size;
-  }
-
- private:
-  std::string_view rest_;
-};
-
 // Damage to one of our documents must be reported as such.
 bool is_one_document(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
@@ -102,7 +89,7 @@ Saved parse_saved(std::string_view content) {
     saved.result = report::parse_saved_result(content, &saved.intervals);
     return saved;
   }
-  BytesInMemory bytes(content);
+  trace::MemorySource bytes(content);
   trace::PeekSource source(bytes);
   trace::LineReader lines(source);
   if (!content.starts_with("\xff\xfe") && !content.starts_with("\xfe\xff"))

@@ -36,6 +36,20 @@ class ByteSource {
   }
 };
 
+class MemorySource final : public ByteSource {
+ public:
+  explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
+
+  std::size_t read(std::span<char> buffer) override {
+    const std::size_t size = rest_.copy(buffer.data(), buffer.size());
+    rest_.remove_prefix(size);
+    return size;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
 // A stream whose first bytes can be inspected without consuming them.
 class PeekSource final : public ByteSource {
  public:

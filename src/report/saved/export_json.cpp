@@ -178,7 +178,7 @@ Json outline_of(const Result& result) {
     Json parameters = Json::object();
     for (const auto& [name, value] : each.parameters) parameters[name] = value;
     document["commands"].push_back({{"command", each.title},
-                                    {"name", each.name.empty() ? each.title : each.name},
+                                    {"name", each.name_or_title()},
                                     {"parameters", std::move(parameters)},
                                     {"words", each.command},
                                     {"run_elapsed_ns", each.run_elapsed_ns}});

@@ -239,23 +239,9 @@ class FtraceTextReader {
   bool counts_overwritten_ = false;
 };
 
-class HeldBytes final : public ByteSource {
- public:
-  explicit HeldBytes(std::string_view bytes) : bytes_(bytes) {}
-
-  std::size_t read(std::span<char> buffer) override {
-    const std::size_t size = bytes_.copy(buffer.data(), buffer.size());
-    bytes_.remove_prefix(size);
-    return size;
-  }
-
- private:
-  std::string_view bytes_;
-};
-
 // The first line that is not a comment decides, unless a comment is ftrace's.
 bool is_ftrace_text(const ImportInput& input) {
-  HeldBytes bytes(input.stream.start());
+  MemorySource bytes(input.stream.start());
   PeekSource start(bytes);
   LineReader lines(start);
   while (const auto line = lines.next()) {
