@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(forge_stat VERSION 0.1.0 LANGUAGES C CXX
+project(forge_stat VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Linux performance counters that never give a false number")
 
 include(GNUInstallDirs)

@@ -19,7 +19,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/libperf.cmake)
 
 add_executable(overhead overhead.cpp)
 target_include_directories(overhead PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(overhead PRIVATE forge_stat_api benchmark::benchmark)
+target_link_libraries(overhead PRIVATE forge_stat_api forge_stat_c benchmark::benchmark)
 if(TARGET forge_stat_libperf)
   target_compile_definitions(overhead PRIVATE FORGE_STAT_HAVE_LIBPERF)
   target_link_libraries(overhead PRIVATE forge_stat_libperf)

@@ -3,8 +3,10 @@
 #include <benchmark/benchmark.h>
 #include <sched.h>
 
+#include <forge_stat/forge_stat.h>
 #include <array>
 #include <functional>
+#include <memory>
 #include <thread>
 
 #include "contestants.hpp"
@@ -112,6 +114,42 @@ void read_while_running(State& state, const Setup& setup) {
   require_counting(counters);
 }
 
+// Unlike the others it takes each value too, which costs a call each.
+void read_in_c(State& state, const Setup& setup) {
+  const std::unique_ptr<forge_stat_counters, decltype(&forge_stat_close)> owner(
+      forge_stat_open(setup.text.c_str(), nullptr), forge_stat_close);
+  forge_stat_counters* counters = owner.get();
+  if (counters == nullptr) throw Error(forge_stat_error());
+  forge_stat_start(counters);
+  const std::size_t events = setup.attrs.size();
+  std::uint64_t value = 0;
+  int statuses = 0;
+  for (auto _ : state) {
+    const forge_stat_results* results = forge_stat_read(counters);
+    for (std::size_t event = 0; event < events; ++event)
+      statuses |= forge_stat_value(results, event, &value);
+  }
+  if (statuses != FORGE_STAT_COUNTED) throw Error("an event was not counted");
+}
+
+// Whether they count anything depends on how this program was started.
+void mark_region(State& state) {
+  for (auto _ : state) {
+    forge_stat_region_begin("solve");
+    forge_stat_region_end("solve");
+  }
+}
+
+template <typename Contestant>
+void read_twice(State& state, const Setup& setup) {
+  Contestant counters(setup);
+  counters.start();
+  for (auto _ : state) {
+    benchmark::DoNotOptimize(&counters.read());
+    benchmark::DoNotOptimize(&counters.read());
+  }
+}
+
 template <typename Work>
 void work_alone(State& state) {
   const Work work;
@@ -191,6 +229,10 @@ void add_all() {
 #ifdef FORGE_STAT_HAVE_LIBPERF
   add_contestant<Libperf>("libperf");
 #endif
+  const Setup group = software_events(4);
+  add("GroupRead/c", [group](State& state) { read_in_c(state, group); });
+  add("Markers/forge_stat", mark_region);
+  add("Markers/syscall", [group](State& state) { read_twice<Bare>(state, group); });
   add_work<Getppid>("Getppid");
   add_work<PingPong>("PingPong");
 }

@@ -10,7 +10,7 @@ endfunction()
 
 # These layers do work for each record of a trace, or each read of a counter. The others are
 # optimised for size, which compiles a quarter faster and gives a run fewer pages to touch.
-set(FORGE_STAT_HOT_LAYERS analysis api base capture count kernel symbols trace)
+set(FORGE_STAT_HOT_LAYERS analysis api base c_api capture count kernel markers symbols trace)
 
 # One layer of the source tree: forge_stat_layer(NAME SOURCES files... [USES layers...]).
 function(forge_stat_layer name)

@@ -1,7 +1,7 @@
 # Users get one archive, made of the objects that these layers have compiled anyway.
 add_library(forge_stat STATIC)
 add_library(forge_stat::forge_stat ALIAS forge_stat)
-foreach(layer base kernel tables events result attach count api)
+foreach(layer base kernel tables events result attach count metrics api)
   add_subdirectory(${layer})
   target_sources(forge_stat PRIVATE $<TARGET_OBJECTS:forge_stat_${layer}>)
 endforeach()
@@ -10,9 +10,12 @@ target_compile_features(forge_stat INTERFACE cxx_std_20)
 target_include_directories(forge_stat INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(forge_stat PRIVATE ${CMAKE_DL_LIBS})
 
+add_subdirectory(markers)
+add_subdirectory(c_api)
+
 if(FORGE_STAT_COMMAND)
   include(${PROJECT_SOURCE_DIR}/cmake/modules.cmake)
-  foreach(layer check trace symbols capture metrics report saved probe_points analysis collect compare session cli)
+  foreach(layer check trace symbols capture report saved probe_points analysis collect compare session cli)
     add_subdirectory(${layer})
   endforeach()
 endif()

@@ -34,6 +34,6 @@ include(GoogleTest)
 
 foreach(folder support fake workload base tables events contract attach count metrics analysis compare
                trace profile
-               report session library command capture oracle compat interface package guest fuzz)
+               report session library regions command capture oracle compat interface package guest fuzz)
   add_subdirectory(${folder})
 endforeach()

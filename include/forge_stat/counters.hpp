@@ -48,6 +48,11 @@ struct Options {
   /// Read the calling thread's hardware counters without a system call, where the kernel allows it.
   /// They then stay on the PMU between regions, and compete with other Counters for it.
   bool user_space_reads = true;
+  /// Metrics as for `forge-stat -M`, such as "IPC,faults_per_ms=1e6*page-faults/task-clock". The
+  /// events that they need are added after yours, which may then be "".
+  std::string_view metrics{};
+  /// From 1, a top-down tree down to this level, as for `forge-stat --td-level`.
+  int topdown_level = 0;
 };
 
 /// A set of events, and their totals over all the regions that were counted:
@@ -113,8 +118,8 @@ class Counters {
   /// Measures what an empty region counts, and from now on takes that off for each region. It also
   /// resets the totals. It is defined here so that it is compiled as your own regions are.
   void calibrate() noexcept {
-    constexpr int kRounds = 200;
-    for (int round = 0; round < kRounds; ++round) learn_overhead(measure([] {}), round == 0);
+    for (int round = 0; round < kCalibrationRounds; ++round)
+      learn_overhead(measure([] {}), round == 0);
     reset();
   }
 
@@ -130,6 +135,7 @@ class Counters {
  private:
   friend struct impl::Factory;
   struct State;
+  static constexpr int kCalibrationRounds = 200;
 
   explicit Counters(std::unique_ptr<State> state) noexcept;
 

@@ -46,6 +46,26 @@ struct Count {
   }
 };
 
+/// A metric, or a node of the top-down tree. More members may be added.
+struct MetricValue {
+  std::string name;
+  std::string unit;
+  /// Empty if one of its events has no value, or the formula divides by 0.
+  std::optional<double> value;
+  /// Its events were not counted at the same moments.
+  bool approximate = false;
+  /// The value cannot be true, as a share above 100% cannot.
+  bool impossible = false;
+  /// On a hybrid CPU, the type of core that it covers. Otherwise empty.
+  std::string pmu;
+
+  /// In the top-down tree, from 1. Otherwise 0.
+  int level = 0;
+  std::string parent;
+  /// It is the node that holds the program back most.
+  bool bottleneck = false;
+};
+
 /// An event's position, for looking it up without comparing names. From Counters::handle().
 enum class Handle : std::size_t {};
 
@@ -69,7 +89,14 @@ class Results {
   [[nodiscard]] const Count* begin() const noexcept { return counts_.data(); }
   [[nodiscard]] const Count* end() const noexcept { return counts_.data() + counts_.size(); }
 
-  /// A line for each event, then the notes of the Counters, for people to read.
+  /// Computes the metrics of Options from these counts. The top-down tree comes last, with each
+  /// node before those below it.
+  [[nodiscard]] std::vector<MetricValue> metrics() const;
+
+  /// The first of them with this name. Throws Error if there is none.
+  [[nodiscard]] MetricValue metric(std::string_view name) const;
+
+  /// A line for each event and metric, then the notes of the Counters, for people to read.
   [[nodiscard]] std::string to_string() const;
 
   template <typename Traits>

@@ -10,6 +10,7 @@
 #include "analysis/focus.hpp"
 #include "base/cpu_set.hpp"
 #include "base/flag.hpp"
+#include "result/region_rows.hpp"
 #include "result/section.hpp"
 #include "result/table.hpp"
 #include "trace/facts.hpp"
@@ -68,7 +69,9 @@ struct FileContext {
   std::string title;
   std::function<std::string()> counts_text;
   const Diagnostics& diagnostics;
-  const Table* counts = nullptr;  // A recording has none.
+  // A recording has neither.
+  const Table* counts = nullptr;
+  const RegionSlices* regions = nullptr;
 };
 
 // Takes the records of a trace, live or from a file, and gives a section of the report.

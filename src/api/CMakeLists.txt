@@ -1,1 +1,1 @@
-forge_stat_layer(api SOURCES counters.cpp results.cpp USES count)
+forge_stat_layer(api SOURCES counters.cpp metric_values.cpp results.cpp USES metrics)

@@ -8,24 +8,40 @@
 #include <cerrno>
 #include <csignal>
 #include <numeric>
+#include <utility>
 
 #include "api/factory.hpp"
 #include "api/texts.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "count/row_sum.hpp"
-#include "events/resolver.hpp"
+#include "count/table_builder.hpp"
 #include "kernel/raw_syscall.hpp"
+#include "metrics/binding.hpp"
 
 namespace forge_stat {
 namespace {
 
 constexpr const char* kTargetGone = "the target was gone before its times could be read";
 
+// Leaves the metrics in `bindings`, without their events.
 count::Plan plan_for(const kernel::Machine& machine, std::string_view events,
-                     const attach::Target& target, std::vector<std::string>& typed_names) {
+                     const Options& options, const attach::Target& target,
+                     metrics::Bindings& bindings, std::vector<std::string>& typed_names) {
+  constexpr int kDeepestLevel = 9;
+  if (options.topdown_level < 0 || options.topdown_level > kDeepestLevel)
+    throw Error(fmt::format("the top-down level must be from 0 to {}", kDeepestLevel));
   events::Resolver resolver(machine.roots);
-  std::vector<events::EventGroup> groups = resolver.resolve(events);
+  const bool has_metrics = !options.metrics.empty() || options.topdown_level > 0;
+  if (!events.empty() || !has_metrics) bindings.groups = resolver.resolve(events);
+  if (has_metrics) {
+    metrics::MachineFacts facts(machine.roots, resolver, {target});
+    metrics::Binder binder(machine, facts, {}, bindings);
+    if (!options.metrics.empty()) binder.add(options.metrics);
+    if (options.topdown_level > 0) binder.add_topdown(options.topdown_level);
+    binder.pack(false);
+  }
+  std::vector<events::EventGroup> groups = std::move(bindings.groups);
   for (events::EventGroup& group : groups) {
     for (events::Event& event : group.members) {
       typed_names.push_back(event.name);
@@ -79,9 +95,10 @@ struct Counters::State {
     std::uint64_t regions = 0;
   };
 
-  State(const kernel::Machine& machine, std::string_view events, attach::Target counted)
+  State(const kernel::Machine& machine, std::string_view events, const Options& options,
+        attach::Target counted)
       : target(std::move(counted)),
-        plan(plan_for(machine, events, target, typed_names)),
+        plan(plan_for(machine, events, options, target, bindings, typed_names)),
         meter(machine, plan, target),
         now(meter.blank_snapshot()),
         start{now},
@@ -94,27 +111,31 @@ struct Counters::State {
       row_sums.push_back(count::RowSum::of(meter, event, locations));
     }
     timed_task = find_timed_task();
-    describe_events();
+    describe_events(machine.roots);
     if (&machine.kernel == &kernel::linux_kernel()) find_shortcut();
   }
 
-  void describe_events() {
+  void describe_events(const Roots& roots) {
     auto texts = std::make_shared<Results::Texts>();
     texts->events.reserve(plan.events.size());  // The counts point into them.
     for (std::size_t event = 0; event < plan.events.size(); ++event) {
       const attach::PlannedEvent& planned = plan.events[event];
       const std::string& failure = meter.counters().failures[event];
       texts->events.push_back({typed_names[event], planned.event.name, planned.event.unit,
-                               failure.empty() ? planned.reason : failure});
+                               failure.empty() ? planned.reason : failure,
+                               std::ranges::binary_search(bindings.for_topdown, event)});
       const Results::Texts::Event& text = texts->events.back();
       totals.counts_.push_back({.name = text.name,
                                 .reason = text.reason,
                                 .unit = text.unit,
                                 .scale = planned.event.scale});
     }
-    for (const auto* diagnostics : {&plan.diagnostics, &meter.counters().diagnostics}) {
+    for (const auto* diagnostics :
+         {&plan.diagnostics, &meter.counters().diagnostics, &std::as_const(bindings.diagnostics)}) {
       for (const Diagnostic& one : *diagnostics) texts->notes.push_back(one.message());
     }
+    texts->metrics = std::move(bindings.metrics);
+    if (!texts->metrics.empty()) texts->rows = count::TableBuilder(meter, {}, roots).total(now);
     totals.texts_ = std::move(texts);
     region = totals;
   }
@@ -199,6 +220,7 @@ struct Counters::State {
   }
 
   std::vector<std::string> typed_names;
+  metrics::Bindings bindings;
   const attach::Target target;
   const count::Plan plan;
   count::Meter meter;
@@ -260,7 +282,7 @@ Counters impl::Factory::open(const kernel::Machine& machine, std::string_view ev
       break;
   }
   validate(counted, machine.roots);
-  return Counters(std::make_unique<Counters::State>(machine, events, std::move(counted)));
+  return Counters(std::make_unique<Counters::State>(machine, events, options, std::move(counted)));
 }
 
 Counters::Counters(std::string_view events, const Target& target, const Options& options)

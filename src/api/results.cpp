@@ -5,6 +5,7 @@
 #include "api/texts.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "forge_stat/error.hpp"
 
 namespace forge_stat {
@@ -28,6 +29,19 @@ std::string remarks_on(const Count& count) {
   return text;
 }
 
+std::string line_of(const MetricValue& metric) {
+  const std::string value =
+      metric.value
+          ? fmt::format("{:.{}f}", *metric.value, 3 + decimals_to_reach(*metric.value, 0.1, 20))
+          : "n/a";
+  return fmt::format("{:>18} {:<4} {:{}}{}{}{}{}{}\n", value, printable(metric.unit), "",
+                     2 * std::max(metric.level - 1, 0), printable(metric.name),
+                     metric.pmu.empty() ? "" : " [" + printable(metric.pmu) + "]",
+                     metric.approximate ? "  (approx)" : "",
+                     metric.impossible ? "  (impossible)" : "",
+                     metric.bottleneck ? "  <== bottleneck" : "");
+}
+
 }  // namespace
 
 const Count* Results::find(std::string_view name) const noexcept {
@@ -48,10 +62,12 @@ const Count& Results::operator[](std::string_view name) const {
 std::string Results::to_string() const {
   std::string text;
   for (const Count& count : counts_) {
+    if (texts_->events[&count - begin()].for_topdown && count.value) continue;
     text += fmt::format("{:>18} {:<4} {}{}\n", value_text(count), printable(count.unit),
                         printable(count.name), remarks_on(count));
   }
   if (!texts_) return text;
+  for (const MetricValue& metric : metrics()) text += line_of(metric);
   for (const std::string& note : texts_->notes) text += fmt::format("# note: {}\n", note);
   return text;
 }

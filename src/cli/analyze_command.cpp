@@ -28,7 +28,7 @@ struct AnalyzeOptions {
   std::optional<std::string> export_json;
   bool quiet = false;
   bool strict = false;
-  bool help = false;
+  Help help = Help::none;
 };
 
 FlagAction set_seconds(std::optional<std::uint64_t>& ns) {
@@ -48,7 +48,7 @@ std::vector<FlagSection> analyze_flags(AnalyzeOptions& options) {
         {"quiet", 0, "", "print no report on stdout, and no progress", set(options.quiet), kOurs},
         {"strict", 0, "", "fail if the recording was cut short or lost records",
          set(options.strict), kOurs},
-        {"help", 'h', "", "print this", set(options.help), kOurs}}}};
+        help_flag(options.help)}}};
 }
 
 bool is_part_of_recording(const std::string& path, const std::string& recording) {
@@ -153,10 +153,12 @@ std::vector<std::string> analyze_spellings() {
 
 int analyze_command(std::span<const std::string> words, const kernel::Machine& /*machine*/) {
   AnalyzeOptions options;
-  const CommandLine line{std::string(kAnalyzeUsage), analyze_flags(options)};
+  const CommandLine line{
+      std::string(kAnalyzeUsage), analyze_flags(options), "", false,
+      "trace-by sched syscalls gpu profile flamegraph timeline skip duration export-json"};
   const std::vector<std::string> files = line.parse(with_profiled_events(words));
-  if (options.help) {
-    print_to_stdout(line.help());
+  if (options.help != Help::none) {
+    print_to_stdout(line.help(options.help));
     return 0;
   }
   if (files.size() != 1) throw Error("analyze takes one recording: see analyze --help");

@@ -30,7 +30,7 @@ struct CheckOptions {
   bool tap = false;
   bool json = false;
   bool names_only = false;
-  bool help = false;
+  Help help = Help::none;
   std::optional<std::string> export_json;
   std::vector<std::string> patterns;
 };
@@ -42,7 +42,7 @@ std::vector<FlagSection> check_flags(CheckOptions& options) {
         {"json", 'j', "", "print one JSON document", set(options.json), kOurs},
         {"export-json", 0, "FILE", "also save that document", set(options.export_json), kOurs},
         {"names", 0, "", "print the rules' names, and try nothing", set(options.names_only), kOurs},
-        {"help", 'h', "", "print this", set(options.help), kOurs}}}};
+        help_flag(options.help)}}};
 }
 
 bool selects_rule(const std::string& typed, const check::Rule& rule) {
@@ -113,8 +113,8 @@ int check_with_harness(std::span<const std::string> words, const kernel::Machine
   CheckOptions options;
   const CommandLine line{std::string(kCheckUsage), check_flags(options)};
   options.patterns = line.parse(words);
-  if (options.help) {
-    print_to_stdout(line.help());
+  if (options.help != Help::none) {
+    print_to_stdout(line.help(options.help));
     return 0;
   }
   if (!options.names_only) return run_check(options, machine, harness);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace forge_stat::cli {
 namespace {
@@ -44,6 +45,13 @@ void add_spelling(CLI::App& app, const Spelling& spelling) {
 
 }  // namespace
 
+Flag help_flag(Help& help) {
+  const auto ask = [&help](const FlagUse& use) {
+    help = std::max(help, use.spelling == "-h" ? Help::brief : Help::full);
+  };
+  return {"help", 'h', "", "print the help", ask, kOurs};
+}
+
 std::vector<std::string> CommandLine::parse(std::span<const std::string> words) const {
   ExpandedWords expanded = expand_prefixes(words, sections, ends_with_command);
   CLI::App app;
@@ -56,20 +64,23 @@ std::vector<std::string> CommandLine::parse(std::span<const std::string> words) 
   return std::move(expanded.operands);
 }
 
-std::string CommandLine::help() const {
+std::string CommandLine::help(Help extent) const {
+  const std::vector<std::string_view> common = words(extent == Help::brief ? common_flags : "");
   CLI::App app(usage);
   app.set_help_flag();
-  app.formatter(std::make_shared<HelpFormatter>())->footer(std::string(epilogue));
+  app.formatter(std::make_shared<HelpFormatter>())
+      ->footer(std::string(common.empty() ? epilogue : "\n--help lists every option.\n"));
   for (const FlagSection& section : sections) {
     for (const Flag& flag : section.flags) {
-      if (flag.help.empty()) continue;
+      if (flag.help.empty() || (!common.empty() && std::ranges::count(common, flag.name) == 0))
+        continue;
       std::string value(flag.value);
       if (!value.empty()) value = flag.needs_value() ? " " + value : "[=" + value.substr(1);
       const std::string letter = flag.letter != 0 ? fmt::format("-{},", flag.letter) : "";
       app.add_option(fmt::format("{}--{}", letter, flag.name), CLI::callback_t(),
                      std::string(flag.help))
           ->type_name(value)
-          ->group(std::string(section.title));
+          ->group(std::string(common.empty() ? section.title : "Common options"));
     }
   }
   return app.help();

@@ -48,8 +48,8 @@ void draw_difference(const Result& result, report::FlameGraphFile& file) {
 
 int compare_command(std::span<const std::string> words, const kernel::Machine& machine) {
   const CompareOptions options = parse_compare_options(words);
-  if (options.help) {
-    print_to_stdout(compare_help());
+  if (options.help != Help::none) {
+    print_to_stdout(compare_help(options.help));
     return 0;
   }
   session::ComparisonSession session(options.spec, machine);

@@ -25,8 +25,8 @@ constexpr std::uint64_t kDefaultBudget = 5 * kSecond;
 constexpr const char* kDefaultEvents =
     "duration_time,user_time,system_time,max_rss,{cycles,instructions}";
 
-// Each name has these without privilege.
-constexpr const char* kDefaultEventsByName =
+// Each name and each region has these without privilege.
+constexpr const char* kDefaultEventsInParts =
     "task-clock,page-faults,duration_time,{cycles,instructions}";
 
 constexpr std::string_view kCompareUsage =
@@ -74,7 +74,7 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
       section("Metrics", {},
               "metrics topdown td-level metric-no-group metric-no-merge metric-no-threshold"),
       section("Where", {report::flame_graph_flag(options.stat.output.difference_graph)},
-              "profile call-graph per-comm"),
+              "profile call-graph per-comm regions"),
       section(
           "Commands",
           {{"parameter", 'P', "NAME=VALUES", "run for each of 1..9 or a,b,c in place of {NAME}",
@@ -113,7 +113,8 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
 }
 
 CommandLine compare_command_line(CompareFlags& flags) {
-  return {fmt::format(kCompareUsage, kDefaultEvents), compare_flags(flags)};
+  return {fmt::format(kCompareUsage, kDefaultEvents), compare_flags(flags), "", false,
+          "event profile regions parameter shell repeat warmup baseline fail-if export-json"};
 }
 
 // Other tools take `--shell bash`, which here would make bash one of the commands.
@@ -156,7 +157,7 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   const std::vector<std::string> texts = compare_command_line(flags).parse(words);
   CompareOptions options;
   options.help = flags.stat.help;
-  if (options.help) return options;
+  if (options.help != Help::none) return options;
 
   session::Spec& common = flags.stat.spec;
   const compare::ComparisonOptions& comparison = common.comparison;
@@ -184,8 +185,8 @@ CompareOptions parse_compare_options(std::span<const std::string> words) {
   if (common.events.arguments.empty()) {
     // Beside a tree, the default hardware events would only compete for its counters.
     const bool has_tree = common.events.topdown_level > 0;
-    const char* usual =
-        common.rows.aggregation == Aggregation::comm ? kDefaultEventsByName : kDefaultEvents;
+    const bool in_parts = common.rows.aggregation == Aggregation::comm || common.regions.wanted;
+    const char* usual = in_parts ? kDefaultEventsInParts : kDefaultEvents;
     common.events.arguments.push_back({.text = has_tree ? "duration_time" : usual});
   }
   finish_options(flags.stat);
@@ -201,9 +202,9 @@ std::vector<std::string> compare_spellings() {
   return spellings_of(compare_flags(unused));
 }
 
-std::string compare_help() {
+std::string compare_help(Help extent) {
   CompareFlags unused;
-  return compare_command_line(unused).help();
+  return compare_command_line(unused).help(extent);
 }
 
 }  // namespace forge_stat::cli

@@ -264,7 +264,7 @@ void list(std::span<const std::string> patterns, bool names_only, bool verbose,
 struct ListOptions {
   bool names_only = false;
   bool verbose = false;
-  bool help = false;
+  Help help = Help::none;
 };
 
 std::vector<FlagSection> list_flags(ListOptions& options) {
@@ -273,7 +273,7 @@ std::vector<FlagSection> list_flags(ListOptions& options) {
              set(options.names_only), kOurs},
             {"verbose", 'v', "", "also print the vendors' long descriptions and definitions",
              set(options.verbose), kOurs},
-            {"help", 'h', "", "print this", set(options.help), kOurs}}}};
+            help_flag(options.help)}}};
 }
 
 }  // namespace
@@ -287,8 +287,8 @@ int list_command(std::span<const std::string> words, const kernel::Machine& mach
   ListOptions options;
   const CommandLine line{std::string(kUsage), list_flags(options)};
   const std::vector<std::string> patterns = line.parse(words);
-  if (options.help) {
-    print_to_stdout(line.help());
+  if (options.help != Help::none) {
+    print_to_stdout(line.help(options.help));
   } else {
     list(patterns, options.names_only, options.verbose, machine);
   }

@@ -166,10 +166,12 @@ std::vector<std::string> report_spellings() {
 
 int report_command(std::span<const std::string> words, const kernel::Machine& /*machine*/) {
   ReportOptions options;
-  const CommandLine line{std::string(kReportUsage), report_flags(options)};
+  const CommandLine line{
+      std::string(kReportUsage), report_flags(options), "", false,
+      "metrics per-rank baseline fail-if field-separator json-output export-json"};
   const std::vector<std::string> paths = line.parse(words);
-  if (options.stat.help) {
-    print_to_stdout(line.help());
+  if (options.stat.help != Help::none) {
+    print_to_stdout(line.help(options.stat.help));
     return 0;
   }
   check_report_options(options, paths);

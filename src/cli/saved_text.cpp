@@ -27,7 +27,10 @@ Result rows_by_command(const Result& whole) {
       metric.row += all.table.rows.size();
       all.table.metrics.push_back(std::move(metric));
     }
-    for (const Row& row : each.table.rows) all.table.rows.emplace_back(row).aggregate.id = name;
+    for (const Row& row : each.table.rows) {
+      all.table.rows.emplace_back(row).aggregate.id =
+          row.aggregate.is_region ? name + "/" + row.aggregate.id : name;
+    }
   }
   return all;
 }

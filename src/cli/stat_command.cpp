@@ -52,8 +52,9 @@ int report_result(const StatOptions& options, session::Outcome& outcome, StatOut
 
 int stat_command(std::span<const std::string> words, const kernel::Machine& machine) {
   const StatOptions options = parse_stat_options(words);
-  if (options.help || options.version) {
-    print_to_stdout(options.help ? stat_help() : "forge-stat " FORGE_STAT_VERSION "\n");
+  if (options.help != Help::none || options.version) {
+    print_to_stdout(options.help != Help::none ? stat_help(options.help)
+                                               : "forge-stat " FORGE_STAT_VERSION "\n");
     return 0;
   }
   if (options.import_tables) {

@@ -144,27 +144,29 @@ FlagAction aggregate(count::RowOptions& rows, Aggregation by) {
   };
 }
 
-FlagSection row_flags(count::RowOptions& rows) {
-  return {"Rows",
-          {{"no-aggr", 'A', "", "one for each CPU and PMU", aggregate(rows, Aggregation::cpu)},
-           {"no-merge", 0, "", "one for each PMU; -A when counting CPUs",
-            [&](const FlagUse& use) { rows.merge_pmus = !use.on; }},
-           {"per-thread", 0, "", "one for each thread", aggregate(rows, Aggregation::thread)},
-           {"per-process", 0, "", "one for each process of the command",
-            aggregate(rows, Aggregation::process), kOurs},
-           {"per-comm", 0, "", "one for each name among those processes",
-            aggregate(rows, Aggregation::comm), kOurs},
-           {"per-core", 0, "", "one for each core", aggregate(rows, Aggregation::core)},
-           {"per-cache", 0, "[LEVEL]", "one for each cache", aggregate(rows, Aggregation::cache)},
-           {"per-cluster", 0, "", "one for each cluster", aggregate(rows, Aggregation::cluster)},
-           {"per-die", 0, "", "one for each die", aggregate(rows, Aggregation::die)},
-           {"per-socket", 0, "", "one for each socket", aggregate(rows, Aggregation::socket)},
-           {"per-node", 0, "", "one for each NUMA node", aggregate(rows, Aggregation::node)},
-           {"percore-show-thread", 0, "",
-            "under -A, show a percore event's sum on each thread of the core",
-            set(rows.percore_show_thread)},
-           {"scale", 0, "", "scale multiplexed counts (the default); --no-scale does not",
-            set(rows.scale)}}};
+FlagSection row_flags(count::RowOptions& rows, session::RegionOptions& regions) {
+  return {
+      "Rows",
+      {{"no-aggr", 'A', "", "one for each CPU and PMU", aggregate(rows, Aggregation::cpu)},
+       {"no-merge", 0, "", "one for each PMU; -A when counting CPUs",
+        [&](const FlagUse& use) { rows.merge_pmus = !use.on; }},
+       {"per-thread", 0, "", "one for each thread", aggregate(rows, Aggregation::thread)},
+       {"per-process", 0, "", "one for each process of the command",
+        aggregate(rows, Aggregation::process), kOurs},
+       {"per-comm", 0, "", "one for each name among those processes",
+        aggregate(rows, Aggregation::comm), kOurs},
+       {"regions", 0, "", "one for each region that the program marks", set(regions.wanted), kOurs},
+       {"per-core", 0, "", "one for each core", aggregate(rows, Aggregation::core)},
+       {"per-cache", 0, "[LEVEL]", "one for each cache", aggregate(rows, Aggregation::cache)},
+       {"per-cluster", 0, "", "one for each cluster", aggregate(rows, Aggregation::cluster)},
+       {"per-die", 0, "", "one for each die", aggregate(rows, Aggregation::die)},
+       {"per-socket", 0, "", "one for each socket", aggregate(rows, Aggregation::socket)},
+       {"per-node", 0, "", "one for each NUMA node", aggregate(rows, Aggregation::node)},
+       {"percore-show-thread", 0, "",
+        "under -A, show a percore event's sum on each thread of the core",
+        set(rows.percore_show_thread)},
+       {"scale", 0, "", "scale multiplexed counts (the default); --no-scale does not",
+        set(rows.scale)}}};
 }
 
 FlagSection repeat_flags(session::RepeatOptions& repeat, OutputOptions& output) {
@@ -246,7 +248,7 @@ FlagSection general_flags(StatOptions& options) {
             set(options.spec.strict), kOurs},
            {"import-tables", 0, "PATH", "install the vendors' tables from a kernel's source",
             set(options.import_tables), kOurs},
-           {"help", 'h', "", "print this", set(options.help), kOurs},
+           help_flag(options.help),
            {"version", 0, "", "print the version", set(options.version), kOurs}}};
 }
 
@@ -279,7 +281,7 @@ std::vector<FlagSection> stat_flags(StatOptions& options) {
   sections.push_back(metric_flags(spec.events));
   sections.push_back(target_flags(spec.target, spec.events));
   sections.push_back(window_flags(spec.window, options.output));
-  sections.push_back(row_flags(spec.rows));
+  sections.push_back(row_flags(spec.rows, spec.regions));
   sections.push_back(repeat_flags(spec.repeat, options.output));
   sections.push_back(comparison_flags(spec.comparison, options.output));
   for (const auto& instrument : spec.instruments)

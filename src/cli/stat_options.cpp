@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "base/file.hpp"
-#include "cli/command_line.hpp"
 #include "cli/subcommands.hpp"
 
 namespace forge_stat::cli {
@@ -20,6 +21,31 @@ Counts events while a command runs, like perf stat. Tool events (user_time, syst
 duration_time, max_rss) may stand anywhere in a group:
 
   forge-stat -e '<user_time,cycles,instructions>' -- gzip -k file
+)";
+
+// It fits a terminal of 80 by 24.
+constexpr std::string_view kCommonTasks = R"(Usage: forge-stat [options] [--] command...
+
+How many?
+  forge-stat -e '<user_time,cycles,instructions>' -- ./app   any group of events
+  forge-stat -r 10 -- ./app                  the mean of 10 runs
+  forge-stat -p PID -I 1000                  a running process, every second
+Did it change?
+  forge-stat compare './old in' './new in'   each event, with a verdict
+  forge-stat --export-json a.json -- ./app   save it, for --baseline or report
+What limits it?
+  forge-stat --topdown -- ./app              what holds the CPU back
+Where?
+  forge-stat --per-comm -- make              by process
+  forge-stat --profile cycles -- ./app       by function
+  forge-stat --regions -- ./app              by the regions that it marks
+What did it wait for?
+  forge-stat --sched --syscalls -- ./app     for a CPU, and in system calls
+  forge-stat --timeline run.html -- ./app    on a timeline
+  forge-stat analyze --sched perf.data       the same from a recording
+
+`forge-stat list` names the events, and `forge-stat check` tests this machine.
+`forge-stat --help` lists every option, and `man forge-stat` explains them.
 )";
 
 constexpr std::string_view kEpilogue = R"(
@@ -76,7 +102,7 @@ StatOptions parse_stat_options(std::span<const std::string> words) {
   StatOptions options;
   session::Spec& spec = options.spec;
   spec.command = stat_command_line(options).parse(words);
-  if (options.help || options.version) return options;
+  if (options.help != Help::none || options.version) return options;
   if (options.import_tables) {
     session::forbid(!spec.command.empty() || words.size() > 2,
                     "--import-tables stands alone: count in another run");
@@ -126,9 +152,10 @@ std::vector<std::string> stat_spellings() {
   return spellings_of(stat_flags(unused));
 }
 
-std::string stat_help() {
+std::string stat_help(Help extent) {
+  if (extent == Help::brief) return std::string(kCommonTasks);
   StatOptions unused;
-  return stat_command_line(unused).help();
+  return stat_command_line(unused).help(extent);
 }
 
 void finish_options(StatOptions& options) {
@@ -137,6 +164,9 @@ void finish_options(StatOptions& options) {
   compare::ComparisonOptions& comparison = options.spec.comparison;
   comparison.replaces_baseline = comparison.baseline && output.export_json &&
                                  same_file(*comparison.baseline, *output.export_json);
+  // The other flags for rows then divide the regions, and not the whole run.
+  if (options.spec.regions.wanted)
+    options.spec.regions.by = std::exchange(options.spec.rows.aggregation, Aggregation::region);
   options.spec.check();
   session::forbid(output.export_series && options.spec.window.interval == 0,
                   "--export-series needs -I");

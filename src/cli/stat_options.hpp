@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/command_line.hpp"
 #include "session/spec.hpp"
 
 namespace forge_stat::cli {
@@ -35,7 +36,7 @@ struct StatOptions {
   session::Spec spec;
   OutputOptions output;
   std::optional<std::string> import_tables;
-  bool help = false;
+  Help help = Help::none;
   bool version = false;
 };
 
@@ -55,7 +56,7 @@ std::optional<std::string> text_destination(const OutputOptions& output);
 
 // Throws Error for an unknown flag, a bad value, or flags that contradict each other.
 StatOptions parse_stat_options(std::span<const std::string> words);
-std::string stat_help();
+std::string stat_help(Help extent);
 
 // Completes the spec from the output's options. Throws Error for flags that contradict each other.
 void finish_options(StatOptions& options);

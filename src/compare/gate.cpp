@@ -14,6 +14,7 @@ namespace {
 constexpr const char* kNoInterval =
     "has no interval, which takes two runs on each side that counted it alike";
 constexpr const char* kNothingAlike = "has nothing in the baseline that was counted alike";
+constexpr const char* kNoSuchRegion = "was not counted in any region of that name";
 // The runs that gave no value may be the very ones that would fail.
 constexpr const char* kHasGaps = "has no value in some of the runs";
 
@@ -120,6 +121,9 @@ Gate Gate::parse(std::string_view text) {
 }
 
 bool Gate::watches(const Quantity& quantity) const {
+  if (region && quantity.id != *region &&
+      (region->empty() || !quantity.id.ends_with('/' + *region)))
+    return false;
   return quantity.key.name == event || quantity.key.label() == event;
 }
 
@@ -146,7 +150,8 @@ std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Compariso
           gate_results.push_back(doubted(gate, quantity, command, kNothingAlike));
       }
       if (gate_results.size() == before)
-        gate_results.push_back(doubted(gate, {{gate.event}}, command, kNoInterval));
+        gate_results.push_back(
+            doubted(gate, {{gate.event}}, command, gate.region ? kNoSuchRegion : kNoInterval));
     }
   }
   return gate_results;
@@ -165,7 +170,8 @@ std::vector<GateResult> apply_limit(const Gate& gate, const Measurements& comman
       decided = doubted(gate, series.quantity, index, "was counted only until a time limit");
   }
   if (gate_results.empty())
-    gate_results.push_back(doubted(gate, {{gate.event}}, index, "was not measured"));
+    gate_results.push_back(
+        doubted(gate, {{gate.event}}, index, gate.region ? kNoSuchRegion : "was not measured"));
   return gate_results;
 }
 

@@ -21,6 +21,8 @@ struct Gate {
   bool fails_above = true;
   double limit = 0;                 // A change, as a fraction.
   std::optional<Limit> absolute{};  // In place of `limit`. It needs no baseline.
+  // From "EVENT@REGION": it watches only the rows whose id is or ends with this. "" is the total.
+  std::optional<std::string> region{};
 
   // From "EVENT>+2%", "EVENT<-2%" or "EVENT>100M". Throws Error.
   static Gate parse(std::string_view text);

@@ -52,6 +52,17 @@ Gate bind_gate(Gate gate, std::span<const PlannedQuantity> planned) {
   const auto is_known = [&](const std::string& name) {
     return std::ranges::find(names, name) != names.end();
   };
+  // An event's own name may have an @ too.
+  const std::string typed = gate.event;
+  for (std::size_t at = typed.find('@'); at != typed.npos && !is_known(gate.event);
+       at = typed.find('@', at + 1)) {
+    const std::string event = typed.substr(0, at);
+    if (at != typed.rfind('@') && !is_known(event) && !is_known(events::user_only_name(event)))
+      continue;
+    gate.event = event;
+    gate.region = typed.substr(at + 1);
+    break;
+  }
   if (!is_known(gate.event) && is_known(events::user_only_name(gate.event))) {
     gate.event = events::user_only_name(gate.event);
   }
@@ -95,12 +106,13 @@ void require_baseline_runs(const Gate& gate, const Baseline& baseline) {
   std::optional<std::size_t> most_runs;
   std::vector<std::string> names;
   for (const Series& series : baseline.measurements.series) {
-    names.push_back(series.quantity.key.label());
+    names.push_back(gate.region ? series.quantity.key.label() + "@" + series.quantity.id
+                                : series.quantity.key.label());
     if (gate.watches(series.quantity)) {
       most_runs = std::max(most_runs.value_or(0), series.values().size());
     }
   }
-  const std::string event = quote(gate.event);
+  const std::string event = quote(gate.region ? gate.event + "@" + *gate.region : gate.event);
   if (!most_runs) {
     throw undecidable(gate,
                       fmt::format("the baseline has no {}, only {}", event, name_list(names)));

@@ -9,9 +9,9 @@ void add_series(const Table& table, Measurements& all) {
   for (const Row& row : table.rows) {
     // Which events a tree takes depends on the tables, and only its nodes were asked for.
     if (row.for_topdown) continue;
-    // The total says so once for all the names.
-    if (all.by_name && !row.aggregate.id.empty() && row.count.status == Status::not_supported)
-      continue;
+    // The total says so once for all the names and regions.
+    const bool is_part = row.aggregate.is_region || (all.by_name && !row.aggregate.id.empty());
+    if (is_part && row.count.status == Status::not_supported) continue;
     Series series{.quantity = {row.key, row.aggregate.id, row.cgroup, false, row.unit, row.pass,
                                row.key.is_sampled_time()},
                   .supported = row.count.status != Status::not_supported,

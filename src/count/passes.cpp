@@ -109,19 +109,6 @@ class PassPacker {
   std::vector<Positions> competitors_of_pass_;
 };
 
-Plan plan_of_pass(kernel::Kernel& kernel, const attach::Target& target, const Plan& whole,
-                  std::size_t pass) {
-  Plan plan{{attach::WarmEvents(kernel), whole.events, {}, whole.core_types, whole.locations}};
-  for (attach::PlannedEvent& planned : plan.events) {
-    if (planned.pass == pass || planned.source == attach::Source::none) continue;
-    planned.source = attach::Source::none;
-    planned.in_other_pass = true;
-    planned.event.encodings.clear();
-  }
-  form_kernel_groups(kernel, target, plan);
-  return plan;
-}
-
 Diagnostic describe_passes(const Plan& whole, std::size_t passes) {
   std::vector<std::vector<int>> numbers(passes);  // Of the events, from 1.
   for (std::size_t event = 0; event < whole.events.size(); ++event) {
@@ -144,7 +131,10 @@ std::vector<Plan> split_into_passes(kernel::Kernel& kernel, const attach::Target
   std::vector<Plan> passes;
   std::size_t groups = 0;
   for (std::size_t pass = 1; pass <= packer.passes(); ++pass) {
-    Plan& plan = passes.emplace_back(plan_of_pass(kernel, target, whole, pass));
+    Plan& plan = passes.emplace_back(
+        plan_without(kernel, target, whole, [pass](std::size_t, attach::PlannedEvent& planned) {
+          return planned.in_other_pass = planned.pass != pass;
+        }));
     plan.first_group = groups;
     groups += plan.groups.size();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +60,11 @@ struct Plan : attach::ProbedEvents {
 // Throws Error for a bad filter, and when lack of permission leaves nothing to count.
 Plan make_plan(const kernel::Machine& machine, std::vector<events::EventGroup> typed,
                const attach::Target& target, std::size_t core_types);
+
+// A copy with groups of its own, in which the events that `leaves_out` picks keep their positions
+// and have no source. It may change an event that it picks, and it is given only those with one.
+Plan plan_without(kernel::Kernel& kernel, const attach::Target& target, const Plan& whole,
+                  const std::function<bool(std::size_t, attach::PlannedEvent&)>& leaves_out);
 
 // The last step of make_plan: fills `groups` from the probed events, and reports each split.
 void form_kernel_groups(kernel::Kernel& kernel, const attach::Target& target, Plan& plan);

@@ -277,6 +277,20 @@ void form_kernel_groups(kernel::Kernel& kernel, const attach::Target& target, Pl
   GroupFormer(kernel, target, plan).form_groups();
 }
 
+Plan plan_without(kernel::Kernel& kernel, const attach::Target& target, const Plan& whole,
+                  const std::function<bool(std::size_t, attach::PlannedEvent&)>& leaves_out) {
+  Plan plan{{attach::WarmEvents(kernel), whole.events, {}, whole.core_types, whole.locations}};
+  plan.first_group = whole.first_group;
+  for (std::size_t event = 0; event < plan.events.size(); ++event) {
+    attach::PlannedEvent& planned = plan.events[event];
+    if (planned.source == Source::none || !leaves_out(event, planned)) continue;
+    planned.source = Source::none;
+    planned.event.encodings.clear();
+  }
+  form_kernel_groups(kernel, target, plan);
+  return plan;
+}
+
 Plan make_plan(const kernel::Machine& machine, std::vector<events::EventGroup> typed,
                const attach::Target& target, std::size_t core_types) {
   const std::size_t locations = attach::locations_of(target, machine.roots).size();

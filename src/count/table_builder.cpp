@@ -50,8 +50,9 @@ std::size_t locations_among(std::span<const EventInstance> instances) {
 TableBuilder::TableBuilder(const Meter& meter, const RowOptions& options, const Roots& roots)
     : meter_(meter), scale_(options.scale) {
   const std::size_t events = meter.plan().events.size();
-  // The counts of a command's tasks are taken from the rows of the whole.
-  const Aggregation by = meter.target().per_task ? Aggregation::all : options.aggregation;
+  // The rows of a command's tasks and regions are made apart from those of the whole.
+  const bool only_whole = meter.target().per_task || options.aggregation == Aggregation::region;
+  const Aggregation by = only_whole ? Aggregation::all : options.aggregation;
   const auto aggregates = aggregates_of(meter.counters().locations, by, options.cache_level, roots);
   // As in perf: CPUs and threads are listed under each event, but events under each larger
   // aggregate.

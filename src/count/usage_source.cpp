@@ -86,15 +86,8 @@ UsageSource thread_usage(const Roots& roots, std::span<const kernel::Location> t
 UsageSource calling_thread_usage(const Roots& roots, bool with_switches) {
   const auto procfs = std::make_shared<kernel::Procfs>(roots.procfs);
   return {[=, tid = gettid()](Totals totals) {
-    if (gettid() != tid) {
-      totals[0] = read_thread(*procfs, tid, with_switches);
-      return;
-    }
-    // getrusage knows the run time only as of the last tick. Reading this clock updates it.
-    thread_cpu_ns();
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
-    totals[0] = kernel::Usage::from(usage);
+    totals[0] = gettid() == tid ? kernel::Usage::of_calling_thread()
+                                : read_thread(*procfs, tid, with_switches);
   }};
 }
 

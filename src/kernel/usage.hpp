@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/arithmetic.hpp"
 #include "base/clock.hpp"
 
 namespace forge_stat::kernel {
@@ -34,6 +35,14 @@ struct Usage {
             static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
   }
 
+  static Usage of_calling_thread() noexcept {
+    // getrusage knows the run time only as of the last tick. Reading this clock updates it.
+    thread_cpu_ns();
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return from(usage);
+  }
+
   Usage& operator+=(const Usage& other) {
     user_ns += other.user_ns;
     system_ns += other.system_ns;
@@ -48,18 +57,16 @@ struct Usage {
   // Never negative, although a later reading can be rounded lower or split differently. What one
   // of the two times has lost is taken off the other, so that their sum stays true.
   [[nodiscard]] Usage since(const Usage& earlier) const {
-    const auto delta = [](std::uint64_t now, std::uint64_t then) {
-      return now > then ? now - then : 0;
-    };
-    const std::uint64_t both = delta(user_ns + system_ns, earlier.user_ns + earlier.system_ns);
-    const std::uint64_t user = std::min(delta(user_ns, earlier.user_ns), both);
+    const std::uint64_t both =
+        minus_or_zero(user_ns + system_ns, earlier.user_ns + earlier.system_ns);
+    const std::uint64_t user = std::min(minus_or_zero(user_ns, earlier.user_ns), both);
     return {user,
             both - user,
-            delta(switches, earlier.switches),
+            minus_or_zero(switches, earlier.switches),
             max_rss,
             rounding - earlier.rounding,
-            delta(unseen_ns, earlier.unseen_ns),
-            static_cast<std::int64_t>(delta(cpu_ns(), earlier.cpu_ns()) - both)};
+            minus_or_zero(unseen_ns, earlier.unseen_ns),
+            static_cast<std::int64_t>(minus_or_zero(cpu_ns(), earlier.cpu_ns()) - both)};
   }
 
   // As the kernel does: the samples divide the exact time, which before any is all the user's.

@@ -70,7 +70,9 @@ void shorten_rate(Metric& rate) {
 
 std::optional<Metric> derive(const Row& row, const Neighbours& neighbours,
                              std::uint64_t elapsed_ns) {
+  if (row.role == Role::calls) return std::nullopt;
   if (row.role == Role::clock) {
+    if (row.aggregate.is_region) return std::nullopt;  // The elapsed time is not its own.
     // The elapsed time is that of the first pass.
     Metric busy{.unit = "CPUs utilized", .approximate = row.pass > 1};
     if (row.count.counted() && elapsed_ns > 0) {

@@ -16,6 +16,18 @@ constexpr std::uint64_t scale_count(std::uint64_t value, std::uint64_t numerator
   return scaled > kLargest ? kLargest : static_cast<std::uint64_t>(scaled);
 }
 
+// What the markers of a region added to one of its counts.
+struct MarkerCost {
+  std::uint64_t taken_off = 0;  // It is known exactly, and is no longer in the value.
+  std::uint64_t included = 0;   // An estimate of what still is.
+  bool unknown = false;         // There is more, which could not be measured.
+
+  MarkerCost& operator+=(const MarkerCost& other) {
+    return *this = {taken_off + other.taken_off, included + other.included,
+                    unknown || other.unknown};
+  }
+};
+
 // What one event measured over one window.
 struct EventCount {
   static constexpr std::uint64_t kFewSteps = 4;
@@ -29,6 +41,7 @@ struct EventCount {
   // About how far off a time can be. It is 0 unless the value is only a few times as large.
   std::uint64_t resolution_ns = 0;
   bool window_too_short = false;  // For a time with a resolution: it says next to nothing.
+  MarkerCost markers{};
 
   [[nodiscard]] bool counted() const { return status == Status::counted; }
   void set_resolution(std::uint64_t ns) { resolution_ns = value < kFewSteps * ns ? ns : 0; }

@@ -32,6 +32,7 @@ enum class Role : std::uint8_t {
   dtlb_load_misses,
   itlb_loads,
   itlb_load_misses,
+  calls,  // Of a marked region.
 };
 
 // Which event a count is of. Code compares keys, and only reports show a label.

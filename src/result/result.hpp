@@ -7,6 +7,7 @@
 
 #include "result/comparison.hpp"
 #include "result/machine_info.hpp"
+#include "result/region_rows.hpp"
 #include "result/scope.hpp"
 #include "result/section.hpp"
 #include "result/table.hpp"
@@ -37,6 +38,7 @@ struct Result {
   Aggregation aggregation = Aggregation::all;
   Origin origin = Origin::forge_stat;
   Table total{};  // If `table` is divided among tasks, their sum with its metrics. It is not saved.
+  RegionSlices region_slices{};  // For a timeline. They are not saved.
 
   [[nodiscard]] const std::string& name_or_title() const { return name.empty() ? title : name; }
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "result/codes.hpp"
+#include "result/region_rows.hpp"
 
 namespace forge_stat::inline result {
 namespace {
@@ -18,6 +19,7 @@ MeanAndError mean_of_runs(const Row& row) {
 
 // Its first argument is the names of the rows, which is left empty.
 std::optional<Diagnostic> diagnose_row(const Row& row) {
+  if (row.reason == kNoCallEnded) return std::nullopt;
   if (row.count.status == Status::not_supported) return kNotSupported({}, row.reason);
   if (row.count.status == Status::not_counted) return kNotCounted({}, row.reason);
   if (std::ranges::any_of(row.runs, std::logical_not())) return kMissingRuns({});

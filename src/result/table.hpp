@@ -23,6 +23,7 @@ enum class Aggregation : std::uint8_t {
   rank,
   host,
   command,
+  region,
   core,
   cache,
   cluster,
@@ -37,6 +38,7 @@ struct Aggregate {
   std::size_t cpus = 0;
   int thread = 0;           // Its id, if the aggregate is one.
   bool whole_core = false;  // A core among the CPUs of -A, for an event with the term percore.
+  bool is_region = false;   // See result/region_rows.hpp.
   // Only where a command's counts are divided among its tasks: see result/task_rows.hpp.
   std::optional<double> processes{};  // Or threads. Over repeats, the mean.
   std::string arguments{};

@@ -41,6 +41,7 @@ void add_up(const Parts& parts, Row& row) {
     row.count.enabled_ns += count->count.enabled_ns;
     row.count.running_ns += count->count.running_ns;
     row.count.resolution_ns += count->count.resolution_ns;
+    row.count.markers += count->count.markers;
     row.lacks_raw = row.lacks_raw || count->lacks_raw;
     row.lacks_times = row.lacks_times || count->lacks_times;
     const auto amount = static_cast<double>(count->amount);

@@ -15,6 +15,7 @@ namespace {
 Aggregation aggregation_of(const std::vector<Row>& rows) {
   std::set<std::string> shapes;
   for (const Row& row : rows) {
+    if (row.aggregate.is_region) return Aggregation::region;
     std::string shape = row.aggregate.id;
     std::erase_if(shape, [](char each) { return each >= '0' && each <= '9'; });
     shapes.insert(std::move(shape));

@@ -75,7 +75,8 @@ EventSelection select_events(const Spec& spec, const attach::Target& target,
     binder.add_topdown(options.topdown_level);
   } else if (!options.names_counted_events() && !options.none) {
     groups = resolver.defaults(target.counts_cpus());
-    if (spec.derived_columns == DerivedColumns::usual) binder.add_default_topdown();
+    if (spec.derived_columns == DerivedColumns::usual && !spec.regions.wanted)
+      binder.add_default_topdown();
   }
 
   std::size_t with_cgroup = 0;

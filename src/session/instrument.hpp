@@ -45,6 +45,7 @@ struct RunOutcome {
   int interrupted_by = 0;  // The signal that asked us to stop, if any.
   bool timed_out = false;  // --timeout or --interval-count ended the command that was counted.
   std::vector<pid_t> cut_short;  // As in Interval.
+  RegionSlices region_slices{};
 
   [[nodiscard]] bool broke_off() const { return status != 0 || interrupted_by != 0; }
 };
@@ -96,6 +97,8 @@ class InstrumentRequest {
   // Throws Error for flags that make no sense together.
   virtual void check(const Spec& /*spec*/) const {}
   [[nodiscard]] virtual std::vector<FileUse> files() const { return {}; }
+  // Whether it needs each call of each marked region, and not only their sums.
+  [[nodiscard]] virtual bool draws_regions() const { return false; }
   // One instrument serves all the runs. `counted` is the plan of the counters.
   [[nodiscard]] virtual std::unique_ptr<Instrument> make(const Spec& spec,
                                                          const kernel::Machine& machine,

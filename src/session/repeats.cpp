@@ -10,9 +10,11 @@ std::uint64_t rounded_mean(__uint128_t sum, std::size_t size) {
   return size == 0 ? 0 : static_cast<std::uint64_t>((sum + size / 2) / size);
 }
 
+bool is_part(const Row& row) { return row.aggregate.processes || row.aggregate.is_region; }
+
 }  // namespace
 
-// Runs have the same rows, except that threads come and go.
+// Runs have the same rows, except that threads and regions come and go.
 std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
   const auto same = [&](const Row& known) {
     return known.event == row.event && known.key.pmu == row.key.pmu &&
@@ -20,8 +22,12 @@ std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
   };
   if (likely < rows_.size() && same(rows_[likely])) return likely;
   if (!elapsed_ns_.empty()) {
-    const auto found = std::ranges::find_if(rows_, same);
-    if (found != rows_.end()) return found - rows_.begin();
+    const auto key = [](const Row& each) {
+      return std::tuple(each.event, each.key.pmu, each.aggregate.id);
+    };
+    for (; indexed_ < rows_.size(); ++indexed_) positions_.emplace(key(rows_[indexed_]), indexed_);
+    if (const auto found = positions_.find(key(row)); found != positions_.end())
+      return found->second;
   }
   rows_.push_back(row);
   sums_.emplace_back();
@@ -38,14 +44,15 @@ void Repeats::add(const Table& run) {
     kept.runs.resize(elapsed_ns_.size() + 1);
     sums_[index].enabled_ns += row.count.enabled_ns;
     sums_[index].running_ns += row.count.running_ns;
-    if (row.aggregate.processes) {
-      sums_[index].processes += *row.aggregate.processes;
+    if (is_part(row)) {
+      sums_[index].processes += row.aggregate.processes.value_or(0);
       sums_[index].in_run.resize(elapsed_ns_.size());
       sums_[index].in_run.push_back(true);
       if (row.count.counted()) divided.insert(row.event);
     }
     if (!row.count.counted()) continue;
     sums_[index].raw += row.count.raw;
+    sums_[index].markers += row.count.markers;
     kept.runs.back() = row.count.value;
     kept.count.status = Status::counted;
     kept.count.resolution_ns = std::max(kept.count.resolution_ns, row.count.resolution_ns);
@@ -61,9 +68,10 @@ Table Repeats::mean() const {
   for (std::size_t index = 0; index < rows_.size(); ++index) {
     Row& row = table.rows[index];
     row.runs.resize(runs);
-    if (row.aggregate.processes) {
+    if (row.aggregate.processes)
       row.aggregate.processes = sums_[index].processes / static_cast<double>(runs);
-      // A name that no process of a run had counted a true 0 there.
+    if (is_part(row)) {
+      // A name that no process or region of a run had counted a true 0 there.
       const std::vector<bool>& in_run = sums_[index].in_run;
       for (std::size_t run = 0; row.count.counted() && run < runs; ++run) {
         if ((run >= in_run.size() || !in_run[run]) && divided_[run].contains(row.event))
@@ -79,6 +87,9 @@ Table Repeats::mean() const {
     row.count.value = rounded_mean(sum, counted);
     row.count.set_resolution(row.count.resolution_ns);
     row.count.raw = rounded_mean(sums_[index].raw, counted);
+    const MarkerCost& markers = sums_[index].markers;
+    row.count.markers = {rounded_mean(markers.taken_off, counted),
+                         rounded_mean(markers.included, counted), markers.unknown};
     row.count.enabled_ns = rounded_mean(sums_[index].enabled_ns, runs);
     row.count.running_ns = rounded_mean(sums_[index].running_ns, runs);
   }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
+#include <tuple>
 #include <vector>
 
 #include "result/table.hpp"
@@ -23,6 +25,7 @@ class Repeats {
     __uint128_t raw = 0;
     __uint128_t enabled_ns = 0;
     __uint128_t running_ns = 0;
+    MarkerCost markers;
     double processes = 0;
     std::vector<bool> in_run;
   };
@@ -30,9 +33,11 @@ class Repeats {
   std::size_t index_of(const Row& row, std::size_t likely);
 
   std::vector<Row> rows_;
+  std::map<std::tuple<std::size_t, std::string, std::string>, std::size_t> positions_;
+  std::size_t indexed_ = 0;  // So many rows are in `positions_`. Most runs need none.
   std::vector<Sums> sums_;
   std::vector<std::uint64_t> elapsed_ns_;
-  // For counts that are divided among tasks, the events that each run counted.
+  // For counts that are divided among tasks or regions, the events that each run counted.
   std::vector<std::set<std::size_t>> divided_;
 };
 

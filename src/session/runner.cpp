@@ -23,6 +23,7 @@
 #include "result/task_rows.hpp"
 #include "session/instruments/counting/counting.hpp"
 #include "session/instruments/counting/exit_counts.hpp"
+#include "session/instruments/regions/regions.hpp"
 #include "session/job_place.hpp"
 
 namespace forge_stat::session {
@@ -80,6 +81,7 @@ void CommandRuns::keep(const RunOutcome& run) {
   add_unique(diagnostics, run.diagnostics);
   times = run.command_times;
   timeouts += run.timed_out ? 1 : 0;
+  region_slices.append(run.region_slices);
 }
 
 int Attempt::exit_status() const {
@@ -93,6 +95,8 @@ Runner::Runner(const Spec& spec, const kernel::Machine& machine)
   if (spec.repeat.in_passes) passes_ = count::split_into_passes(machine.kernel, target_, plan_);
   if (spec.repeat.runs != 1 || spec.repeat.warmups > 0 || passes_.size() > 1) input_.emplace();
   if (spec.strict || spec.explain) foresee_multiplexing();
+  for (const count::Plan& plan : spec.regions.wanted ? plans_to_run() : plans_to_run().first(0))
+    region_plans_.push_back(plan_regions(machine.kernel, target_, plan, plan_.diagnostics));
   count::diagnose_children(target_, machine.roots, plan_.diagnostics);
 }
 
@@ -142,6 +146,7 @@ std::vector<compare::PlannedQuantity> Runner::planned_quantities() const {
     all.push_back({planned.event.name, std::nullopt, planned.event.unit});
     if (planned.source == attach::Source::none) all.back().unsupported = planned.reason;
   }
+  if (spec_.regions.wanted) all.push_back({std::string(kCallsName)});
   return all;
 }
 
@@ -179,12 +184,17 @@ Attempt Runner::warm_up(CommandRuns& command) {
   return run_passes(command, {}, nobody, true);
 }
 
-RunOutcome Runner::run_pass(const count::Plan& plan, const CommandRuns& command,
+RunOutcome Runner::run_pass(std::size_t pass, const CommandRuns& command,
                             std::span<const std::unique_ptr<Instrument>> others,
                             RunObserver& observer) {
+  const bool has_regions = !region_plans_.empty();
+  const count::Plan& plan = has_regions ? region_plans_[pass].whole_run : plans_to_run()[pass];
   const std::unique_ptr<Instrument> counters = counting_instrument(spec_, machine_, plan);
+  const std::unique_ptr<Instrument> regions =
+      has_regions ? region_instrument(spec_, machine_.roots, region_plans_[pass]) : nullptr;
   std::vector<Instrument*> instruments{counters.get()};
   for (const auto& other : others) instruments.push_back(other.get());
+  if (regions) instruments.push_back(regions.get());
   const auto is_max_rss = [](const attach::PlannedEvent& each) {
     return each.event.tool == Tool::max_rss;
   };
@@ -241,7 +251,7 @@ bool Runner::add_pass_to(Attempt& attempt, std::size_t pass, CommandRuns& comman
   }
   if (input_) input_->mark();
   if (own.input) process_.give_input(kernel::open_command_input(*own.input));
-  RunOutcome outcome = run_pass(plans_to_run()[pass], command, others, observer);
+  RunOutcome outcome = run_pass(pass, command, others, observer);
   process_.give_input({});
   rewind_stdin(needs_same_input, command);
   // Ctrl-C may have ended the command before we had looked for it.
@@ -314,6 +324,8 @@ Result Runner::conclude(const CommandRuns& command) const {
   if (events::active_probe_points != nullptr)
     add_unique(result.diagnostics, events::active_probe_points->diagnose());
   add_unique(result.diagnostics, metrics::diagnose_metrics(result.table));
+  add_unique(result.diagnostics, diagnose_marker_cost(result.table));
+  result.region_slices = command.region_slices;
   if (!spec_.rows.scale &&
       std::ranges::any_of(rows, [](const Row& row) { return row.multiplexed(); })) {
     result.diagnostics.push_back(kUnscaled());

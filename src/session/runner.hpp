@@ -6,6 +6,7 @@
 
 #include "kernel/standard_input.hpp"
 #include "session/event_selection.hpp"
+#include "session/instruments/regions/region_plan.hpp"
 #include "session/repeats.hpp"
 #include "session/run.hpp"
 
@@ -27,6 +28,7 @@ struct CommandRuns {
   std::optional<CpuTimes> times;  // Of the last run.
   std::size_t timeouts = 0;
   RunSetting setting{};
+  RegionSlices region_slices{};
 
   void find_program();
   void keep(const RunOutcome& run);
@@ -83,7 +85,7 @@ class Runner {
                    std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer,
                    bool needs_same_input);
   void diagnose_offsets(const CommandRuns& command, Diagnostics& diagnostics) const;
-  RunOutcome run_pass(const count::Plan& plan, const CommandRuns& command,
+  RunOutcome run_pass(std::size_t pass, const CommandRuns& command,
                       std::span<const std::unique_ptr<Instrument>> others, RunObserver& observer);
   void rewind_stdin(bool needs_same, CommandRuns& command) const;
   bool hook_succeeds(std::string_view flag, const std::optional<std::string>& hook,
@@ -100,7 +102,8 @@ class Runner {
   std::vector<metrics::BoundMetric> metrics_;
   std::vector<std::size_t> for_topdown_;  // The events that only the top-down tree needs.
   count::Plan plan_;
-  std::vector<count::Plan> passes_;  // Empty without --no-multiplex.
+  std::vector<count::Plan> passes_;       // Empty without --no-multiplex.
+  std::vector<RegionPlan> region_plans_;  // Under --regions, one for each plan that is run.
 };
 
 MachineInfo describe_machine(const Roots& roots);

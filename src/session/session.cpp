@@ -139,7 +139,7 @@ void Session::conclude(RunObserver& observer) {
   observer.on_measured(result);
 
   const analysis::FileContext context{result.title, [&] { return observer.counts_text(result); },
-                                      result.diagnostics, &result.table};
+                                      result.diagnostics, &result.table, &result.region_slices};
   for (const auto& instrument : instruments_) {
     try {
       add_unique(outcome_.notes, instrument->write_files(context));

@@ -29,6 +29,14 @@ bool divides_command(const Spec& spec) {
          (by == Aggregation::thread && !spec.attaches() && !spec.counts_cpus());
 }
 
+constexpr const char* kIdsChange =
+    "processes and threads have other ids in each run, so -r, --no-multiplex and --baseline need "
+    "--per-comm";
+
+bool has_several_runs(const Spec& spec) {
+  return spec.repeat.runs != 1 || spec.repeat.in_passes || spec.comparison.baseline;
+}
+
 void check_division(const Spec& spec) {
   forbid(spec.attaches() || spec.counts_cpus(),
          "--per-process and --per-comm divide the counts of a command, so they need one, and "
@@ -37,10 +45,22 @@ void check_division(const Spec& spec) {
   forbid(spec.events.none, "--null counts no events, which leaves nothing to divide");
   forbid(spec.window.interval > 0,
          "a command's tasks report their counts only when they exit, so -I cannot divide them");
-  forbid(spec.rows.aggregation != Aggregation::comm &&
-             (spec.repeat.runs != 1 || spec.repeat.in_passes || spec.comparison.baseline),
-         "processes and threads have other ids in each run, so -r, --no-multiplex and --baseline "
-         "need --per-comm");
+  forbid(spec.rows.aggregation != Aggregation::comm && has_several_runs(spec), kIdsChange);
+}
+
+void check_regions(const Spec& spec) {
+  const Aggregation by = spec.regions.by;
+  forbid(spec.attaches() || spec.counts_cpus(),
+         "--regions counts the regions of a command, so it needs one, and excludes -a, -C, -G, -p "
+         "and -t");
+  forbid(by != Aggregation::all && by != Aggregation::thread && by != Aggregation::process &&
+             by != Aggregation::comm,
+         "--regions can divide its counts only by --per-thread, --per-process or --per-comm");
+  forbid(spec.target.no_inherit,
+         "every thread counts the regions that it marks, so --regions excludes -i");
+  forbid(spec.window.interval > 0 || !spec.window.starts_at_once() || spec.window.control,
+         "the markers decide when regions are counted, so --regions excludes -I, -D and --control");
+  forbid(by != Aggregation::all && by != Aggregation::comm && has_several_runs(spec), kIdsChange);
 }
 
 void check_target(const Spec& spec) {
@@ -49,7 +69,9 @@ void check_target(const Spec& spec) {
   forbid(spec.target.children && spec.target.pids.empty(), "--children needs -p");
   forbid(spec.events.names_cgroups() && (spec.attaches() || aggregation == Aggregation::thread),
          "cgroups are counted on CPUs, so they exclude -p, -t and --per-thread");
-  if (divides_command(spec)) {
+  if (spec.regions.wanted) {
+    check_regions(spec);
+  } else if (divides_command(spec)) {
     check_division(spec);
   } else if (aggregation == Aggregation::thread) {
     forbid(!spec.attaches() && !spec.target.cpus.empty(),
@@ -129,7 +151,7 @@ attach::Target choose_target(const Spec& spec, const Roots& roots) {
   // Nothing says which thread started another, so threads are counted without their offspring.
   attach::Target target{
       .inherit = !spec.target.no_inherit && !per_thread && spec.target.tids.empty(),
-      .per_location = spec.rows.aggregation != Aggregation::all,
+      .per_location = spec.rows.aggregation != Aggregation::all && !spec.regions.wanted,
       .whole_run = spec.window.starts_at_once() && !spec.window.control,
       .per_task = divides_command(spec)};
   if (!spec.target.tids.empty()) {

@@ -74,6 +74,11 @@ struct RepeatOptions {
   bool sync = false;
 };
 
+struct RegionOptions {
+  bool wanted = false;
+  Aggregation by = Aggregation::all;  // Or apart for each thread, process or name.
+};
+
 // The metrics that nobody asked for, and that perf prints beside the counts.
 enum class DerivedColumns : std::uint8_t { none, usual, for_metric_only };
 
@@ -85,6 +90,7 @@ struct Spec {
   WindowOptions window;
   RepeatOptions repeat;
   count::RowOptions rows;
+  RegionOptions regions;
   DerivedColumns derived_columns = DerivedColumns::usual;
   compare::ComparisonOptions comparison;
   InstrumentRequests instruments = instrument_requests();

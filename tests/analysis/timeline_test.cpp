@@ -53,6 +53,8 @@ class Drawing final : public report::TimelineWriter {
   void wakeup(std::uint64_t, report::TaskIndex, report::TaskIndex) override {}
   void life_event(std::uint64_t, report::TaskIndex, Life) override {}
   void sample(const Sample&) override {}
+  void region(report::TaskIndex, std::string_view, std::size_t, std::uint64_t,
+              std::uint64_t) override {}
   void rename(std::uint64_t, report::TaskIndex, std::string_view, std::string_view) override {}
   void gpu_job(const Job& job) override {
     if (job.to_ns > job.from_ns) ring.emplace_back(State::running, job.from_ns, job.to_ns);

@@ -17,6 +17,8 @@ for word in --version version -v; do
   expect 0 "perf version 6.12 ($("$forge_stat" --version))" '' perf "$word"
 done
 
+expect 0 '*--topdown*--interval-print*' '' perf stat -h
+
 # Only forge-stat has max_rss.
 count=(stat '-x,' -e max_rss /bin/sh -c 'echo ran; exit 7')
 row='[1-9]*,bytes,max_rss,*'

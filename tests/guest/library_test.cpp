@@ -6,6 +6,7 @@
 
 #include <thread>
 
+#include "forge_stat/forge_stat.h"
 #include "forge_stat/forge_stat.hpp"
 #include "guest/guest.hpp"
 
@@ -56,6 +57,24 @@ TEST_P(Library, CalibrationHoldsForScopesAndRegionsByHand) {
   execute<20>();
   counters.stop();
   EXPECT_EQ(counters.read()["instructions:u"].value, 320U);
+}
+
+TEST_P(Library, CalibrationHoldsThroughTheCInterface) {
+  forge_stat_counters* counters = forge_stat_open("<cycles:u,instructions:u>", nullptr);
+  ASSERT_NE(counters, nullptr) << forge_stat_error();
+  forge_stat_calibrate(counters);
+  forge_stat_start(counters);
+  execute<700>();
+  forge_stat_stop(counters);
+  std::uint64_t instructions = 0;
+  EXPECT_EQ(forge_stat_value(forge_stat_read(counters), 1, &instructions), FORGE_STAT_COUNTED);
+  EXPECT_EQ(instructions, 700U);
+  forge_stat_close(counters);
+}
+
+TEST_P(Library, ComputesTheMetricsOfARegion) {
+  Counters counters("", Target::calling_thread(), {.metrics = "IPC"});
+  EXPECT_NEAR(counters.measure(spin).metric("IPC").value.value(), 0.5, 0.001);
 }
 
 TEST_P(Library, EntersTheKernelOnlyWithoutUserSpaceReads) {

@@ -11,6 +11,7 @@ find_path(FORGE_STAT_MPI_INCLUDE mpi.h PATH_SUFFIXES mpi)
 if(FORGE_STAT_MPI_INCLUDE)
   add_library(mpi_solver OBJECT EXCLUDE_FROM_ALL mpi_solver.c)
   target_include_directories(mpi_solver SYSTEM PRIVATE ${FORGE_STAT_MPI_INCLUDE})
+  target_link_libraries(mpi_solver PRIVATE forge_stat::forge_stat_c)
 endif()
 
 set(programs api)
@@ -31,8 +32,8 @@ foreach(name IN LISTS programs)
 endforeach()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-foreach(name flags grammar formats export diagnostics status probe_points ranks report series
-             suites)
+foreach(name flags grammar formats export diagnostics status probe_points ranks regions report
+             series suites)
   add_test(NAME interface.${name}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py
                    ${PROJECT_BINARY_DIR})

@@ -116,6 +116,7 @@ OURS = [
     Flag("no-multiplex"),
     Flag("per-process"),
     Flag("per-comm"),
+    Flag("regions"),
     Flag("baseline", "", "FILE"),
     Flag("fail-if", "", "LIMIT"),
     Flag("margin", "", "PERCENT"),
@@ -142,7 +143,7 @@ SHARED_WITH_COMPARE = """
     no-multiplex repeat warmup pre post sync margin fail-if output quiet export-json
     export-markdown explain strict help topdown td-level metric-no-group metric-no-merge
     metric-no-threshold baseline changed-only export-html profile call-graph flamegraph
-    per-comm""".split()
+    per-comm regions""".split()
 
 SHARED_WITH_REPORT = """
     metrics baseline fail-if margin changed-only export-markdown export-html output quiet

@@ -109,10 +109,20 @@ class Names(FlagCase):
             with self.subTest(subcommand=start):
                 done = self.ok(f"{start} --help")
                 self.assertEqual(done.stderr, "")
-                self.assertEqual(self.ok(f"{start} -h").stdout, done.stdout)
                 wanted = {f"--{flag.name}" for flag in flags}
                 wanted |= {f"-{flag.letter}" for flag in flags if flag.letter}
                 self.assertEqual(wanted - set(re.findall(r"[\w-]+", done.stdout)), set())
+
+    def test_the_short_help_fits_a_screen_and_names_only_real_flags(self):
+        for start in ("", *SUBCOMMANDS):
+            with self.subTest(subcommand=start):
+                brief = self.ok(f"{start} -h").stdout
+                self.assertLessEqual(len(brief.splitlines()), 24)
+                width = 80 if start in ("", "stat") else 100
+                self.assertLessEqual(max(map(len, brief.splitlines())), width)
+                full = self.ok(f"{start} --help").stdout
+                self.assertEqual([flag for flag in re.findall(r"--[\w-]+", brief)
+                                  if flag not in full], [])
 
     def test_version(self):
         for line in ("--version", "stat --version", "--version -x, -j"):

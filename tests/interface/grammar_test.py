@@ -192,8 +192,10 @@ class Order(Case):
         self.fails("--help -r x", f"-r {WHOLE}, not 'x'")
         self.fails("--version -r", "-r needs a value: N")
         usage = self.ok("--help").stdout
-        for line in ("--help -x, -j", "--version --help", "--help false", "-h -h", "-vh"):
+        for line in ("--help -x, -j", "--version --help", "--help false", "--help -h"):
             self.assertEqual(self.ok(line).stdout, usage)
+        for line in ("-h -h", "-vh"):
+            self.assertEqual(self.ok(line).stdout, self.ok("-h").stdout)
 
 
 class Words(Case):

@@ -244,21 +244,41 @@ class Exporting(JobCase):
 
 
 class OpenMpi(JobCase):
-    def test_a_real_job(self):
+    def run_job(self, *flags):
         # mpirun listens on every interface, so it gets a network that has only loopback.
         isolated = ["unshare", "--net", *([] if ROOT else ["--map-root-user"]),
                     "sh", "-c", 'PATH=$PATH:/sbin ip link set lo up && exec "$@"', "sh"]
         if os.environ.get("CI") != "true":
             if not shutil.which("mpicc.openmpi") or subprocess.run([*isolated, "true"]).returncode:
                 self.skipTest("needs Open MPI, ip and network namespaces")
-        source = Path(__file__).with_name("mpi_solver.c")
-        subprocess.run(["mpicc.openmpi", "-o", self.folder / "solver", source], check=True)
+        source = Path(__file__).resolve().with_name("mpi_solver.c")
+        lib = self.program.parents[1] / "lib"
+        subprocess.run(["mpicc.openmpi", "-o", self.folder / "solver", source,
+                        f"-I{source.parents[2]}/include", f"-L{lib}", f"-Wl,-rpath,{lib}",
+                        "-lforge_stat_c"], check=True)
         done = subprocess.run(
             [*isolated, "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-np", "4",
              "--mca", "pml", "ob1", "--mca", "btl", "self,vader", self.program, "--quiet",
-             "-e", f"<user_time,{STORES}>", "--export-dir", "run", "--", "./solver"],
+             *flags, "--export-dir", "run", "--", "./solver"],
             cwd=self.folder, capture_output=True, encoding="utf-8", timeout=200)
         self.assertEqual((done.returncode, done.stdout), (0, "10000\n"), done.stderr)
+
+    def test_regions_add_up_over_the_ranks(self):
+        self.run_job("--regions", "-e", f"{STORES},{'raw_syscalls:sys_enter' if ROOT else STORES}")
+        solve, calls = self.merged("--strict run")["regions"]
+        self.assertEqual([(each["id"], each["calls"]) for each in (solve, calls)],
+                         [("solve", 4), ("solve/system calls", 4)])
+        self.assertEqual([solve["counts"][0]["value"], calls["counts"][0]["value"]], [10000, 0])
+        if ROOT:
+            spread = calls["counts"][1]["ranks"]
+            self.assertEqual([solve["counts"][1]["value"], spread["min"], spread["max"]],
+                             [100, 10, 40])
+        by_rank = self.merged("--per-rank run")["regions"]
+        self.assertEqual({each["id"]: each["counts"][0]["value"] for each in by_rank[::2]},
+                         {f"{rank}/solve": 1000 * (rank + 1) for rank in range(4)})
+
+    def test_a_real_job(self):
+        self.run_job("-e", f"<user_time,{STORES}>")
         document = self.merged("--strict run")
         stores = document["counts"][1]
         self.assertEqual(

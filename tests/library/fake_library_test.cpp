@@ -42,6 +42,45 @@ TEST(Library, TakesTheNamesOfAVendorsTable) {
   EXPECT_EQ(counters.measure(loads)["made_up.any:u"].value, 1000U);
 }
 
+TEST(Library, ComputesMetricsFromEachRegionsOwnCounts) {
+  Rig rig;
+  Counters counters =
+      impl::Factory::open(rig.machine, "instructions:u", Target::calling_thread(),
+                          {.metrics = "cpi=cycles:u/instructions:u,none=instructions:u/0"});
+  EXPECT_EQ(counters.read().metric("cpi").value, std::nullopt);
+  const Results first = counters.measure([&] { work(rig, 1000); });
+  const Results second = counters.measure([&] {
+    rig.kernel.run(FakeKernel::kSelf, 0, kMs, {fake::cycles(6000), fake::instructions(1000)});
+  });
+  EXPECT_EQ(first.metric("cpi").value, 2);
+  EXPECT_EQ(second.metric("cpi").value, 6);
+  EXPECT_EQ(counters.read().metric("cpi").value, 4);
+  EXPECT_EQ(first.metric("none").value, std::nullopt);
+  EXPECT_THROW(static_cast<void>(first.metric("other")), Error);
+  EXPECT_TRUE(mentions(first.to_string(), "2.000      cpi\n"));
+}
+
+TEST(Library, NamesTheBottleneckOfARegion) {
+  Rig rig(fake::x86_machine(8));
+  rig.folder.write("proc/cpuinfo",
+                   "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\nstepping\t: 1\n");
+  Counters counters =
+      impl::Factory::open(rig.machine, "", Target::calling_thread(), {.topdown_level = 1});
+  // Of 4,000 slots, 1,600 retire, 200 are issued in vain, 200 recover and 800 get no operation.
+  const Results& results = counters.measure([&] {
+    rig.kernel.run(FakeKernel::kSelf, 0, kMs,
+                   {{PERF_TYPE_RAW, 0x3c, 1000},
+                    {PERF_TYPE_RAW, 0x2c2, 1600},
+                    {PERF_TYPE_RAW, 0x10e, 1800},
+                    {PERF_TYPE_RAW, 0x10d, 50},
+                    {PERF_TYPE_RAW, 0x19c, 800}});
+  });
+  std::string tree;
+  for (const MetricValue& node : results.metrics())
+    tree += fmt::format("{}={:.0f}{} ", node.name, node.value.value(), node.bottleneck ? "!" : "");
+  EXPECT_EQ(tree, "retiring=40 bad_speculation=10 frontend_bound=20 backend_bound=30! ");
+}
+
 TEST(Library, GivesAScaledValueWithItsShare) {
   Rig rig(fake::x86_machine(1));
   Counters counters = open(rig, "instructions:u,instructions:u");

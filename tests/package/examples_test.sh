@@ -6,7 +6,8 @@ install_and_move
 
 # A copy cannot reach the rest of the source tree.
 cp -r "$root/examples" source
-must cmake -S source -B out -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_FLAGS="${strict[*]}"
+must cmake -S source -B out -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_FLAGS="${strict[*]}" \
+  -DCMAKE_C_FLAGS="${strict[*]}"
 grep -qF "forge_stat_DIR:PATH=$prefix/" out/CMakeCache.txt || fail "another copy was found"
 must cmake --build out -j 2
 
@@ -21,6 +22,11 @@ $hardware      cycles*
 $hardware      instructions*" '' out/first_result
 
 check_regions out/regions
+
+expect 0 "*minor-faults$u*page-faults$u*100.000      minor_share*
+100% of the faults needed no disk" '' out/metrics
+expect 0 "page-faults$u: 100
+max_rss: *" '' out/counting
 
 expect 0 "thread 0:+( )100      page-faults$u
 thread 1:+( )200      page-faults$u

@@ -3,6 +3,7 @@
 import json
 import tempfile
 import unittest
+from pathlib import Path
 from typing import Any
 
 from harness import OURS, PERF, exported, pretend, stat
@@ -35,6 +36,20 @@ class Topdown(unittest.TestCase):
                 ours = tree_of(exported(model, flags, options, NO_TABLES))
                 self.assertEqual(ours, tree_of(exported(model, flags, options)))
                 self.assertEqual(len(ours), nodes)
+
+    def test_a_region_has_the_tree_of_the_same_counts(self) -> None:
+        marked = str(Path(OURS[0]).with_name("marked"))
+        for model in ("spr", "zen4"):
+            with self.subTest(model):
+                options = self.counts(CONSISTENT)
+                run = pretend(model, [*OURS, "--regions", "--topdown", "--export-json", "-", "--",
+                                      marked, "+solve", "-solve"], options, NO_TABLES)
+                result = json.loads(run.stdout)
+                # The PMU cannot hold the tree's events twice, so the region has them alone.
+                self.assertEqual({node.get("id") for node in result["topdown"]}, {"solve"})
+                self.assertEqual(tree_of(result),
+                                 tree_of(exported(model, ["--topdown"], options, NO_TABLES)))
+                self.assertIn("Top-down for solve:", run.stderr)
 
     def test_so_do_those_for_zen_5_and_skylake(self) -> None:
         # The pretended Zen 4 accepts any code, and so can stand in for them.

@@ -1,3 +1,4 @@
+#include "analysis/timeline/region_drawing.hpp"
 #include "analysis/timeline/timeline_feed.hpp"
 #include "report/timeline/timeline_file.hpp"
 #include "result/comparison.hpp"
@@ -63,8 +64,11 @@ class TimelineAnalyser final : public Analyser {
     ending_.title = context.title;
     ending_.reports = context.counts_text() + ending_.reports + note_lines(context.diagnostics);
     if (context.counts != nullptr) {
-      for (const Row& row : context.counts->rows) ending_.counts.push_back(count_of_row(row));
+      for (const Row& row : context.counts->rows) {
+        if (!row.aggregate.is_region) ending_.counts.push_back(count_of_row(row));
+      }
     }
+    if (context.regions != nullptr) draw_regions(*context.regions, file_.writer(), ending_);
     ending_.diagnostics = context.diagnostics;
     return file_.finish(ending_);
   }

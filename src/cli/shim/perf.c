@@ -138,6 +138,9 @@ int main(int argc, char** argv) {
   bool moves_tracefs = false;
   char** word = find_subcommand(argv + 1, &moves_tracefs);
   if (is(*word, "stat") && !records_or_reports(word + 1)) {
+    // Scripts look for perf's flags in this help, so it must list them all.
+    static char full_help[] = "--help";
+    if (is(word[1], "-h")) word[1] = full_help;
     return moves_tracefs ? complain(kOwnFailure, "--debugfs-dir is not supported with stat")
                          : run_forge_stat(word);
   }

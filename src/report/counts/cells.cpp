@@ -28,6 +28,9 @@ std::string value_cell(const Row& row, int decimals) {
   if (row.count.status == Status::not_supported) return "<not supported>";
   if (row.count.status == Status::not_counted) return "<not counted>";
   const auto amount = static_cast<double>(row.amount());
+  // A region may well take less than the hundredth of a millisecond that perf shows.
+  if (row.role == Role::clock && row.aggregate.is_region)
+    decimals = std::max(decimals, 1 + decimals_to_reach(amount / 1e6, 1, 5));
   if (row.role == Role::clock) return fmt::format("{:.{}f}", amount / 1e6, decimals);
   // One hit in several runs must not round to none.
   if (row.scale == 1 && row.count.value == 0 && amount > 0) {
@@ -76,8 +79,9 @@ std::vector<const Metric*> listed_metrics(const Table& table, const Row& row, bo
 }
 
 std::string_view aggregate_noun(Aggregation aggregation) {
-  constexpr std::array kNouns{"",        "cpu",  "thread", "process", "comm", "rank",   "host",
-                              "command", "core", "cache",  "cluster", "die",  "socket", "node"};
+  constexpr std::array kNouns{"",      "cpu",     "thread",  "process", "comm",
+                              "rank",  "host",    "command", "region",  "core",
+                              "cache", "cluster", "die",     "socket",  "node"};
   return kNouns[static_cast<std::size_t>(aggregation)];
 }
 

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "report/counts/cells.hpp"
 #include "report/counts/metric_grid.hpp"
+#include "report/counts/region_text.hpp"
 #include "report/counts/task_text.hpp"
 #include "report/counts/topdown_text.hpp"
 #include "result/task_rows.hpp"
@@ -19,7 +20,7 @@ constexpr std::size_t kIntervalsPerHeader = 25;
 
 std::size_t aggregate_width(Aggregation aggregation) {
   constexpr auto kWidths =
-      std::to_array<std::size_t>({0, 6, 24, 24, 24, 6, 24, 24, 18, 22, 20, 12, 6, 6});
+      std::to_array<std::size_t>({0, 6, 24, 24, 24, 6, 24, 24, 24, 18, 22, 20, 12, 6, 6});
   return kWidths[static_cast<std::size_t>(aggregation)];
 }
 
@@ -53,7 +54,8 @@ class TextReport final : public Report {
     text += counts;
     if (!result.table.rows.empty() && !counts.empty()) text += '\n';
     if (!layout_.metric_only)
-      text += topdown_text(divided ? result.total : result.table, layout_.punctuation);
+      text += region_text(result.table, layout_) +
+              topdown_text(divided ? result.total : result.table, layout_.punctuation);
     return text + (timed_runs > 1 ? footer_of_repeats(result) : footer(result)) + '\n';
   }
 
@@ -136,7 +138,9 @@ class TextReport final : public Report {
     for (const Row& row : table.rows) unit_width = std::max(unit_width, unit_cell(row).size());
     std::string text;
     for (const Row& row : table.rows) {
-      const std::string start = fmt::format("{}{}", time, aggregate(row));
+      if (row.aggregate.is_region) continue;
+      const std::string start = fmt::format(
+          "{}{}", time, layout_.aggregation == Aggregation::region ? "" : aggregate(row));
       std::string count =
           fmt::format("{:>18} {:<{}} {:<32}", punctuate(value_cell(row, 2), layout_.punctuation),
                       printable(unit_cell(row)), unit_width, printable(row.key.label()));

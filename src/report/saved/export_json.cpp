@@ -80,6 +80,10 @@ Json count_json(const Json& command, const Row& row) {
   if (row.some_cores_only && row.takes_turns) count["takes_turns"] = true;
   if (row.per_core) count["per_core"] = true;
   if (row.stated_noise) count["noise_percent"] = *row.stated_noise;
+  if (const MarkerCost& cost = row.count.markers; row.aggregate.is_region && row.count.counted()) {
+    count["marker_cost"] = {{"taken_off", cost.taken_off},
+                            {"included", cost.unknown ? Json() : Json(cost.included)}};
+  }
   if (row.ranks) count["ranks"] = spread_json(*row.ranks);
   count["runs"] = json_array(row.runs, [&](auto run) { return run_json(row, run); });
   return count;
@@ -130,21 +134,73 @@ Json command_json(const Result& result, std::optional<std::size_t> index) {
   return {{"command", result.commands[*index].title}, {"command_index", *index}};
 }
 
+// Recipes refer to events by their numbers.
+bool numbers_events(const Result& result) {
+  const Table& first = result.commands.empty() ? result.table : result.commands.front().table;
+  return !std::ranges::all_of(first.metrics, &std::string::empty, &Metric::recipe);
+}
+
+// Calls visit(table, command) for the result's own table, and for each command's.
+template <typename Visit>
+void for_each_table(const Result& result, const Visit& visit) {
+  visit(result.table, std::optional<std::size_t>());
+  for (std::size_t index = 0; index < result.commands.size(); ++index)
+    visit(result.commands[index].table, std::optional(index));
+}
+
 LongList counts_list(const Result& result) {
   std::vector<std::pair<const Row*, std::optional<std::size_t>>> rows;
-  for (const Row& row : result.table.rows) rows.emplace_back(&row, std::nullopt);
-  for (std::size_t index = 0; index < result.commands.size(); ++index) {
-    for (const Row& row : result.commands[index].table.rows) rows.emplace_back(&row, index);
-  }
+  for_each_table(result, [&](const Table& table, std::optional<std::size_t> command) {
+    for (const Row& row : table.rows) {
+      if (!row.aggregate.is_region) rows.emplace_back(&row, command);
+    }
+  });
   const std::size_t size = rows.size();
-  const Table& first = result.commands.empty() ? result.table : result.commands.front().table;
-  const bool numbered = !std::ranges::all_of(first.metrics, &std::string::empty, &Metric::recipe);
-  return {"counts", size, [&result, numbered, rows = std::move(rows)](std::size_t index) {
+  return {"counts", size,
+          [&result, numbered = numbers_events(result), rows = std::move(rows)](std::size_t index) {
             const auto& [row, command] = rows[index];
             Json count = count_json(command_json(result, command), *row);
             if (numbered || row->aggregate.processes) count["event_index"] = row->event;
             return count;
           }};
+}
+
+Json region_json(Json region, const RegionLine& line, bool numbered) {
+  region.update({{"name", line.name},
+                 {"id", line.id},
+                 {"parent", text_or_null(line.parent)},
+                 {"calls", line.calls != nullptr ? value_of(*line.calls) : Json()}});
+  if (const Row* calls = line.calls) {
+    region["call_runs"] = json_array(calls->runs, [&](auto run) { return run_json(*calls, run); });
+    if (calls->ranks) region["call_ranks"] = spread_json(*calls->ranks);
+  }
+  region["counts"] = json_array(line.counts, [&](const Row* row) {
+    Json count = count_json(Json::object(), *row);
+    count.erase("id");
+    if (numbered) count["event_index"] = row->event;
+    return count;
+  });
+  return region;
+}
+
+LongList regions_list(const Result& result) {
+  std::vector<std::pair<RegionLine, std::optional<std::size_t>>> lines;
+  for_each_table(result, [&](const Table& table, std::optional<std::size_t> command) {
+    for (RegionLine& line : region_tree(table)) {
+      if (line.is_region()) lines.emplace_back(std::move(line), command);
+    }
+  });
+  const std::size_t size = lines.size();
+  return {
+      "regions", size,
+      [&result, numbered = numbers_events(result), lines = std::move(lines)](std::size_t index) {
+        return region_json(command_json(result, lines[index].second), lines[index].first, numbered);
+      }};
+}
+
+bool has_regions_key(const Result& result) {
+  return result.aggregation == Aggregation::region || has_regions(result.table) ||
+         std::ranges::any_of(result.commands, has_regions_key);
 }
 
 // What only the text needs, when the result is printed again.
@@ -184,9 +240,10 @@ Json outline_of(const Result& result) {
                                     {"run_elapsed_ns", each.run_elapsed_ns}});
   }
   document["counts"] = Json::array();
-  add_metrics(document, result.table, command_json(result, std::nullopt));
-  for (std::size_t index = 0; index < result.commands.size(); ++index)
-    add_metrics(document, result.commands[index].table, command_json(result, index));
+  if (has_regions_key(result)) document["regions"] = Json::array();
+  for_each_table(result, [&](const Table& table, std::optional<std::size_t> command) {
+    add_metrics(document, table, command_json(result, command));
+  });
   for (const SectionPtr& section : result.sections)
     document[std::string(section->key())] = section->json();
   if (const auto& comparison = result.comparison) {
@@ -198,7 +255,7 @@ Json outline_of(const Result& result) {
 }
 
 void write_document(const Result& result, JsonWriter writer) {
-  const LongLists counts{counts_list(result)};
+  const LongLists own_lists{counts_list(result), regions_list(result)};
   Json outline = outline_of(result);
   writer.open_object();
   for (const auto& member : outline.items()) {
@@ -206,7 +263,7 @@ void write_document(const Result& result, JsonWriter writer) {
     const LongLists lists =
         section != result.sections.end() ? (*section)->long_lists() : LongLists();
     if (lists.empty()) {
-      writer.add(member.key(), std::move(member.value()), counts);
+      writer.add(member.key(), std::move(member.value()), own_lists);
       continue;
     }
     if (member.value().is_array()) {

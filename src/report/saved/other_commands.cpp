@@ -40,8 +40,7 @@ std::string with_other_commands(const Result& result, std::string_view earlier_t
   document["commands"] = std::move(commands);
 
   const Json ours{{"command", title}, {"command_index", index}};
-  merge_rows(document, earlier, "counts", ours);
-  merge_rows(document, earlier, "metrics", ours);
+  for (const char* key : {"counts", "regions", "metrics"}) merge_rows(document, earlier, key, ours);
   for (const char* key : {"comparison", "gates"}) {
     if (!document.contains(key)) continue;
     for (Json& row : document[key]) row.update(ours);

@@ -121,6 +121,25 @@ void read_row(const JsonField& count, Table& table, bool of_interval = false) {
   row.per_core = count["per_core"].is_true();
   row.stated_noise = count["noise_percent"].number_if_any();
   if (!count["ranks"].absent()) row.ranks = read_spread(count["ranks"]);
+  if (const JsonField cost = count["marker_cost"]; !cost.absent()) {
+    const auto included = cost["included"].whole_if_any();
+    row.count.markers = {cost["taken_off"].whole_or_zero(), included.value_or(0), !included};
+  }
+}
+
+void read_region(const JsonField& region, Table& table) {
+  Row calls = calls_row(region["id"].text());
+  region["id"].expect(!calls.aggregate.id.empty(), "the path of a region");
+  if (!region["call_runs"].absent()) {
+    set_runs(calls, region["call_runs"].runs(0));
+    calls.count.raw = calls.count.value;
+    if (!region["call_ranks"].absent()) calls.ranks = read_spread(region["call_ranks"]);
+    table.rows.push_back(calls);
+  }
+  for (const JsonField& count : region["counts"].elements()) {
+    read_row(count, table);
+    table.rows.back().aggregate = calls.aggregate;
+  }
 }
 
 void read_metric(const JsonField& saved, Metric& metric) {
@@ -155,6 +174,9 @@ void read_tables(const JsonField& document, Result& result) {
   };
   for (const JsonField& count : document["counts"].elements()) {
     if (Table* table = table_of(count)) read_row(count, *table);
+  }
+  for (const JsonField& region : document["regions"].elements_or_none()) {
+    if (Table* table = table_of(region)) read_region(region, *table);
   }
   for (const JsonField& metric : document["metrics"].elements_or_none()) {
     if (Table* table = table_of(metric)) read_metric(metric, table->metrics.emplace_back());
@@ -318,7 +340,7 @@ Result parse_saved_result(std::string_view text, std::vector<SavedInterval>* int
   // `topdown` only repeats what `metrics` has.
   const auto read_above = words(
       "schema command exit_status elapsed_ns machine notes diagnostics scope commands counts "
-      "metrics topdown subject rows_by origin run_elapsed_ns command_times text");
+      "regions metrics topdown subject rows_by origin run_elapsed_ns command_times text");
   for (auto member = root.begin(); member != root.end(); ++member) {
     if (std::ranges::count(read_above, member.key()) > 0) continue;
     std::string saved = document["text"][member.key().c_str()].text_if_any();

@@ -22,6 +22,7 @@ constexpr Code<double, double, std::uint64_t> kTimelineCut{
     "write a .json timeline, or draw a part of a recording with analyze --skip"};
 
 constexpr std::size_t kPageLongestWaits = 50;
+constexpr std::int64_t kPageRegionDepths = 64;  // As in viewer/regions.js.
 
 std::string page_base64(std::string_view bytes) {
   constexpr std::string_view digits =
@@ -125,6 +126,14 @@ class HtmlTimeline final : public TimelineWriter {
     add(Kind::gaps, intern(ring_label(device, ring)), from_ns, {between(from_ns, to_ns)});
   }
 
+  // A table holds one depth of one task, so that its slices do not overlap.
+  void region(TaskIndex task, std::string_view name, std::size_t depth, std::uint64_t from_ns,
+              std::uint64_t to_ns) override {
+    if (cut_ns_ && from_ns >= *cut_ns_) return;
+    add(Kind::regions, id_of(task) * kPageRegionDepths + static_cast<std::int64_t>(depth), from_ns,
+        {between(from_ns, to_ns), intern(name)});
+  }
+
   // Counts may come ahead of the samples, so they do not decide where a large trace is cut.
   void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,
                std::optional<double> value) override {
@@ -161,10 +170,12 @@ class HtmlTimeline final : public TimelineWriter {
     names,
     jobs,
     gaps,
-    counts
+    counts,
+    regions
   };
-  static constexpr std::array<std::string_view, 10> kKindNames = {
-      "slices", "runs", "stays", "changes", "wakeups", "marks", "names", "jobs", "gaps", "counts"};
+  static constexpr std::array<std::string_view, 11> kKindNames = {
+      "slices", "runs", "stays", "changes", "wakeups", "marks",
+      "names",  "jobs", "gaps",  "counts",  "regions"};
 
   struct Wait {
     std::int64_t length = 0;

@@ -100,6 +100,7 @@ class TimelineWriter {
     bool in_focus = true;  // The report is about it.
     std::uint64_t run_ns = 0;
     std::string process;  // The name of its main thread, if it is not that itself and it is known.
+    bool has_regions = false;
   };
 
   // Over the whole run.
@@ -138,6 +139,10 @@ class TimelineWriter {
   virtual void gpu_job(const Job& job) = 0;
   virtual void ring_unknown(std::string_view device, std::string_view ring, std::uint64_t from_ns,
                             std::uint64_t to_ns) = 0;
+  // One call of a marked region. These come last, and those of one task in the order that they
+  // began.
+  virtual void region(TaskIndex task, std::string_view name, std::size_t depth,
+                      std::uint64_t from_ns, std::uint64_t to_ns) = 0;
   // What an event counted during one interval of -I. Nothing if it was not counted.
   virtual void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,
                        std::optional<double> value) = 0;

@@ -190,6 +190,13 @@ class TraceEventWriter final : public TimelineWriter {
     emit({Kind::ring, rings_.number_of(ring_label(device, ring))});
   }
 
+  void region(TaskIndex task, std::string_view name, std::size_t /*depth*/, std::uint64_t from_ns,
+              std::uint64_t to_ns) override {
+    begin_slice("region", from_ns, to_ns);
+    text_.add(R"(,"name":)", json_string(name), R"(,"args":{})");
+    emit({Kind::regions, task});
+  }
+
   // A counter keeps its value until the next, and cannot be blank. So each count is spooled both as
   // a point and as a slice, and a row that turns out to have a hole keeps only the slices.
   void counter(std::string_view name, std::uint64_t from_ns, std::uint64_t to_ns,

@@ -14,6 +14,7 @@ namespace forge_stat::report {
 struct EventTrack {
   enum class Kind : std::uint32_t {
     task,
+    regions,  // Of the task with that number.
     cpu,
     idle,
     long_waits,

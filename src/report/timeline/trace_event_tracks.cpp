@@ -43,6 +43,12 @@ EventTracks::EventTracks(const TimelineWriter::Ending& ending, std::vector<std::
     tasks_.push_back({process, keeps_id ? *tid : next_id_++,
                       tid && !keeps_id ? fmt::format("{} (tid {})", comm, *tid) : comm,
                       tid.value_or(INT32_MAX)});
+    if (!task.has_regions) continue;
+    // The slices of one track must nest, so the scheduler's move to one beside the thread's own.
+    Thread& scheduled = tasks_.back();
+    others_[{EventTrack::Kind::regions, static_cast<std::uint32_t>(tasks_.size() - 1)}] = scheduled;
+    scheduled.name = fmt::format("{} {} (scheduler)", comm, scheduled.order);
+    scheduled.tid = next_id_++;
   }
 }
 
@@ -90,7 +96,8 @@ const std::string& EventTracks::opening(EventTrack track) {
   Thread& thread = track.kind == EventTrack::Kind::task ? tasks_[track.number]
                                                         : others_[{track.kind, track.number}];
   if (thread.opening.empty()) {
-    if (track.kind != EventTrack::Kind::task) thread = made_up_thread(track);
+    if (track.kind != EventTrack::Kind::task && track.kind != EventTrack::Kind::regions)
+      thread = made_up_thread(track);
     thread.opening =
         fmt::format(R"({{"pid":{},"tid":{},)", processes_[thread.process].pid, thread.tid);
   }

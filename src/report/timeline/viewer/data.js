@@ -48,6 +48,7 @@ const COLUMNS = /** @type {const} */ ({
   ],
   gaps: ['span'],
   counts: ['span', 'value'],
+  regions: ['span', 'name'],
 });
 
 /** @typedef {keyof typeof COLUMNS} Kind */

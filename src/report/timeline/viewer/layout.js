@@ -5,6 +5,7 @@ import { cpuRow } from './cpu_row.js';
 import { hasTable, idsOf, table, trace } from './data.js';
 import { gpuRow } from './gpu_row.js';
 import { rings } from './jobs.js';
+import { regionDepths } from './regions.js';
 import { threadRow } from './thread_row.js';
 import { HEAD_HEIGHT } from './view.js';
 
@@ -33,7 +34,11 @@ const submitters = new Set(rings.flatMap((ring) => [...new Set(table('jobs', rin
 
 // The tasks that have something to show: those in focus first, then the most active.
 export const rankedTasks = [...trace.tasks.keys()]
-  .filter((task) => hasTable('slices', task) || hasTable('marks', task) || submitters.has(task))
+  .filter(
+    (task) =>
+      hasTable('slices', task) || hasTable('marks', task) || submitters.has(task) ||
+      regionDepths(task) > 0,
+  )
   .sort((a, b) => {
     const [left, right] = [trace.tasks[a], trace.tasks[b]];
     return Number(right.focus) - Number(left.focus) || right.run - left.run;

@@ -1,15 +1,18 @@
-// A thread's row: running, waiting and unknown time, with marks above. Sleep is blank.
+// A thread's row: running, waiting and unknown time, with marks above and its regions below.
+// Sleep is blank.
 import { duration } from '../../page/numbers.js';
 import { State, rowAt, rowBefore, table, textAt, trace } from './data.js';
 import { taskName } from './format.js';
 import { MARK_HEIGHT, findMarks, paintMarks } from './marks.js';
 import { Coverage, labelSlice, rowsInView, stack } from './painter.js';
+import { REGION_HEIGHT, findRegion, paintRegions, regionDepths } from './regions.js';
 import { taskLink, timeFacts } from './row.js';
 import { nsPerPixel } from './view.js';
 import { queueFacts, staysOf } from './wait_facts.js';
 
 const SLICE_TOP = 4;
 const SLICE_HEIGHT = 14;
+const REGIONS_TOP = SLICE_TOP + SLICE_HEIGHT + 2;
 const STATE_NAMES = ['running', 'waiting', 'idle', 'unknown'];
 
 /**
@@ -22,14 +25,18 @@ export function threadRow(task) {
     key: `task ${task}`,
     label: taskName(task),
     note: run ? duration(run) : '',
-    height: SLICE_TOP + SLICE_HEIGHT + 2,
+    height: REGIONS_TOP + regionDepths(task) * REGION_HEIGHT,
     task: task < 0 ? undefined : task,
     paint(top) {
       paintSlices(task, top + SLICE_TOP);
       paintMarks(task, top);
+      paintRegions(task, top + REGIONS_TOP);
     },
-    find: (time, y) =>
-      (y <= MARK_HEIGHT && findMarks(task, time)) || findSlice(task, time) || findMarks(task, time),
+    find(time, y) {
+      if (y >= REGIONS_TOP && regionDepths(task) > 0) return findRegion(task, time, y - REGIONS_TOP);
+      const mark = findMarks(task, time);
+      return (y <= MARK_HEIGHT && mark) || findSlice(task, time) || mark;
+    },
   };
 }
 

@@ -88,6 +88,8 @@ class TracingRequest final : public InstrumentRequest {
     return files;
   }
 
+  [[nodiscard]] bool draws_regions() const override { return asks_for("timeline"); }
+
   [[nodiscard]] std::unique_ptr<Instrument> make(const Spec& spec, const kernel::Machine& machine,
                                                  const attach::Target& target,
                                                  const count::Plan& counted) const override {
