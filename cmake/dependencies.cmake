@@ -12,7 +12,4 @@ forge_stat_find_headers(FORGE_STAT_PFM_INCLUDE perfmon/pfmlib.h libpfm4-dev)
 forge_stat_find_headers(FORGE_STAT_JSON_INCLUDE nlohmann/json.hpp nlohmann-json3-dev)
 if(FORGE_STAT_COMMAND)
   forge_stat_find_headers(FORGE_STAT_CLI11_INCLUDE CLI/CLI.hpp libcli11-dev CMAKE_FIND_ROOT_PATH_BOTH)
-  forge_stat_find_headers(FORGE_STAT_ZLIB_INCLUDE zlib.h zlib1g-dev)
-  # The static library where there is one, since that costs a run nothing.
-  find_library(FORGE_STAT_ZLIB NAMES libz.a z REQUIRED)
 endif()

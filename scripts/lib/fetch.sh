@@ -10,6 +10,15 @@ debian_release() (
   [[ ${ID-} != debian ]] || echo "${VERSION_CODENAME-}"
 )
 
+# Prints 12 or 13, or fails on another system.
+debian_version() {
+  case $(debian_release) in
+    bookworm) echo 12 ;;
+    trixie) echo 13 ;;
+    *) return 1 ;;
+  esac
+}
+
 # Prints the address of the Debian mirror that apt uses here, or else Debian's own.
 debian_mirror() {
   local release uri

@@ -73,12 +73,11 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), destination_(
 }
 
 std::string AtomicFile::hidden_name() const {
-  return fmt::format("{}.forge-stat-{}-{:x}", destination_.substr(0, destination_.rfind('/') + 1),
-                     getpid(), monotonic_ns());
+  return fmt::format("{}.forge-stat-{}-{:x}", folder_of(destination_), getpid(), monotonic_ns());
 }
 
 void AtomicFile::open_draft() {
-  const std::string folder = destination_.substr(0, destination_.rfind('/') + 1) + ".";
+  const std::string folder = std::string(folder_of(destination_)) + ".";
   draft_.reset(::open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666));
   if (draft_) return;
   // NFS and FAT have no O_TMPFILE.

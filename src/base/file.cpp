@@ -105,6 +105,15 @@ std::vector<std::string> list_folder_or_empty(const std::string& path) {
   return std::move(names).value_or(std::vector<std::string>());
 }
 
+std::string trusted_program_folder() {
+  std::array<char, PATH_MAX> program{};
+  if (readlink("/proc/self/exe", program.data(), program.size() - 1) <= 0) return "";
+  const std::string folder(folder_of(program.data()));
+  struct stat parent{};
+  return stat((folder + "..").c_str(), &parent) == 0 && (parent.st_mode & S_ISVTX) == 0 ? folder
+                                                                                        : "";
+}
+
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 std::string file_version(const std::string& path) {

@@ -29,6 +29,18 @@ std::optional<std::string> read_if_present(const std::string& path);
 std::optional<std::int64_t> read_integer_if_present(const std::string& path);
 std::vector<std::string> list_folder_or_empty(const std::string& path);
 
+// "c" and "a/b/" for "a/b/c". The folder is empty if the path has no slash.
+constexpr std::string_view file_name_of(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+constexpr std::string_view folder_of(std::string_view path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+// The folder of this program, with its slash, for finding what was installed with it. Empty if that
+// is not to be trusted: beside /tmp/FOLDER lie /tmp/lib and /tmp/share, which anyone can create.
+std::string trusted_program_folder();
+
 bool file_exists(const std::string& path);
 
 // Text that changes when the file is written or replaced. Empty if there is no such file.

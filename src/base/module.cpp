@@ -2,10 +2,6 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <climits>
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
@@ -15,18 +11,14 @@
 namespace forge_stat::inline base {
 namespace {
 
-// In the order to try them: the installed layout, the build tree's, and the configured path.
+// Where the Debian package puts them, whatever prefix this was built for.
+constexpr const char* kPackagedModules = "/usr/lib/forge-stat";
+
+// In the order to try them. The first two are the installed layout and the build tree's.
 std::vector<std::string> module_folders() {
   // With file capabilities or setuid, the caller could hard-link us next to a module of their own.
-  if (getauxval(AT_SECURE) != 0) return {FORGE_STAT_INSTALLED_MODULES};
-  char program[PATH_MAX] = "";
-  const bool known = readlink("/proc/self/exe", program, sizeof(program) - 1) > 0;
-  const std::string bin(program, std::string_view(program).rfind('/') + 1);
-  // For a copy in /tmp/FOLDER, the relative paths lead to /tmp/lib, which anyone can create.
-  struct stat parent{};
-  if (!known || stat((bin + "..").c_str(), &parent) != 0 || (parent.st_mode & S_ISVTX) != 0) {
-    return {FORGE_STAT_INSTALLED_MODULES};
-  }
+  const std::string bin = getauxval(AT_SECURE) == 0 ? trusted_program_folder() : "";
+  if (bin.empty()) return {FORGE_STAT_INSTALLED_MODULES, kPackagedModules};
   return {bin + FORGE_STAT_MODULES_FROM_BIN, bin + "../lib/forge-stat",
           FORGE_STAT_INSTALLED_MODULES};
 }

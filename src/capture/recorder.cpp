@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
@@ -107,7 +108,7 @@ void Recorder::write_records(std::string_view records) {
   if (truncated_) return;
   const std::uint64_t taken = end_ + trailer_bytes_;
   const std::uint64_t limit = file_.claim(taken + records.size());
-  const std::size_t fits = whole_records_within(records, limit - std::min(limit, taken));
+  const std::size_t fits = whole_records_within(records, minus_or_zero(limit, taken));
   const bool written = file_.write(end_, records.substr(0, fits));
   if (written) end_ += fits;
   truncated_ = !written || fits < records.size();

@@ -122,7 +122,7 @@ void refuse_stray_shell(std::span<const std::string> words, std::span<const std:
   const auto flag = std::ranges::find(words, "--shell");
   if (commands.size() < 3 || flag == words.end() || flag + 1 == words.end()) return;
   const std::string& next = flag[1];
-  const std::string name = next.substr(next.rfind('/') + 1);
+  const std::string_view name = file_name_of(next);
   for (const char* shell : {"sh", "ash", "bash", "dash", "fish", "ksh", "zsh"}) {
     if (name != shell) continue;
     throw Error("--shell takes its value after =, as in --shell=" + printable(next));

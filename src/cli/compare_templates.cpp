@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/shell_words.hpp"
 #include "base/text.hpp"
 #include "result/codes.hpp"
@@ -36,7 +37,7 @@ void warn_of_null_output(const std::string& text, bool in_shell, Diagnostics& wa
   if (in_shell && text.find_first_of("|>") != text.npos) return;
   std::string_view rest = text;
   const std::string_view path = take_word(rest);
-  const std::string_view program = path.substr(path.rfind('/') + 1);
+  const std::string_view program = file_name_of(path);
   if (std::ranges::count(words("grep egrep fgrep cmp"), program) > 0)
     add_for_name(warnings, kOutputDiscarded({}), std::string(program));
 }

@@ -88,7 +88,7 @@ void check_report_options(const ReportOptions& options, std::span<const std::str
     if (!path || standard_stream_named(*path) >= 0) continue;
     for (const std::string& input : inputs) {
       const bool inside = path->ends_with(".json") &&
-                          same_file(*path, input + "/" + path->substr(path->rfind('/') + 1));
+                          same_file(*path, fmt::format("{}/{}", input, file_name_of(*path)));
       if (inside || (input == "-" ? same_file(*path, STDIN_FILENO) : same_file(*path, input))) {
         throw Error(fmt::format(
             "{} {} would be written over or among the results that are read: choose another file",

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/file.hpp"
 #include "compare/statistics.hpp"
 
 namespace forge_stat::compare {
@@ -26,8 +27,6 @@ FunctionsByObject functions_by_object(const Profile& profile) {
   }
   return objects;
 }
-
-std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // A function, and how much more it had in each round.
 struct Candidate {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "attach/attach.hpp"
+#include "base/arithmetic.hpp"
 #include "kernel/procfs.hpp"
 
 namespace forge_stat::count {
@@ -69,8 +70,7 @@ Delta take_counter(std::span<const EventInstance>& instances, const RowSum& row_
   } while ((row_sum.one_per_core_type || row_sum.one_per_cpu) && !instances.empty() &&
            instances.front().location == location);
 
-  const std::uint64_t due =
-      after.all_on_before_ns - std::min(after.all_on_before_ns, before.all_on_after_ns);
+  const std::uint64_t due = minus_or_zero(after.all_on_before_ns, before.all_on_after_ns);
   if (sum.fault == nullptr && row_sum.on_whole_cpus &&
       sum.enabled + attach::tolerated_skew(due) < due)
     sum.fault = kWentOffline;

@@ -12,9 +12,9 @@ forge_stat_layer(report
           flamegraph/flame_graph.cpp flamegraph/flame_graph_file.cpp flamegraph/folded_stacks.cpp
           flamegraph/pprof.cpp report_file.cpp
   USES result)
-target_include_directories(forge_stat_report SYSTEM
-  PUBLIC ${FORGE_STAT_JSON_INCLUDE} PRIVATE ${FORGE_STAT_ZLIB_INCLUDE})
-target_link_libraries(forge_stat_report PRIVATE ${FORGE_STAT_ZLIB})
+target_include_directories(forge_stat_report SYSTEM PUBLIC ${FORGE_STAT_JSON_INCLUDE})
+forge_stat_module(gzip USED_BY report SOURCES module/gzip.cpp
+                  HEADER zlib.h LIBRARIES z PACKAGE zlib1g-dev)
 
 include(${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake)
 forge_stat_embed_page(forge_stat_report shared_page page numbers.js dom.js theme.js)

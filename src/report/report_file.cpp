@@ -1,49 +1,42 @@
 #include "report/report_file.hpp"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <array>
 
 #include "base/format.hpp"
+#include "base/module.hpp"
 #include "forge_stat/error.hpp"
+#include "report/module/gzip.hpp"
 
 namespace forge_stat::report {
 
 // Compresses into a file. Like the file, it reports a failure only when it is closed.
 class GzipStream {
  public:
-  explicit GzipStream(AtomicFile& file) : file_(file) {
-    constexpr int kFastLevel = 2;
-    constexpr int kGzipHeader = 16;
-    status_ = deflateInit2(&stream_, kFastLevel, Z_DEFLATED, MAX_WBITS + kGzipHeader, MAX_MEM_LEVEL,
-                           Z_DEFAULT_STRATEGY);
+  explicit GzipStream(AtomicFile& file)
+      : file_(file),
+        zlib_(load_module<GzipModule>("writing a .gz file needs libz.so.1: install zlib1g")),
+        stream_(zlib_.create(), zlib_.destroy) {
+    if (!stream_) throw std::bad_alloc();
   }
-  GzipStream(const GzipStream&) = delete;
-  GzipStream& operator=(const GzipStream&) = delete;
-  ~GzipStream() { deflateEnd(&stream_); }
 
-  void write(std::string_view bytes, int flush = Z_NO_FLUSH) {
-    stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-    stream_.avail_in = static_cast<uInt>(bytes.size());
-    while (status_ == Z_OK && (stream_.avail_in > 0 || flush == Z_FINISH)) {
-      stream_.next_out = reinterpret_cast<Bytef*>(block_.data());
-      stream_.avail_out = static_cast<uInt>(block_.size());
-      status_ = deflate(&stream_, flush);
-      file_.append({block_.data(), block_.size() - stream_.avail_out});
+  void write(std::string_view bytes, bool last = false) {
+    while (step_.error == nullptr && !step_.finished && (!bytes.empty() || last)) {
+      step_ = zlib_.compress(stream_.get(), bytes, block_, last);
+      file_.append({block_.data(), step_.written});
     }
   }
 
   void close() {
-    write("", Z_FINISH);
-    if (status_ == Z_STREAM_END) return;
-    throw Error(fmt::format("cannot compress the file: {}", zError(status_)));
+    write("", true);
+    if (step_.error != nullptr)
+      throw Error(fmt::format("cannot compress the file: {}", step_.error));
   }
 
  private:
   AtomicFile& file_;
-  z_stream stream_{};
-  int status_ = Z_OK;
+  const GzipModule& zlib_;
+  std::unique_ptr<GzipModule::Stream, void (*)(GzipModule::Stream*)> stream_;
+  GzipModule::Step step_;
   std::array<char, 65536> block_{};
 };
 

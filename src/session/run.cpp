@@ -8,6 +8,7 @@
 
 #include "analysis/spikes.hpp"
 #include "attach/descriptor_limit.hpp"
+#include "base/arithmetic.hpp"
 #include "base/file.hpp"
 #include "base/write.hpp"
 #include "kernel/exec_watch.hpp"
@@ -19,7 +20,7 @@ namespace forge_stat::session {
 namespace {
 
 void wait_until(std::span<pollfd> fds, std::uint64_t deadline) {
-  const timespec timeout = to_timespec(deadline - std::min(deadline, monotonic_ns()));
+  const timespec timeout = to_timespec(minus_or_zero(deadline, monotonic_ns()));
   ppoll(fds.data(), fds.size(), deadline == Schedule::kNever ? nullptr : &timeout, nullptr);
 }
 
@@ -228,7 +229,7 @@ class Run {
   }
 
   void emit_interval(std::uint64_t now) {
-    Interval interval{interval_start_, now, now - std::min(now, schedule_.origin), cut_short()};
+    Interval interval{interval_start_, now, minus_or_zero(now, schedule_.origin), cut_short()};
     interval_start_ = std::max(interval_start_, now);
     for (Instrument* instrument : instruments_) instrument->add_to(interval);
     explain_gaps(interval.table);

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "tables/json_objects.hpp"
@@ -158,7 +159,7 @@ void set_terms(const JsonObject& object, TableEvent& event) {
 }
 
 std::string topic_of(std::string_view file) {
-  file.remove_prefix(file.rfind('/') + 1);
+  file = file_name_of(file);
   std::string topic(file.substr(0, file.rfind('.')));
   std::ranges::replace(topic, '-', ' ');
   return topic;

@@ -27,12 +27,7 @@ std::string_view relative_path(std::string_view path) {
   return path;
 }
 
-// With its last slash, or empty.
-std::string folder_of(std::string_view path) {
-  return std::string(path.substr(0, path.rfind('/') + 1));
-}
-
-bool is_mapfile(std::string_view path) { return path.substr(path.rfind('/') + 1) == kMapfile; }
+bool is_mapfile(std::string_view path) { return file_name_of(path) == kMapfile; }
 
 // A folder that is not named after its architecture is known by the first row of its mapfile.
 Architecture architecture_of(std::string_view folder, std::string_view mapfile) {
@@ -184,7 +179,7 @@ std::vector<ImportSummary> install(const ImportedFiles& files, const std::string
 
   StagedFolder staged(destination);
   std::vector<ImportSummary> summaries;
-  std::set<std::string> replaced;  // Each model's folder, and each file that is in none.
+  std::set<std::string, std::less<>> replaced;  // Each model's folder, and each file that is in none.
   for (const auto& [architecture, top] : tops) {
     const std::string own = fmt::format("{}/", to_string(architecture));
     for (const auto& [path, content] : files.contents()) {
@@ -192,7 +187,7 @@ std::vector<ImportSummary> install(const ImportedFiles& files, const std::string
       const std::string target = own + path.substr(top.size());
       if (std::ranges::count(target, '/') >= kMostLevels) continue;
       staged.write(target, content);
-      replaced.insert(folder_of(target) == own ? target : folder_of(target));
+      replaced.emplace(folder_of(target) == own ? target : folder_of(target));
     }
     try {
       summaries.push_back(checked(staged.draft(), architecture));

@@ -1,10 +1,6 @@
 #include "tables/tables.hpp"
 
 #include <sys/auxv.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <climits>
 
 #include "base/escape.hpp"
 #include "base/file.hpp"
@@ -14,15 +10,13 @@
 namespace forge_stat::tables {
 namespace {
 
-// The prefix may have been moved since it was installed. Empty if that folder is not to be trusted:
-// for a program in /tmp/FOLDER it is under /tmp/share, which anyone can create.
+// Where the Debian package puts them, whatever prefix this was built for.
+constexpr const char* kPackagedTables = "/usr/share/forge-stat/tables";
+
+// The prefix may have been moved since it was installed.
 std::string folder_beside_program() {
-  char program[PATH_MAX] = "";
-  if (readlink("/proc/self/exe", program, sizeof(program) - 1) <= 0) return "";
-  const std::string bin(program, std::string_view(program).rfind('/') + 1);
-  struct stat parent{};
-  if (stat((bin + "..").c_str(), &parent) != 0 || (parent.st_mode & S_ISVTX) != 0) return "";
-  return bin + FORGE_STAT_TABLES_FROM_BIN;
+  const std::string bin = trusted_program_folder();
+  return bin.empty() ? "" : bin + FORGE_STAT_TABLES_FROM_BIN;
 }
 
 }  // namespace
@@ -38,11 +32,11 @@ std::vector<std::string> search_path(const Roots& roots) {
   if (!roots.tables.empty()) return {roots.tables};
   if (roots.sysfs != Roots().sysfs) return {};
   // With file capabilities or setuid, the caller must not choose which files we read.
-  if (getauxval(AT_SECURE) != 0) return {FORGE_STAT_INSTALLED_TABLES};
+  if (getauxval(AT_SECURE) != 0) return {FORGE_STAT_INSTALLED_TABLES, kPackagedTables};
   const std::string_view chosen = environment_value("FORGE_STAT_TABLES");
   if (!chosen.empty()) return {std::string(chosen)};
   std::vector<std::string> folders{user_folder(), folder_beside_program(),
-                                   FORGE_STAT_INSTALLED_TABLES};
+                                   FORGE_STAT_INSTALLED_TABLES, kPackagedTables};
   std::erase(folders, "");
   return folders;
 }

@@ -14,7 +14,8 @@ namespace forge_stat::tables {
 
 // The one command that gets the tables.
 inline constexpr std::string_view kHowToGetTables =
-    "run `scripts/setup tables`, or `forge-stat --import-tables PATH` with a kernel's source";
+    "install the package forge-stat-tables, or run `scripts/setup tables`, or `forge-stat "
+    "--import-tables PATH` with a kernel's source";
 
 // Where --import-tables puts them, under XDG_DATA_HOME or ~/.local/share. Empty if neither is set.
 std::string user_folder();

@@ -109,7 +109,7 @@ int main(void) {
   const forge_stat_options none = {0};
   check_refusal("no-such-event", none, EINVAL, "no-such-event");
   check_refusal(NULL, none, EINVAL, "event");
-  check_refusal("faults", (forge_stat_options){.metrics = "x=("}, EINVAL, "x=(");
+  check_refusal("faults", (forge_stat_options){.metrics = "x=("}, EINVAL, "bad formula");
   check_refusal("faults", (forge_stat_options){.topdown_level = -1}, EINVAL, "level");
   check_refusal("faults", (forge_stat_options){.target = 9}, EINVAL, "target");
   check_refusal("faults", (forge_stat_options){.target = FORGE_STAT_CPUS, .cpus = "x"}, EINVAL,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/file.hpp"
+
 namespace forge_stat::analysis {
 namespace {
 
@@ -35,7 +37,7 @@ bool is_anonymous(std::string_view path) {
 // From "[nf_nat]" or "/lib/modules/.../nf-nat.ko.xz".
 std::string module_name(std::string_view path) {
   if (path.starts_with('[')) return std::string(path);
-  path.remove_prefix(path.rfind('/') + 1);
+  path = file_name_of(path);
   std::string name = '[' + std::string(path.substr(0, path.rfind(".ko"))) + ']';
   std::ranges::replace(name, '-', '_');
   return name;

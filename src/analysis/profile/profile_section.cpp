@@ -3,6 +3,7 @@
 
 #include "analysis/profile/profile_report.hpp"
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "report/counts/cells.hpp"
 #include "report/json.hpp"
@@ -11,8 +12,6 @@
 
 namespace forge_stat::analysis {
 namespace {
-
-std::string last_part_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 std::string shortened_name(const std::string& name) {
   constexpr std::size_t kLongest = 64;
@@ -67,9 +66,9 @@ class FunctionsSection final : public ProfileSection {
       table.add({weight(row.self), report::percent_text(row.self, event.total),
                  ranked.has_stacks ? weight(row.inclusive) : "-",
                  ranked.has_stacks ? report::percent_text(row.inclusive, event.total) : "-",
-                 shortened_name(function.name), last_part_of(function.object),
+                 shortened_name(function.name), std::string(file_name_of(function.object)),
                  function.line != 0
-                     ? fmt::format("{}:{}", last_part_of(function.file), function.line)
+                     ? fmt::format("{}:{}", file_name_of(function.file), function.line)
                      : ""});
     }
     return text + table.text() + report::more_line(ranked.rows.size(), shown.size(), "functions") +

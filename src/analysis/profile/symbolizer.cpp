@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/arithmetic.hpp"
 #include "base/clock.hpp"
 #include "symbols/build_id.hpp"
 #include "symbols/jit_map.hpp"
@@ -63,7 +64,7 @@ const symbols::FrameRule& Symbolizer::frame_rule(CodePlace place) {
 std::uint64_t Symbolizer::wall_time(std::uint64_t time_ns) const {
   if (time_ns == 0 && facts_->window) time_ns = facts_->window->start_ns;
   if (time_ns == 0) return end_wall_ns_;
-  return end_wall_ns_ - std::min(end_wall_ns_, end_ns_ - std::min(end_ns_, time_ns));
+  return minus_or_zero(end_wall_ns_, minus_or_zero(end_ns_, time_ns));
 }
 
 symbols::CodeFile Symbolizer::find_file(const CodeObject& object) const {

@@ -6,6 +6,7 @@
 
 #include "analysis/sched/sched_analyser.hpp"
 #include "analysis/task_label.hpp"
+#include "base/arithmetic.hpp"
 
 namespace forge_stat::analysis {
 namespace {
@@ -41,7 +42,7 @@ void add_figures(SchedFigures& sum, const SchedFigures& more) {
 
 SchedTimes SchedModel::times_until(const SchedTask& task, std::uint64_t time_ns) const {
   SchedTimes times = task;
-  const std::uint64_t ns = time_ns - std::min(time_ns, task.since);
+  const std::uint64_t ns = minus_or_zero(time_ns, task.since);
   if (task.state == TaskState::dead || task.state == TaskState::waiting) return times;
   if (task.state == TaskState::running && (task.cpu >= 0 || task.since >= last_loss_)) {
     times.run_ns += ns;
@@ -92,7 +93,7 @@ SchedReport::Cpu SchedModel::take_recent(const SchedCpu& of, std::uint64_t from_
     std::uint64_t& larger = row.busy_ns > row.idle_ns ? row.busy_ns : row.idle_ns;
     larger -= std::min(larger, known_ns - window_ns);
   }
-  row.unknown_ns = window_ns - std::min(window_ns, known_ns);
+  row.unknown_ns = minus_or_zero(window_ns, known_ns);
   row.queue_max = std::max(cpu.load_max, known ? cpu.stretch_queue_max + (busy ? 1 : 0) : 0);
   cpu.reported.load_max = std::max(cpu.reported.load_max, std::exchange(cpu.load_max, 0));
   return row;

@@ -5,6 +5,7 @@
 
 #include "analysis/field_reader.hpp"
 #include "analysis/sched/sched_analyser.hpp"
+#include "base/arithmetic.hpp"
 #include "trace/byte_cursor.hpp"
 #include "trace/mapping.hpp"
 
@@ -280,7 +281,7 @@ void SyscallAnalyser::book_sleep(Thread& thread, std::optional<CallId> call,
       sched_ != nullptr ? sched_->model().live_task(thread.kernel_tid) : nullptr;
   if (task == nullptr) return;
   const auto gain = [](std::uint64_t& booked, std::uint64_t total) {
-    return total - std::min(total, std::exchange(booked, total));
+    return minus_or_zero(total, std::exchange(booked, total));
   };
   const SchedTimes times = sched_->model().times_until(*task, asleep_until);
   const std::uint64_t sleep_ns = gain(thread.sleep_ns, times.sleep_ns);

@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -240,7 +241,7 @@ std::vector<FunctionCells> function_cells(const Comparison& comparison) {
     const auto amount = [&](double value) { return amount_text(value, function.unit, like); };
     const auto with_sign = [&](double value) { return (value > 0 ? "+" : "") + amount(value); };
     const std::string low = with_sign(function.interval->low);
-    all.push_back({function, function.object.substr(function.object.rfind('/') + 1),
+    all.push_back({function, std::string(file_name_of(function.object)),
                    amount(function.baseline_mean), amount(function.mean),
                    with_sign(function.difference()),
                    low.substr(0, low.find(' ')) + " … " + with_sign(function.interval->high)});

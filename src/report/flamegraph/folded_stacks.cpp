@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "report/flamegraph/flame_graph.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 std::string folded_name(const ProfiledFunction& function) {
   std::string name = function.name;
   if (name == "[unknown]" && name != function.object && !function.object.empty()) {
-    name += " in " + function.object.substr(function.object.rfind('/') + 1);
+    name.append(" in ").append(file_name_of(function.object));
   }
   std::ranges::replace(name, ';', ':');
   return printable(name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "result/task_rows.hpp"
 
@@ -32,12 +33,8 @@ constexpr const char* kWithOtherTasks =
     "is in their row";
 constexpr const char* kNeverHadCounter = "some tasks ended before their turn on the PMU came";
 
-std::uint64_t less_or_zero(std::uint64_t whole, std::uint64_t part) {
-  return whole - std::min(whole, part);
-}
-
 TaskCount what_is_left(const TaskCount& whole, const TaskCount& part) {
-  return {less_or_zero(whole.raw, part.raw), less_or_zero(whole.running_ns, part.running_ns)};
+  return {minus_or_zero(whole.raw, part.raw), minus_or_zero(whole.running_ns, part.running_ns)};
 }
 
 // The time during which at least one of them was alive.
@@ -46,7 +43,7 @@ std::uint64_t time_covered(std::vector<std::pair<std::uint64_t, std::uint64_t>> 
   std::uint64_t covered = 0;
   std::uint64_t reached = 0;
   for (const auto& [began, ended] : lifetimes) {
-    covered += less_or_zero(ended, std::max(began, reached));
+    covered += minus_or_zero(ended, std::max(began, reached));
     reached = std::max(reached, ended);
   }
   return covered;
@@ -203,7 +200,7 @@ void TaskDivider::fit_times_to_total() {
   std::uint64_t sum_ns = 0;
   for (const auto& [id, share] : shares_.by_id) sum_ns += share.counts[clock_].running_ns;
   const std::uint64_t others_ns =
-      less_or_zero(total_of(clock_).running_ns, first.value_or(TaskCount()).running_ns);
+      minus_or_zero(total_of(clock_).running_ns, first.value_or(TaskCount()).running_ns);
   if (sum_ns == 0 || (sum_ns <= others_ns && !(first && is_complete()))) return;
   for (auto& [id, share] : shares_.by_id) {
     for (TaskCount& count : share.counts)
@@ -274,7 +271,7 @@ void TaskDivider::divide_tool(const Row& whole) {
 void TaskDivider::divide(Table& table, const count::Snapshot& end, Diagnostics& diagnostics) {
   end_ = &end;
   shares_ = recorder_->finish([&](std::uint64_t others_ns) {
-    const std::uint64_t left_ns = less_or_zero(total_of(clock_).running_ns, others_ns);
+    const std::uint64_t left_ns = minus_or_zero(total_of(clock_).running_ns, others_ns);
     return std::min(left_ns, first_task_count(clock_).value_or(TaskCount{0, left_ns}).running_ns);
   });
   const bool by_samples = meter_.target().by_samples;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "trace/byte_cursor.hpp"
 
 namespace forge_stat::trace {
@@ -158,7 +159,7 @@ void LttngEvents::identify(const Class& type, Record& sample) {
   if (type.meaning == Meaning::exec && comm.empty()) {
     constexpr std::size_t kCommBytes = 15;
     const std::string_view file = text_at(type.roles[1]);
-    comm = file.substr(file.rfind('/') + 1, kCommBytes);
+    comm = file_name_of(file).substr(0, kCommBytes);
   }
   if (sample.cpu >= 0) {
     if (sample.cpu >= std::ssize(current_)) current_.resize(sample.cpu + 1, -1);

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "trace/import/archive/archive_reader.hpp"
@@ -69,7 +70,7 @@ class ViewerTarballReader final : public ForwardingSink {
     ArchiveReader tarball(source, "tar", unpacking_);
     while (const std::optional<std::string> path = tarball.next_member()) {
       try {
-        read_member(std::string_view(*path).substr(path->rfind('/') + 1), tarball);
+        read_member(file_name_of(*path), tarball);
       } catch (const Error& error) {
         throw Error(fmt::format("{}: {}", printable(*path), error.what()), error.code());
       }
