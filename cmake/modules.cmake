@@ -51,6 +51,8 @@ function(forge_stat_module name)
   target_compile_options(${target} PRIVATE -fno-exceptions)
   target_link_options(${target} PRIVATE -Wl,--as-needed)
   target_link_libraries(${target} PRIVATE ${libraries})
+  # Even a module that calls nothing of it should name the C library, as Debian's policy asks.
+  target_link_libraries(${target} PRIVATE -Wl,--push-state,--no-as-needed,-lc,--pop-state)
   if(FORGE_STAT_FUZZERS)
     # Only a fuzzer is sure to export the coverage hooks, and other programs load modules too.
     target_compile_options(${target} PRIVATE -fno-sanitize=fuzzer-no-link)

@@ -2,6 +2,10 @@
 
 #include <sys/auxv.h>
 
+#include <array>
+#include <climits>
+#include <cstdlib>
+
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
@@ -16,7 +20,10 @@ constexpr const char* kPackagedTables = "/usr/share/forge-stat/tables";
 // The prefix may have been moved since it was installed.
 std::string folder_beside_program() {
   const std::string bin = trusted_program_folder();
-  return bin.empty() ? "" : bin + FORGE_STAT_TABLES_FROM_BIN;
+  std::array<char, PATH_MAX> plain{};
+  const bool found =
+      !bin.empty() && realpath((bin + FORGE_STAT_TABLES_FROM_BIN).c_str(), plain.data()) != nullptr;
+  return found ? plain.data() : "";
 }
 
 }  // namespace

@@ -24,6 +24,11 @@ must "${CC:-cc}" "${strict[@]}" -std=c89 -I"$prefix/include" -c only.c
 compile -std=c99 "$package/c_interface.c" -pthread -o c_interface
 expect 0 "$(pkg-config --modversion forge_stat_c)" '' ./c_interface
 
+# shellcheck disable=SC2016 # They are the fences of Markdown.
+sed -n '/^```c$/,/^```$/{/^```/!p}' "$root/docs/c-interface.md" >documented.c
+compile documented.c -o documented
+expect 0 '@(+([0-9]) cycles|no cycles: ?*)' '' ./documented
+
 compile -O2 "$root/examples/counting.c" -o counting
 expect 0 "page-faults$u: 100
 max_rss: *peak*" '' ./counting
