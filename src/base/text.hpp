@@ -22,6 +22,9 @@ std::string_view take_word(std::string_view& text);
 
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 
+// "1 run", "2 runs".
+std::string plural(std::uint64_t count, std::string_view noun);
+
 // "0-3,8", from numbers in ascending order.
 std::string join_ranges(std::span<const int> numbers, std::string_view separator);
 

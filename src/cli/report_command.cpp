@@ -137,10 +137,11 @@ int print_saved(const ReportOptions& options, saved::Saved& saved) {
     const int fd = for_people && destination ? standard_stream_named(*destination) : STDERR_FILENO;
     rest += report::comparison_text(*result.comparison, screen_of(fd));
   }
-  for (const Diagnostic& note : notes) {
-    const std::string label = !for_people ? "forge-stat: " : "# ";
-    rest += fmt::format("{}{}: {}\n", label, note.is_warning() && !for_people ? "warning" : "note",
-                        printable(note.message()));
+  const std::vector<std::string> messages = messages_of(notes);
+  for (std::size_t note = 0; note < notes.size(); ++note) {
+    rest += fmt::format("{}{}: {}\n", for_people ? "# " : "forge-stat: ",
+                        notes[note].is_warning() && !for_people ? "warning" : "note",
+                        printable(messages[note]));
   }
   // One output that cannot be written must not cost the others.
   bool written = !destination || is_written([&] {

@@ -156,8 +156,7 @@ void StatOutput::comparison(const Comparison& comparison) {
 
 void StatOutput::notes(std::span<const Diagnostic> diagnostics) {
   if (!options_.json && !options_.separator) return write(note_lines(diagnostics));
-  for (const Diagnostic& diagnostic : diagnostics)
-    aside("forge-stat: note: " + diagnostic.message());
+  for (const std::string& message : messages_of(diagnostics)) aside("forge-stat: note: " + message);
 }
 
 void StatOutput::aside(std::string_view line) {

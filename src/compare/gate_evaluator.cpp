@@ -99,9 +99,8 @@ void require_runs(std::span<const Gate> gates, std::uint64_t runs) {
 void require_baseline_runs(const Gate& gate, const Baseline& baseline) {
   if (gate.absolute) return;
   if (baseline.others > 0) {
-    throw undecidable(gate,
-                      fmt::format("the baseline holds {} command{}, and none of them is this one",
-                                  baseline.others, baseline.others == 1 ? "" : "s"));
+    throw undecidable(gate, fmt::format("the baseline holds {}, and none of them is this one",
+                                        plural(baseline.others, "command")));
   }
   std::optional<std::size_t> most_runs;
   std::vector<std::string> names;

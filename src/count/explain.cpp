@@ -80,8 +80,7 @@ std::string explain(const Plan& plan, std::span<const Plan> passes) {
   }
   if (!unsupported.empty()) text += "not supported\n" + unsupported;
   if (!plan.diagnostics.empty()) text += "fallbacks and splits\n";
-  for (const Diagnostic& diagnostic : plan.diagnostics)
-    text += fmt::format("  {}\n", diagnostic.message());
+  for (const std::string& message : messages_of(plan.diagnostics)) text += "  " + message + "\n";
   return text;
 }
 

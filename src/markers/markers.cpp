@@ -93,10 +93,12 @@ void in_forked_child() {
 
 void forge_stat_region_begin(const char* name) {
   using namespace forge_stat::markers;
-  if (shared_start != nullptr && name != nullptr) begin_region(name);
+  if (shared_start != nullptr && name != nullptr) [[unlikely]]
+    begin_region(name);
 }
 
 void forge_stat_region_end(const char* name) {
   using namespace forge_stat::markers;
-  if (shared_start != nullptr && name != nullptr) end_region(name);
+  if (shared_start != nullptr && name != nullptr) [[unlikely]]
+    end_region(name);
 }

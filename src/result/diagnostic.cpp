@@ -1,6 +1,8 @@
 #include "result/diagnostic.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "base/escape.hpp"
 #include "base/text.hpp"
@@ -57,19 +59,30 @@ void add_for_name(Diagnostics& diagnostics, Diagnostic unnamed, std::string name
   if (names.empty() || names.back() != name) names.push_back(std::move(name));
 }
 
+std::vector<std::string> messages_of(std::span<const Diagnostic> diagnostics) {
+  std::vector<std::string> messages;
+  std::set<std::string> remedies;
+  for (const Diagnostic& each : diagnostics) {
+    std::string& message = messages.emplace_back(each.message());
+    const std::size_t cut = message.rfind("; ");
+    // Within quotes it is the user's text.
+    if (cut == message.npos || std::ranges::count(message.substr(0, cut), '\'') % 2 != 0) continue;
+    if (!remedies.insert(message.substr(cut)).second) message.erase(cut);
+  }
+  return messages;
+}
+
 std::string note_lines(std::span<const Diagnostic> diagnostics) {
   std::string lines;
-  for (const Diagnostic& each : diagnostics) lines += fmt::format("# note: {}\n", each.message());
+  for (const std::string& message : messages_of(diagnostics)) lines += "# note: " + message + "\n";
   return lines;
 }
 
 std::optional<std::string> strict_failure(std::span<const Diagnostic> diagnostics) {
-  std::vector<std::string> warnings;
-  for (const Diagnostic& diagnostic : diagnostics) {
-    if (diagnostic.is_warning()) warnings.push_back(diagnostic.message());
-  }
+  Diagnostics warnings;
+  std::ranges::copy_if(diagnostics, std::back_inserter(warnings), &Diagnostic::is_warning);
   if (warnings.empty()) return std::nullopt;
-  return "--strict: " + join(warnings, "\n  ");
+  return "--strict: " + join(messages_of(warnings), "\n  ");
 }
 
 }  // namespace forge_stat::inline result

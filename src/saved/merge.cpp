@@ -225,12 +225,9 @@ Result outline_of_job(const RankPool& pool, const RankFiles& job) {
     result.command_times->user_ns += file->command_times->user_ns;
     result.command_times->system_ns += file->command_times->system_ns;
   }
-  const auto counted = [](std::size_t count, const char* noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-  };
   result.subject = fmt::format(
       "{}, {} on {}", setting.subject.empty() ? quote(result.title) : setting.subject,
-      counted(job.size(), usual.place().rank ? "rank" : "file"), counted(hosts.size(), "host"));
+      plural(job.size(), usual.place().rank ? "rank" : "file"), plural(hosts.size(), "host"));
   return result;
 }
 

@@ -249,7 +249,7 @@ TEST(Summary, ClaimsNoZeroLossForATraceThatHidesLoss) {
   trace.script.sample(trace.script.declare("a:b"), 7, 0, 1);
   trace.facts.hides_loss = true;
   EXPECT_EQ(trace.exported()["lost"], nullptr);
-  EXPECT_TRUE(trace.printed().starts_with(" Trace summary: 1 samples, in"));
+  EXPECT_TRUE(trace.printed().starts_with(" Trace summary: 1 sample, in"));
 }
 
 TEST(Fields, HaveNoQuantilesUnlessEveryValueIsANumber) {

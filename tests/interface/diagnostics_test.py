@@ -1,5 +1,6 @@
 """The diagnostic codes that docs/output.md promises are those that the program declares."""
 
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -73,6 +74,18 @@ class Export(Case):
 
     def test_a_clean_run_has_none(self):
         self.assertEqual(self.kinds(self.export(f"-e {FAULTS} true")), [])
+
+    def test_the_text_gives_a_remedy_once_and_the_export_with_each_message(self):
+        saved = self.export(f"-e {FAULTS} true")
+        messages = ["'a' is absent; run as root", "'b' is absent; run as root",
+                    "'x; y' failed", "'z; y' failed"]
+        saved["diagnostics"] = [{"code": "not_supported", "severity": "warning", "message": each}
+                                for each in messages]
+        (self.folder / "saved.json").write_text(json.dumps(saved))
+        text = self.ok("report saved.json --export-json again.json").stdout
+        self.assertEqual(re.findall("# note: (.*)", text),
+                         [messages[0], "'b' is absent", *messages[2:]])
+        self.assertEqual(json.loads(self.read("again.json"))["notes"], messages)
 
 
 if __name__ == "__main__":

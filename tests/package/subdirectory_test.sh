@@ -21,6 +21,7 @@ must cmake --install out --prefix "$work/nothing"
 [[ ! -e nothing ]] || fail "it installed $(find nothing -type f)"
 
 must cmake out -DFORGE_STAT_INSTALL=ON
+must cmake --build out -j 2
 must cmake --install out --prefix "$work/library"
 expect 0 '*/libforge_stat.a' '' find library -name '*.a' -o -name '*.1' -o -name bin
 

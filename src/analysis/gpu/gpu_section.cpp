@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/escape.hpp"
+#include "base/text.hpp"
 #include "report/counts/cells.hpp"
 #include "report/json.hpp"
 #include "report/text_table.hpp"
@@ -133,11 +134,12 @@ std::string gpu_text(const GpuReport& report) {
   const std::string dependencies =
       report.shows_blocking ? fmt::format(" and {} dependencies", report.dependencies) : "";
   return fmt::format(
-      " GPU: {} jobs{} in {} s; {} more cut off by the start and {} by the "
+      " GPU: {}{} in {} s; {} more cut off by the start and {} by the "
       "end\n{}\n{}{}{}{}",
-      jobs, dependencies, report::seconds_cell(report.window_ns), report.cut_at_start,
-      report.cut_at_end, coverage_line(coverage), loads_text(report.rings, "ring", report, label),
-      clients_text(report, true), clients_text(report, false), caveats_text(report));
+      plural(jobs, "job"), dependencies, report::seconds_cell(report.window_ns),
+      report.cut_at_start, report.cut_at_end, coverage_line(coverage),
+      loads_text(report.rings, "ring", report, label), clients_text(report, true),
+      clients_text(report, false), caveats_text(report));
 }
 
 Json gpu_json(const GpuReport& report) {

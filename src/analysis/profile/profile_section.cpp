@@ -5,6 +5,7 @@
 #include "base/escape.hpp"
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "report/counts/cells.hpp"
 #include "report/json.hpp"
 #include "report/text_table.hpp"
@@ -47,9 +48,8 @@ class FunctionsSection final : public ProfileSection {
       return event.unit == "ns" && value != 0 ? report::duration_text(value)
                                               : std::to_string(value);
     };
-    std::string text =
-        fmt::format(" Profile of {}: {} in {} sample{}", printable(event.event),
-                    weight(event.total), event.samples, event.samples == 1 ? "" : "s");
+    std::string text = fmt::format(" Profile of {}: {} in {}", printable(event.event),
+                                   weight(event.total), plural(event.samples, "sample"));
     if (ranked.lost > 0U) text += fmt::format(", and {} lost", *ranked.lost);
     if (event.self_by_run.size() > 1)
       text += fmt::format(", summed over {} runs", event.self_by_run.size());

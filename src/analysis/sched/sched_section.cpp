@@ -74,12 +74,12 @@ std::string sched_cpus_text(const SchedReport& report) {
                cpu.queue_mean ? fmt::format("{:.2f}", *cpu.queue_mean) : "-",
                cpu.queue_mean ? std::to_string(cpu.queue_max) : "-"});
   }
-  return fmt::format(
-      "\n CPUs, with all tasks\n\n{}{}\n   A CPU idled while another had tasks queued for {} "
-      "({})\n",
-      table.text(), report::more_line(cpus.size(), kCpuLines, "CPUs with shorter queues"),
-      duration_text(report.idle_while_queued_ns),
-      percent_text(report.idle_while_queued_ns, window_ns));
+  const std::string text = "\n CPUs, with all tasks\n\n" + table.text() +
+                           report::more_line(cpus.size(), kCpuLines, "CPUs with shorter queues");
+  if (report.idle_while_queued_ns == 0) return text;
+  return fmt::format("{}\n   A CPU idled while another had tasks queued for {} ({})\n", text,
+                     duration_text(report.idle_while_queued_ns),
+                     percent_text(report.idle_while_queued_ns, window_ns));
 }
 
 std::string migrations_text(const SchedReport& report) {
@@ -123,8 +123,8 @@ Json sched_cpu_json(const SchedReport::Cpu& cpu) {
 
 std::string sched_text(const SchedReport& report) {
   return fmt::format(
-      " Scheduler: {} tasks in {} s, by their time spent waiting for a CPU{}\n{}\n{}{}{}{}\n",
-      report.tasks.size(), report::seconds_cell(report.end_ns - report.start_ns),
+      " Scheduler: {} in {} s, by their time spent waiting for a CPU{}\n{}\n{}{}{}{}\n",
+      plural(report.tasks.size(), "task"), report::seconds_cell(report.end_ns - report.start_ns),
       report.switches_only ? " after preemption" : "", coverage_line(report.coverage),
       sched_tasks_text(report), holders_text(report), sched_cpus_text(report),
       migrations_text(report));

@@ -3,6 +3,7 @@
 #include "analysis/summary/trace_summary.hpp"
 #include "analysis/task_label.hpp"
 #include "base/escape.hpp"
+#include "base/text.hpp"
 #include "report/counts/cells.hpp"
 #include "report/text_table.hpp"
 
@@ -161,7 +162,7 @@ std::string summary_text(const TraceSummary& summary) {
       fmt::format("in {} s {}", report::seconds_cell(total.window_ns),
                   summary.live ? "of sampling" : "from the first sample to the last");
   std::string text = fmt::format(
-      " Trace summary: {} samples{}, {}{}\n", total.samples,
+      " Trace summary: {}{}, {}{}\n", plural(total.samples, "sample"),
       total.lost ? fmt::format(" and {} lost", *total.lost) : "",
       total.timed ? window : "without times",
       summary.truncated ? (summary.live ? " (the recording is truncated)" : " (truncated)") : "");

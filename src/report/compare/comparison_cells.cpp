@@ -286,10 +286,6 @@ std::string label_with_pass(const Quantity& quantity) {
   return quantity.label() + (quantity.pass > 0 ? fmt::format(" (pass {})", quantity.pass) : "");
 }
 
-std::string runs_text(std::size_t runs) {
-  return fmt::format("{} run{}", runs, runs == 1 ? "" : "s");
-}
-
 std::string legend_of(const Comparison& comparison) {
   bool estimates = false;
   bool any_unclear = false;

@@ -41,9 +41,6 @@ std::string interval_text(const ConfidenceInterval& interval);
 
 std::string label_with_pass(const Quantity& quantity);
 
-// "1 run", "20 runs".
-std::string runs_text(std::size_t runs);
-
 constexpr bool is_a_change(Verdict verdict) {
   return verdict == Verdict::more || verdict == Verdict::less;
 }

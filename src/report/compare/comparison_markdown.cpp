@@ -170,13 +170,13 @@ std::string markdown_functions(const Comparison& comparison) {
 std::string baseline_items(const Comparison& comparison) {
   const Comparison::Command& first = comparison.commands.front();
   if (!comparison.suite_baseline) {
-    if (comparison.commands.size() == 1) return fmt::format("- {}.\n", runs_text(first.runs));
+    if (comparison.commands.size() == 1) return fmt::format("- {}.\n", plural(first.runs, "run"));
     return fmt::format("- The baseline is {}: {} against {}.\n", markdown_code(first.title),
-                       runs_text(first.runs), comparison.commands.back().runs);
+                       plural(first.runs, "run"), comparison.commands.back().runs);
   }
   std::string text =
       fmt::format("- Each benchmark had {}, and is compared with its namesake in {}.\n",
-                  runs_text(first.runs), markdown_code(*comparison.suite_baseline));
+                  plural(first.runs, "run"), markdown_code(*comparison.suite_baseline));
   for (const Comparison::Command& command : comparison.commands) {
     if (!command.namesake_runs) text += fmt::format("- New: {}\n", markdown_code(command.name));
   }
@@ -202,7 +202,7 @@ std::string comparison_markdown(const Comparison& comparison,
       add_item(gate_result_text(gate_result, comparison));
   }
   for (const std::string& line : passed_gate_texts(comparison)) add_item(line);
-  for (const Diagnostic& diagnostic : diagnostics) add_item(diagnostic.message());
+  for (const std::string& message : messages_of(diagnostics)) add_item(message);
   return text;
 }
 

@@ -128,7 +128,7 @@ std::string command_lines(const Comparison& comparison) {
     text += fmt::format(" {:>{}}  {}{}  ({}{})\n", index + 1,
                         fmt::formatted_size("{}", comparison.commands.size()),
                         named ? printable(command.name) + ": " : "", printable(command.title),
-                        runs_text(command.runs), role);
+                        plural(command.runs, "run"), role);
   }
   for (const std::string& name : comparison.vanished)
     text += fmt::format(" -  {}  (vanished: only in the baseline)\n", printable(name));

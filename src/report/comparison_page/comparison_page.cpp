@@ -2,6 +2,7 @@
 
 #include "base/escape.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "report/compare/comparison_cells.hpp"
 #include "report/compare/comparison_output.hpp"
 #include "report/json.hpp"
@@ -60,7 +61,7 @@ Json plotted_comparison(const Result& result) {
 void write_comparison_page(const Result& result, const ByteOutput& output) {
   const Comparison& comparison = *result.comparison;
   const std::size_t count = comparison.commands.size();
-  const std::string title = fmt::format("Comparison of {} command{}", count, count == 1 ? "" : "s");
+  const std::string title = "Comparison of " + plural(count, "command");
   write_page(comparison_page(), title, output, [&](std::string_view field) {
     if (field == "comparison") output(page_json(plotted_comparison(result)));
     if (field != "reports") return;
