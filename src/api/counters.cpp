@@ -281,6 +281,8 @@ Counters impl::Factory::open(const kernel::Machine& machine, std::string_view ev
     case Asked::all_cpus:
       break;
   }
+  if (counted.has_running_tasks() && counted.ids.front() <= 0)
+    throw Error(fmt::format("{} is not the id of a process or a thread", target.id_), ESRCH);
   validate(counted, machine.roots);
   return Counters(std::make_unique<Counters::State>(machine, events, options, std::move(counted)));
 }

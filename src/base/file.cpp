@@ -129,7 +129,7 @@ std::string follow_links(std::string path) {
   for (int links = 0; links < kMostLinks; ++links) {
     const ssize_t size = readlink(path.c_str(), buffer.data(), buffer.size());
     if (size <= 0) break;
-    path.erase(buffer[0] == '/' ? 0 : path.rfind('/') + 1).append(buffer.data(), size);
+    path.erase(buffer[0] == '/' ? 0 : folder_of(path).size()).append(buffer.data(), size);
   }
   return path;
 }

@@ -74,7 +74,7 @@ std::vector<FlagSection> compare_flags(CompareFlags& options) {
       section("Metrics", {},
               "metrics topdown td-level metric-no-group metric-no-merge metric-no-threshold"),
       section("Where", {report::flame_graph_flag(options.stat.output.difference_graph)},
-              "profile call-graph per-comm regions"),
+              "profile call-graph debug-dir debuginfod per-comm regions"),
       section(
           "Commands",
           {{"parameter", 'P', "NAME=VALUES", "run for each of 1..9 or a,b,c in place of {NAME}",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "attach/probe.hpp"
 #include "base/escape.hpp"
@@ -239,14 +240,14 @@ void list(std::span<const std::string> patterns, bool names_only, bool verbose,
     }
   }
   const Selection selection(others);
-  std::string unsearched;
+  std::map<std::string, Names> unsearched;  // The titles, by the reason.
   for (const Section& section : kSections) {
     if (others.empty() && !patterns.empty()) break;
     const bool whole = selection.takes_all_of(section);
     if ((!whole && !selection.searches()) || (names_only && !section.has_names)) continue;
     events::Catalog catalog = section.read(machine);
     if (catalog.entries.empty() && !catalog.problem.empty()) {
-      unsearched += fmt::format("\n  {}: {}", section.title, catalog.problem);
+      unsearched[catalog.problem].emplace_back(section.title);
     }
     std::erase_if(catalog.entries, [&](const events::CatalogEntry& entry) {
       return !whole && !selection.takes(entry);
@@ -255,8 +256,11 @@ void list(std::span<const std::string> patterns, bool names_only, bool verbose,
     blocks.push_back(names_only ? bare_names(catalog) : described(section.title, catalog, verbose));
   }
   if (blocks.empty()) {
+    std::string reasons;
+    for (const auto& [problem, titles] : unsearched)
+      reasons += fmt::format("\n  {}: {}", join(titles, "; "), problem);
     tell_user(fmt::format("nothing that this machine can count matches {}{}",
-                          quote(join(patterns, " ")), unsearched));
+                          quote(join(patterns, " ")), reasons));
   }
   print_to_stdout(join(blocks, names_only ? "" : "\n"));
 }

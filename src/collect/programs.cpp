@@ -1,6 +1,9 @@
 #include "collect/programs.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <numeric>
 
@@ -15,6 +18,18 @@
 
 namespace forge_stat::collect {
 namespace {
+
+// A forked command would count them in its max_rss. libbpf does not say where it has mapped them.
+void keep_rings_from_children() {
+  const std::string maps = read_file("/proc/self/maps").value_or("");
+  for (std::string_view line : split(maps, '\n')) {
+    if (!line.ends_with("anon_inode:bpf-map")) continue;
+    const std::vector<std::string_view> range = split(take_word(line), '-');
+    const std::uint64_t start = parse_unsigned(range.front(), 16).value_or(0);
+    const std::uint64_t end = parse_unsigned(range.back(), 16).value_or(start);
+    madvise(std::bit_cast<void*>(static_cast<std::uintptr_t>(start)), end - start, MADV_DONTFORK);
+  }
+}
 
 const LibbpfModule& load_libbpf([[maybe_unused]] const Roots& roots) {
 #ifdef FORGE_STAT_BPF_NEEDS
@@ -83,6 +98,7 @@ Programs::Programs(const Roots& roots, bpf_settings settings, std::size_t bytes,
   };
   rings_.reset(libbpf_.open_rings({bell(), map("ended")}, take, this));
   if (!rings_) throw load_failure(errno, "");
+  keep_rings_from_children();
 }
 
 void Programs::load(const bpf_settings& given, std::size_t bytes, std::size_t most_targets) {

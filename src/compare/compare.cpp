@@ -62,7 +62,8 @@ ComparedValue compared_value(const Series* series) {
             .estimated = series->estimated ||
                          (series->quantity.key.is_sampled_time() && summary.mean < kManyTicksNs),
             .runs = series->runs,
-            .lone = series->may_be_lone && values.size() == 1 && !series->stated_noise};
+            .lone = series->may_be_lone && values.size() == 1 && !series->stated_noise,
+            .lacks_calls = series->lacks_calls};
   }
   if (series->quantity.metric) return {.absence = "no value"};
   return {.absence = series->supported ? "not counted" : "not supported"};
@@ -171,6 +172,13 @@ std::vector<Quantity> left_out_of(const Measurements& baseline, const Measuremen
     if (earlier[i] == nullptr) left_out.push_back(current.series[i].quantity);
   }
   return left_out;
+}
+
+std::vector<Quantity> vanished_regions(const Measurements& baseline, const Measurements& current) {
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): it asks the other way round.
+  std::vector<Quantity> vanished = left_out_of(current, baseline);
+  std::erase_if(vanished, [](const Quantity& each) { return !each.of_region; });
+  return vanished;
 }
 
 Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current) {

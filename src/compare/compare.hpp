@@ -29,4 +29,7 @@ std::vector<Quantity> left_out_of(const Measurements& baseline, const Measuremen
 // order of `current`. Returns a warning for each kind of difference.
 Diagnostics keep_what_is_shared(Measurements& baseline, const Measurements& current);
 
+// The quantities of regions that only the baseline has. Ask before keep_what_is_shared().
+std::vector<Quantity> vanished_regions(const Measurements& baseline, const Measurements& current);
+
 }  // namespace forge_stat::compare

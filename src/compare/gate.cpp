@@ -15,6 +15,7 @@ constexpr const char* kNoInterval =
     "has no interval, which takes two runs on each side that counted it alike";
 constexpr const char* kNothingAlike = "has nothing in the baseline that was counted alike";
 constexpr const char* kNoSuchRegion = "was not counted in any region of that name";
+constexpr const char* kLacksCalls = "lacks some calls of its region, which a warning names";
 // The runs that gave no value may be the very ones that would fail.
 constexpr const char* kHasGaps = "has no value in some of the runs";
 
@@ -56,6 +57,8 @@ GateResult decide_row(const Gate& gate, const Comparison::Row& row, std::size_t 
     return doubted(gate, row.quantity, command, kNothingAlike);
   if (value.missing_runs + baseline.missing_runs > 0)
     return doubted(gate, row.quantity, command, kHasGaps);
+  if (value.lacks_calls || baseline.lacks_calls)
+    return doubted(gate, row.quantity, command, kLacksCalls);
   GateResult decided{gate.text, row.quantity, command, value.change};
   if (!value.change || !(value.lone || baseline.lone)) return decide(gate, std::move(decided));
   decided.by_one_value = true;
@@ -69,6 +72,7 @@ GateResult decide_limit(const Gate& gate, const Series& series, std::size_t comm
   const std::vector<double> values = series.values();
   if (values.empty()) return doubted(gate, quantity, command, "has no value");
   if (values.size() < series.runs.size()) return doubted(gate, quantity, command, kHasGaps);
+  if (series.lacks_calls) return doubted(gate, quantity, command, kLacksCalls);
   const std::optional<double> limit = gate.absolute->in(quantity.unit);
   if (!limit) return doubted(gate, quantity, command, limit_advice(quantity.unit));
 
@@ -148,6 +152,10 @@ std::vector<GateResult> apply_gates(std::span<const Gate> gates, const Compariso
       for (const Quantity& quantity : left_out) {
         if (gate.watches(quantity))
           gate_results.push_back(doubted(gate, quantity, command, kNothingAlike));
+      }
+      for (const Quantity& quantity : comparison.commands[command].vanished_regions) {
+        if (gate.watches(quantity))
+          gate_results.push_back(doubted(gate, quantity, command, "is only in the baseline"));
       }
       if (gate_results.size() == before)
         gate_results.push_back(

@@ -188,12 +188,14 @@ Diagnostics judge_one(const ComparisonOptions& options, std::optional<Baseline> 
                       Measurements current, Result& result) {
   Diagnostics warnings;
   std::vector<Measurements> commands;
+  std::vector<Quantity> vanished;
   if (baseline) {
     warnings = baseline->warnings;
     if (auto warning = machine_difference(baseline->machine, result.machine))
       warnings.push_back(*warning);
     if (current.runs > 0) {
       match_names(baseline->measurements, current);
+      vanished = vanished_regions(baseline->measurements, current);
       add_unique(warnings, keep_what_is_shared(baseline->measurements, current));
     }
     commands.push_back(std::move(baseline->measurements));
@@ -201,6 +203,7 @@ Diagnostics judge_one(const ComparisonOptions& options, std::optional<Baseline> 
   if (current.runs == 0) warnings.push_back(kFirstRunBrokeOff());
   commands.push_back(std::move(current));
   result.comparison = compare(commands, Pairing::none, margin_of(options));
+  result.comparison->commands.back().vanished_regions = std::move(vanished);
   return judge(options,
                {commands, commands.size() - 1, left_out_of(commands.front(), commands.back())},
                std::move(warnings), result);

@@ -32,11 +32,11 @@ void add_absent_names(Measurements& to, const Measurements& from) {
   }
 }
 
-// In a run that left tasks alive or lost their records, a name without a count may be among those.
+// In a run that left tasks alive, lost their records or could not divide the event, a name without
+// a count may be among those.
 void doubt_zeros(Measurements& all) {
   for (const Series& rest : all.series) {
-    const std::string& id = rest.quantity.id;
-    if (id != kStillAliveId && id != kLostId && id != kLostOrAliveId) continue;
+    if (!rest.hides_names) continue;
     for (Series& series : all.series) {
       if (series.quantity.id.empty() || is_remainder({series.quantity.id}) ||
           series.quantity.key.label() != rest.quantity.key.label())

@@ -1,12 +1,17 @@
 #include "compare/series.hpp"
 
+#include <map>
+
 #include "result/task_rows.hpp"
 
 namespace forge_stat::compare {
 namespace {
 
 void add_series(const Table& table, Measurements& all) {
+  const std::size_t first = all.series.size();
+  std::map<std::string_view, bool> regions;  // Whether each lacks calls.
   for (const Row& row : table.rows) {
+    if (row.aggregate.is_region) regions[row.aggregate.id] |= row.count.lacks_calls;
     // Which events a tree takes depends on the tables, and only its nodes were asked for.
     if (row.for_topdown) continue;
     // The total says so once for all the names and regions.
@@ -20,7 +25,8 @@ void add_series(const Table& table, Measurements& all) {
                   .levels = row.levels,
                   .filter = row.filter,
                   .may_be_lone = all.may_be_lone,
-                  .stated_noise = row.stated_noise};
+                  .stated_noise = row.stated_noise,
+                  .hides_names = may_hide_names(row.aggregate)};
     for (std::size_t run = 0; run < row.runs.size(); ++run) {
       series.runs.emplace_back(row.amount_in(run));
     }
@@ -37,6 +43,11 @@ void add_series(const Table& table, Measurements& all) {
                           .estimated = metric.approximate || metric.impossible != nullptr,
                           .formula = metric.formula,
                           .may_be_lone = all.may_be_lone});
+  }
+  for (Series& series : std::span(all.series).subspan(first)) {
+    const auto region = regions.find(series.quantity.id);
+    series.quantity.of_region = region != regions.end();
+    series.lacks_calls = series.quantity.of_region && region->second;
   }
 }
 

@@ -24,6 +24,8 @@ struct Series {
 
   bool may_be_lone = false;              // As in Measurements.
   std::optional<double> stated_noise{};  // The standard error that perf's -r gives, in percent.
+  bool hides_names = false;              // See may_hide_names().
+  bool lacks_calls = false;              // As in EventCount.
 
   // Those of the runs that have one.
   [[nodiscard]] std::vector<double> values() const;

@@ -54,6 +54,7 @@ Comparison compare_suite(const Result& result, const Result& baseline, const std
   std::vector<std::optional<Measurements>> namesakes(commands.size());
   std::vector<Diagnostics> differences(commands.size());
   std::vector<const Diagnostics*> of_compared(commands.size());
+  std::vector<std::vector<Quantity>> gone_regions(commands.size());
   Names added;
   for (std::size_t index = 0; index < commands.size(); ++index) {
     current.push_back(measurements_of(commands[index]));
@@ -64,6 +65,7 @@ Comparison compare_suite(const Result& result, const Result& baseline, const std
     namesakes[index] = measurements_of(*saved[index]);
     if (current.back().runs == 0) continue;
     match_names(*namesakes[index], current.back());
+    gone_regions[index] = vanished_regions(*namesakes[index], current.back());
     differences[index] = keep_what_is_shared(*namesakes[index], current.back());
     if (auto warning = machine_difference(saved[index]->machine, commands[index].machine))
       differences[index].push_back(*warning);
@@ -72,6 +74,8 @@ Comparison compare_suite(const Result& result, const Result& baseline, const std
 
   Comparison comparison = compare_with_namesakes(current, namesakes, margin);
   comparison.suite_baseline = path;
+  for (std::size_t index = 0; index < commands.size(); ++index)
+    comparison.commands[index].vanished_regions = std::move(gone_regions[index]);
   for (const Result* gone : unclaimed) comparison.vanished.push_back(gone->name_or_title());
   add_unique(warnings, doubts_about(baseline));
   add_unique(warnings, merge_diagnostics(of_compared));

@@ -1,5 +1,6 @@
 #include "kernel/workload.hpp"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -47,6 +48,8 @@ Workload::Workload(const Executable& program, const ProcessState& state, bool me
 
   // AddressSanitizer would take a child in our memory for this thread, and mix up their frames.
   const bool shares_memory = kRawSyscallsPreserveErrno && !measures_max_rss && FORGE_STAT_ASAN == 0;
+  // What we have freed, such as the kernel's types after loading BPF, would count as the child's.
+  if (measures_max_rss) malloc_trim(0);
   void* stack =
       mmap(nullptr, kChildStackBytes, PROT_READ | PROT_WRITE,
            (shares_memory && !by_proxy ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS, -1, 0);
@@ -110,6 +113,10 @@ void Workload::wait_for_exec() {
 std::optional<std::uint64_t> Workload::exec_ns() const {
   const std::uint64_t moment = handoff_->exec_ns;
   return moment != 0 ? std::optional(moment) : std::nullopt;
+}
+
+std::uint64_t Workload::rss_before_exec() const {
+  return exec_ns() ? Usage::from(handoff_->before_exec).max_rss : 0;
 }
 
 std::optional<int> Workload::status() const {

@@ -36,6 +36,9 @@ class Workload {
   // The moment just before exec, once the child has got that far.
   [[nodiscard]] std::optional<std::uint64_t> exec_ns() const;
 
+  // The size of our own memory in the child, which its max_rss can never be below.
+  [[nodiscard]] std::uint64_t rss_before_exec() const;
+
   // Whether the command has ended. Until reap(), /proc still describes it. Adopted orphans that
   // have ended are collected on the way.
   bool ended() { return reaper_->ended(); }

@@ -97,7 +97,9 @@ struct Header {
 
 // An int follows for each group: the errno with which it failed on this thread, or 0.
 struct ThreadRecord {
-  static constexpr int kLostItsCounters = -1;  // In place of an errno, for a pinned group.
+  // In place of an errno.
+  static constexpr int kLostItsCounters = -1;  // It is pinned.
+  static constexpr int kSwitchedOff = -2;
 
   std::int32_t pid;
   std::int32_t tid;

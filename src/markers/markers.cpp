@@ -1,7 +1,6 @@
 // The two markers, and each thread's recorder from its first marker to its exit.
 
 #include <cstdlib>
-#include <utility>
 
 #include "forge_stat/forge_stat.h"
 #include "markers/caller_state.hpp"
@@ -12,7 +11,7 @@ namespace {
 
 struct ThisThread {
   ThreadRecorder* recorder;
-  bool starting;
+  bool stopping;
   const ThreadRecorder::Region* open_at_fork;
 };
 
@@ -20,19 +19,31 @@ void* shared_start = nullptr;  // Null unless forge-stat asked for regions.
 pthread_key_t at_thread_exit;
 constinit thread_local ThisThread this_thread{};
 
-[[gnu::cold, gnu::noinline]] ThreadRecorder* start_recorder() noexcept {
-  ThisThread& self = this_thread;
-  const bool busy =
-      self.recorder != nullptr && self.recorder->state() == ThreadRecorder::State::busy;
-  if (busy || std::exchange(self.starting, true)) return nullptr;
+SharedMemory shared_memory() { return {shared_start, SharedMemory::kFirstBytes}; }
+
+// A child's copy of its parent's recorder is as good as none.
+ThreadRecorder* own_recorder() {
+  ThreadRecorder* recorder = this_thread.recorder;
+  return recorder != nullptr && recorder->state() != ThreadRecorder::State::forked ? recorder
+                                                                                   : nullptr;
+}
+
+void create_recorder(const ThreadRecorder::Region* open_at_fork) {
   const CallerState caller;
-  const SharedMemory shared(shared_start);
-  self.recorder = nullptr;
-  ThreadRecorder* created = ThreadRecorder::create(shared);
-  pthread_setspecific(at_thread_exit, created);
-  if (created == nullptr) shared.count_left_out(Limit::memory);
-  self.starting = false;
-  return self.recorder = created;
+  this_thread.recorder = ThreadRecorder::create(shared_memory(), open_at_fork);
+}
+
+[[gnu::cold, gnu::noinline]] ThreadRecorder* start_recorder() noexcept {
+  if (this_thread.stopping) return nullptr;
+  if (own_recorder() == nullptr) create_recorder(nullptr);
+  ThreadRecorder* recorder = own_recorder();
+  if (recorder != nullptr && recorder->state() == ThreadRecorder::State::busy) return nullptr;
+  if (recorder == nullptr || !recorder->finish_starting()) {
+    shared_memory().count_left_out(Limit::memory);
+    return nullptr;
+  }
+  pthread_setspecific(at_thread_exit, &this_thread);
+  return recorder;
 }
 
 [[gnu::always_inline]] inline ThreadRecorder* ready_recorder() noexcept {
@@ -51,28 +62,24 @@ constinit thread_local ThisThread this_thread{};
   if (ThreadRecorder* recorder = ready_recorder()) recorder->end(name);
 }
 
-void stop_recorder(void* value) {
-  auto* recorder = static_cast<ThreadRecorder*>(value);
-  if (recorder->state() == ThreadRecorder::State::forked) return;
+void stop_recorder(void* /*unused*/) {
+  ThreadRecorder* recorder = own_recorder();
+  if (recorder == nullptr) return;
   const CallerState caller;
-  this_thread = {.starting = true};
+  this_thread = {.stopping = true};
   ThreadRecorder::destroy(recorder);
-  this_thread.starting = false;
+  this_thread.stopping = false;
 }
 
 void before_fork() {
-  const ThreadRecorder* recorder = this_thread.recorder;
-  const bool ready = recorder != nullptr && recorder->state() == ThreadRecorder::State::ready;
-  this_thread.open_at_fork = ready ? recorder->innermost() : nullptr;
+  const ThreadRecorder* recorder = own_recorder();
+  this_thread.open_at_fork = recorder != nullptr ? recorder->innermost() : nullptr;
 }
 
 // The child keeps the descriptors of the parent's threads until it execs or exits.
 void in_forked_child() {
-  const ThreadRecorder::Region* open = this_thread.open_at_fork;
-  this_thread = {};
-  pthread_setspecific(at_thread_exit, nullptr);
-  if (open == nullptr || open->parent == nullptr) return;
-  if (ThreadRecorder* recorder = start_recorder()) recorder->inherit(*open);
+  this_thread.recorder = nullptr;
+  if (this_thread.open_at_fork != nullptr) create_recorder(this_thread.open_at_fork);
 }
 
 // As the library is loaded, which is before the program can close descriptors or drop privilege.
@@ -84,7 +91,7 @@ void in_forked_child() {
   if (start == nullptr) return;
   if (pthread_key_create(&at_thread_exit, stop_recorder) != 0 ||
       pthread_atfork(before_fork, nullptr, in_forked_child) != 0)
-    return SharedMemory(start).count_left_out(Limit::memory);
+    return SharedMemory(start, SharedMemory::kFirstBytes).count_left_out(Limit::memory);
   shared_start = start;
 }
 

@@ -43,15 +43,16 @@ Fd open_shared_memory(std::string_view variable) {
 void* map_shared_memory(const char* variable) noexcept try {
   const Fd file = open_shared_memory(variable);
   if (!file) throw system_error("it cannot open forge-stat's memory", errno);
-  void* start = mmap(nullptr, kSharedBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  constexpr std::size_t kBytes = SharedMemory::kFirstBytes;
+  void* start = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (start == MAP_FAILED) throw system_error("it cannot map forge-stat's memory", errno);
-  Header& header = SharedMemory(start).header();
+  Header& header = SharedMemory(start, kBytes).header();
   if (header.version == kLayoutVersion) {
-    madvise(start, kSharedBytes, MADV_DONTDUMP);
+    madvise(start, kBytes, MADV_DONTDUMP);
     return start;
   }
   ++header.processes_of_other_versions;
-  munmap(start, kSharedBytes);
+  munmap(start, kBytes);
   return nullptr;
 } catch (const std::exception& error) {
   dprintf(STDERR_FILENO, "forge-stat: warning: the regions of process %d are not counted: %s\n",

@@ -3,28 +3,27 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include <span>
-
 #include "kernel/kernel.hpp"
+#include "markers/caller_state.hpp"
 
 namespace forge_stat::markers {
 namespace {
 
 // The program keeps the low numbers. It then never runs out because of us, and if it closes every
-// descriptor, it is unlikely to open a file of its own where we would read.
+// descriptor, it is unlikely to open a file of its own where we would read. So ours go as high as
+// is cheap, and lower only when there is no room there.
 int move_out_of_the_way(int fd) {
-  constexpr rlim_t kFirstOfOurs = 256;
+  constexpr int kHighEnough = 256;
+  constexpr rlim_t kLargestTable = 4096;
+  if (fd >= kHighEnough) return fd;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
-  const auto first = static_cast<int>(std::min(kFirstOfOurs, limit.rlim_cur / 2));
-  const auto last = static_cast<int>(std::min<rlim_t>(limit.rlim_cur / 4 * 3, INT32_MAX));
-  if (fd < first) {
-    const int moved = fcntl(fd, F_DUPFD_CLOEXEC, first);
-    close(fd);
-    fd = moved;
-  }
-  if (fd >= last) close(fd);
-  return fd >= 0 && fd < last ? fd : -EMFILE;
+  const auto quarter = static_cast<int>(std::min(limit.rlim_cur, kLargestTable) / 4);
+  int moved = -1;
+  for (int part = 3; part > 0 && moved < 0; --part)
+    moved = fcntl(fd, F_DUPFD_CLOEXEC, part * quarter);
+  close(fd);
+  return moved >= 0 ? moved : -EMFILE;
 }
 
 std::uint64_t event_id(int fd) {
@@ -34,17 +33,24 @@ std::uint64_t event_id(int fd) {
 
 }  // namespace
 
-ThreadCounters::ThreadCounters(const SharedMemory& shared, int* errors)
+std::size_t ThreadCounters::storage_bytes(const Request& request) {
+  return request.groups * sizeof(Group) + request.event_count * sizeof(Descriptor);
+}
+
+ThreadCounters::ThreadCounters(const SharedMemory& shared, int* errors, void* storage) noexcept
     : wants_time_(shared.header().request.wants_time),
       wants_usage_(shared.header().request.wants_usage) {
   const Request& request = shared.header().request;
-  descriptors_.reserve(request.event_count);
+  auto* const groups = static_cast<Group*>(storage);
+  descriptors_ = {reinterpret_cast<Descriptor*>(groups + request.groups), std::size_t{0}};
   for (const EventToOpen& event :
        std::span(shared.at<const EventToOpen>(request.events), request.event_count)) {
     const bool leads = event.into != 0;
     if (leads) {
-      groups_.push_back(
-          {-1, event.into, static_cast<long>(event.words * sizeof(Word)), errors + groups_.size()});
+      const std::size_t known = groups_.size();
+      groups[known] = {-1, event.into, static_cast<long>(event.words * sizeof(Word)),
+                       errors + known};
+      groups_ = {groups, known + 1};
     }
     Group& group = groups_.back();
     if (*group.error != 0) continue;
@@ -73,9 +79,22 @@ int ThreadCounters::open(const EventToOpen& event, const char* filter, int leade
   int fd = kernel.open(event.attr, {}, leader);
   if (fd >= 0) fd = move_out_of_the_way(fd);
   if (fd < 0) return fd;
-  descriptors_.push_back({fd, event_id(fd)});
+  descriptors_ = {descriptors_.data(), descriptors_.size() + 1};
+  descriptors_.back() = {fd, event_id(fd)};
   const int error = filter != nullptr ? kernel.set_filter(fd, filter) : 0;
   return error != 0 ? error : fd;
+}
+
+// Were the clock coarse, it could step between one pair of readings, but hardly between two.
+void ThreadCounters::learn_clock(Word* first, Word* second) noexcept {
+  for (Group& group : groups_) {
+    const std::size_t enabled = group.into + kEnabled;
+    read(group, first);
+    read(group, second);
+    const bool stepped = second[enabled] > first[enabled];
+    read(group, first);
+    group.least_time = stepped && first[enabled] > second[enabled] ? 1 : 0;
+  }
 }
 
 void ThreadCounters::read_usage(Word* reading) noexcept {
@@ -90,6 +109,16 @@ void ThreadCounters::read_usage(Word* reading) noexcept {
   *group.error = result < 0    ? static_cast<int>(-result)
                  : result == 0 ? ThreadRecord::kLostItsCounters
                                : EBADF;
+}
+
+// The descriptor's number may now be that of a file of the program's.
+[[gnu::cold]] void ThreadCounters::distrust(Group& group, Word enabled) noexcept {
+  if (group.leader < 0) return;
+  const CallerState caller;
+  const bool is_event = event_id(static_cast<int>(group.leader)) != 0;
+  group.leader = -1;
+  group.least_time = 0;
+  *group.error = is_event && enabled == 0 ? ThreadRecord::kSwitchedOff : EBADF;
 }
 
 }  // namespace forge_stat::markers

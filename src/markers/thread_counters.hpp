@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include <vector>
+#include <span>
 
 #include "kernel/raw_syscall.hpp"
 #include "kernel/usage.hpp"
@@ -15,10 +15,15 @@ namespace forge_stat::markers {
 class ThreadCounters {
  public:
   // A group that fails, now or later, gets its errno in `errors` and is not read again.
-  ThreadCounters(const SharedMemory& shared, int* errors);
+  // It allocates nothing, so that a forked child may make one at once.
+  ThreadCounters(const SharedMemory& shared, int* errors, void* storage) noexcept;
+  static std::size_t storage_bytes(const Request& request);
   ThreadCounters(const ThreadCounters&) = delete;
   ThreadCounters& operator=(const ThreadCounters&) = delete;
   ~ThreadCounters();
+
+  // Call it once, before check(). It writes to both readings.
+  void learn_clock(Word* first, Word* second) noexcept;
 
   // The two run in opposite orders, so that the last group sees none of the other reads.
   [[gnu::always_inline]] void read_at_begin(Word* reading) noexcept {
@@ -33,12 +38,28 @@ class ThreadCounters {
     if (wants_usage_) read_usage(reading);
   }
 
+  // Gives up on each group whose two readings cannot be those of a counter that is on.
+  void check(const Word* before, const Word* after) noexcept {
+    for (Group& group : groups_) {
+      const Word enabled = after[group.into + kEnabled] - before[group.into + kEnabled];
+      const Word running = after[group.into + kRunning] - before[group.into + kRunning];
+      if (enabled < group.least_time || (enabled | running) >= kAbsurdTime) [[unlikely]]
+        distrust(group, enabled);
+    }
+  }
+
  private:
+  // Places in what read() gives.
+  static constexpr std::size_t kEnabled = 1;
+  static constexpr std::size_t kRunning = 2;
+  static constexpr Word kAbsurdTime = Word{1} << 56;
+
   struct Group {
     long leader = -1;
     std::size_t into = 0;
     long bytes = 0;
     int* error = nullptr;
+    Word least_time = 0;  // Between two readings. It is 0 where the kernel's clock is coarse.
   };
   struct Descriptor {
     int fd = -1;
@@ -48,6 +69,7 @@ class ThreadCounters {
   int open(const EventToOpen& event, const char* filter, int leader);
   static void read_usage(Word* reading) noexcept;
   static void give_up(Group& group, long result) noexcept;
+  static void distrust(Group& group, Word enabled) noexcept;
 
   // The system call is made in line, because each return after it is mispredicted.
   [[gnu::always_inline]] static void read(Group& group, Word* reading) noexcept {
@@ -59,8 +81,8 @@ class ThreadCounters {
 
   const bool wants_time_;
   const bool wants_usage_;
-  std::vector<Group> groups_;
-  std::vector<Descriptor> descriptors_;
+  std::span<Group> groups_;
+  std::span<Descriptor> descriptors_;
 };
 
 }  // namespace forge_stat::markers

@@ -33,26 +33,22 @@ class ThreadRecorder::Busy {
 };
 
 std::size_t ThreadRecorder::buffer_words(const Request& request) {
-  return 4 * std::size_t{request.reading_words} +
+  return 5 * std::size_t{request.reading_words} +
          (kMaxDepth + 1) * (request.reading_words + request.total_words());
 }
 
 // All that the markers write is in memory that a fork does not copy. So the parent's next markers
 // take no page faults, and a child knows that the recorder is not its own.
-ThreadRecorder* ThreadRecorder::create(SharedMemory shared) noexcept {
-  const Request& request = shared.header().request;
+ThreadRecorder* ThreadRecorder::create(SharedMemory shared, const Region* open_at_fork) noexcept {
+  const Request request = shared.header().request;
   const Offset thread = shared.allocate(sizeof(ThreadRecord) + request.groups * sizeof(int));
   if (thread == 0) return nullptr;
-  const std::size_t bytes = sizeof(ThreadRecorder) + buffer_words(request) * sizeof(Word);
+  const std::size_t bytes = sizeof(ThreadRecorder) + buffer_words(request) * sizeof(Word) +
+                            ThreadCounters::storage_bytes(request);
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
   madvise(memory, bytes, MADV_WIPEONFORK);
-  try {
-    return new (memory) ThreadRecorder(shared, thread, bytes);
-  } catch (const std::bad_alloc&) {
-    munmap(memory, bytes);
-    return nullptr;
-  }
+  return new (memory) ThreadRecorder(shared, thread, bytes, open_at_fork);
 }
 
 void ThreadRecorder::destroy(ThreadRecorder* recorder) noexcept {
@@ -62,34 +58,62 @@ void ThreadRecorder::destroy(ThreadRecorder* recorder) noexcept {
   munmap(recorder, bytes);
 }
 
-ThreadRecorder::ThreadRecorder(SharedMemory shared, Offset thread, std::size_t mapped_bytes)
+ThreadRecorder::ThreadRecorder(SharedMemory shared, Offset thread, std::size_t mapped_bytes,
+                               const Region* open_at_fork) noexcept
     : shared_(shared),
       thread_(thread),
       mapped_bytes_(mapped_bytes),
       reading_words_(shared.header().request.reading_words),
       total_words_(shared.header().request.total_words()),
-      counters_(
-          std::make_unique<ThreadCounters>(shared, shared.at<ThreadRecord>(thread)->errors())) {
+      open_at_fork_(open_at_fork),
+      counters_(shared, shared.at<ThreadRecord>(thread)->errors(),
+                reinterpret_cast<Word*>(this + 1) + buffer_words(shared.header().request)) {
   auto* next = reinterpret_cast<Word*>(this + 1);
   const auto take = [&](std::size_t words) { return std::exchange(next, next + words); };
   now_ = take(reading_words_);
   pause_starts_ = {take(reading_words_), take(reading_words_)};
   pause_end_ = take(reading_words_);
+  at_fork_ = take(reading_words_);
   for (Frame& frame : frames_) {
     frame.start = take(reading_words_);
     frame.cost = take(total_words_);
   }
-  Region& root = regions_.emplace_back();
-  root.cost.inside = root.cost.outside = std::vector<Word>(total_words_ - reading_words_);
-  top_->region = &root;
+  top_->region = &root_;
   slices_ = {&unused_slice_, shared.header().request.wants_slices ? 0U : 1U};
+  counters_.learn_clock(now_, at_fork_);
+  if (open_at_fork != nullptr) counters_.read_at_begin(at_fork_);
+}
 
-  ThreadRecord& record = *shared.at<ThreadRecord>(thread);
-  record.pid = getpid();
-  record.tid = gettid();
-  std::string process = read_file("/proc/self/comm").value_or("?\n");
-  process.pop_back();
-  process.copy(record.process_name.data(), record.process_name.size() - 1);
+bool ThreadRecorder::finish_starting() noexcept {
+  if (open_at_fork_ != nullptr) counters_.read_at_end(now_);
+  try {
+    const Busy busy(*this);
+    root_.cost.inside = root_.cost.outside = std::vector<Word>(total_words_ - reading_words_);
+    ThreadRecord& record = *shared_.at<ThreadRecord>(thread_);
+    record.pid = getpid();
+    record.tid = gettid();
+    std::string process = read_file("/proc/self/comm").value_or("?\n");
+    process.pop_back();
+    process.copy(record.process_name.data(), record.process_name.size() - 1);
+  } catch (const std::bad_alloc&) {
+    state_ = State::starting;
+    return false;
+  }
+  if (open_at_fork_ == nullptr) return true;
+
+  // Calibration writes to `now_`. The root's reading is free, since it has no calls.
+  Word* const first_marker = frames_.front().start;
+  std::copy_n(now_, reading_words_, first_marker);
+  inherit(*open_at_fork_);
+  for (Frame* frame = &frames_[1]; frame <= top_; ++frame) {
+    std::copy_n(at_fork_, reading_words_, frame->start);
+    std::fill_n(frame->cost, total_words_, 0);
+    // The call within it shares its first reading, and so will add only one of its two markers.
+    for (std::size_t word = reading_words_; frame != top_ && word < total_words_; ++word)
+      frame->cost[word] -= frame[1].region->cost.outside[word - reading_words_] / 2;
+  }
+  end_unplanned_pause(first_marker);
+  return true;
 }
 
 // A thread often gets its name after it has started.
@@ -110,6 +134,7 @@ void ThreadRecorder::finish_call() noexcept {
   const Word* start = frame.start;
   const Word* cost = frame.cost;
   Word* parents = top_->cost;
+  counters_.check(start, now);
   for (std::size_t word = 0; word < readings; ++word) {
     after[word] = before[word] + now[word] - start[word] - cost[word];
     parents[word] += cost[word];
@@ -134,14 +159,14 @@ ThreadRecorder::Region* ThreadRecorder::pause_to_prepare(const char* name) noexc
     return nullptr;
   }
   Word* start = pause_starts_[static_cast<std::size_t>(calibrating_)];
-  counters_->read_at_begin(start);
+  counters_.read_at_begin(start);
   if (!calibrating_) prepare(name);
   end_pause(start);
   return prepared_;
 }
 
 [[gnu::noinline]] void ThreadRecorder::end_pause(const Word* start) noexcept {
-  counters_->read_at_begin(pause_end_);
+  counters_.read_at_begin(pause_end_);
   for (std::size_t word = 0; word < reading_words_; ++word)
     top_->cost[word] += pause_end_[word] - start[word];
 }
@@ -183,8 +208,8 @@ std::optional<Limit> ThreadRecorder::limit_reached_by(const char* name) noexcept
 ThreadRecorder::Region& ThreadRecorder::add_region(const char* name) {
   note_thread_name();
   const Offset offset = add_record(name, top_->region->offset);
-  return regions_.emplace_back(Region{top_->region, name, nullptr, offset,
-                                      shared_.at<RegionRecord>(offset), regions_.front().cost});
+  return regions_.emplace_back(
+      Region{top_->region, name, nullptr, offset, shared_.at<RegionRecord>(offset), root_.cost});
 }
 
 Offset ThreadRecorder::add_record(std::string_view name, Offset parent) {
@@ -232,13 +257,13 @@ CallCost ThreadRecorder::calibrate(Region& region, const char* name) {
   state_ = State::ready;
   for (Calibration::Round& round : calibration.rounds()) {
     std::fill_n(top_->cost, total_words_, 0);
-    read_around_call(*counters_, before.data(), after.data(), name);
+    read_around_call(counters_, before.data(), after.data(), name);
     slices_ = slices;
     subtract(after.data(), before.data(), round.around_call);
     subtract(round.around_call.data(), top_->cost, round.around_call);
     subtract(record->totals_after(record->calls, total_words_),
              record->totals_after(record->calls - 1, total_words_), round.inside);
-    read_around_nothing(*counters_, before.data(), after.data());
+    read_around_nothing(counters_, before.data(), after.data());
     subtract(after.data(), before.data(), round.around_nothing);
   }
   state_ = State::busy;
@@ -301,8 +326,13 @@ void ThreadRecorder::count_stray_end(const char* name) noexcept {
   } catch (const std::bad_alloc&) {
     shared_.count_left_out(Limit::memory);
   }
-  // The two readings of this pause stand to each other as those of an empty call do.
-  end_pause(now_);
+  end_unplanned_pause(now_);
+}
+
+// No calibration has covered its two readings, but they stand to each other as those of an empty
+// call do if the first was taken with read_at_end().
+void ThreadRecorder::end_unplanned_pause(const Word* start) noexcept {
+  end_pause(start);
   const std::vector<Word>& readings_cost = top_->region->cost.inside;
   for (std::size_t word = 0; word < readings_cost.size(); ++word)
     top_->cost[reading_words_ + word] += readings_cost[word];

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <array>
-#include <deque>
+#include <list>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,16 +32,26 @@ class ThreadRecorder {
   enum class State : std::uint8_t {
     forked,  // This is a child's copy, which the kernel has zeroed.
     ready,
-    busy,  // It may be allocating, and the allocator may have markers too.
+    starting,  // It has its counters, and has allocated nothing yet.
+    busy,      // It may be allocating, and the allocator may have markers too.
   };
 
-  // Null if there is no memory for it.
-  static ThreadRecorder* create(SharedMemory shared) noexcept;
+  // Null if there is no memory for it. It does not use the allocator, which may be locked in a
+  // child that has just been forked. `open_at_fork` is the innermost region of that child's parent,
+  // or null.
+  static ThreadRecorder* create(SharedMemory shared, const Region* open_at_fork) noexcept;
+  // At the first marker. The regions that were open at the fork are begun again, as calls that date
+  // from then and need not be ended. False if there is no memory.
+  bool finish_starting() noexcept;
   static void destroy(ThreadRecorder* recorder) noexcept;
 
   [[nodiscard]] State state() const { return state_; }
-  // It is the root, which has no parent, if none is open.
-  [[nodiscard]] const Region* innermost() const { return top_->region; }
+  // Null if none is open.
+  [[nodiscard]] const Region* innermost() const {
+    return state_ == State::starting ? open_at_fork_
+           : top_->region != &root_  ? top_->region
+                                     : nullptr;
+  }
 
   [[gnu::always_inline]] void begin(const char* name) noexcept {
     Region* region = *place_of(name);
@@ -58,21 +67,18 @@ class ThreadRecorder {
     slices_.left -= slices_.step;
     add(region->record->open, 1);
     std::fill_n(frame.cost, total_words_, 0);
-    counters_->read_at_begin(frame.start);
+    counters_.read_at_begin(frame.start);
   }
 
   [[gnu::always_inline]] void end(const char* name) noexcept {
     if (!left_out_.empty() && ends_call_left_out(name)) [[unlikely]]
       return;
-    counters_->read_at_end(now_);
+    counters_.read_at_end(now_);
     if (top_ == frames_.data() || !is_named(*top_->region, name)) [[unlikely]] {
       if (!find_open_call(name)) return;
     }
     finish_call();
   }
-
-  // In a forked child: begins these regions again, as calls that it need not end.
-  void inherit(const Region& innermost) noexcept;
 
  private:
   // A call that is open.
@@ -92,7 +98,8 @@ class ThreadRecorder {
 
   static constexpr std::size_t kBuckets = 512;
 
-  ThreadRecorder(SharedMemory shared, Offset thread, std::size_t mapped_bytes);
+  ThreadRecorder(SharedMemory shared, Offset thread, std::size_t mapped_bytes,
+                 const Region* open_at_fork) noexcept;
   static std::size_t buffer_words(const Request& request);
 
   // Only this thread writes the word, so it needs no atomic addition.
@@ -122,9 +129,11 @@ class ThreadRecorder {
     return place;
   }
 
+  void inherit(const Region& innermost) noexcept;
   void finish_call() noexcept;
   Region* pause_to_prepare(const char* name) noexcept;
   void end_pause(const Word* start) noexcept;
+  void end_unplanned_pause(const Word* start) noexcept;
   void prepare(const char* name) noexcept;
   Region& add_region(const char* name);
   Offset add_record(std::string_view name, Offset parent);
@@ -137,24 +146,27 @@ class ThreadRecorder {
   void count_stray_end(const char* name) noexcept;
   void note_thread_name() const;
 
-  State state_ = State::ready;
+  State state_ = State::starting;
   bool calibrating_ = false;
   bool out_of_memory_ = false;
-  const SharedMemory shared_;
+  SharedMemory shared_;
   const Offset thread_;
   const std::size_t mapped_bytes_;
   const std::size_t reading_words_;
   const std::size_t total_words_;
-  const std::unique_ptr<ThreadCounters> counters_;
+  const Region* const open_at_fork_;
+  ThreadCounters counters_;
 
   std::array<Frame, kMaxDepth + 1> frames_;  // The first is the root's.
   Frame* top_ = frames_.data();
   Word* now_ = nullptr;
   std::array<Word*, 2> pause_starts_{};  // The second is for a pause while calibrating.
   Word* pause_end_ = nullptr;
+  Word* at_fork_ = nullptr;
   Region* prepared_ = nullptr;
 
-  std::deque<Region> regions_;     // The first is the root.
+  Region root_;
+  std::list<Region> regions_;
   std::size_t regions_known_ = 0;  // Those in the buckets.
   std::array<Region*, kBuckets> buckets_{};
   std::map<std::string, RegionRecord*, std::less<>> strays_;

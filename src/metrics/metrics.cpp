@@ -59,6 +59,18 @@ class Feed {
     return doubled && std::abs(*doubled - *value) <= 1e-9 * std::abs(*value) ? value : std::nullopt;
   }
 
+  // For a formula that has no value.
+  [[nodiscard]] const char* why_no_value() const {
+    const auto lacks_a_count = [](const std::vector<const Row*>& rows) {
+      return rows.empty() ||
+             std::ranges::any_of(rows, [](const Row* row) { return !row->count.counted(); });
+    };
+    if (std::ranges::any_of(rows_, lacks_a_count)) return "one of its events has none";
+    return compute_with({}, 1)
+               ? "it needs the whole count of an event that was multiplexed on one type of core"
+               : "the formula divides by 0, or needs a figure that is unknown here";
+  }
+
   void describe(const Row& anchor, Metric& metric) const {
     const Row& reference = longest_ != nullptr ? *longest_ : anchor;
     for (const std::vector<const Row*>& rows : rows_) {
@@ -148,6 +160,7 @@ Metric evaluate(const BoundMetric& bound, const Row& anchor, std::string_view co
   metric.value = in_unit(feed.compute(), bound);
   for (std::size_t run = 0; run < anchor.runs.size(); ++run)
     metric.runs.push_back(in_unit(feed.compute(run), bound));
+  if (!metric.value) metric.why_no_value = feed.why_no_value();
   feed.describe(anchor, metric);
   metric.decimals = decimals_for(metric);
   if (metric.pmu.empty()) metric.pmu = core_type;
@@ -217,7 +230,11 @@ Diagnostics diagnose_metrics(const Table& table) {
   Diagnostics doubtful;
   for (const Metric& metric : table.metrics) {
     if (!metric.name.empty() && !metric.value)
-      add_for_name(missing, kMetricWithoutValue({}), metric.label());
+      add_for_name(
+          missing,
+          kMetricWithoutValue({}, metric.why_no_value != nullptr ? metric.why_no_value
+                                                                 : "the saved result has none"),
+          metric.label());
     if (metric.approximate) add_for_name(doubtful, kMetricApproximate({}), metric.label());
     if (metric.impossible == nullptr) continue;
     Diagnostic impossible = kMetricImpossible({}, metric.impossible);

@@ -34,10 +34,8 @@ inline constexpr Code<> kCoarseIntervals{
     "kernel gives this target's times only by the tick"};
 inline constexpr Code<std::string> kTimesUnreadable{
     "times_unreadable", Severity::note, "the command's user and system times are unknown: {}"};
-inline constexpr Code<Names> kMetricWithoutValue{
-    "metric_without_value", Severity::note,
-    "{} without a value: one of the events has none, the formula divides by 0, or it needs the "
-    "whole count of an event that was multiplexed on one type of core"};
+inline constexpr Code<Names, std::string> kMetricWithoutValue{
+    "metric_without_value", Severity::note, "{} without a value: {}"};
 inline constexpr Code<Names> kMetricApproximate{
     "metric_approximate", Severity::note,
     "{} marked approx: the counts were not scheduled together, in one kernel group, or a time is "

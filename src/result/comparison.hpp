@@ -18,6 +18,7 @@ struct Quantity {
   std::string unit;
   std::size_t pass = 0;
   bool sampled_at_ticks = false;  // It is user or system time, or a metric of them.
+  bool of_region = false;
 
   // The name, with the aggregate and the cgroup if there are any.
   [[nodiscard]] std::string label() const {
@@ -65,7 +66,8 @@ struct ComparedValue {
   std::optional<MeanChange> change;
   Verdict verdict = Verdict::unclear;
   std::vector<std::optional<double>> runs{};  // In order. Empty if there is no summary.
-  bool lone = false;  // It is one value, from perf or of a job, and a gate may go by that.
+  bool lone = false;         // It is one value, from perf or of a job, and a gate may go by that.
+  bool lacks_calls = false;  // As in EventCount.
 };
 
 // What one --fail-if made of one quantity of one command.
@@ -113,6 +115,7 @@ struct Comparison {
     std::string name{};                   // From --name, or else the title.
     std::vector<Parameter> parameters{};  // Those that it uses, in the order of the -P options.
     std::optional<std::size_t> namesake_runs{};  // In a suite. Nothing for a new benchmark.
+    std::vector<Quantity> vanished_regions{};    // What only its baseline in a file has.
   };
   struct Row {
     Quantity quantity;

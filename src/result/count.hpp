@@ -41,6 +41,7 @@ struct EventCount {
   // About how far off a time can be. It is 0 unless the value is only a few times as large.
   std::uint64_t resolution_ns = 0;
   bool window_too_short = false;  // For a time with a resolution: it says next to nothing.
+  bool lacks_calls = false;       // Some calls of its region are known to be left out.
   MarkerCost markers{};
 
   [[nodiscard]] bool counted() const { return status == Status::counted; }

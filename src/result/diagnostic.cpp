@@ -10,6 +10,15 @@
 #include <fmt/args.h>
 
 namespace forge_stat::inline result {
+namespace {
+
+// The items of a list follow "; " too.
+bool is_advice(std::string_view clause) {
+  const auto verbs = words("build install mount raise run sample to try use");
+  return std::ranges::count(verbs, take_word(clause)) > 0;
+}
+
+}  // namespace
 
 std::string name_list(std::span<const std::string> names) {
   constexpr std::size_t kMostShown = 8;
@@ -66,7 +75,9 @@ std::vector<std::string> messages_of(std::span<const Diagnostic> diagnostics) {
     std::string& message = messages.emplace_back(each.message());
     const std::size_t cut = message.rfind("; ");
     // Within quotes it is the user's text.
-    if (cut == message.npos || std::ranges::count(message.substr(0, cut), '\'') % 2 != 0) continue;
+    if (cut == message.npos || !is_advice(std::string_view(message).substr(cut + 2)) ||
+        std::ranges::count(message.substr(0, cut), '\'') % 2 != 0)
+      continue;
     if (!remedies.insert(message.substr(cut)).second) message.erase(cut);
   }
   return messages;

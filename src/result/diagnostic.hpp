@@ -66,7 +66,8 @@ void add_unique(Diagnostics& diagnostics, std::span<const Diagnostic> more);
 // For a diagnostic whose first argument is Names: those that differ in nothing else become one.
 void add_for_name(Diagnostics& diagnostics, Diagnostic unnamed, std::string name);
 
-// Their messages, less each remedy that an earlier one has given. A remedy follows the last "; ".
+// Their messages, less each remedy that an earlier one has given. A remedy follows the last "; ",
+// and starts with a word such as "run" or "try".
 std::vector<std::string> messages_of(std::span<const Diagnostic> diagnostics);
 
 // As text reports show them: "# note: ...".

@@ -6,10 +6,10 @@
 namespace forge_stat::inline result {
 namespace {
 
-constexpr Code<Names> kMarkerCostIncluded{"marker_cost_included", Severity::note,
-                                          "in the regions, {} includes some of the markers' own "
-                                          "cost, which varies and so cannot be taken "
-                                          "off"};
+constexpr Code<Names> kMarkerCostIncluded{
+    "marker_cost_included", Severity::note,
+    "in some regions, over 1% of {} may be the markers' own cost, which varies and so cannot be "
+    "taken off: mark longer stretches"};
 
 // A file may hold any id, and each level of the tree costs its length.
 constexpr std::size_t kDeepestLine = 100;
@@ -106,7 +106,8 @@ Diagnostics diagnose_marker_cost(const Table& table) {
   Names names;
   for (const Row& row : table.rows) {
     const MarkerCost& cost = row.count.markers;
-    if (row.count.counted() && !row.for_topdown && (cost.included > 0 || cost.unknown) &&
+    if (row.count.counted() && !row.for_topdown &&
+        (cost.included > row.count.value / 100 || cost.unknown) &&
         std::ranges::count(names, row.key.label()) == 0)
       names.push_back(row.key.label());
   }

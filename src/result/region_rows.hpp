@@ -36,7 +36,7 @@ struct RegionLine {
 // Each comes before those within it, and otherwise in the order of the rows.
 std::vector<RegionLine> region_tree(const Table& table);
 
-// A note on the events whose counts hold some of the markers' own cost.
+// A note on the events of which the markers' own cost is a part that matters.
 Diagnostics diagnose_marker_cost(const Table& table);
 
 // One call of a region, for a timeline.

@@ -28,6 +28,7 @@ struct Result {
   bool timed = true;  // False for a recording without times, which has no elapsed time.
   std::vector<std::uint64_t> run_elapsed_ns;
   std::optional<CpuTimes> command_times;
+  std::uint64_t session_ns = 0;  // With warm-up runs, passes and hooks. 0 if it is unknown.
   Sections sections;
   std::vector<Result> commands;  // From `compare`. The counts are then theirs.
   std::optional<Comparison> comparison;

@@ -42,6 +42,8 @@ struct Aggregate {
   // Only where a command's counts are divided among its tasks: see result/task_rows.hpp.
   std::optional<double> processes{};  // Or threads. Over repeats, the mean.
   std::string arguments{};
+  bool holds_tasks =
+      false;  // The undivided row has whole tasks' counts, not only their last moments.
 };
 
 // How a row's value is spread over the ranks that it adds up, in the unit of Row::amount().
@@ -144,7 +146,8 @@ struct Metric {
   bool approximate = false;        // Its counts were not scheduled together, or one is coarse.
   bool uses_sampled_time = false;  // See is_sampled_time().
   std::optional<bool> over_threshold;
-  const char* impossible = nullptr;  // Why the value cannot be true.
+  const char* why_no_value = nullptr;  // If that is known.
+  const char* impossible = nullptr;    // Why the value cannot be true.
   std::string recipe{};  // How to compute it again from saved counts. See metrics/recipe.hpp.
 
   [[nodiscard]] EventKey key() const { return {name, one_core_type ? pmu : ""}; }

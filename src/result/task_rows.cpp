@@ -38,6 +38,10 @@ bool is_remainder(const Aggregate& aggregate) {
          aggregate.id == kLostOrAliveId || aggregate.id == kUndividedId;
 }
 
+bool may_hide_names(const Aggregate& aggregate) {
+  return aggregate.id == kUndividedId ? aggregate.holds_tasks : is_remainder(aggregate);
+}
+
 bool is_divided(const Table& table) {
   return !table.rows.empty() && table.rows.front().aggregate.processes.has_value();
 }

@@ -17,6 +17,8 @@ inline constexpr std::string_view kLostOrAliveId = "(lost or still alive)";
 inline constexpr std::string_view kUndividedId = "(could not be divided)";
 
 bool is_remainder(const Aggregate& aggregate);
+// Whether a name that has no row may have a count in this one.
+bool may_hide_names(const Aggregate& aggregate);
 bool is_divided(const Table& table);
 
 // The total of an elapsed time or a peak is the largest of its rows, and not their sum.

@@ -118,7 +118,8 @@ void diagnose_times(const RankFiles& job, Diagnostics& diagnostics) {
   const std::size_t runs =
       newest.counts.empty() ? 1 : std::max<std::size_t>(newest.counts[0].runs.size(), 1);
   const double began = static_cast<double>(newest.written_ns - kSlackNs) -
-                       static_cast<double>(*newest.elapsed_ns) * static_cast<double>(runs);
+                       std::max(static_cast<double>(*newest.elapsed_ns) * static_cast<double>(runs),
+                                static_cast<double>(newest.session_ns));
   RankFiles early = job;
   std::erase_if(early, [&](const RankFile* file) {
     const bool elsewhere = file->place().host != newest.place().host;

@@ -42,6 +42,7 @@ void add_up(const Parts& parts, Row& row) {
     row.count.running_ns += count->count.running_ns;
     row.count.resolution_ns += count->count.resolution_ns;
     row.count.markers += count->count.markers;
+    row.count.lacks_calls = row.count.lacks_calls || count->count.lacks_calls;
     row.lacks_raw = row.lacks_raw || count->lacks_raw;
     row.lacks_times = row.lacks_times || count->lacks_times;
     const auto amount = static_cast<double>(count->amount);
@@ -81,9 +82,11 @@ class RankAdder {
                 Diagnostics& diagnostics) const {
     std::map<std::size_t, Parts> lines;
     std::map<std::size_t, std::set<const RankFile*>> holders;  // Of each event.
+    std::map<std::string, std::set<const RankFile*>> entered;  // Each region.
     for (const RankFile* file : files) {
       for (const RankCount& count : file->counts) {
         holders[kind_of(count).event].insert(file);
+        if (kind_of(count).aggregate.is_region) entered[kind_of(count).aggregate.id].insert(file);
         if (takes_part(*file, kind_of(count), with_spread)) {
           lines[pool_.kinds[count.kind].line].push_back({file, &count});
         } else {
@@ -94,10 +97,14 @@ class RankAdder {
     for (const auto& [line, parts] : lines) {
       RankFiles absent;
       Row& row = table.rows.emplace_back(sum_of(parts, absent));
+      if (row.aggregate.is_region) count_others_as_0(files, entered[row.aggregate.id], row);
       const std::set<const RankFile*>& holding = holders[row.event];
       for (const RankFile* file :
            holding.size() < files.size() ? std::span(files) : std::span<const RankFile* const>()) {
-        if (!holding.contains(file) && takes_part(*file, row, with_spread)) absent.push_back(file);
+        const bool stayed_out = row.aggregate.is_region && marks_regions(*file) &&
+                                !entered[row.aggregate.id].contains(file);
+        if (!holding.contains(file) && !stayed_out && takes_part(*file, row, with_spread))
+          absent.push_back(file);
       }
       if (!id.empty())
         row.aggregate.id = row.aggregate.id.empty() ? id : id + "/" + row.aggregate.id;
@@ -116,6 +123,23 @@ class RankAdder {
   }
   [[nodiscard]] const Scope& scope_of(const RankFile& file) const {
     return pool_.settings[file.setting].scope;
+  }
+
+  [[nodiscard]] bool marks_regions(const RankFile& file) const {
+    return pool_.settings[file.setting].aggregation == Aggregation::region;
+  }
+
+  // A rank that never entered a region has counted a true 0 there, which is the worst imbalance.
+  void count_others_as_0(const RankFiles& files, const std::set<const RankFile*>& entered,
+                         Row& row) const {
+    if (!row.count.counted() || entered.size() == files.size()) return;
+    RankSpread& spread = *row.ranks;
+    for (const RankFile* file : files) {
+      if (entered.contains(file) || !marks_regions(*file)) continue;
+      ++spread.count;
+      spread.min = 0;
+    }
+    spread.mean = static_cast<double>(row.amount() / spread.count);
   }
 
   // Beside an uncore event the clock is the host's too, so that a bandwidth is that of one host.

@@ -96,18 +96,20 @@ void RankPool::add(std::string path, std::int64_t written_ns, Saved saved) {
   file.written_ns = written_ns;
   file.exit_status = result.exit_status;
   if (result.timed) file.elapsed_ns = result.table.elapsed_ns;
+  file.session_ns = result.session_ns;
   file.command_times = result.command_times;
 
   Names sections;
   for (const SectionPtr& section : result.sections) sections.emplace_back(section->key());
   if (!saved.intervals.empty() && result.origin != Origin::forge_stat)
     sections.emplace_back("intervals");
-  file.setting = settings.add(fmt::format("{}\n{}\n{}", join(result.command, "\t"),
-                                          join(result.scope.flags(), " "), join(sections, " ")),
-                              [&] {
-                                return Setting{result.command,     result.subject, result.scope,
-                                               result.aggregation, result.origin,  sections};
-                              });
+  file.setting = settings.add(
+      fmt::format("{}\n{}\n{}\n{}", static_cast<int>(result.aggregation),
+                  join(result.command, "\t"), join(result.scope.flags(), " "), join(sections, " ")),
+      [&] {
+        return Setting{result.command,     result.subject, result.scope,
+                       result.aggregation, result.origin,  sections};
+      });
 
   const Numbers numbers = number_events(result.table);
   file.counts.reserve(result.table.rows.size());

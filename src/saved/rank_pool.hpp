@@ -30,6 +30,7 @@ struct RankFile {
   std::size_t metric_set = 0;
   int exit_status = 0;
   std::optional<std::uint64_t> elapsed_ns;
+  std::uint64_t session_ns = 0;
   std::optional<CpuTimes> command_times;
   std::vector<RankCount> counts;
   std::vector<std::size_t> diagnostics;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "result/task_rows.hpp"
+
 namespace forge_stat::session {
 namespace {
 
@@ -37,6 +39,7 @@ std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
 void Repeats::add(const Table& run) {
   std::size_t next = 0;
   std::set<std::size_t>& divided = divided_.emplace_back();
+  std::set<std::size_t> hidden;
   for (const Row& row : run.rows) {
     const std::size_t index = index_of(row, next);
     next = index + 1;
@@ -49,7 +52,11 @@ void Repeats::add(const Table& run) {
       sums_[index].in_run.resize(elapsed_ns_.size());
       sums_[index].in_run.push_back(true);
       if (row.count.counted()) divided.insert(row.event);
+      if (row.aggregate.processes && may_hide_names(row.aggregate) && row.count.value > 0)
+        hidden.insert(row.event);
+      if (row.aggregate.holds_tasks) kept.aggregate.holds_tasks = true;
     }
+    if (row.count.lacks_calls) kept.count.lacks_calls = true;
     if (!row.count.counted()) continue;
     sums_[index].raw += row.count.raw;
     sums_[index].markers += row.count.markers;
@@ -58,6 +65,7 @@ void Repeats::add(const Table& run) {
     kept.count.resolution_ns = std::max(kept.count.resolution_ns, row.count.resolution_ns);
     kept.reason.clear();
   }
+  for (const std::size_t event : hidden) divided.erase(event);
   elapsed_ns_.push_back(run.elapsed_ns);
 }
 
@@ -74,7 +82,8 @@ Table Repeats::mean() const {
       // A name that no process or region of a run had counted a true 0 there.
       const std::vector<bool>& in_run = sums_[index].in_run;
       for (std::size_t run = 0; row.count.counted() && run < runs; ++run) {
-        if ((run >= in_run.size() || !in_run[run]) && divided_[run].contains(row.event))
+        if ((run >= in_run.size() || !in_run[run]) &&
+            (row.aggregate.is_region || divided_[run].contains(row.event)))
           row.runs[run] = 0;
       }
     }

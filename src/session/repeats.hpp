@@ -37,7 +37,7 @@ class Repeats {
   std::size_t indexed_ = 0;  // So many rows are in `positions_`. Most runs need none.
   std::vector<Sums> sums_;
   std::vector<std::uint64_t> elapsed_ns_;
-  // For counts that are divided among tasks or regions, the events that each run counted.
+  // For counts that are divided among tasks, the events for which each run knew every name.
   std::vector<std::set<std::size_t>> divided_;
 };
 

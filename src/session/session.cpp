@@ -68,6 +68,7 @@ void Session::open() {
 Outcome Session::run(RunObserver& observer) {
   runner_.process().hold_signals();
   observer.on_start();
+  began_ns_ = monotonic_ns();
   if (warm_up()) repeat(observer);
   if (!command_.repeats.elapsed_ns().empty()) conclude(observer);
   return std::move(outcome_);
@@ -125,6 +126,7 @@ void Session::repeat(RunObserver& observer) {
 
 void Session::conclude(RunObserver& observer) {
   Result& result = outcome_.result.emplace(runner_.conclude(command_));
+  result.session_ns = monotonic_ns() - began_ns_;
   result.subject = subject_of(spec_, runner_.target());
   result.title = spec_.command.empty() ? result.subject : join(spec_.command, " ");
   std::vector<std::string>& failures = outcome_.failures;

@@ -55,6 +55,7 @@ class Session {
   Outcome outcome_;
   bool kept_broken_run_ = false;  // Its counts are shown, but not compared.
   bool launch_failed_ = false;
+  std::uint64_t began_ns_ = 0;
   int interrupted_by_ = 0;
 };
 

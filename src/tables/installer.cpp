@@ -179,7 +179,8 @@ std::vector<ImportSummary> install(const ImportedFiles& files, const std::string
 
   StagedFolder staged(destination);
   std::vector<ImportSummary> summaries;
-  std::set<std::string, std::less<>> replaced;  // Each model's folder, and each file that is in none.
+  // Each model's folder, and each file that is in none.
+  std::set<std::string, std::less<>> replaced;
   for (const auto& [architecture, top] : tops) {
     const std::string own = fmt::format("{}/", to_string(architecture));
     for (const auto& [path, content] : files.contents()) {

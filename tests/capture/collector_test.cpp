@@ -51,6 +51,14 @@ void expect_close(const json& bpf, const json& samples, const char* key, double 
       << key << " of " << bpf << " against " << samples;
 }
 
+TEST_F(Collector, LeavesItsOwnMemoryOutOfTheCommandsPeak) {
+  constexpr double kMib = 1 << 20;
+  const auto peak = [](const std::string& options) {
+    return rows_of(run_program(stat_program("-x, -e max_rss " + options, "rss 3"))).at(0).count();
+  };
+  EXPECT_NEAR(peak("--collector bpf --sched"), peak(""), kMib);
+}
+
 TEST_F(Collector, AgreesWithTheSamplesOfTheSameRun) {
   const json bpf = run("--collector bpf --sched --syscalls --record perf.data -m 16M",
                        workload("children 2 [ name mover repeat 10 [ pin 0 naps 2 ] ] "

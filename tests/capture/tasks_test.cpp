@@ -294,6 +294,24 @@ TEST_F(ByTask, ComparingNamesTheProcessThatChanged) {
   EXPECT_EQ(codes(), "");
 }
 
+// Only root is told each task's user_time.
+TEST_F(ByTask, DoesNotTakeAnUndividedNameForZero) {
+  REQUIRE_ROOT("become nobody");
+  REQUIRE_PARANOID_LEVEL_2();
+  chmod(folder.path().c_str(), 0777);
+  const std::string steps = "children 1 [ name busy user 20 ] join";
+  divide("--per-comm -r 3 -e task-clock:u,user_time", steps);
+  ASSERT_EQ(rename((folder / "out.json").c_str(), (folder / "before.json").c_str()), 0);
+  divide("--per-comm -r 3 -e task-clock:u,user_time --baseline before.json", steps, kNobody);
+  const nlohmann::json comparison = document()["comparison"];
+  Words compared;
+  for (const nlohmann::json& each : comparison) {
+    if (each.value("id", "") == "busy" && each["mean"].is_number())
+      compared.push_back(each["event"]);
+  }
+  EXPECT_EQ(compared, Words{"task-clock:u"}) << comparison;
+}
+
 TEST_F(ByTask, RefusesWhatCannotBeDivided) {
   expect_refused(run_stat("--per-comm -a", "say ran"), "divide the counts of a command");
   expect_refused(run_stat("--per-process -I 10", "say ran"), "-I cannot divide them");

@@ -78,7 +78,7 @@ class Export(Case):
     def test_the_text_gives_a_remedy_once_and_the_export_with_each_message(self):
         saved = self.export(f"-e {FAULTS} true")
         messages = ["'a' is absent; run as root", "'b' is absent; run as root",
-                    "'x; y' failed", "'z; y' failed"]
+                    "'x; run' failed", "'z; run' failed", "rank 0; rank 1", "rank 2; rank 1"]
         saved["diagnostics"] = [{"code": "not_supported", "severity": "warning", "message": each}
                                 for each in messages]
         (self.folder / "saved.json").write_text(json.dumps(saved))

@@ -143,7 +143,7 @@ SHARED_WITH_COMPARE = """
     no-multiplex repeat warmup pre post sync margin fail-if output quiet export-json
     export-markdown explain strict help topdown td-level metric-no-group metric-no-merge
     metric-no-threshold baseline changed-only export-html profile call-graph flamegraph
-    per-comm regions""".split()
+    per-comm regions debug-dir debuginfod""".split()
 
 SHARED_WITH_REPORT = """
     metrics baseline fail-if margin changed-only export-markdown export-html output quiet

@@ -91,6 +91,9 @@ class Counts(RegionCase):
         self.script("twice", "[ -e seen ] && more='+b store6 -b'; touch seen; marked +a -a $more")
         document = self.export(f"--regions -r 2 -e {STORES} twice")
         self.assertEqual(self.counts(document), {"a": (1, 0), "b": (0.5, 3)})
+        self.script("once", "[ -e again ] || marked +a store8 -a; touch again")
+        self.assertEqual(self.counts(self.export(f"--regions -r 2 -e {STORES} once")),
+                         {"a": (0.5, 4)})
 
     def test_breakpoints_go_to_the_regions_if_there_are_too_few(self):
         document = self.regions(NESTED, f"-e {STORES},{STORES},{STORES},{FAULTS}")
@@ -120,7 +123,8 @@ class Mishaps(RegionCase):
 
     @needs_tracepoints
     def test_wrong_ends_do_not_disturb_the_region_around_them(self):
-        document = self.regions("+all +a call2 -a -a -never +lost call3 -all", f"-e {CALLS},{STORES}")
+        document = self.regions("+all +a call2 -a -a -never +lost call3 -all",
+                                f"-e {CALLS},{STORES}")
         self.assertEqual(self.counts(document),
                          {"all": (1, 5), "all/a": (1, 2), "all/lost": (0, None)})
         self.assertIn("'a', 'never' ended", self.warnings(document)["region_not_begun"])
@@ -136,6 +140,24 @@ class Mishaps(RegionCase):
         document = self.regions("+a store1 fork store10 -a ; store2 -a", f"--strict -e {STORES}")
         self.assertEqual(self.counts(document), {"a": (2, 13)})
 
+    @needs_tracepoints
+    def test_its_calls_then_date_from_the_fork(self):
+        for events in (CALLS, f"{CALLS},user_time,{STORES}"):
+            steps = "+a +b fork call10 +c call1 -c -b call100 -a ; -b -a"
+            counts = self.counts(self.regions(steps, f"--per-process -e {events}"))
+            # As a child starts, this program makes two calls of its own.
+            child = {key.partition("/")[2]: value for key, value in list(counts.items())[2:]}
+            self.assertEqual(child, {"a": (1, 113), "a/b": (1, 13), "a/b/c": (1, 1)})
+
+    def test_a_program_maps_little_more_than_is_in_use(self):
+        many = " ".join(f"+{number} -{number}" for number in range(2000))
+        self.script("maps", f"marked {many}; marked +last -last print-maps")
+        done = self.ok(f"--regions --strict -e {FAULTS} maps")
+        spans = [line.split()[0].split("-") for line in done.stdout.splitlines()
+                 if "forge-stat-regions" in line]
+        self.assertIn(sum(int(end, 16) - int(start, 16) for start, end in spans), range(1, 2**22))
+        self.assertRegex(done.stderr, r"\n +1999 +1 +0\n +last +1 +0\n")
+
     def test_a_launcher_may_close_every_descriptor(self):
         self.script("launch", "exec 63>&-; marked +a store1 -a; marked +a store2 -a")
         (self.folder / "launch").write_text(self.read("launch").replace("/bin/sh", "/bin/bash"))
@@ -144,6 +166,8 @@ class Mishaps(RegionCase):
     def test_counters_that_a_thread_loses_are_not_counted(self):
         self.script("few", 'ulimit -n 32; exec marked "$@"')
         for command, reason in (("marked +a close-all -a", "closed"),
+                                ("marked +a -a close-all fill-descriptors +a -a", "closed"),
+                                ("marked +a -a switch-off +a fault5 -a", "switched"),
                                 ("few threads40 +a -a ';'", "ulimit -n")):
             count = self.export(f"--regions -e {FAULTS} {command}")["regions"][0]["counts"][0]
             self.assertEqual((count["status"], count["value"]), ("not_counted", None))
@@ -202,6 +226,29 @@ class Saved(RegionCase):
                 if gate[-1] == "%":
                     self.exits(status, f"compare {flags} 'marked {NESTED}' 'marked {slower}'")
         self.exits(1, "--regions --fail-if 'calls@a>2' marked x3 +a -a")
+
+    def test_a_gate_does_not_pass_on_a_region_that_vanished_or_lacks_calls(self):
+        flags = f"--regions -r 2 -e {STORES}"
+        self.ok(f"{flags} --export-json old.json marked +a store1 -a +b -b")
+        gate = f"--fail-if '{STORES}>+900%'"
+        for status, steps in ((0, "+a store1 -a +b -b"), (125, "+a store1 -a"),
+                              (125, "+a store1 -a +b -b +a store1")):
+            with self.subTest(steps):
+                self.exits(status, f"{flags} {gate} --baseline old.json --export-json new.json "
+                                   f"marked {steps}")
+                self.exits(status, f"report new.json {gate} --baseline old.json")
+        self.exits(125, f"{flags} --fail-if '{STORES}@a>5' marked +a -a +a store9")
+        self.exits(0, f"{flags} --fail-if '{STORES}@b>5' marked +b -b +a store9")
+
+    def test_a_rank_that_never_enters_a_region_counts_0_in_its_spread(self):
+        for rank, steps in enumerate(("+a store1 -a", "+a store2 -a", "+b -b", "")):
+            subprocess.run([self.program, "--quiet", "--regions", "-e", STORES, "--export-dir",
+                            self.folder / "job", self.marked, *steps.split()], check=True,
+                           env={"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_SIZE": "4"})
+        self.ok("report job --export-json job.json")
+        spread = json.loads(self.read("job.json"))["regions"][0]["counts"][0]["ranks"]
+        self.assertEqual([spread[key] for key in ("count", "min", "mean", "max", "absent")],
+                         [4, 0, 0.75, 2, 0])
 
     def test_compare_saves_each_commands_regions(self):
         document = self.export(f"compare --regions -r 2 -e {STORES} 'marked +a store2 -a' "

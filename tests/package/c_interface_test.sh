@@ -44,6 +44,6 @@ expect 0 '*' '*touch,1,,calls,*touch,10[0-4][0-9],,page-faults:u,*' \
 
 compile -O2 "$root/examples/solver.c" -o solver
 expect 0 '+([0-9])' '' ./solver
-expect 0 '+([0-9])' '*set up,1,,calls*solve,1,,calls*solve/sweep,20,,calls*solve/total,20,,calls*' \
+expect 0 '+([0-9])' '*set up,1,,calls*solve,1,,calls*solve/sweep,20,,calls*solve/norm,20,,calls*' \
   "${regions[@]}" ./solver
 finish

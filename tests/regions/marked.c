@@ -3,11 +3,12 @@
 //   callN  faultN  storeN  make N system calls, page faults, or stores to one address
 //   spinN  use N milliseconds of CPU time
 //   xN ... ;  repeat the steps N times;  threadsN ... ;  on N threads;  fork ... ;  in a child
-//   crash  quit  thread-exit  close-all  name:NAME  errno
+//   crash  quit  thread-exit  close-all  fill-descriptors  switch-off  print-maps  name:NAME  errno
 // On arm64, `nops` has regions of exactly 0, 1, 100 and 5000 instructions.
 
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <forge_stat/forge_stat.h>
 #include <pthread.h>
 #include <signal.h>
@@ -129,6 +130,13 @@ static void check_errno(void) {
   if (errno != EDOM) _exit(9);
 }
 
+static void print_maps(void) {
+  FILE* maps = fopen("/proc/self/maps", "r");
+  if (maps == NULL) return;
+  for (int each = fgetc(maps); each != EOF; each = fgetc(maps)) putchar(each);
+  fclose(maps);
+}
+
 static void run_simple(const char* step) {
   static char* const names[] = {"outer", "none", "one", "hundred", "five thousand"};
   long count = 0;
@@ -147,7 +155,13 @@ static void run_simple(const char* step) {
   } else if (strncmp(step, "name:", 5) == 0) {
     prctl(PR_SET_NAME, step + 5);
   } else if (strcmp(step, "close-all") == 0) {
-    for (int fd = 3; fd < 1024; ++fd) close(fd);
+    for (int fd = 3; fd < 4096; ++fd) close(fd);
+  } else if (strcmp(step, "fill-descriptors") == 0) {
+    for (int opened = 0; opened < 4096 && open("/dev/urandom", O_RDONLY) >= 0;) ++opened;
+  } else if (strcmp(step, "switch-off") == 0) {
+    prctl(PR_TASK_PERF_EVENTS_DISABLE);
+  } else if (strcmp(step, "print-maps") == 0) {
+    print_maps();
   } else if (strcmp(step, "crash") == 0) {
     raise(SIGKILL);
   } else if (strcmp(step, "quit") == 0) {

@@ -75,8 +75,8 @@ std::string blockers_text(const std::vector<GpuReport::Client>& clients) {
               ? fmt::format("jobs of {} on {}", client_label(*blocker.client), blocker.ring)
               : "fences from outside the trace";
       const std::string line =
-          fmt::format("   {} was blocked {} times, for {}, by {}", client_label(client.name),
-                      blocker.waits, duration_text(blocker.ns), whose);
+          fmt::format("   {} was blocked {}, for {}, by {}", client_label(client.name),
+                      plural(blocker.waits, "time"), duration_text(blocker.ns), whose);
       text += printable(line) + '\n';
     }
   }
@@ -133,13 +133,14 @@ std::string gpu_text(const GpuReport& report) {
     coverage.description += " as clients, and all tasks in the totals, rings and other clients";
   const std::string dependencies =
       report.shows_blocking ? fmt::format(" and {} dependencies", report.dependencies) : "";
-  return fmt::format(
-      " GPU: {}{} in {} s; {} more cut off by the start and {} by the "
-      "end\n{}\n{}{}{}{}",
-      plural(jobs, "job"), dependencies, report::seconds_cell(report.window_ns),
-      report.cut_at_start, report.cut_at_end, coverage_line(coverage),
-      loads_text(report.rings, "ring", report, label), clients_text(report, true),
-      clients_text(report, false), caveats_text(report));
+  const std::string cut = report.cut_at_start + report.cut_at_end == 0
+                              ? ""
+                              : fmt::format("; {} more cut off by the start and {} by the end",
+                                            report.cut_at_start, report.cut_at_end);
+  return fmt::format(" GPU: {}{} in {} s{}\n{}\n{}{}{}{}", plural(jobs, "job"), dependencies,
+                     report::seconds_cell(report.window_ns), cut, coverage_line(coverage),
+                     loads_text(report.rings, "ring", report, label), clients_text(report, true),
+                     clients_text(report, false), caveats_text(report));
 }
 
 Json gpu_json(const GpuReport& report) {

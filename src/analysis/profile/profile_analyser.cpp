@@ -17,7 +17,7 @@ namespace {
 constexpr Code<Names, std::string, std::string> kStacksCutShort{
     "stacks_cut_short", Severity::warning,
     "the call stacks of {} look cut short in {} of the samples, so inclusive values are too low, "
-    "though self values are right: {}"};
+    "though self values are right; {}"};
 constexpr Code<Names> kStacksMissing{
     "stacks_missing", Severity::note,
     "{} was recorded without call stacks, so there are no inclusive values: record with "
@@ -40,7 +40,8 @@ std::uint64_t left_by_short_tasks(const EventProfile& event, std::optional<std::
                                   std::uint64_t period, std::uint64_t ended_tasks) {
   constexpr std::uint64_t kFewestTasks = 10;
   const std::uint64_t known = event.total + event.missed;
-  if (period <= 1 || ended_tasks < kFewestTasks * event.self_by_run.size() || count <= known)
+  if ((period <= 1 && event.samples > 0) || ended_tasks < kFewestTasks * event.self_by_run.size() ||
+      count <= known)
     return 0;
   // Without a sample, the period is unknown too.
   const std::uint64_t left =

@@ -23,6 +23,7 @@ constexpr std::size_t kCpuLines = 8;
 constexpr std::size_t kRoutesShown = 6;
 
 std::string sched_tasks_text(const SchedReport& report) {
+  if (report.tasks.empty()) return "";
   report::TextTable table({"<task", "running", "switches", "waits", "waiting", "p50", "p99",
                            "worst", "at", report.switches_only ? "off CPU" : "asleep", "blocked",
                            "unknown", "migrations"});
@@ -74,8 +75,8 @@ std::string sched_cpus_text(const SchedReport& report) {
                cpu.queue_mean ? fmt::format("{:.2f}", *cpu.queue_mean) : "-",
                cpu.queue_mean ? std::to_string(cpu.queue_max) : "-"});
   }
-  const std::string text = "\n CPUs, with all tasks\n\n" + table.text() +
-                           report::more_line(cpus.size(), kCpuLines, "CPUs with shorter queues");
+  std::string text = "\n CPUs, with all tasks\n\n" + table.text() +
+                     report::more_line(cpus.size(), kCpuLines, "CPUs with shorter queues");
   if (report.idle_while_queued_ns == 0) return text;
   return fmt::format("{}\n   A CPU idled while another had tasks queued for {} ({})\n", text,
                      duration_text(report.idle_while_queued_ns),

@@ -11,6 +11,7 @@ _forge_stat_read_help() {
     if [[ $line =~ $flag ]]; then
       values[${BASH_REMATCH[3]}]=${BASH_REMATCH[5]}
       [[ ! ${BASH_REMATCH[2]} ]] || values[${BASH_REMATCH[2]}]=${BASH_REMATCH[5]}
+      [[ $line != *'(the default)'* || ${BASH_REMATCH[5]} ]] || values[--no-${BASH_REMATCH[3]#--}]=
     elif [[ $line =~ $usage ]]; then
       subcommands+=("${BASH_REMATCH[2]}")
     fi
@@ -71,6 +72,12 @@ _forge_stat_value() {
   local item=${2##*[,\{<\'\" ]}
   case $1:${values[$1]} in
     --pfm-events:*) _forge_stat_events pfm "$item" ;;
+    --trace-span:*) _forge_stat_events tracepoint "$item" ;;
+    --profile:*)
+      _forge_stat_events event "$item"
+      # In analyze, the events may be left out.
+      [[ $subcommand != analyze ]] || _forge_stat_offer "$2" < <(compgen -f -- "$2")
+      ;;
     *:EVENTS) _forge_stat_events event "$item" ;;
     -M:* | --metrics:*) _forge_stat_offer "$item" < <("$program" list --names metric 2>/dev/null) ;;
     *:PIDS) _forge_stat_offer "$item" < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
@@ -127,6 +134,8 @@ _forge_stat() {
     else
       _forge_stat_offer "$cur" < <(printf '%s\n' "${!values[@]}")
     fi
+  elif [[ $subcommand == list && $cur == @(.|/|\~)* ]]; then
+    _filedir
   elif [[ $subcommand == list ]]; then
     _forge_stat_offer "$cur" < <(
       printf '%s\n' tool sw hw cache pmu vendor tracepoint pfm raw event metric metricgroup

@@ -52,8 +52,14 @@ std::string text_rule(const CheckFindings& findings) {
   const auto& [id, statement, verdict] = findings.tried.back();
   const std::string_view word =
       verdict.outcome == RuleOutcome::fail ? "FAIL" : to_string(verdict.outcome);
+  // A rule that passed has said what was seen, and a run of skips has its reason once.
+  const RuleVerdict* before =
+      findings.tried.size() > 1 ? &findings.tried[findings.tried.size() - 2].verdict : nullptr;
+  const bool is_known = verdict.outcome == RuleOutcome::pass ||
+                        (verdict.outcome == RuleOutcome::skip && before != nullptr &&
+                         before->outcome == RuleOutcome::skip && before->seen == verdict.seen);
   return fmt::format("  {:<8}{}: {}\n{}", word, id, statement,
-                     evidence_lines(verdict, "            "));
+                     is_known ? "" : evidence_lines(verdict, "            "));
 }
 
 std::string text_closing(const CheckFindings& findings) { return "\n" + summary_line(findings); }

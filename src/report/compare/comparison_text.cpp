@@ -197,7 +197,7 @@ std::vector<std::string> passed_gate_texts(const Comparison& comparison) {
     end = std::find_if(first, all.end(),
                        [&](auto& each) { return each.condition != first->condition; });
     if (const auto passed = std::count_if(first, end, has_passed); passed > kMostListed) {
-      lines.push_back(fmt::format("--fail-if {} holds for {} of {} rows", quote(first->condition),
+      lines.push_back(fmt::format("--fail-if {} passed for {} of {} rows", quote(first->condition),
                                   passed, end - first));
       continue;
     }

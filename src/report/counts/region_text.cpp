@@ -36,7 +36,8 @@ std::string region_text(const Table& table, const Layout& layout) {
   for (const RegionLine& line : lines)
     events.insert(events.end(), line.counts.begin(), line.counts.end());
   const CountColumns columns(events, table, layout);
-  const bool shows_markers = !diagnose_marker_cost(table).empty();
+  const bool shows_markers = std::ranges::any_of(
+      lines, [](const RegionLine& line) { return marker_share_text(line) != "-"; });
 
   std::vector<std::string> headings{"<region", "calls"};
   columns.add_headings(headings);
@@ -46,6 +47,7 @@ std::string region_text(const Table& table, const Layout& layout) {
     std::vector<std::string> cells{std::string(2 * line.depth, ' ') + line.name};
     if (line.is_region()) {
       cells.push_back(line.calls != nullptr ? columns.count_text(*line.calls) : "-");
+      if (line.calls != nullptr && line.calls->count.lacks_calls) cells.back() += " (incomplete)";
       columns.add_cells(line.counts, &table, cells);
       if (shows_markers) cells.push_back(marker_share_text(line));
     }

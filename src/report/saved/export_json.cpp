@@ -75,6 +75,7 @@ Json count_json(const Json& command, const Row& row) {
     count["processes"] = static_cast<double>(whole) == *processes ? Json(whole) : Json(*processes);
   }
   if (!row.aggregate.arguments.empty()) count["arguments"] = row.aggregate.arguments;
+  if (row.aggregate.holds_tasks) count["holds_tasks"] = true;
   if (!row.core_type.empty()) count["core_type"] = row.core_type;
   if (row.some_cores_only) count["some_cores_only"] = true;
   if (row.some_cores_only && row.takes_turns) count["takes_turns"] = true;
@@ -174,6 +175,8 @@ Json region_json(Json region, const RegionLine& line, bool numbered) {
     region["call_runs"] = json_array(calls->runs, [&](auto run) { return run_json(*calls, run); });
     if (calls->ranks) region["call_ranks"] = spread_json(*calls->ranks);
   }
+  const auto lacks_calls = [](const Row* row) { return row != nullptr && row->count.lacks_calls; };
+  region["incomplete"] = lacks_calls(line.calls) || std::ranges::any_of(line.counts, lacks_calls);
   region["counts"] = json_array(line.counts, [&](const Row* row) {
     Json count = count_json(Json::object(), *row);
     count.erase("id");
@@ -211,6 +214,8 @@ void add_presentation(Json& document, const Result& result) {
     document["rows_by"] = aggregate_noun(result.aggregation);
   if (result.origin != Origin::forge_stat) document["origin"] = origin_name(result.origin);
   if (result.run_elapsed_ns.size() > 1) document["run_elapsed_ns"] = result.run_elapsed_ns;
+  if (result.machine.place.rank && result.session_ns > 0)
+    document["session_ns"] = result.session_ns;
   if (const auto& times = result.command_times)
     document["command_times"] = {{"user_ns", times->user_ns}, {"system_ns", times->system_ns}};
   for (const SectionPtr& section : result.sections) {

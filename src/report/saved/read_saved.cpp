@@ -115,6 +115,7 @@ void read_row(const JsonField& count, Table& table, bool of_interval = false) {
   if (!count["processes"].absent())
     row.aggregate.processes = std::clamp(count["processes"].number_if_any().value_or(0), 0.0, 1e15);
   row.aggregate.arguments = count["arguments"].text_if_any();
+  row.aggregate.holds_tasks = count["holds_tasks"].is_true();
   row.core_type = count["core_type"].text_if_any();
   row.some_cores_only = count["some_cores_only"].is_true();
   row.takes_turns = count["takes_turns"].is_true();
@@ -130,6 +131,7 @@ void read_row(const JsonField& count, Table& table, bool of_interval = false) {
 void read_region(const JsonField& region, Table& table) {
   Row calls = calls_row(region["id"].text());
   region["id"].expect(!calls.aggregate.id.empty(), "the path of a region");
+  calls.count.lacks_calls = region["incomplete"].is_true();
   if (!region["call_runs"].absent()) {
     set_runs(calls, region["call_runs"].runs(0));
     calls.count.raw = calls.count.value;
@@ -139,6 +141,7 @@ void read_region(const JsonField& region, Table& table) {
   for (const JsonField& count : region["counts"].elements()) {
     read_row(count, table);
     table.rows.back().aggregate = calls.aggregate;
+    table.rows.back().count.lacks_calls = calls.count.lacks_calls;
   }
 }
 
@@ -244,6 +247,7 @@ void read_presentation(const JsonField& document, Result& result) {
   result.timed = elapsed_ns.has_value();
   result.table.elapsed_ns = elapsed_ns.value_or(0);
   read_run_times(document, result);
+  result.session_ns = document["session_ns"].whole_if_any().value_or(0);
   result.subject = document["subject"].text_if_any();
   result.aggregation =
       aggregation_named(document["rows_by"].text_if_any()).value_or(Aggregation::all);
@@ -340,7 +344,8 @@ Result parse_saved_result(std::string_view text, std::vector<SavedInterval>* int
   // `topdown` only repeats what `metrics` has.
   const auto read_above = words(
       "schema command exit_status elapsed_ns machine notes diagnostics scope commands counts "
-      "regions metrics topdown subject rows_by origin run_elapsed_ns command_times text");
+      "regions metrics topdown subject rows_by origin run_elapsed_ns command_times session_ns "
+      "text");
   for (auto member = root.begin(); member != root.end(); ++member) {
     if (std::ranges::count(read_above, member.key()) > 0) continue;
     std::string saved = document["text"][member.key().c_str()].text_if_any();

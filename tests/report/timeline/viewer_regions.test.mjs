@@ -14,7 +14,7 @@ test('regions are nested slices under their thread', async () => {
     const { x, y } = await page.locator('#canvas').boundingBox();
     await page.mouse.click(x + inner.right, y + inner.y);
     const facts = await factsOf(page);
-    assert.match(facts.Task, /^marked \d+/);
-    assert.ok(parseFloat(facts.Duration) >= 40, facts.Duration);
+    assert.match(facts.Task[0], /^marked \d+/);
+    assert.ok(parseFloat(facts.Duration[0]) >= 40, facts.Duration[0]);
   });
 });

@@ -55,6 +55,7 @@ class Counting final : public Instrument {
     outcome.table = tables_->total(latest_);
     if (!outcome.cut_short.empty()) count::mark_cut_short(outcome.table, outcome.cut_short);
     look_for_blind_spots(outcome);
+    if (command_ != nullptr) distrust_inherited_peak(outcome.table);
     if (divider_) divider_->divide(outcome.table, latest_, outcome.diagnostics);
   }
 
@@ -72,6 +73,22 @@ class Counting final : public Instrument {
     usage.max_rss = whole->max_rss;
     usage.switches = whole->switches;
     counted = usage;
+  }
+
+  // Below 2 MiB it is close enough, since hardly any program is smaller.
+  void distrust_inherited_peak(Table& table) const {
+    constexpr std::uint64_t kSmallestDoubted = std::uint64_t{2} << 20;
+    constexpr std::uint64_t kGrowthUntilExec = std::uint64_t{1} << 20;
+    const std::uint64_t inherited = command_->rss_before_exec();
+    for (Row& row : table.rows) {
+      if (row.key.tool != Tool::max_rss || !row.count.counted() || inherited < kSmallestDoubted ||
+          row.count.value > inherited + kGrowthUntilExec)
+        continue;
+      row.count = {.status = Status::not_counted};
+      row.reason =
+          "the command stayed smaller than forge-stat itself, whose size the kernel counts "
+          "in its peak; measure it in a run of its own";
+    }
   }
 
   void look_for_blind_spots(RunOutcome& outcome) const {

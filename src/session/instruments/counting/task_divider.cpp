@@ -14,7 +14,7 @@ constexpr Code<std::uint64_t> kTasksStillAlive{
     "a task reports its counts when it exits, so the {} still alive at the end share one row"};
 constexpr Code<> kTaskRecordsLost{
     "task_records_lost", Severity::warning,
-    "tasks exited faster than their records were read, and some were lost: the total is right, "
+    "records came faster than they were read, and some were lost: the total is right, "
     "but those tasks share one row and are missing from the others"};
 constexpr Code<Names> kTasksCutShort{
     "tasks_cut_short", Severity::warning,
@@ -125,7 +125,7 @@ std::optional<TaskCount> TaskDivider::first_task_count(std::size_t column) const
 
 // The first task reports nothing, so it has what the others leave. If some of them did not report
 // either, only a counter of its own tells the two apart.
-TaskDivider::Division TaskDivider::division_of(std::size_t column) const {
+TaskDivider::Division TaskDivider::division_of(std::size_t column, bool first_has_the_rest) const {
   Division division{.remainder = total_of(column)};
   for (const auto& [id, share] : shares_.by_id) {
     division.counts.emplace_back(share.counts[column]);
@@ -134,7 +134,7 @@ TaskDivider::Division TaskDivider::division_of(std::size_t column) const {
   const auto first = shares_.by_id.find(shares_.first);
   if (first == shares_.by_id.end()) return division;
   std::optional<TaskCount>& count = division.counts[std::distance(shares_.by_id.begin(), first)];
-  if (const auto own = is_complete() ? division.remainder : first_task_count(column)) {
+  if (const auto own = first_has_the_rest ? division.remainder : first_task_count(column)) {
     const TaskCount rest = what_is_left(division.remainder, *own);
     *count += what_is_left(std::exchange(division.remainder, rest), rest);
   } else {
@@ -159,15 +159,18 @@ void TaskDivider::add(const Row& whole, Aggregate aggregate, const EventCount& c
   if (whole.count.counted() && !count.counted()) row.reason = count.reason;
 }
 
-void TaskDivider::add_undivided(const Row& whole, std::uint64_t value) {
+void TaskDivider::add_undivided(const Row& whole, std::uint64_t value, bool holds_tasks) {
   EventCount count = whole.key.tool || !whole.kernel_group ? whole.count : EventCount();
   count.value = value;
   if (count.raw > 0) count.raw = value;
-  add(whole, {.id = std::string(kUndividedId), .processes = 0}, count);
+  add(whole, {.id = std::string(kUndividedId), .processes = 0, .holds_tasks = holds_tasks}, count);
 }
 
-void TaskDivider::divide_counter(const Row& whole, std::size_t column, const Division& clock) {
-  const Division division = division_of(column);
+void TaskDivider::divide_counter(const Row& whole, std::size_t column, const Division& clock,
+                                 bool is_sampled) {
+  // The kernel counts some hits that it does not sample, and those need not be the first task's.
+  const bool first_is_known = is_sampled && shares_.by_id.size() > 1 && first_task_count(column);
+  const Division division = division_of(column, is_complete() && !first_is_known);
   std::uint64_t given = 0;
   bool has_gaps = false;
   const auto give = [&](Aggregate aggregate, const TaskCount& own, std::uint64_t time_ns) {
@@ -190,22 +193,38 @@ void TaskDivider::divide_counter(const Row& whole, std::size_t column, const Div
   }
   if (!is_complete()) give(remainder(), division.remainder, remainder_ns);
   // The whole is estimated for the tasks that never had a counter too.
-  if (has_gaps && whole.count.value > given) add_undivided(whole, whole.count.value - given);
+  if (has_gaps && whole.count.value > given) add_undivided(whole, whole.count.value - given, false);
+  if (!is_complete() || !first_is_known || division.remainder.raw == 0) return;
+  add_undivided(whole, division.remainder.raw, false);
+  add_for_name(diagnostics_,
+               kNotDivided({},
+                           "the kernel counted some hits without saying whose they were, so the "
+                           "tasks' rows are too low"),
+               whole.key.label());
 }
 
 // The kernel's clock starts and stops a little apart from the records of a switch. The first task
-// would get all that difference, so it is shared out.
+// would get all that difference, so it is shared out by the number of switches.
 void TaskDivider::fit_times_to_total() {
   const std::optional<TaskCount> first = first_task_count(clock_);
-  std::uint64_t sum_ns = 0;
-  for (const auto& [id, share] : shares_.by_id) sum_ns += share.counts[clock_].running_ns;
+  long double sum_ns = 0;
+  long double turns = 0;
+  for (const auto& [id, share] : shares_.by_id) {
+    sum_ns += share.counts[clock_].running_ns;
+    turns += share.turns;
+  }
   const std::uint64_t others_ns =
       minus_or_zero(total_of(clock_).running_ns, first.value_or(TaskCount()).running_ns);
   if (sum_ns == 0 || (sum_ns <= others_ns && !(first && is_complete()))) return;
+  const auto by_turns = [&](const TaskShare& share) {
+    return share.counts[clock_].running_ns + (others_ns - sum_ns) * share.turns / turns;
+  };
+  const bool fits = std::ranges::all_of(
+      shares_.by_id, [&](const auto& entry) { return by_turns(entry.second) >= 0; });
   for (auto& [id, share] : shares_.by_id) {
-    for (TaskCount& count : share.counts)
-      count.running_ns = static_cast<std::uint64_t>(static_cast<long double>(count.running_ns) *
-                                                    others_ns / sum_ns);
+    const auto fitted_ns = static_cast<std::uint64_t>(
+        fits ? by_turns(share) : share.counts[clock_].running_ns * (others_ns / sum_ns));
+    for (TaskCount& count : share.counts) count.running_ns = fitted_ns;
   }
 }
 
@@ -213,7 +232,7 @@ void TaskDivider::divide_by_samples(const Row& whole, std::size_t column, const 
   const perf_event_attr& attr = meter_.plan().events[whole.event].event.encodings.front().attr;
   const bool alone = is_complete() && shares_.by_id.size() == 1;
   if (count::has_hits_to_sample(attr) && !whole.multiplexed())
-    return divide_counter(whole, column, clock);
+    return divide_counter(whole, column, clock, true);
   if (alone)
     return add(whole, aggregate_of(shares_.first, shares_.by_id.begin()->second), whole.count);
   const bool is_clock = attr.type == PERF_TYPE_SOFTWARE && !whole.multiplexed();
@@ -223,7 +242,7 @@ void TaskDivider::divide_by_samples(const Row& whole, std::size_t column, const 
     add_for_name(diagnostics_, kTimesFromSwitches({}), whole.key.label());
     return divide_counter(whole, column, clock);
   }
-  add(whole, {.id = std::string(kUndividedId), .processes = 0}, whole.count);
+  add(whole, {.id = std::string(kUndividedId), .processes = 0, .holds_tasks = true}, whole.count);
   add_for_name(diagnostics_,
                kNotDivided({},
                            "this kernel does not report each task's counts, so only software "
@@ -258,13 +277,14 @@ void TaskDivider::divide_tool(const Row& whole) {
   // A task's time is known only until it starts to exit, and a peak only for its last program.
   if (given < whole.count.value || (has_gaps && given == 0)) {
     if (has_gaps || adds_up(whole) || is_duration)
-      add_undivided(whole, adds_up(whole) ? whole.count.value - given : whole.count.value);
+      add_undivided(whole, adds_up(whole) ? whole.count.value - given : whole.count.value,
+                    has_gaps);
   }
   if (!has_gaps) return;
   const char* why = !whole_run        ? "a task's own figure covers its whole life, not a window"
                     : !whole.key.tool ? "without privilege, the kernel tallies only the command"
                                       : "the kernel tells it only at a task's exit, and only to "
-                                        "root outside a container; task-clock is always divided";
+                                        "root outside a container; try task-clock";
   add_for_name(diagnostics_, kNotDivided({}, why), whole.key.label());
 }
 
@@ -276,7 +296,7 @@ void TaskDivider::divide(Table& table, const count::Snapshot& end, Diagnostics& 
   });
   const bool by_samples = meter_.target().by_samples;
   if (by_samples) fit_times_to_total();
-  const Division clock = division_of(clock_);
+  const Division clock = division_of(clock_, is_complete());
   for (std::size_t index = 0; index < table.rows.size(); ++index) {
     const Row& whole = table.rows[index];
     if (!whole.count.counted()) {

@@ -31,13 +31,14 @@ class TaskDivider {
 
   [[nodiscard]] std::optional<TaskCount> first_task_count(std::size_t column) const;
   [[nodiscard]] TaskCount total_of(std::size_t column) const;
-  [[nodiscard]] Division division_of(std::size_t column) const;
-  void divide_counter(const Row& whole, std::size_t column, const Division& clock);
+  [[nodiscard]] Division division_of(std::size_t column, bool first_has_the_rest) const;
+  void divide_counter(const Row& whole, std::size_t column, const Division& clock,
+                      bool is_sampled = false);
   void fit_times_to_total();
   void divide_by_samples(const Row& whole, std::size_t column, const Division& clock);
   void divide_tool(const Row& whole);
   void add(const Row& whole, Aggregate aggregate, const EventCount& count);
-  void add_undivided(const Row& whole, std::uint64_t value);
+  void add_undivided(const Row& whole, std::uint64_t value, bool holds_tasks);
   [[nodiscard]] bool is_complete() const { return !shares_.lost && shares_.still_alive == 0; }
   [[nodiscard]] Aggregate remainder() const;
 

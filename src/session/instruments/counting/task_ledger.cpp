@@ -51,6 +51,7 @@ void TaskLedger::add_sampled(Unit& unit, const TaskRecord& record) {
   unit.counts[record.column].raw += record.count.raw;
   for (TaskCount& count : unit.counts) count.running_ns += record.count.running_ns;
   reported_ns_ += record.count.running_ns;
+  if (record.kind == TaskRecord::Kind::ran) ++unit.turns;
 }
 
 void TaskLedger::fork(const TaskRecord& record) {
@@ -137,6 +138,7 @@ std::string TaskLedger::settle(Unit& unit, std::uint64_t more_ns) {
   if (options_.by != Aggregation::comm) share.arguments = std::move(unit.arguments);
   for (std::size_t column = 0; column < options_.columns; ++column)
     share.counts[column] += unit.counts[column];
+  share.turns += unit.turns;
   share.lifetimes.emplace_back(unit.began_ns, unit.ended_ns);
   if (unit.usage && share.usage) {
     const std::uint64_t ran_ns = unit.counts[options_.clock].running_ns + more_ns;

@@ -48,6 +48,7 @@ struct TaskRecord {
 struct TaskShare {
   std::string arguments;
   std::size_t processes = 0;
+  std::uint64_t turns = 0;             // Under by_samples, how often they were on a CPU.
   std::vector<TaskCount> counts;       // For each column. The first task's own are not in them.
   std::optional<kernel::Usage> usage;  // If the kernel gave that of every task.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> lifetimes;
@@ -104,6 +105,7 @@ class TaskLedger {
     std::vector<TaskCount> counts;
     std::optional<kernel::Usage> usage = kernel::Usage();
     std::size_t unfinished = 0;
+    std::uint64_t turns = 0;
   };
 
   struct Task {

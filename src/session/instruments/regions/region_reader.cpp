@@ -12,10 +12,10 @@ using markers::Offset;
 using markers::RegionRecord;
 using markers::ThreadRecord;
 
-constexpr Code<> kNoRegions{
-    "no_regions", Severity::warning,
-    "the command marked no region: it must call forge_stat_region_begin and forge_stat_region_end "
-    "of libforge_stat_c, and keep FORGE_STAT_REGIONS in its environment"};
+constexpr Code<> kNoRegions{"no_regions", Severity::warning,
+                            "a run marked no region: the command must call forge_stat_region_begin "
+                            "and forge_stat_region_end "
+                            "of libforge_stat_c, and keep FORGE_STAT_REGIONS in its environment"};
 constexpr Code<Names> kRegionNotEnded{
     "region_not_ended", Severity::warning,
     "{} begun and never ended, so those calls are left out. The thread or the program ended first, "
@@ -134,6 +134,7 @@ class RegionReader {
       found_.regions.push_back(
           {id, {0, std::vector<markers::Word>(words_), std::vector<int>(request_.groups)}});
     }
+    if (record.open > 0) found_.regions[position->second].lacks_calls = true;
     RegionSum& sum = found_.regions[position->second].sum;
     // A thread that outlives the command may still be ending calls.
     std::vector<markers::Word> totals(words_);
@@ -180,6 +181,14 @@ class RegionReader {
     if (header.processes_of_other_versions > 0) {
       all.push_back(kRegionsLeftOut(
           "a process has the libforge_stat_c of another version of forge-stat: use the same"));
+    }
+    // Those calls may be of any region. One that is too deep, or has a bad name, is of no other.
+    const auto left_out = [&](markers::Limit limit) {
+      return header.calls_left_out[static_cast<std::size_t>(limit)] > 0;
+    };
+    if (left_out(markers::Limit::regions) || left_out(markers::Limit::memory) ||
+        header.processes_of_other_versions > 0) {
+      for (RecordedRegions::Region& region : found_.regions) region.lacks_calls = true;
     }
     if (damaged_ || header.version != markers::kLayoutVersion) {
       found_ = {.diagnostics = {kRegionsLeftOut("the program wrote over the markers' memory")}};

@@ -13,6 +13,7 @@ struct RecordedRegions {
   struct Region {
     std::string id;
     RegionSum sum;
+    bool lacks_calls = false;
   };
   std::vector<Region> regions;  // In the order that they were first begun.
   RegionSlices slices;

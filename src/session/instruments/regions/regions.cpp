@@ -47,7 +47,7 @@ class OfferedMemory {
     munmap(start_, markers::kSharedBytes);
   }
 
-  [[nodiscard]] markers::SharedMemory shared() const { return markers::SharedMemory(start_); }
+  [[nodiscard]] markers::SharedMemory shared() const { return {start_, markers::kSharedBytes}; }
 
  private:
   Fd file_;
@@ -75,12 +75,16 @@ class Regions final : public Instrument {
       return std::ranges::binary_search(plan_.only_in_regions, row.event);
     });
     RecordedRegions recorded = read_regions(memory_.shared(), request_, by_);
-    for (const auto& [id, sum] : recorded.regions) {
-      Row calls = calls_row(id);
-      calls.count.value = calls.count.raw = sum.calls;
-      rows.push_back(calls);
-      for (Row& row : model_.rows_of(sum))
-        rows.emplace_back(std::move(row)).aggregate = calls.aggregate;
+    for (const auto& [id, sum, lacks_calls] : recorded.regions) {
+      std::vector<Row> own = model_.rows_of(sum);
+      own.insert(own.begin(), calls_row(id));
+      own.front().count.value = own.front().count.raw = sum.calls;
+      const Aggregate aggregate = own.front().aggregate;
+      for (Row& row : own) {
+        row.aggregate = aggregate;
+        row.count.lacks_calls = lacks_calls;
+        rows.push_back(std::move(row));
+      }
     }
     add_unique(outcome.diagnostics, recorded.diagnostics);
     if (request_.wants_slices) outcome.region_slices = std::move(recorded.slices);

@@ -31,6 +31,8 @@ std::uint32_t word_of_tool(const count::RowSum& row_sum) {
 std::string why_thread_failed(int error) {
   if (error == markers::ThreadRecord::kLostItsCounters)
     return "its pinned group did not fit on the PMU in one of the threads";
+  if (error == markers::ThreadRecord::kSwitchedOff)
+    return "the program switched its counters off, as PR_TASK_PERF_EVENTS_DISABLE does";
   if (error == EBADF) return "the program closed the markers' descriptors";
   if (kernel::is_out_of_descriptors(error))
     return "each thread needs a descriptor for it, and one had none to spare: raise `ulimit -n`";
@@ -60,7 +62,7 @@ void take_off_marker_cost(MarkerCost cost, bool scales, Row& row) {
 }
 
 template <typename Item>
-markers::Offset copy_to(const markers::SharedMemory& shared, std::span<const Item> items) {
+markers::Offset copy_to(markers::SharedMemory& shared, std::span<const Item> items) {
   const markers::Offset offset = shared.allocate(items.size_bytes() + 1);
   std::ranges::copy(items, shared.at<Item>(offset));
   return offset;
@@ -132,7 +134,7 @@ std::vector<markers::Term> ThreadModel::terms() const {
   return terms;
 }
 
-void ThreadModel::write_request(const markers::SharedMemory& shared, bool wants_slices) const {
+void ThreadModel::write_request(markers::SharedMemory shared, bool wants_slices) const {
   const auto narrow = [](std::size_t number) { return static_cast<std::uint32_t>(number); };
   std::vector<markers::EventToOpen> events;
   for (const count::OpenGroup* group : groups_) {

@@ -24,7 +24,7 @@ class ThreadModel {
   ~ThreadModel();
 
   // Tells the markers what to count.
-  void write_request(const markers::SharedMemory& shared, bool wants_slices) const;
+  void write_request(markers::SharedMemory shared, bool wants_slices) const;
 
   [[nodiscard]] std::vector<Row> rows_of(const RegionSum& sum) const;
 

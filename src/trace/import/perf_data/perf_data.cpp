@@ -258,6 +258,10 @@ class PerfFileReader {
       content_.declare_events();
     } catch (const Error& error) {
       source.require_intact();
+      // The rest of a mapped page that the file no longer fills reads as zeros.
+      if (struct stat now{}; fstat(fd_, &now) == 0 && S_ISREG(now.st_mode) &&
+                             static_cast<std::uint64_t>(now.st_size) < size_)
+        throw Error("it shrank while it was being read");
       throw perf_error_at(records.offset(), error);
     }
   }
