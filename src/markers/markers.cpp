@@ -11,7 +11,7 @@ namespace {
 
 struct ThisThread {
   ThreadRecorder* recorder;
-  bool stopping;
+  bool changing;  // Making or destroying a recorder calls functions that may have markers too.
   const ThreadRecorder::Region* open_at_fork;
 };
 
@@ -30,11 +30,12 @@ ThreadRecorder* own_recorder() {
 
 void create_recorder(const ThreadRecorder::Region* open_at_fork) {
   const CallerState caller;
-  this_thread.recorder = ThreadRecorder::create(shared_memory(), open_at_fork);
+  this_thread = {.changing = true};
+  this_thread = {.recorder = ThreadRecorder::create(shared_memory(), open_at_fork)};
 }
 
 [[gnu::cold, gnu::noinline]] ThreadRecorder* start_recorder() noexcept {
-  if (this_thread.stopping) return nullptr;
+  if (this_thread.changing) return nullptr;
   if (own_recorder() == nullptr) create_recorder(nullptr);
   ThreadRecorder* recorder = own_recorder();
   if (recorder != nullptr && recorder->state() == ThreadRecorder::State::busy) return nullptr;
@@ -66,9 +67,9 @@ void stop_recorder(void* /*unused*/) {
   ThreadRecorder* recorder = own_recorder();
   if (recorder == nullptr) return;
   const CallerState caller;
-  this_thread = {.stopping = true};
+  this_thread = {.changing = true};
   ThreadRecorder::destroy(recorder);
-  this_thread.stopping = false;
+  this_thread.changing = false;
 }
 
 void before_fork() {

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include <array>
+#include <atomic>
+
 #include "kernel/kernel.hpp"
 #include "markers/caller_state.hpp"
 
@@ -29,6 +32,27 @@ int move_out_of_the_way(int fd) {
 std::uint64_t event_id(int fd) {
   std::uint64_t id = 0;
   return ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 ? id : 0;
+}
+
+// The group that has each descriptor, by its error. A child's copies are those of its parent.
+struct Claim {
+  std::atomic<int*> error;
+  std::atomic<pid_t> pid;
+};
+constinit std::array<Claim, 16384> claims{};
+
+// If another thread has a claim on that number, the program has closed its descriptor. That thread
+// would now read our counter, whose values look no different from its own.
+void claim(std::size_t fd, int* error) {
+  if (fd >= claims.size()) return;
+  const pid_t pid = getpid();
+  const bool is_ours = claims[fd].pid.exchange(pid) == pid;
+  int* const earlier = claims[fd].error.exchange(error);
+  if (earlier != nullptr && is_ours) *earlier = EBADF;
+}
+
+void drop_claim(std::size_t fd, int* error) {
+  if (fd < claims.size()) claims[fd].error.compare_exchange_strong(error, nullptr);
 }
 
 }  // namespace
@@ -70,6 +94,7 @@ ThreadCounters::ThreadCounters(const SharedMemory& shared, int* errors, void* st
 // Members go before their leader. The program may have closed a descriptor, and used its number.
 ThreadCounters::~ThreadCounters() {
   for (auto each = descriptors_.rbegin(); each != descriptors_.rend(); ++each) {
+    drop_claim(each->fd, each->error);
     if (event_id(each->fd) == each->id) close(each->fd);
   }
 }
@@ -80,7 +105,8 @@ int ThreadCounters::open(const EventToOpen& event, const char* filter, int leade
   if (fd >= 0) fd = move_out_of_the_way(fd);
   if (fd < 0) return fd;
   descriptors_ = {descriptors_.data(), descriptors_.size() + 1};
-  descriptors_.back() = {fd, event_id(fd)};
+  descriptors_.back() = {fd, event_id(fd), groups_.back().error};
+  claim(fd, groups_.back().error);
   const int error = filter != nullptr ? kernel.set_filter(fd, filter) : 0;
   return error != 0 ? error : fd;
 }
@@ -118,7 +144,8 @@ void ThreadCounters::read_usage(Word* reading) noexcept {
   const bool is_event = event_id(static_cast<int>(group.leader)) != 0;
   group.leader = -1;
   group.least_time = 0;
-  *group.error = is_event && enabled == 0 ? ThreadRecord::kSwitchedOff : EBADF;
+  if (*group.error == 0)
+    *group.error = is_event && enabled == 0 ? ThreadRecord::kSwitchedOff : EBADF;
 }
 
 }  // namespace forge_stat::markers

@@ -64,6 +64,7 @@ class ThreadCounters {
   struct Descriptor {
     int fd = -1;
     std::uint64_t id = 0;
+    int* error = nullptr;  // Its group's.
   };
 
   int open(const EventToOpen& event, const char* filter, int leader);

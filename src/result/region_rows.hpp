@@ -19,6 +19,13 @@ inline constexpr std::string_view kCallsName = "calls";
 // The reason of a row whose region has no finished call. Another diagnostic tells of that.
 inline constexpr std::string_view kNoCallEnded = "no call of the region ended";
 
+// After this warning, a region that a run or a rank lacks need not have counted 0 there.
+inline constexpr Code<std::string> kRegionsLeftOut{
+    "regions_left_out", Severity::warning, "some calls of regions are left out, because {}"};
+inline bool says_regions_left_out(const Diagnostic& each) {
+  return each.code == kRegionsLeftOut.name;
+}
+
 bool has_regions(const Table& table);
 
 // A region, or else the thread, process or rank that those after it belong to.

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "metrics/recipe.hpp"
 #include "report/saved/saved_result.hpp"
+#include "result/region_rows.hpp"
 #include "saved/job_codes.hpp"
 #include "saved/rank_pool.hpp"
 
@@ -57,6 +58,16 @@ void add_up(const Parts& parts, Row& row) {
   spread.mean = static_cast<double>(row.amount() / spread.count);
 }
 
+// Whether the id starts with a process or a thread, such as "solver-361/", which no other rank has.
+bool is_one_tasks(std::string_view id, const std::set<std::string, std::less<>>& regions) {
+  std::size_t end = 0;
+  while (end < id.size() && id[end] != '/') end += id[end] == '\\' ? 2 : 1;
+  const std::string_view first = id.substr(0, end);
+  const std::size_t dash = first.rfind('-');
+  return !regions.contains(first) && dash != std::string_view::npos &&
+         parse_unsigned(first.substr(dash + 1)).has_value();
+}
+
 class RankAdder {
  public:
   RankAdder(const RankPool& pool, const RankFiles& job) : pool_(pool) {
@@ -94,10 +105,13 @@ class RankAdder {
         }
       }
     }
+    std::set<std::string, std::less<>> regions;
+    for (const auto& [region, ranks] : entered) regions.insert(region);
     for (const auto& [line, parts] : lines) {
       RankFiles absent;
       Row& row = table.rows.emplace_back(sum_of(parts, absent));
-      if (row.aggregate.is_region) count_others_as_0(files, entered[row.aggregate.id], row);
+      if (row.aggregate.is_region && !is_one_tasks(row.aggregate.id, regions))
+        count_others_as_0(files, entered[row.aggregate.id], row);
       const std::set<const RankFile*>& holding = holders[row.event];
       for (const RankFile* file :
            holding.size() < files.size() ? std::span(files) : std::span<const RankFile* const>()) {
@@ -136,6 +150,12 @@ class RankAdder {
     RankSpread& spread = *row.ranks;
     for (const RankFile* file : files) {
       if (entered.contains(file) || !marks_regions(*file)) continue;
+      if (std::ranges::any_of(file->diagnostics, [&](std::size_t each) {
+            return says_regions_left_out(pool_.diagnostics[each]);
+          })) {
+        row.count.lacks_calls = true;
+        continue;
+      }
       ++spread.count;
       spread.min = 0;
     }

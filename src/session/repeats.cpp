@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "result/region_rows.hpp"
 #include "result/task_rows.hpp"
 
 namespace forge_stat::session {
@@ -36,7 +37,8 @@ std::size_t Repeats::index_of(const Row& row, std::size_t likely) {
   return rows_.size() - 1;
 }
 
-void Repeats::add(const Table& run) {
+void Repeats::add(const Table& run, const Diagnostics& diagnostics) {
+  left_regions_out_.push_back(std::ranges::any_of(diagnostics, says_regions_left_out));
   std::size_t next = 0;
   std::set<std::size_t>& divided = divided_.emplace_back();
   std::set<std::size_t> hidden;
@@ -82,9 +84,12 @@ Table Repeats::mean() const {
       // A name that no process or region of a run had counted a true 0 there.
       const std::vector<bool>& in_run = sums_[index].in_run;
       for (std::size_t run = 0; row.count.counted() && run < runs; ++run) {
-        if ((run >= in_run.size() || !in_run[run]) &&
-            (row.aggregate.is_region || divided_[run].contains(row.event)))
+        if (run < in_run.size() && in_run[run]) continue;
+        if (row.aggregate.is_region && left_regions_out_[run]) {
+          row.count.lacks_calls = true;
+        } else if (row.aggregate.is_region || divided_[run].contains(row.event)) {
           row.runs[run] = 0;
+        }
       }
     }
     __uint128_t sum = 0;

@@ -13,7 +13,7 @@ namespace forge_stat::session {
 // Gathers the tables of a command's runs into one table of means.
 class Repeats {
  public:
-  void add(const Table& run);
+  void add(const Table& run, const Diagnostics& diagnostics = {});
 
   [[nodiscard]] const std::vector<std::uint64_t>& elapsed_ns() const { return elapsed_ns_; }
 
@@ -39,6 +39,7 @@ class Repeats {
   std::vector<std::uint64_t> elapsed_ns_;
   // For counts that are divided among tasks, the events for which each run knew every name.
   std::vector<std::set<std::size_t>> divided_;
+  std::vector<bool> left_regions_out_;
 };
 
 }  // namespace forge_stat::session

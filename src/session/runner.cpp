@@ -77,7 +77,7 @@ void CommandRuns::find_program() {
 }
 
 void CommandRuns::keep(const RunOutcome& run) {
-  repeats.add(run.table);
+  repeats.add(run.table, run.diagnostics);
   add_unique(diagnostics, run.diagnostics);
   times = run.command_times;
   timeouts += run.timed_out ? 1 : 0;

@@ -167,11 +167,24 @@ class Mishaps(RegionCase):
         self.script("few", 'ulimit -n 32; exec marked "$@"')
         for command, reason in (("marked +a close-all -a", "closed"),
                                 ("marked +a -a close-all fill-descriptors +a -a", "closed"),
+                                ("marked +a -a close-all other-thread +a fault5 -a", "closed"),
                                 ("marked +a -a switch-off +a fault5 -a", "switched"),
                                 ("few threads40 +a -a ';'", "ulimit -n")):
             count = self.export(f"--regions -e {FAULTS} {command}")["regions"][0]["counts"][0]
             self.assertEqual((count["status"], count["value"]), ("not_counted", None))
             self.assertIn(reason, count["reason"])
+
+    def test_a_child_may_close_the_descriptors_that_it_inherits(self):
+        document = self.regions("+a store1 -a fork close-all +b store2 -b ; +a store4 -a")
+        self.assertEqual(self.counts(document), {"a": (2, 5), "b": (1, 2)})
+
+    def test_a_function_that_the_markers_call_may_have_markers(self):
+        self.assertEqual(self.counts(self.regions("marked-close")), {"close": (1, 0)})
+
+    def test_a_region_that_a_run_may_have_left_out_is_not_0_there(self):
+        self.script("steps", "[ -e seen ] && exec marked + -; touch seen; exec marked +a store2 -a")
+        region = self.export(f"--regions -r 2 -e {STORES} steps")["regions"][0]
+        self.assertEqual((region["counts"][0]["runs"], region["incomplete"]), ([2, None], True))
 
     def test_limits(self):
         many = " ".join(f"+{number} -{number}" for number in range(4100))
@@ -240,15 +253,27 @@ class Saved(RegionCase):
         self.exits(125, f"{flags} --fail-if '{STORES}@a>5' marked +a -a +a store9")
         self.exits(0, f"{flags} --fail-if '{STORES}@b>5' marked +b -b +a store9")
 
-    def test_a_rank_that_never_enters_a_region_counts_0_in_its_spread(self):
-        for rank, steps in enumerate(("+a store1 -a", "+a store2 -a", "+b -b", "")):
-            subprocess.run([self.program, "--quiet", "--regions", "-e", STORES, "--export-dir",
-                            self.folder / "job", self.marked, *steps.split()], check=True,
-                           env={"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_SIZE": "4"})
+    def merged(self, ranks, *flags):
+        """The first region of a job whose ranks take these steps."""
+        for rank, steps in enumerate(ranks):
+            subprocess.run([self.program, "--quiet", "--regions", *flags, "-e", STORES,
+                            "--export-dir", self.folder / "job", self.marked, *steps.split()],
+                           check=True, env={"OMPI_COMM_WORLD_RANK": str(rank),
+                                            "OMPI_COMM_WORLD_SIZE": str(len(ranks))})
         self.ok("report job --export-json job.json")
-        spread = json.loads(self.read("job.json"))["regions"][0]["counts"][0]["ranks"]
-        self.assertEqual([spread[key] for key in ("count", "min", "mean", "max", "absent")],
-                         [4, 0, 0.75, 2, 0])
+        region = json.loads(self.read("job.json"))["regions"][0]
+        spread = region["counts"][0]["ranks"]
+        return [spread[key] for key in ("count", "min", "mean", "max")], region["incomplete"]
+
+    def test_a_rank_that_never_enters_a_region_counts_0_in_its_spread(self):
+        self.assertEqual(self.merged(("+a store1 -a", "+a store2 -a", "+b -b", "")),
+                         ([4, 0, 0.75, 2], False))
+
+    def test_but_not_if_it_left_calls_out(self):
+        self.assertEqual(self.merged(("+a store2 -a", "+ -")), ([1, 2, 2, 2], True))
+
+    def test_nor_if_the_region_is_of_one_process(self):
+        self.assertEqual(self.merged(["+a store2 -a"] * 2, "--per-process"), ([1, 2, 2, 2], False))
 
     def test_compare_saves_each_commands_regions(self):
         document = self.export(f"compare --regions -r 2 -e {STORES} 'marked +a store2 -a' "

@@ -4,6 +4,7 @@
 //   spinN  use N milliseconds of CPU time
 //   xN ... ;  repeat the steps N times;  threadsN ... ;  on N threads;  fork ... ;  in a child
 //   crash  quit  thread-exit  close-all  fill-descriptors  switch-off  print-maps  name:NAME  errno
+//   marked-close  other-thread
 // On arm64, `nops` has regions of exactly 0, 1, 100 and 5000 instructions.
 
 #define _GNU_SOURCE
@@ -27,6 +28,7 @@ enum { kPageBytes = 4096, kMostPages = 1 << 16, kMostThreads = 512 };
 static volatile long* watched;
 static _Thread_local volatile char* fresh_pages;
 static pthread_barrier_t all_done;
+static int marks_close;
 
 static void run(char** step);
 
@@ -123,6 +125,30 @@ __attribute__((noinline)) static void run_nops(char* const* names) {
   __asm__ volatile("");
 }
 
+// The markers call close() themselves, as they set up a thread.
+int close(int fd) {
+  if (marks_close) forge_stat_region_begin("close");
+  const int result = (int)syscall(SYS_close, fd);
+  if (marks_close) forge_stat_region_end("close");
+  return result;
+}
+
+static void* mark_and_stay(void* barrier) {
+  forge_stat_region_begin("other");
+  forge_stat_region_end("other");
+  pthread_barrier_wait(barrier);
+  pause();
+  return NULL;
+}
+
+static void start_other_thread(void) {
+  static pthread_barrier_t marked;
+  pthread_t thread = 0;
+  pthread_barrier_init(&marked, NULL, 2);
+  pthread_create(&thread, NULL, mark_and_stay, &marked);
+  pthread_barrier_wait(&marked);
+}
+
 static void check_errno(void) {
   errno = EDOM;
   forge_stat_region_begin("errno");
@@ -158,6 +184,12 @@ static void run_simple(const char* step) {
     for (int fd = 3; fd < 4096; ++fd) close(fd);
   } else if (strcmp(step, "fill-descriptors") == 0) {
     for (int opened = 0; opened < 4096 && open("/dev/urandom", O_RDONLY) >= 0;) ++opened;
+  } else if (strcmp(step, "marked-close") == 0) {
+    marks_close = 1;
+    close(-1);
+    marks_close = 0;
+  } else if (strcmp(step, "other-thread") == 0) {
+    start_other_thread();
   } else if (strcmp(step, "switch-off") == 0) {
     prctl(PR_TASK_PERF_EVENTS_DISABLE);
   } else if (strcmp(step, "print-maps") == 0) {

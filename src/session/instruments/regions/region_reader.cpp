@@ -24,8 +24,6 @@ constexpr Code<Names> kRegionNotBegun{
     "region_not_begun", Severity::warning,
     "{} ended while not open on that thread, which was ignored. It was ended twice, never begun, "
     "or overlaps another region"};
-constexpr Code<std::string> kRegionsLeftOut{"regions_left_out", Severity::warning,
-                                            "some calls of regions are left out, because {}"};
 constexpr Code<std::uint64_t, std::uint64_t> kSlicesLeftOut{
     "slices_left_out", Severity::note,
     "the timeline has room for only {} of the {} calls of regions; the counts cover them all"};
