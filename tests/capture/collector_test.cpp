@@ -54,9 +54,14 @@ void expect_close(const json& bpf, const json& samples, const char* key, double 
 TEST_F(Collector, LeavesItsOwnMemoryOutOfTheCommandsPeak) {
   constexpr double kMib = 1 << 20;
   const auto peak = [](const std::string& options) {
-    return rows_of(run_program(stat_program("-x, -e max_rss " + options, "rss 3"))).at(0).count();
+    return rows_of(run_program(stat_program("-x, -e max_rss " + options, "rss 3"))).at(0);
   };
-  EXPECT_NEAR(peak("--collector bpf --sched"), peak(""), kMib);
+  const CsvRow beside_bpf = peak("--collector bpf --sched");
+  if (FORGE_STAT_ASAN != 0) {  // Then forge-stat is the larger of the two whatever it does.
+    EXPECT_EQ(beside_bpf.value, kNotCounted);
+  } else {
+    EXPECT_NEAR(beside_bpf.count(), peak("").count(), kMib);
+  }
 }
 
 TEST_F(Collector, AgreesWithTheSamplesOfTheSameRun) {
