@@ -9,6 +9,12 @@
 #include "base/file.hpp"
 #include "markers/caller_state.hpp"
 
+// LeakSanitizer's, if the program has it.
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
+
 namespace forge_stat::markers {
 namespace {
 
@@ -19,13 +25,20 @@ void subtract(const Word* after, const Word* before, std::vector<Word>& differen
 
 }  // namespace
 
-// While it lives, other markers on this thread do nothing.
+// While it lives, other markers on this thread do nothing. LeakSanitizer ignores what is allocated
+// meanwhile: it does not search the recorder's mapping for pointers, and would fail the program.
 class ThreadRecorder::Busy {
  public:
-  explicit Busy(ThreadRecorder& recorder) : state_(recorder.state_) { state_ = State::busy; }
+  explicit Busy(ThreadRecorder& recorder) : state_(recorder.state_) {
+    state_ = State::busy;
+    if (__lsan_disable != nullptr) __lsan_disable();
+  }
   Busy(const Busy&) = delete;
   Busy& operator=(const Busy&) = delete;
-  ~Busy() { state_ = State::ready; }
+  ~Busy() {
+    if (__lsan_enable != nullptr) __lsan_enable();
+    state_ = State::ready;
+  }
 
  private:
   State& state_;
