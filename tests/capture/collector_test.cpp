@@ -51,19 +51,6 @@ void expect_close(const json& bpf, const json& samples, const char* key, double 
       << key << " of " << bpf << " against " << samples;
 }
 
-TEST_F(Collector, LeavesItsOwnMemoryOutOfTheCommandsPeak) {
-  constexpr double kMib = 1 << 20;
-  const auto peak = [](const std::string& options) {
-    return rows_of(run_program(stat_program("-x, -e max_rss " + options, "rss 3"))).at(0);
-  };
-  const CsvRow beside_bpf = peak("--collector bpf --sched");
-  if (FORGE_STAT_ASAN != 0) {  // Then forge-stat is the larger of the two whatever it does.
-    EXPECT_EQ(beside_bpf.value, kNotCounted);
-  } else {
-    EXPECT_NEAR(beside_bpf.count(), peak("").count(), kMib);
-  }
-}
-
 TEST_F(Collector, AgreesWithTheSamplesOfTheSameRun) {
   const json bpf = run("--collector bpf --sched --syscalls --record perf.data -m 16M",
                        workload("children 2 [ name mover repeat 10 [ pin 0 naps 2 ] ] "
@@ -240,6 +227,14 @@ TEST_F(Collector, LeavesNothingLoadedEvenIfItIsKilled) {
 }
 
 using CollectorMemory = Collector;
+
+TEST_F(CollectorMemory, IsLeftOutOfTheCommandsPeak) {
+  constexpr double kMib = 1 << 20;
+  const auto peak = [](const std::string& options) {
+    return rows_of(run_program(stat_program("-x, -e max_rss " + options, "rss 3"))).at(0).count();
+  };
+  EXPECT_NEAR(peak("--collector bpf --sched"), peak(""), kMib);
+}
 
 TEST_F(CollectorMemory, StaysFlatOverAHundredThousandTasks) {
   RunningProgram stat(exporting("-n --sched --syscalls -I 100 -o /dev/null",

@@ -39,3 +39,6 @@ foreach(name flags grammar formats export diagnostics status probe_points ranks 
                    ${PROJECT_BINARY_DIR})
   set_tests_properties(interface.${name} PROPERTIES LABELS kernel TIMEOUT 300)
 endforeach()
+if(FORGE_STAT_SANITIZE)
+  set_tests_properties(interface.regions PROPERTIES ENVIRONMENT FORGE_STAT_SANITIZED=1)
+endif()

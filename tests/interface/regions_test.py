@@ -3,12 +3,15 @@
 import json
 import os
 import subprocess
+import unittest
 
 from harness import CLOCK, FAULTS, Case, main, needs_tracepoints, parse_json
 
 STORES = "mem:0x10000000:w:u"
 CALLS = "raw_syscalls:sys_enter"
 NESTED = "+outer store3 call3 +inner store5 call5 -inner +other store1 call1 -other -outer"
+not_sanitized = unittest.skipIf("FORGE_STAT_SANITIZED" in os.environ,
+                                "a sanitizer has page faults and system calls of its own")
 
 
 class RegionCase(Case):
@@ -57,6 +60,7 @@ class Counts(RegionCase):
         document = self.regions("+a call4 -a", f"-e {CALLS} --filter 'id < 0'")
         self.assertEqual(self.counts(document), {"a": (1, 0)})
 
+    @not_sanitized
     def test_setting_up_a_region_costs_no_page_fault(self):
         steps = " ".join(f"+r{number} fault1 -r{number}" for number in range(300))
         counts = self.counts(self.regions(f"+all {steps} -all", f"-e {FAULTS}"))
@@ -141,6 +145,7 @@ class Mishaps(RegionCase):
         self.assertEqual(self.counts(document), {"a": (2, 13)})
 
     @needs_tracepoints
+    @not_sanitized
     def test_its_calls_then_date_from_the_fork(self):
         for events in (CALLS, f"{CALLS},user_time,{STORES}"):
             steps = "+a +b fork call10 +c call1 -c -b call100 -a ; -b -a"

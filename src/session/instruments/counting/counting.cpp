@@ -78,11 +78,11 @@ class Counting final : public Instrument {
   // Below 2 MiB it is close enough, since hardly any program is smaller.
   void distrust_inherited_peak(Table& table) const {
     constexpr std::uint64_t kSmallestDoubted = std::uint64_t{2} << 20;
-    constexpr std::uint64_t kGrowthUntilExec = std::uint64_t{1} << 20;
     const std::uint64_t inherited = command_->rss_before_exec();
+    const std::uint64_t growth_until_exec = std::max(std::uint64_t{1} << 20, inherited / 16);
     for (Row& row : table.rows) {
       if (row.key.tool != Tool::max_rss || !row.count.counted() || inherited < kSmallestDoubted ||
-          row.count.value > inherited + kGrowthUntilExec)
+          row.count.value > inherited + growth_until_exec)
         continue;
       row.count = {.status = Status::not_counted};
       row.reason =
