@@ -114,7 +114,7 @@ TEST_F(Counting, GivesThePeakMemoryOfTheLargestProcess) {
   EXPECT_LT(count("-e max_rss", "").at(0).count(), 8 * kMib);
   // With that many events, forge-stat is larger than the command, and the kernel gives our size.
   std::string many = "-e max_rss";
-  for (int i = 0; i < 9000; ++i) many += ",duration_time";
+  for (int i = 0; i < 8000; ++i) many += ",duration_time";
   EXPECT_EQ(count(many, "").at(0).value, kNotCounted);
   EXPECT_EQ(count("-D 1 -e max_rss", "sleep 20").at(0).value, kNotSupported);
 }
