@@ -148,13 +148,15 @@ TEST_F(Tasks, ExistingChildrenAreCountedOnRequestAndOtherwiseNamed) {
 
 TEST_F(Tasks, WeAreNotAmongTheChildrenOfOurOwnShell) {
   for (const std::string flag : {"", "--children"}) {
-    const std::string script =
-        fmt::format("\"$@\" -p $$ {} -- {}; true", flag, workload_line("faults 5000 user 60"));
+    // The shell must have begun to wait for us, or it does some work of its own.
+    const std::string script = fmt::format(
+        "(until grep -q '^State:.S' /proc/$$/status; do :; done; "
+        "exec \"$@\" -p $$ {} -- {}); true",
+        flag, workload_line("faults 5000 user 60"));
     run_program(in_shell(script, exporting("-e faults,user_time", {})));
-    // On a busy machine, the shell may not yet have begun to wait for us.
-    EXPECT_LT(row(0)["value"].get<double>(), 50);
-    EXPECT_LT(row(1)["value"].get<double>(), 5e6);
-    EXPECT_TRUE(codes().empty() || codes() == "coarse_time") << codes();
+    EXPECT_EQ(row(0)["value"], 0);
+    EXPECT_EQ(row(1)["value"], 0);
+    EXPECT_EQ(codes(), "");
   }
 }
 
