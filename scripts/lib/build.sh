@@ -21,6 +21,8 @@ lock() {
   mkdir -p "$root/build" && exec 9>"$root/build/$1.lock" && flock 9
 }
 
+build_release() { configure release && build release; }
+
 # Everything that this machine's compiler can build, with warnings as errors.
 build_dev() {
   local libperf

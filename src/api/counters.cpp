@@ -28,9 +28,9 @@ constexpr const char* kTargetGone = "the target was gone before its times could 
 count::Plan plan_for(const kernel::Machine& machine, std::string_view events,
                      const Options& options, const attach::Target& target,
                      metrics::Bindings& bindings, std::vector<std::string>& typed_names) {
-  constexpr int kDeepestLevel = 9;
-  if (options.topdown_level < 0 || options.topdown_level > kDeepestLevel)
-    throw Error(fmt::format("the top-down level must be from 0 to {}", kDeepestLevel));
+  if (options.topdown_level < 0 || options.topdown_level > metrics::kDeepestTopdownLevel)
+    throw Error(
+        fmt::format("the top-down level must be from 0 to {}", metrics::kDeepestTopdownLevel));
   events::Resolver resolver(machine.roots);
   const bool has_metrics = !options.metrics.empty() || options.topdown_level > 0;
   if (!events.empty() || !has_metrics) bindings.groups = resolver.resolve(events);

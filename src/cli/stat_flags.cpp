@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/stat_options.hpp"
+#include "metrics/binding.hpp"
 #include "report/series/series.hpp"
 
 namespace forge_stat::cli {
@@ -69,7 +70,8 @@ FlagSection metric_flags(session::EventOptions& events) {
     events.topdown_level = use.on ? std::max(events.topdown_level, 1) : 0;
   };
   const auto set_level = [&](const FlagUse& use) {
-    events.topdown_level = std::max(static_cast<int>(use.number(0, 9)), 1);
+    events.topdown_level =
+        std::max(static_cast<int>(use.number(0, metrics::kDeepestTopdownLevel)), 1);
   };
   return {"Metrics",
           {{"metrics", 'M', "METRICS", "compute these: IPC, a vendor's metric, or name=formula",

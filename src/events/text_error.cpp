@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/arithmetic.hpp"
 #include "base/escape.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -29,7 +30,7 @@ Error point_at_error(std::string_view text, const EventTextError& bad) {
   const std::string_view place =
       (lies_within(bad.place, text) ? bad.place : text).substr(0, kPlaceBytes);
   const std::size_t begin = place.data() - text.data();
-  const std::size_t from = begin - std::min(begin, kContextBytes);
+  const std::size_t from = minus_or_zero(begin, kContextBytes);
   const std::string_view rest = text.substr(begin + place.size());
 
   const std::string before = (from > 0 ? "..." : "") + printable(text.substr(from, begin - from));

@@ -1,6 +1,5 @@
 #include "kernel/workload.hpp"
 
-#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -48,8 +47,6 @@ Workload::Workload(const Executable& program, const ProcessState& state, bool me
 
   // AddressSanitizer would take a child in our memory for this thread, and mix up their frames.
   const bool shares_memory = kRawSyscallsPreserveErrno && !measures_max_rss && FORGE_STAT_ASAN == 0;
-  // What we have freed, such as the kernel's types after loading BPF, would count as the child's.
-  if (measures_max_rss) malloc_trim(0);
   void* stack =
       mmap(nullptr, kChildStackBytes, PROT_READ | PROT_WRITE,
            (shares_memory && !by_proxy ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS, -1, 0);

@@ -13,6 +13,8 @@
 
 namespace forge_stat::metrics {
 
+inline constexpr int kDeepestTopdownLevel = 9;
+
 // The members of all the groups, in the order of their rows.
 std::vector<events::Event*> events_in(std::vector<events::EventGroup>& groups);
 

@@ -42,8 +42,8 @@ struct Aggregate {
   // Only where a command's counts are divided among its tasks: see result/task_rows.hpp.
   std::optional<double> processes{};  // Or threads. Over repeats, the mean.
   std::string arguments{};
-  bool holds_tasks =
-      false;  // The undivided row has whole tasks' counts, not only their last moments.
+  // The undivided row has whole tasks' counts, not only their last moments.
+  bool holds_tasks = false;
 };
 
 // How a row's value is spread over the ranks that it adds up, in the unit of Row::amount().

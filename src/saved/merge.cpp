@@ -58,8 +58,10 @@ void add_up(const Parts& parts, Row& row) {
   spread.mean = static_cast<double>(row.amount() / spread.count);
 }
 
+using RanksByRegion = std::map<std::string, std::set<const RankFile*>, std::less<>>;
+
 // Whether the id starts with a process or a thread, such as "solver-361/", which no other rank has.
-bool is_one_tasks(std::string_view id, const std::set<std::string, std::less<>>& regions) {
+bool is_one_tasks(std::string_view id, const RanksByRegion& regions) {
   std::size_t end = 0;
   while (end < id.size() && id[end] != '/') end += id[end] == '\\' ? 2 : 1;
   const std::string_view first = id.substr(0, end);
@@ -93,7 +95,7 @@ class RankAdder {
                 Diagnostics& diagnostics) const {
     std::map<std::size_t, Parts> lines;
     std::map<std::size_t, std::set<const RankFile*>> holders;  // Of each event.
-    std::map<std::string, std::set<const RankFile*>> entered;  // Each region.
+    RanksByRegion entered;
     for (const RankFile* file : files) {
       for (const RankCount& count : file->counts) {
         holders[kind_of(count).event].insert(file);
@@ -105,12 +107,10 @@ class RankAdder {
         }
       }
     }
-    std::set<std::string, std::less<>> regions;
-    for (const auto& [region, ranks] : entered) regions.insert(region);
     for (const auto& [line, parts] : lines) {
       RankFiles absent;
       Row& row = table.rows.emplace_back(sum_of(parts, absent));
-      if (row.aggregate.is_region && !is_one_tasks(row.aggregate.id, regions))
+      if (row.aggregate.is_region && !is_one_tasks(row.aggregate.id, entered))
         count_others_as_0(files, entered[row.aggregate.id], row);
       const std::set<const RankFile*>& holding = holders[row.event];
       for (const RankFile* file :

@@ -95,8 +95,10 @@ Runner::Runner(const Spec& spec, const kernel::Machine& machine)
   if (spec.repeat.in_passes) passes_ = count::split_into_passes(machine.kernel, target_, plan_);
   if (spec.repeat.runs != 1 || spec.repeat.warmups > 0 || passes_.size() > 1) input_.emplace();
   if (spec.strict || spec.explain) foresee_multiplexing();
-  for (const count::Plan& plan : spec.regions.wanted ? plans_to_run() : plans_to_run().first(0))
-    region_plans_.push_back(plan_regions(machine.kernel, target_, plan, plan_.diagnostics));
+  if (spec.regions.wanted) {
+    for (const count::Plan& plan : plans_to_run())
+      region_plans_.push_back(plan_regions(machine.kernel, target_, plan, plan_.diagnostics));
+  }
   count::diagnose_children(target_, machine.roots, plan_.diagnostics);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/arithmetic.hpp"
+
 namespace forge_stat::analysis {
 namespace {
 
@@ -100,7 +102,7 @@ void GpuAnalyser::take(const trace::Record& record) {
     return names_.take(record);
   }
   if (std::exchange(follows_loss_, false) && model_.totals().start_ns) {
-    unknown_ns_ += record.time_ns - std::min(record.time_ns, model_.totals().end_ns);
+    unknown_ns_ += minus_or_zero(record.time_ns, model_.totals().end_ns);
   }
   if (record.time_ns != 0) model_.advance(record.time_ns);
   const Known& known = known_[record.event->index];

@@ -4,6 +4,7 @@
 
 #include "analysis/sched/sched_analyser.hpp"
 #include "analysis/syscalls/syscall_analyser.hpp"
+#include "base/arithmetic.hpp"
 
 namespace forge_stat::analysis {
 namespace {
@@ -76,7 +77,7 @@ SyscallReport SyscallAnalyser::report_so_far(const SyscallBooks& books,
       ended.push_back(key);
     } else {
       report.in_progress.push_back(
-          {thread.name, std::move(name), report.end_ns - std::min(report.end_ns, thread.since_ns)});
+          {thread.name, std::move(name), minus_or_zero(report.end_ns, thread.since_ns)});
     }
   }
   for (const std::int32_t key : ended) end_thread(key);

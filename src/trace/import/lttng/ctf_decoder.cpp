@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "base/arithmetic.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
@@ -70,7 +71,7 @@ std::uint64_t memory_of_child(pid_t pid) {
   const auto pages = words(statm);
   if (pages.size() < 3) return 0;
   const std::uint64_t resident = parse_unsigned(pages[1]).value_or(0);
-  return (resident - std::min(resident, parse_unsigned(pages[2]).value_or(0))) * getpagesize();
+  return minus_or_zero(resident, parse_unsigned(pages[2]).value_or(0)) * getpagesize();
 }
 
 }  // namespace
